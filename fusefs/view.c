@@ -81,7 +81,7 @@ static int open_source(void)
 {
     AUTO_FREE struct source_store *store = calloc(1, sizeof *store);
     TRY(store ? objects_open(view.history->store.root, &store->objects) : -ENOMEM);
-    objects_widen_cache(store->objects);
+    objects_expect_streams(store->objects);
     store->number = ++view.stores;
     store->holders = 1;
     view.store = TAKE(store, NULL);

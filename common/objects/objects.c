@@ -18,8 +18,9 @@ int objects_open(int store, struct objects **opened)
     return 0;
 }
 
-void objects_widen_cache(struct objects *objects)
+void objects_expect_streams(struct objects *objects)
 {
+    objects->streaming = true;
     objects->cache.count = CACHE_SLOTS_MAX;
 }
 
@@ -29,6 +30,7 @@ void objects_close(struct objects *objects)
         return;
     while (objects->spare_count)
         reader_free(objects->spare[--objects->spare_count]);
+    pack_files_distrust(&objects->catalog);
     cache_free(&objects->cache);
     shelves_clear(&objects->shelves);
     catalog_free(&objects->catalog);

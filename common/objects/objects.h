@@ -27,10 +27,10 @@ struct objects;
 int objects_open(int store, struct objects **objects);
 void objects_close(struct objects *objects);
 
-/* Decoded chunks are cached: 64 MiB of them, or after this call, which must come before any read,
- * OBJECTS_CACHE_MAX. A content that fits is the base of its successor without being decoded again.
- */
-void objects_widen_cache(struct objects *objects);
+/* For a process that serves whole contents in many small reads; it must come before the first.
+ * Packs then stay open from one read to the next, and the cache of decoded chunks grows from 64 MiB
+ * to OBJECTS_CACHE_MAX. A content that fits is its successor's base without being decoded again. */
+void objects_expect_streams(struct objects *objects);
 #define OBJECTS_CACHE_MAX (160 * MIB)
 
 /* Called every few MiB of long work, and before anything is deleted, with the raw bytes handled

@@ -1,10 +1,7 @@
 #include "objects/state.h"
 
-#include <fcntl.h>
-
 /* Bounds the work that cycles and many copies can cause. */
 #define STEPS_MAX 128
-#define FETCH_STEP (2 * MIB)
 
 struct reader *reader_get(struct objects *objects, const struct access *readers)
 {
@@ -28,7 +25,7 @@ void reader_free(struct reader *reader)
 static void close_files(struct reader *reader)
 {
     for (size_t i = 0; i < MIN(reader->opened, READER_FILES); i++)
-        close(reader->files[i].fd);
+        pack_file_put(reader->files[i], reader->objects->streaming);
     reader->opened = 0;
 }
 
@@ -47,26 +44,17 @@ void reader_put(struct reader **taken)
         reader_free(reader);
 }
 
-static int pack_file(struct reader *reader, const struct place *pack)
+static int open_file(struct reader *reader, const struct place *pack, struct pack_file **file)
 {
     for (size_t i = 0; i < MIN(reader->opened, READER_FILES); i++)
-        if (pack_compare(&reader->files[i].pack, pack) == 0)
-            return reader->files[i].fd;
-    int fd = catalog_open_pack(&reader->objects->catalog, pack);
-    TRY(fd);
+        if (pack_file_is(*file = reader->files[i], pack))
+            return 0;
+    TRY(pack_file_get(&reader->objects->catalog, pack, file));
     size_t slot = reader->opened % READER_FILES;
     if (reader->opened++ >= READER_FILES)
-        close(reader->files[slot].fd);
-    reader->files[slot].pack = *pack;
-    return reader->files[slot].fd = fd;
-}
-
-/* Threads take turns in a pack, each with its own descriptor, so the kernel sees no sequence. */
-static void fetch_ahead(int fd, const struct place *place, const struct chunk_entry *entry)
-{
-    uint64_t start = place->offset + entry->offset, end = start + entry->size;
-    if (start / FETCH_STEP != end / FETCH_STEP)
-        posix_fadvise(fd, (off_t)end, 3 * FETCH_STEP, POSIX_FADV_WILLNEED);
+        pack_file_put(reader->files[slot], reader->objects->streaming);
+    reader->files[slot] = *file;
+    return 0;
 }
 
 static int decode(struct reader *reader, struct chunk_ref chunk, uint32_t length, uint8_t *bytes,
@@ -81,10 +69,9 @@ static int decode_copy(struct reader *reader, const struct place *place,
     if (delta && !(reader->cached && cache_copy_base(&reader->objects->cache, entry->base.hash,
                                                      entry->length, bytes)))
         TRY(decode(reader, entry->base, entry->length, bytes, depth + 1));
-    int fd = pack_file(reader, place);
-    TRY(fd);
-    TRY(part_blob(fd, place, entry, reader->blob));
-    fetch_ahead(fd, place, entry);
+    struct pack_file *file;
+    TRY(open_file(reader, place, &file));
+    TRY(pack_file_blob(file, place, entry, reader->blob));
     TRY(blob_decode(&reader->codec, reader->blob, entry->size, delta, bytes, entry->length));
     if (depth && reader->hasty)
         return 0;
@@ -176,6 +163,7 @@ int reader_chunk(struct reader *reader, struct chunk_ref chunk, uint32_t length,
     for (int moves = 0; moves < MOVES_MAX; moves++) {
         if (start(reader, REACH_STAND_IN, chunk, length, bytes) == 0)
             return 0;
+        pack_files_distrust(catalog);
         close_files(reader);
         if (!catalog_moved(catalog, &generation))
             break;

@@ -2,7 +2,7 @@
  * thread, and keeps the packs that it has read open until it is put back. */
 #pragma once
 
-#include "objects/pack.h"
+#include "objects/pack_file.h"
 
 struct objects;
 
@@ -15,10 +15,7 @@ struct reader {
     struct codec codec;
     uint8_t blob[BLOB_MAX];
 
-    struct {
-        struct place pack;
-        int fd;
-    } files[READER_FILES];
+    struct pack_file *files[READER_FILES];
     size_t opened;
     enum reach { REACH_HOME, REACH_STAND_IN, REACH_STORE } reach;
     bool hasty; /* only the end of a chain is checked */

@@ -12,6 +12,7 @@ struct objects {
     struct catalog catalog;
     struct shelves shelves;
     struct cache cache;
+    bool streaming;
     pthread_mutex_t lock; /* for `spare` */
     struct reader *spare[SPARE_READERS];
     size_t spare_count;

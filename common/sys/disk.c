@@ -1,7 +1,10 @@
 #include "sys/disk.h"
 
-#include <fcntl.h>
+#include "sys/file.h"
+
+#include <stdio.h>
 #include <sys/statfs.h>
+#include <sys/sysmacros.h>
 
 static const struct kind {
     uint32_t magic;
@@ -41,6 +44,27 @@ bool disk_is_local(int fd)
 const char *disk_kind(int fd)
 {
     return kind_of(fd)->name;
+}
+
+static uint64_t read_ahead_of(const char *folder, dev_t device, const char *below)
+{
+    char path[96], text[24] = "";
+    snprintf(path, sizeof path, "%s/%u:%u/%sread_ahead_kb", folder, major(device), minor(device),
+             below);
+    AUTO_CLOSE int fd = file_open_at(AT_FDCWD, path, O_RDONLY, 0);
+    return fd >= 0 && file_read_upto(fd, text, sizeof text - 1, 0) > 0
+               ? strtoull(text, NULL, 10) * KIB
+               : 0;
+}
+
+uint64_t disk_read_ahead(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return 0;
+    uint64_t own = read_ahead_of("/sys/class/bdi", status.st_dev, "");
+    /* A partition has its disk's. */
+    return own ? own : read_ahead_of("/sys/dev/block", status.st_dev, "../bdi/");
 }
 
 bool disk_reserve(int fd, uint64_t offset, uint64_t length)

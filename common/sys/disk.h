@@ -8,6 +8,8 @@ uint64_t disk_free(int fd);
 /* True only for the kinds that one kernel has to itself, where its locks settle everything. */
 bool disk_is_local(int fd);
 const char *disk_kind(int fd);
+/* How many bytes the kernel reads ahead in this file at most; 0 if it does not say. */
+uint64_t disk_read_ahead(int fd);
 /* Gives the file blocks for bytes that are about to be written, on ext4 with room to spare, where
  * that is much faster than page by page. Blocks past its end stay until it is truncated. */
 bool disk_reserve(int fd, uint64_t offset, uint64_t length);
