@@ -2,6 +2,7 @@
  * only the other blocks are looked at element by element. */
 #include "formats/elements.h"
 #include "sys/cpu.h"
+#include "sys/file.h"
 
 #include <math.h>
 
@@ -97,7 +98,7 @@ int tensor_health(const struct source *source, const struct tensor *tensor, stru
     uint64_t repeats = drop_broadcast(&view);
     tensor_sort_axes(&view);
     TRY(elements_open(&reader, source, &view));
-    AUTO_FREE uint8_t *buffer = malloc(BUFFER_SIZE);
+    AUTO_FREE uint8_t *buffer = block_alloc(BUFFER_SIZE);
     if (!buffer)
         return -ENOMEM;
     ssize_t count;

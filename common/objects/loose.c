@@ -19,7 +19,7 @@ struct scan {
 struct job {
     uint64_t offset;
     size_t length;
-    uint8_t bytes[JOB_BYTES];
+    _Alignas(BLOCK_ALIGNMENT) uint8_t bytes[JOB_BYTES];
 };
 
 static int take_range(void *context, void *memory)

@@ -1,5 +1,6 @@
 #include "objects/pipeline.h"
 
+#include "sys/file.h"
 #include "sys/locked.h"
 
 #include <pthread.h>
@@ -64,7 +65,7 @@ static void report(struct run *run, const struct pace *pace)
 
 static bool do_jobs(struct run *run, const struct pace *pace)
 {
-    AUTO_FREE void *job = malloc(run->stages->job_size);
+    AUTO_FREE void *job = block_alloc(run->stages->job_size);
     if (!job)
         return false;
     memset(job, 0, sizeof(void *)); /* the rest is megabytes that a small content never touches */

@@ -132,7 +132,7 @@ int file_copy(int from, int to)
     while (copy_file_range(from, &in, to, &out, GIB, 0) > 0)
         continue;
     /* The kernel's copy may stop early, with or without an error; plain reads find the true end. */
-    AUTO_FREE char *block = malloc(COPY_BLOCK);
+    AUTO_FREE char *block = block_alloc(COPY_BLOCK);
     if (!block)
         return -ENOMEM;
     for (ssize_t got; (got = file_read_upto(from, block, COPY_BLOCK, out)); out += got) {

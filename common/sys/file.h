@@ -15,6 +15,14 @@ int file_open_regular(int dir, const char *name, struct stat *status);
 int dir_open_at(int dir, const char *name);
 bool file_exists_at(int dir, const char *name);
 
+/* As malloc(), for a block that files are read into. Some processors take over twice as long to copy
+ * a page to an address just past a page's start, which is where malloc() puts big blocks. */
+#define BLOCK_ALIGNMENT 64
+static inline void *block_alloc(size_t size)
+{
+    return aligned_alloc(BLOCK_ALIGNMENT, (size + BLOCK_ALIGNMENT - 1) & -(size_t)BLOCK_ALIGNMENT);
+}
+
 /* Short only at the end of the file. */
 ssize_t file_read_upto(int fd, void *bytes, size_t length, uint64_t offset);
 /* -ENODATA if the file ends first. */

@@ -64,7 +64,7 @@ struct hash hash_bytes(const void *bytes, size_t length)
 
 int hash_file(int fd, struct hash *hash, uint64_t *size)
 {
-    AUTO_FREE char *block = malloc(HASH_BLOCK);
+    AUTO_FREE char *block = block_alloc(HASH_BLOCK);
     if (!block)
         return -ENOMEM;
     struct hasher hasher;

@@ -33,7 +33,7 @@ int source_read(const struct source *source, void *bytes, size_t length, uint64_
 int source_starts_with(const struct source *whole, const struct source *part)
 {
     const size_t block = 64 * KIB;
-    AUTO_FREE char *bytes = malloc(2 * block);
+    AUTO_FREE char *bytes = block_alloc(2 * block);
     if (!bytes)
         return -ENOMEM;
     bool same = part->size <= whole->size;
