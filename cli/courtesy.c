@@ -5,16 +5,16 @@
 #include "sys/clock.h"
 #include "sys/file.h"
 
+#include <poll.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
 #define WORK_AT_FIRST (25 * MILLISECOND) /* small checkpoints need no more */
 #define WORK_AT_A_TIME (5 * MILLISECOND)
-#define REST_PER_WORK 39 /* a training that waits for every processor loses 2.5% */
+#define REST_PER_WORK 59 /* a training that waits for every processor loses 1.7% */
 #define REST_AT_A_TIME (100 * MILLISECOND)
-/* So that packing keeps up with any training: what waits meanwhile is then done at full speed. */
-#define REST_IN_ALL_MAX (60 * SECOND)
+#define REST_IN_ANY_CASE (60 * SECOND)
 #define LOAD_SPAN (250 * MILLISECOND)
 
 void courtesy_lower_priority(void)
@@ -61,6 +61,12 @@ static void watch_load(struct courtesy *courtesy)
     courtesy->crowded = then.processors && now.processors && 3 * others > all;
 }
 
+static bool is_urged(const struct courtesy *courtesy)
+{
+    return courtesy->rested >= REST_IN_ANY_CASE &&
+           poll(&(struct pollfd){.fd = courtesy->leisure, .events = POLLIN}, 1, 0) != 0;
+}
+
 static int step(void *context, uint64_t bytes)
 {
     struct courtesy *courtesy = context;
@@ -73,7 +79,7 @@ static int step(void *context, uint64_t bytes)
         courtesy->owed += work * REST_PER_WORK;
     }
     watch_load(courtesy);
-    if (!courtesy->crowded || courtesy->rested >= REST_IN_ALL_MAX)
+    if (!courtesy->crowded || is_urged(courtesy))
         courtesy->owed = 0;
     if (!courtesy->owed)
         return 0;
@@ -84,9 +90,9 @@ static int step(void *context, uint64_t bytes)
     return courtesy->owed ? UPKEEP_RESTING : 0;
 }
 
-const struct pace *courtesy_start(struct courtesy *courtesy)
+const struct pace *courtesy_start(struct courtesy *courtesy, int leisure)
 {
-    *courtesy =
-        (struct courtesy){{step, courtesy}, WORK_AT_FIRST, .crowded = true, .load = read_load()};
+    *courtesy = (struct courtesy){
+        {step, courtesy}, leisure, WORK_AT_FIRST, .crowded = true, .load = read_load()};
     return &courtesy->pace;
 }

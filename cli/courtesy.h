@@ -6,6 +6,7 @@
 
 struct courtesy {
     struct pace pace;
+    int leisure;
     int64_t worked; /* our processor time at the last rest */
     int64_t rested; /* in all */
     int64_t owed;   /* rest that is still to be taken */
@@ -18,5 +19,6 @@ struct courtesy {
 
 /* For good, and for the programs that this process starts. */
 void courtesy_lower_priority(void);
-/* An upkeep's pace that rests while the machine is crowded. */
-const struct pace *courtesy_start(struct courtesy *courtesy);
+/* An upkeep's pace that rests while the machine is crowded: for a minute in all, and beyond that
+ * until the other end of the pipe `leisure` is closed. */
+const struct pace *courtesy_start(struct courtesy *courtesy, int leisure);

@@ -39,6 +39,7 @@ struct keeper {
     unsigned failures;
     uint32_t kept_up_to; /* the versions that the last child knew of */
     pid_t child;
+    int leisure; /* the child's stdin, which is closed to hurry it */
 };
 
 static const struct store *notice_board;
@@ -114,10 +115,41 @@ static void fold_if_due(struct keeper *keeper, const struct host_report *report)
                keeper->store.dir_path, store_strerror(result));
 }
 
-static void keep_up_if_due(struct keeper *keeper)
+static void start_child(struct keeper *keeper)
+{
+    char *argv[] = {"ckptsafe", "-C", keeper->store.dir_path, "keeper", "--upkeep", NULL};
+    /* By its real path where that still exists, so that `ps` and `top` show its name. */
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    posix_spawn_file_actions_t actions;
+    if (posix_spawn_file_actions_init(&actions) != 0)
+        return;
+    int ends[2] = {-1, -1};
+    if (pipe2(ends, O_CLOEXEC) == 0)
+        posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+    if (posix_spawn(&keeper->child, self ? self : "/proc/self/exe", &actions, NULL, argv, environ))
+        keeper->child = 0;
+    posix_spawn_file_actions_destroy(&actions);
+    cleanup_close(&ends[0]);
+    keeper->leisure = ends[1];
+}
+
+/* The child may take until the next version, so packing keeps up with any training. Once that has
+ * ended, an unprotected program may come and write to a file that history still shares. */
+static bool has_leisure(const struct keeper *keeper, const struct host_report *report)
+{
+    bool sees_new_versions =
+        keeper->history && !keeper->history->stale && (report->leads || !report->others);
+    return keeper->child && report->alive && sees_new_versions &&
+           history_count(keeper->history) == keeper->kept_up_to;
+}
+
+static void keep_up_if_due(struct keeper *keeper, const struct host_report *report)
 {
     int status;
-    if (keeper->child && waitpid(keeper->child, &status, WNOHANG) != 0) {
+    bool ended = keeper->child && waitpid(keeper->child, &status, WNOHANG) != 0;
+    if (keeper->leisure >= 0 && (ended || !has_leisure(keeper, report)))
+        close(TAKE(keeper->leisure, -1));
+    if (ended) {
         keeper->child = 0;
         if (WIFEXITED(status) && WEXITSTATUS(status) == STATUS_TRY_LATER)
             keeper->kept_up_to = 0;
@@ -127,11 +159,7 @@ static void keep_up_if_due(struct keeper *keeper)
         history_count(keeper->history) == keeper->kept_up_to)
         return;
     keeper->kept_up_to = history_count(keeper->history);
-    char *argv[] = {"ckptsafe", "-C", keeper->store.dir_path, "keeper", "--upkeep", NULL};
-    /* By its real path where that still exists, so that `ps` and `top` show its name. */
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    if (posix_spawn(&keeper->child, self ? self : "/proc/self/exe", NULL, NULL, argv, environ) != 0)
-        keeper->child = 0;
+    start_child(keeper);
 }
 
 /* A sweep saves to one directory after another from one process, and must not collect keepers. But
@@ -166,7 +194,7 @@ static void serve(struct keeper *keeper)
         struct host_report report = keeper->report;
         pthread_mutex_unlock(&keeper->lock);
         fold_if_due(keeper, &report);
-        keep_up_if_due(keeper);
+        keep_up_if_due(keeper, &report);
         if (!has_work(keeper, &report))
             return;
         alive = report.alive;
@@ -203,7 +231,7 @@ static int keep_up(const struct store *store)
     struct upkeep upkeep = {
         .retention = {.keep = settings()->keep, .max_size = settings()->max_size},
         /* A version that waits to be packed is not off-site yet. */
-        .pace = settings()->remote ? NULL : courtesy_start(&courtesy),
+        .pace = settings()->remote ? NULL : courtesy_start(&courtesy, STDIN_FILENO),
         .yielding = true};
     courtesy_lower_priority();
     int result = history_open(store->dir_path, false, &history);
@@ -228,7 +256,8 @@ static int keep_up(const struct store *store)
 
 static int run_keeper(const struct invocation *call)
 {
-    struct keeper keeper = {.lock = PTHREAD_MUTEX_INITIALIZER, .alive_at = clock_steady()};
+    struct keeper keeper = {
+        .lock = PTHREAD_MUTEX_INITIALIZER, .alive_at = clock_steady(), .leisure = -1};
     AUTO_FREE char *dir = realpath(call->dir, NULL);
     int result = dir ? store_open(dir, false, &keeper.store) : last_error();
     if (result < 0)

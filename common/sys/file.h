@@ -15,8 +15,8 @@ int file_open_regular(int dir, const char *name, struct stat *status);
 int dir_open_at(int dir, const char *name);
 bool file_exists_at(int dir, const char *name);
 
-/* As malloc(), for a block that files are read into. Some processors take over twice as long to copy
- * a page to an address just past a page's start, which is where malloc() puts big blocks. */
+/* As malloc(), for a block that files are read into. Some processors take over twice as long to
+ * copy a page to an address just past a page's start, which is where malloc() puts big blocks. */
 #define BLOCK_ALIGNMENT 64
 static inline void *block_alloc(size_t size)
 {

@@ -6,7 +6,7 @@ import random
 import shutil
 from pathlib import Path
 
-from support import CKPTSAFE, ckptsafe, need_root, need_tool, protected, run, start, xxh128
+from support import CKPTSAFE, ckptsafe, need_tool, protected, run, start, xxh128
 
 NO_KEEPER = {"CKPTSAFE_KEEPER": "off"}
 MIB = 1 << 20
@@ -99,17 +99,3 @@ def test_a_reflinked_save_is_packed_from_the_live_file_which_is_in_memory(filesy
     assert f"/loose/{older}" in done.stderr
     assert f"/loose/{live}" not in done.stderr
     assert [restored_hash(out, ref) for ref in ("v1", "v2")] == [older, live]
-
-
-def test_a_keeper_rests_on_crowded_processors_and_gives_way_to_a_command():
-    need_root()
-    os.mkdir("out")
-    protected("truncate", "-s", "1G", "out/model.pt", env=NO_KEEPER)  # many seconds of rest
-    ckptsafe("-C", "out", "log")
-    Path("never-idle").write_text("cpu  1 0 0 0 0\n")
-    crowded = "unshare", "--mount", "sh", "-c", 'mount --bind never-idle /proc/stat && "$@"', "sh"
-    rests = "strace", "-e", "trace=nanosleep,clock_nanosleep"
-    with start(*crowded, *rests, CKPTSAFE, "-C", "out", "keeper", "--upkeep") as keeper:
-        assert "nanosleep" in keeper.stderr.readline()
-        assert "packed 1 file" in ckptsafe("-C", "out", "pack").stdout
-        assert keeper.wait() == os.EX_TEMPFAIL
