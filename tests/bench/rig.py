@@ -114,6 +114,16 @@ class Table:
         target = at_most and f"≤ {at_most}×"
         self._print(work, ours, against, theirs, f"{ratio:.2f}×", target, ratio <= (at_most or 0))
 
+    def paired_cost(self, work, ours, against, theirs, at_most=None):
+        """For differences far below the drift: the median ratio of neighbouring turns, and the
+        range in which it lies with 95% confidence, by the binomial's normal approximation."""
+        ratios = sorted(our / their for our, their in zip(ours, theirs, strict=True))
+        ratio = statistics.median(ratios)
+        outside = max(0, int(len(ratios) / 2 - 0.98 * len(ratios) ** 0.5) - 1)
+        result = f"{ratio:.3f}× ({ratios[outside]:.3f}–{ratios[-1 - outside]:.3f})"
+        target = at_most and f"≤ {at_most}×"
+        self._print(work, ours, against, theirs, result, target, ratio <= (at_most or 0))
+
     def gain(self, work, ours, against, theirs, at_least=None):
         ratio = statistics.median(theirs) / statistics.median(ours)
         target = at_least and f"≥ {at_least}×"

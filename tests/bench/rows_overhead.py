@@ -56,4 +56,4 @@ def imports(table, folder, rounds):
         return timed(run, sys.executable, "-c", code, cwd=folder, env={"LD_PRELOAD": preload})
 
     ours, theirs = with_and_without(2 * rounds, once)
-    table.cost("`import torch`", ours, "no shim", theirs, 1.03)
+    table.paired_cost("`import torch`", ours, "no shim", theirs, 1.03)

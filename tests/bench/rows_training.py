@@ -1,15 +1,20 @@
 """What training steps pay while the keeper packs."""
 
 import contextlib
+import functools
 import os
 import signal
+import time
 from pathlib import Path
 
 from rig import interleave, worker
-from support import ckptsafe, strays, wait_for
+from support import ckptsafe, run, strays, wait_for
 
-TURNS = 6
+TURNS = 12
 ROUNDS_A_PAIR = 3
+SPIN_SECONDS = 0.02  # the last turn's OpenMP threads spin for a while before they sleep
+# Otherwise each step gives its memory back, and the page faults vary by more than is measured.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": 32 << 20, "MALLOC_TRIM_THRESHOLD_": 1 << 30}
 
 
 def children(pid):
@@ -20,28 +25,44 @@ def packers():
     return [child for keeper in strays() for child in children(keeper)]
 
 
+def signal_family(keepers, number):
+    for keeper in keepers:
+        os.kill(keeper, number)
+        for child in children(keeper):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(child, number)
+
+
 @contextlib.contextmanager
-def keeper_stopped():
-    pids = strays() + packers()
-    for pid in pids:
-        os.kill(pid, signal.SIGSTOP)
+def without_rests():
+    """A keeper that cannot see the load never rests. The mount namespace is the benchmark's own."""
+    run("mount", "--bind", "/dev/null", "/proc/stat")
     try:
         yield
     finally:
-        for pid in pids:
-            os.kill(pid, signal.SIGCONT)
+        run("umount", "--lazy", "/proc/stat")
 
 
 def one_round(directory, save, protected, bare):
     """The sides take many short turns, as the machine's speed drifts by more than they differ."""
 
-    def alone():
-        with keeper_stopped():
-            return bare()
+    def turn(steps, beside):
+        time.sleep(SPIN_SECONDS)
+        signal_family(beside, signal.SIGCONT)
+        seconds = steps()
+        signal_family(beside, signal.SIGSTOP)
+        return seconds
 
     save()
     wait_for(packers, "the keeper to pack")
-    times = interleave(TURNS, {"ours": protected, "theirs": alone}, warm_up=0)
+    keepers = strays()
+    sides = {
+        "ours": functools.partial(turn, protected, keepers),
+        "theirs": functools.partial(turn, bare, []),
+    }
+    signal_family(keepers, signal.SIGSTOP)
+    times = interleave(TURNS, sides, warm_up=0)
+    signal_family(keepers, signal.SIGCONT)
     assert packers(), "the keeper was done before the steps were"
     ckptsafe("-C", directory, "commit", status=None)
     ckptsafe("-C", directory, "pack")
@@ -50,19 +71,27 @@ def one_round(directory, save, protected, bare):
     return times
 
 
-def one_pair(folder, save, task):
+def one_pair(folder, save, task, pace):
     """Each pair is new, as two processes of one program differ for as long as they live."""
     out = folder / "out"
-    with worker(task, out, True) as protected, worker(task, folder / "bare") as bare:
+    with (
+        worker(task, out, True, KEEP_MEMORY) as protected,
+        worker(task, folder / "bare", False, KEEP_MEMORY) as bare,
+    ):
         protected(), bare()
-        return [one_round(out, save, protected, bare) for _ in range(ROUNDS_A_PAIR)]
+        with pace():
+            return [one_round(out, save, protected, bare) for _ in range(ROUNDS_A_PAIR)]
 
 
 def training(table, folder, rounds):
-    for task, where in ("steps-all-cores", "all cores"), ("steps-one-core", "one core"):
+    for task, when, pace, target in (
+        ("steps-all-cores", "all cores while the keeper packs", contextlib.nullcontext, 1.03),
+        ("steps-one-core", "one core while the keeper packs", contextlib.nullcontext, 1.03),
+        ("steps-all-cores", "all cores while it packs without rests", without_rests, None),
+    ):
         with worker("ballast", folder / "out", True) as save:
-            pairs = range(max(1, rounds // 2))
-            times = [each for _ in pairs for each in one_pair(folder, save, task)]
+            pairs = range(max(1, rounds // (2 if target else 4)))
+            times = [each for _ in pairs for each in one_pair(folder, save, task, pace)]
         ours, theirs = ([turn for each in times for turn in each[side]] for side in times[0])
-        work = f"10 training steps on {where} while the keeper packs"
-        table.cost(work, ours, "no shim and no keeper", theirs, 1.03)
+        work = f"10 training steps on {when}"
+        table.paired_cost(work, ours, "no shim and no keeper", theirs, target)
