@@ -174,6 +174,22 @@ Test(packing, a_twin_that_has_changed_or_shrunk_costs_nothing)
     }
 }
 
+Test(packing, a_base_whose_file_was_overwritten_within_the_call_is_taken_from_its_pack)
+{
+    int opens = 0;
+    struct content models[] = {content_model(0, 0, 5 * MIB), content_model(1, 0, 5 * MIB)};
+    struct pack_request requests[2];
+    for (size_t i = 0; i < 2; i++) { /* both twins are one file */
+        add_loose(models[i], "a", 0644);
+        requests[i] = (struct pack_request){models[i].hash, "m.safetensors", i > 0, models[0].hash,
+                                            .twin = {open_twin, &opens, &models[i]}};
+    }
+    cr_assert_eq(objects_pack(scratch, requests, 2, NULL), 0);
+    scratch_reopen();
+    cr_assert(reads_back(models[0]) && reads_back(models[1]));
+    cr_assert_lt(stored_status(pack_path(1)).st_size, stored_status(pack_path(0)).st_size * 9 / 10);
+}
+
 Test(packing, an_overwritten_loose_copy_is_neither_served_nor_packed)
 {
     struct content content = content_noise(1, MIB);
