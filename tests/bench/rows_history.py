@@ -22,11 +22,9 @@ def read_all(folder):
 
 
 def measure(kind, folder, series):
-    times = {}
-    if kind is Ckptsafe:
-        archive = kind(folder / "archive", series)
-        chill(archive.folder)
-        times["take_in_cold"] = timed(archive.take_in)
+    archive = kind(folder / "archive", series)
+    chill(folder)
+    times = {"take_in_cold": timed(archive.take_in)}
 
     # The input is in the page cache, as a new save is. A reflink of it, as on XFS, is not.
     size = read_all(series)
@@ -98,7 +96,7 @@ def history(table, folder, rounds):
     work = "packing 5 versions of 96 MiB"
     compare(work, "take_in", "take_in", ("backup", "create"), 4)
     table.cost(work, own("take_in"), "the disk's O_DIRECT time for the packs", own("write"))
-    table.cost("the same, out of the page cache", own("take_in_cold"), "in it", own("take_in"))
+    compare("the same from the disk", "take_in_cold", "take_in_cold", ("backup", "create"), None)
     work = "cold read of them through the mount"
     compare(work, "mount", "mount", ("mount", "mount"), 4)
     table.cost(work, own("mount"), "a cold read of the packs", own("read"))

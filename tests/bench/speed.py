@@ -51,11 +51,26 @@ def filesystem(scratch, kind):
         image.unlink()
 
 
+@contextlib.contextmanager
+def read_ahead(point, kib):
+    """Of the loop device under `point`, which would keep the setting for its next user."""
+    device = point.stat().st_dev
+    setting = Path(f"/sys/class/bdi/{os.major(device)}:{os.minor(device)}/read_ahead_kb")
+    before = setting.read_text()
+    setting.write_text(kib or before)
+    print(f"({point.name} reads {setting.read_text().strip()} KiB ahead)", file=sys.stderr)
+    try:
+        yield
+    finally:
+        setting.write_text(before)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=" ".join(ROWS))
     parser.add_argument("--on", default="ext4,xfs", help="filesystems (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=21, help="the longest rows run a third")
+    parser.add_argument("--read-ahead", metavar="KIB", help="the loop devices' read_ahead_kb")
     parser.add_argument("--scratch", default="/var/tmp", help=f"has {IMAGE_GIB} GiB of room")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
@@ -68,7 +83,10 @@ def main():
     table, kinds = Table(), options.on.split(",")
     with tempfile.TemporaryDirectory(prefix="ckptsafe-bench-", dir=options.scratch) as scratch:
         for table.filesystem in kinds:
-            with filesystem(Path(scratch), table.filesystem) as point:
+            with (
+                filesystem(Path(scratch), table.filesystem) as point,
+                read_ahead(point, options.read_ahead),
+            ):
                 for name in options.rows or ROWS:
                     if ROWS[name] in ONCE and table.filesystem != kinds[0]:
                         continue
