@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-#define BUFFER_SIZE (128 * KIB)
+/* Where the kernel is set to read little ahead, it goes by the size of our reads. */
+#define BUFFER_MAX MIB
 #define BLOCK_SIZE 1024
 
 typedef uint64_t lanes __attribute__((vector_size(32)));
@@ -98,12 +99,13 @@ int tensor_health(const struct source *source, const struct tensor *tensor, stru
     uint64_t repeats = drop_broadcast(&view);
     tensor_sort_axes(&view);
     TRY(elements_open(&reader, source, &view));
-    AUTO_FREE uint8_t *buffer = block_alloc(BUFFER_SIZE);
+    size_t size = dtype_size(view.dtype), room = MIN(reader.left + 1, BUFFER_MAX / size) * size;
+    AUTO_FREE uint8_t *buffer = block_alloc(room);
     if (!buffer)
         return -ENOMEM;
     ssize_t count;
-    while ((count = elements_read(&reader, buffer, BUFFER_SIZE)) > 0) {
-        size_t length = (size_t)count * dtype_size(view.dtype);
+    while ((count = elements_read(&reader, buffer, room)) > 0) {
+        size_t length = (size_t)count * size;
         for (size_t at = 0; at < length; at += BLOCK_SIZE)
             if (length - at < BLOCK_SIZE || block_is_suspect(buffer + at, &sieve))
                 count_block(view.dtype, buffer + at, MIN(length - at, BLOCK_SIZE), health);
