@@ -41,7 +41,7 @@ static int open_log(const struct journal *journal, int flags)
     return store_open_file(&journal->store, logs, journal->id.text, O_APPEND | flags);
 }
 
-static int append(struct journal *journal, const struct buf *records, int flags)
+static int append(struct journal *journal, const struct buf *records, int flags, bool early)
 {
     TRY(records->error);
     AUTO_CLOSE int fd = open_log(journal, flags);
@@ -50,6 +50,8 @@ static int append(struct journal *journal, const struct buf *records, int flags)
         TRY(file_write_all(fd, "\n", 1));
     int result = file_write_all(fd, records->data, records->length);
     journal->writer->torn = result < 0;
+    if (early) /* without waiting, which would take a write error away from the fsync */
+        sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     return result;
 }
 
@@ -67,7 +69,7 @@ static int start_log(struct journal *journal)
             event_put(&records,
                       &(struct event){++writer->events, EVENT_READ, EVENT_DONE, .path = path});
     }
-    int result = append(journal, &records, O_CREAT | O_EXCL);
+    int result = append(journal, &records, O_CREAT | O_EXCL, false);
     if (result < 0)
         *writer->id.text = '\0';
     return result;
@@ -172,8 +174,11 @@ void journal_log(struct journal *journal, struct event *event, enum event_state 
     event->time = clock_wall();
     AUTO_BUF struct buf record = {0};
     event_put(&record, event);
+    /* An intent that is written by the time of the data's fsync shares its journal commit. */
+    bool early =
+        state == EVENT_INTENT && event->kind == EVENT_SAVE && !(event->flags & EVENT_BACKGROUND);
     pthread_mutex_lock(&lock);
-    note_error(journal, append(journal, &record, 0));
+    note_error(journal, append(journal, &record, 0, early));
     pthread_mutex_unlock(&lock);
     if (state == EVENT_DONE && event->kind == EVENT_SAVE && !journal->error)
         memory_add(event);
