@@ -59,6 +59,8 @@ def frameworks(table, folder, rounds):
     works = {"trainer": "Trainer checkpoint of 200 MiB", "safetensors": "safetensors, 256 MiB"}
     variants = {task: (task, True) for task in works}
     variants |= {f"{task}-synced": (f"{task}-synced",) for task in works}
-    times = race(folder, 2 * rounds, variants)  # the sides lie close
+    times = race(folder, 3 * rounds, variants)  # the sides lie close
     for task, work in works.items():
-        table.cost(work, times[task], "then fsync of each file", times[f"{task}-synced"], 1.0)
+        table.paired_cost(
+            work, times[task], "then fsync of each file", times[f"{task}-synced"], 1.0
+        )
