@@ -8,12 +8,12 @@
 #include "journal/contact.h"
 #include "journal/settings.h"
 #include "sys/clock.h"
+#include "sys/command.h"
 #include "sys/disk.h"
 #include "sys/spawn.h"
 
 #include <pthread.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #define LOCAL_TICK (100 * MILLISECOND)
@@ -117,18 +117,15 @@ static void fold_if_due(struct keeper *keeper, const struct host_report *report)
 
 static void start_child(struct keeper *keeper)
 {
-    char *argv[] = {"ckptsafe", "-C", keeper->store.dir_path, "keeper", "--upkeep", NULL};
     /* By its real path where that still exists, so that `ps` and `top` show its name. */
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    posix_spawn_file_actions_t actions;
-    if (posix_spawn_file_actions_init(&actions) != 0)
-        return;
-    int ends[2] = {-1, -1};
-    if (pipe2(ends, O_CLOEXEC) == 0)
-        posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-    if (posix_spawn(&keeper->child, self ? self : "/proc/self/exe", &actions, NULL, argv, environ))
+    const char *argv[] = {
+        self ? self : "/proc/self/exe", "-C", keeper->store.dir_path, "keeper", "--upkeep", NULL};
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        ends[0] = ends[1] = -1;
+    if (command_start(argv, (int[]){ends[0], -1, -1}, &keeper->child) < 0)
         keeper->child = 0;
-    posix_spawn_file_actions_destroy(&actions);
     cleanup_close(&ends[0]);
     keeper->leisure = ends[1];
 }

@@ -232,10 +232,14 @@ int part_recipe(int fd, const struct part *part, recipe *pieces)
     return 0;
 }
 
+uint64_t blob_offset(const struct place *place, const struct chunk_entry *entry)
+{
+    return place->offset + sizeof(struct part_header) + entry->offset;
+}
+
 int part_blob(int fd, const struct place *place, const struct chunk_entry *entry, uint8_t *blob)
 {
-    return stored_read(fd, blob, entry->size,
-                       place->offset + sizeof(struct part_header) + entry->offset);
+    return stored_read(fd, blob, entry->size, blob_offset(place, entry));
 }
 
 uint32_t blob_sum(const uint8_t *blob, size_t size)

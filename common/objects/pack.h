@@ -113,6 +113,8 @@ int part_read(int fd, const struct place *place, struct part *part);
 /* These replace what `table` and `pieces` held. */
 int part_table(int fd, const struct part *part, chunk_table *table);
 int part_recipe(int fd, const struct part *part, recipe *pieces);
+/* Where the blob begins in its pack. */
+uint64_t blob_offset(const struct place *place, const struct chunk_entry *entry);
 /* These read a blob into BLOB_MAX bytes. Whoever decodes it has the chunk's hash for a check. */
 int part_blob(int fd, const struct place *place, const struct chunk_entry *entry, uint8_t *blob);
 int part_checked_blob(int fd, const struct place *place, const struct chunk_entry *entry,

@@ -149,7 +149,7 @@ static uint64_t note_read(struct pack_file *file, uint64_t *offset, size_t lengt
 int pack_file_blob(struct pack_file *file, const struct place *place,
                    const struct chunk_entry *entry, uint8_t *blob)
 {
-    uint64_t offset = place->offset + sizeof(struct part_header) + entry->offset;
+    uint64_t offset = blob_offset(place, entry);
     for (uint64_t steps = note_read(file, &offset, entry->size); steps--; offset += FETCH_STEP)
         posix_fadvise(file->fd, (off_t)offset, FETCH_STEP, POSIX_FADV_WILLNEED);
     return part_blob(file->fd, place, entry, blob);

@@ -6,7 +6,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-static int start(const char *const argv[], const int streams[3], pid_t *pid)
+int command_start(const char *const argv[], const int streams[3], pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -31,7 +31,7 @@ int command_run(const char *const argv[], const int streams[3])
 {
     pid_t pid = 0;
     int status;
-    TRY(start(argv, streams, &pid));
+    TRY(command_start(argv, streams, &pid));
     TRY(sys_result(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0))));
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
