@@ -2,7 +2,7 @@
 
 #include "objects/loose.h"
 #include "objects/pipeline.h"
-#include "objects/writer.h"
+#include "objects/write_behind.h"
 #include "sys/disk.h"
 #include "sys/file.h"
 

@@ -1,5 +1,6 @@
 #include "objects/forerunner.h"
 
+#include "objects/pipeline.h"
 #include "sys/file.h"
 
 static void *close_number(void *fd)
@@ -20,7 +21,7 @@ void forerunner_set(struct forerunner *forerunner, struct hash hash, const struc
     await_closer(forerunner);
     void *old = (void *)(intptr_t)forerunner->fd; // NOLINT(performance-no-int-to-ptr)
     if (forerunner->held &&
-        !(forerunner->closing = pthread_create(&forerunner->closer, NULL, close_number, old) == 0))
+        !(forerunner->closing = helper_start(&forerunner->closer, close_number, old)))
         close(forerunner->fd);
     forerunner->held = true;
     forerunner->hash = hash;

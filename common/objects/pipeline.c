@@ -3,7 +3,6 @@
 #include "sys/file.h"
 #include "sys/locked.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -93,6 +92,16 @@ static size_t helpers_for(uint64_t bytes)
     return MIN(MIN(MAX(processors, 2), THREADS_MAX) - 1, bytes / (2 * JOB_BYTES));
 }
 
+bool helper_start(pthread_t *thread, void *(*work)(void *), void *context)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(thread, NULL, work, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return !error;
+}
+
 int pipeline_run(const struct pipeline *pipeline, uint64_t bytes, const struct pace *pace)
 {
     struct run run = {.stages = pipeline,
@@ -101,12 +110,8 @@ int pipeline_run(const struct pipeline *pipeline, uint64_t bytes, const struct p
                       .turn = PTHREAD_COND_INITIALIZER};
     pthread_t helpers[THREADS_MAX];
     size_t started = 0, wanted = helpers_for(bytes);
-    sigset_t all, before; /* signals stay with the program's own threads */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (started < wanted && pthread_create(&helpers[started], NULL, help, &run) == 0)
+    while (started < wanted && helper_start(&helpers[started], help, &run))
         started++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 
     if (!do_jobs(&run, pace))
         note(&run, -ENOMEM);

@@ -5,6 +5,8 @@
 
 #include "objects/objects.h"
 
+#include <pthread.h>
+
 /* A job takes chunks until it has this many bytes. */
 #define JOB_BYTES ((size_t)1 << 20)
 
@@ -21,3 +23,6 @@ struct pipeline {
 
 /* `bytes` is about how much there is to do. The first error ends it. */
 int pipeline_run(const struct pipeline *pipeline, uint64_t bytes, const struct pace *pace);
+
+/* Starts a thread that leaves signals to the program's own. False if there is none to be had. */
+bool helper_start(pthread_t *thread, void *(*work)(void *), void *context);

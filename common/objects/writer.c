@@ -7,15 +7,7 @@
 #include <sys/random.h>
 #include <time.h>
 
-#define WRITE_BACK (4 * MIB)
 #define RESERVE_STEP (16 * MIB)
-
-void write_back_early(int fd, uint64_t offset, size_t length)
-{
-    uint64_t end = (offset + length) / WRITE_BACK * WRITE_BACK;
-    if (end > offset)
-        sync_file_range(fd, (off_t)(end - WRITE_BACK), WRITE_BACK, SYNC_FILE_RANGE_WRITE);
-}
 
 /* The folder gets the store's own access, so that all who save here can pack here. */
 int packs_folder(struct catalog *catalog)
@@ -73,8 +65,7 @@ int writer_write(struct writer *writer)
         writer->reserved = offset + RESERVE_STEP;
     }
     TRY(file_write_exact(writer->fd, writer->blobs_end - length, length, offset));
-    write_back_early(writer->fd, offset, length);
-    return 0;
+    return write_behind_note(&writer->behind, writer->fd, offset, length);
 }
 
 int writer_add(struct writer *writer, struct chunk_entry entry, const uint8_t *blob)
@@ -139,6 +130,7 @@ static int finish_file(struct writer *writer)
     uint64_t size = writer->size + directory + sizeof trailer;
     TRY(file_write_exact(writer->fd, writer->parts.items, directory, writer->size));
     TRY(file_write_exact(writer->fd, &trailer, sizeof trailer, size - sizeof trailer));
+    TRY(write_behind_end(&writer->behind));
     struct stat status;
     TRY(sys_result(fstat(writer->fd, &status)));
     if ((uint64_t)status.st_size > size || writer->reserved) /* also if a part was dropped */
@@ -167,6 +159,7 @@ static int publish(struct writer *writer, struct place *pack)
 
 static void release(struct writer *writer)
 {
+    write_behind_end(&writer->behind);
     cleanup_close(&writer->fd);
     VEC_FREE(&writer->parts);
     VEC_FREE(&writer->table);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "objects/state.h"
+#include "objects/write_behind.h"
 
 /* A pack below this size is listed, not named, and so can be merged with others. */
 #define PACK_SMALL (4 * MIB)
@@ -11,6 +12,7 @@ struct writer {
     struct place pack;
     struct access readers; /* as asked for; the file may have got fewer */
     int fd;
+    struct write_behind behind;
     uint64_t size;     /* of the ended parts */
     uint64_t reserved; /* the file may have blocks up to here */
     VEC(struct part_header) parts;
@@ -44,6 +46,3 @@ int packs_tidy(struct objects *objects, const struct pace *pace);
 /* A killed process may have left a pack whose name is not durable yet. */
 int packs_sync(struct catalog *catalog);
 int pack_remove(struct catalog *catalog, const struct place *pack, const struct pace *pace);
-
-/* After a write: has the disk work while the processor does, so a later fsync is short. */
-void write_back_early(int fd, uint64_t offset, size_t length);

@@ -92,6 +92,28 @@ def test_packs_need_no_hard_links_and_no_rename_flags():
     assert [restored_hash("over/out", ref) for ref in ("v2", "v3")] == hashes[1:]
 
 
+def test_a_pack_is_given_up_if_a_sync_failed_while_it_was_written(filesystem):
+    out = filesystem("tmpfs", 256) / "out"
+    [saved] = save_models(out, 20, 1, pack=False)
+    fail_early_syncs = "strace", "-fo", "/dev/null", "-e", "inject=fdatasync:error=EIO"
+    done = run(*fail_early_syncs, CKPTSAFE, "-C", out, "pack", status=1)
+    assert "Input/output error" in done.stderr
+    assert os.listdir(out / ".ckptsafe/packs") == []
+    assert [name[:32] for name in os.listdir(out / ".ckptsafe/loose")] == [saved]
+    ckptsafe("-C", out, "pack")
+    assert os.listdir(out / ".ckptsafe/loose") == []
+    assert restored_hash(out, "v1") == saved
+
+
+def test_a_pack_on_fuse_is_synced_once():
+    os.mkdir("under")
+    os.mkdir("over")
+    run(need_tool("bindfs"), "under", "over")
+    save_models("over/out", 20, 1, pack=False)
+    done = run("strace", "-fy", "-e", "trace=fsync,fdatasync", CKPTSAFE, "-C", "over/out", "pack")
+    assert re.findall(r"(\w+)\(\d+<[^>]*/packs/\.", done.stderr) == ["fsync"]
+
+
 def test_a_reflinked_save_is_packed_from_the_live_file_which_is_in_memory(filesystem):
     out = filesystem("xfs", 300) / "out"
     older, live = save_models(out, 5, 2, pack=False)
