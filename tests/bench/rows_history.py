@@ -34,7 +34,8 @@ def measure(kind, folder, series):
     wake_memory()
     times["take_in"] = timed(archive.take_in)
 
-    if kind is Ckptsafe:  # what the disk alone takes for the packs
+    if kind is Ckptsafe:  # what the disk alone takes
+        times["write_raw"] = write_directly(folder / "blocks", size)
         times["write"] = write_directly(folder / "blocks", archive.bytes_on_disk())
         chill(archive.stored)
         times["read"] = timed(read_all, archive.stored)
@@ -101,5 +102,9 @@ def history(table, folder, rounds):
     compare(work, "mount", "mount", ("mount", "mount"), 4)
     table.cost(work, own("mount"), "a cold read of the packs", own("read"))
     table.cost(work, own("mount"), "bindfs, raw and warm", results["bindfs"])
-    compare("cold `restore` of each", "restore", "restore", ("restore", "extract"), 2)
-    compare("cold `rollback` to each", "rollback", "restore", ("restore", "extract"), 2)
+    for work, step in (
+        ("cold `restore` of each", "restore"),
+        ("cold `rollback` to each", "rollback"),
+    ):
+        compare(work, step, "restore", ("restore", "extract"), 2)
+        table.cost(work, own(step), "the disk's O_DIRECT time for the files", own("write_raw"))
