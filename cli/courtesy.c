@@ -12,7 +12,7 @@
 
 #define WORK_AT_FIRST (25 * MILLISECOND) /* small checkpoints need no more */
 #define WORK_AT_A_TIME (5 * MILLISECOND)
-#define REST_PER_WORK 99 /* a training that waits for every processor loses about twice our share */
+#define REST_PER_WORK 99 /* a training that waits for every processor loses about 2% */
 #define REST_AT_A_TIME (100 * MILLISECOND)
 #define REST_IN_ANY_CASE (60 * SECOND)
 #define LOAD_SPAN (250 * MILLISECOND)
