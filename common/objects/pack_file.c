@@ -1,5 +1,6 @@
 #include "objects/pack_file.h"
 
+#include "objects/pipeline.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
 
@@ -102,7 +103,7 @@ void pack_file_put(struct pack_file *file, bool linger)
 {
     pthread_t sweeper;
     pthread_mutex_lock(&pool.lock);
-    if (linger && !pool.sweeping && pthread_create(&sweeper, NULL, sweep, NULL) == 0)
+    if (linger && !pool.sweeping && helper_start(&sweeper, sweep, NULL))
         pool.sweeping = pthread_detach(sweeper) == 0;
     if (linger && pool.sweeping)
         file->lingers_until = clock_steady() + LINGER;
