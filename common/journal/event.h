@@ -44,6 +44,7 @@ enum event_flag {
     EVENT_LEADS = 1 << 12,     /* a sidecar that was written just before the next save */
     EVENT_WHOLE = 1 << 13,     /* it came with a renamed folder, in which nothing can be missing */
     EVENT_BLIND = 1 << 14,     /* `before` says nothing of what history should have had */
+    EVENT_APPENDED = 1 << 15,  /* it only added to the end of the file, so it is never undone */
 };
 
 struct event {
