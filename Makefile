@@ -15,8 +15,8 @@ FUSE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags fuse3 2>
 FUSE_LIBS := $(shell $(PKG_CONFIG) --libs fuse3 2>/dev/null)
 
 objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
-SHIM_CORE := $(call objects_in,common/sys common/formats common/journal)
-CORE := $(SHIM_CORE) $(call objects_in,common/objects common/history)
+SHIM_CORE := $(call objects_in,common/sys common/formats common/frameworks common/journal)
+CORE := $(SHIM_CORE) $(call objects_in,common/objects common/sets common/history)
 PROGRAMS := $(BUILD)/libckptsafe.so $(BUILD)/ckptsafe $(if $(and $(FUSE_LIBS),$(wildcard fusefs/*.c)),$(BUILD)/ckptsafe-mount)
 
 .PHONY: all clean headers

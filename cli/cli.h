@@ -83,8 +83,17 @@ void meter_end(struct meter *meter);
 
 /* The checkpoint directory that `given` means: itself, or the only one below it. */
 int find_directory(const char *given, char **dir);
-/* Finds, opens and folds. */
+/* Finds, opens and folds, so that the last save shows. */
 int open_history(const char *given, enum scan scan, struct history **history);
+/* The same, but `given` may also be an experiment's numbered folder, which is then the scope. */
+int open_experiment(const char *given, struct history **history);
+/* For an open history: makes the numbered folder `scope` its scope. `given` is as it was typed. */
+int choose_experiment(struct history *history, const char *given, const char *scope);
+/* If `given` is a numbered folder in a checkpoint directory, the path of that; else NULL. */
+char *find_directory_above(const char *given, char **scope);
+/* A path that the user typed, as the history spells it; NULL for want of memory. It is relative to
+ * the directory of -C, unless it leads there from the working directory. */
+char *path_in_history(const struct history *history, const char *typed);
 /* Only finds and opens. */
 int open_unfolded(const char *given, struct history **history);
 /* Opens exactly this absolute directory. */

@@ -34,14 +34,14 @@ struct version_label version_label(const struct version *version)
     return out;
 }
 
-static json_t *entries_json(const struct tree *tree, enum entry_type type)
+static json_t *entries_json(const struct history *history, const struct tree *tree, enum entry_type type)
 {
     json_t *list = json_array();
     VEC_EACH (each, &tree->entries) {
         const struct entry *entry = *each;
         if (entry->type != type)
             continue;
-        json_t *path = json_text(entry->track->path);
+        json_t *path = json_text(tree_path(history, entry));
         json_array_append_new(
             list, type == ENTRY_FILE
                       ? json_pack("{so sI ss}", "path", path, "size", (json_int_t)entry->stamp.size,
@@ -70,8 +70,8 @@ json_t *version_json(const struct history *history, const struct version *versio
                      version->finite != FINITE_YES && version->finite != FINITE_NO
                          ? json_null()
                          : json_boolean(version->finite == FINITE_YES),
-                     "tags", tags, "files", entries_json(tree, ENTRY_FILE), "symlinks",
-                     entries_json(tree, ENTRY_SYMLINK), "kind", VERSION_KINDS[version->kind],
+                     "tags", tags, "files", entries_json(history, tree, ENTRY_FILE), "symlinks",
+                     entries_json(history, tree, ENTRY_SYMLINK), "kind", VERSION_KINDS[version->kind],
                      "line", json_figure(version->line ? version->line : NAN), "source",
                      json_figure(version->source ? version->source : NAN), "metric", metric, "live",
                      tree_is_live(history, version));

@@ -103,7 +103,7 @@ static int compare_versions(const struct invocation *call, struct history **hist
                             struct difference *difference)
 {
     struct version *versions[SIDES];
-    int status = open_history(call->dir, SCAN_FOR_NEW_WRITERS, history);
+    int status = open_experiment(call->dir, history);
     for (int side = 0; side < SIDES && !status; side++)
         status = find_version(*history, call->arguments[side], &versions[side]);
     if (status)

@@ -12,7 +12,7 @@ struct abilities {
     bool rename, sync, link, reflink, symlink, exclusive;
 };
 
-enum holding { HOLDS, WEAKER, FAILS };
+enum standing { HOLDS, WEAKER, FAILS };
 
 static int make_file(int folder, const char *name, const char *text)
 {
@@ -46,7 +46,7 @@ static int probe(int folder, struct abilities *can)
     return 0;
 }
 
-static void judge(json_t *checks, const char *name, enum holding holding, const char *detail)
+static void judge(json_t *checks, const char *name, enum standing holding, const char *detail)
 {
     static const char *const WORDS[] = {"yes", "weaker", "no"};
     json_array_append_new(checks, json_pack("{ss ss so}", "name", name, "holds", WORDS[holding],

@@ -2,10 +2,12 @@
 #include "cli/cli.h"
 
 #include "history/health.h"
+#include "history/lines.h"
 #include "history/refs.h"
 #include "journal/names.h"
 #include "journal/removed.h"
 #include "journal/settings.h"
+#include "sets/parts.h"
 #include "sys/path.h"
 
 #include <stdio.h>
@@ -49,6 +51,17 @@ static int fail_missing(const char *given, int error)
     return hint("name the directory that the checkpoints go to");
 }
 
+char *find_directory_above(const char *given, char **scope)
+{
+    AUTO_FREE char *real = realpath(given, NULL);
+    if (!real) /* a rollback may have taken the folder away */
+        path_resolve(AT_FDCWD, given, false, &real);
+    AUTO_FREE char *above = real ? path_folder(real) : NULL;
+    bool found = above && numbered_folder_of(path_base(real), true) && !store_exists(real) &&
+                 store_exists(above) && (*scope = strdup(path_base(real)));
+    return found ? TAKE(above, NULL) : NULL;
+}
+
 int find_directory(const char *given, char **dir)
 {
     struct stat status;
@@ -67,6 +80,12 @@ int find_directory(const char *given, char **dir)
     if (found.count == 1) {
         *dir = TAKE(found.items[0], NULL);
         return EXIT_FINE;
+    }
+    AUTO_FREE char *scope = NULL;
+    AUTO_FREE char *above = found.count ? NULL : find_directory_above(given, &scope);
+    if (above) {
+        fail("'%s' has no history of its own: it is a part of that of '%s'", given, above);
+        return hint("this command works on a whole history: name that directory with -C");
     }
     if (!found.count) {
         fail("'%s' has no checkpoint history, and nothing below it has", given);
@@ -100,20 +119,65 @@ int open_unfolded(const char *given, struct history **history)
 
 int open_history(const char *given, enum scan scan, struct history **history)
 {
-    AUTO_FOLD struct fold fold = {.scan = scan};
+    AUTO_FOLD struct fold fold = {.scan = scan, .prompt = true};
     return open_unfolded(given, history) ? EXIT_FAILED : fold_or_warn(history, &fold);
+}
+
+static int sort_into_experiments(struct history *history)
+{
+    int result = lines_update(history);
+    return result < 0 ? fail_with(result, "cannot read the history of '%s'", history->store.dir_path)
+                      : EXIT_FINE;
+}
+
+int choose_experiment(struct history *history, const char *given, const char *scope)
+{
+    if (!line_of_folder(history, scope)) {
+        fail("'%s' is no experiment of its own: %s", given,
+             history->numbering ? "no protected run has saved there"
+                                : "the numbered folders there count as steps");
+        return hint("use -C '%s'; `ckptsafe explain` shows its experiments", history->store.dir_path);
+    }
+    history->scope = arena_text(&history->arena, scope);
+    history->derived = 0;
+    return history->scope ? sort_into_experiments(history) : fail_with(-ENOMEM, "cannot start");
+}
+
+int open_experiment(const char *given, struct history **history)
+{
+    AUTO_FREE char *scope = NULL;
+    AUTO_FREE char *above = find_directory_above(given, &scope);
+    if (open_history(above ? above : given, SCAN_FOR_NEW_WRITERS, history))
+        return EXIT_FAILED;
+    return above ? choose_experiment(*history, given, scope) : EXIT_FINE;
+}
+
+char *path_in_history(const struct history *history, const char *typed)
+{
+    AUTO_FREE char *plain = strdup(typed + (str_starts(typed, "./") ? 2 : 0));
+    for (size_t length = plain ? strlen(plain) : 0; length > 1 && plain[length - 1] == '/';)
+        plain[--length] = '\0';
+    const char *scope = history->scope ? history->scope : "", *dir = history->store.dir_path;
+    if (!plain || str_equal(plain, ".") || !*plain)
+        return plain ? strdup(scope) : NULL;
+    AUTO_FREE char *inside = path_join(scope, plain);
+    AUTO_FREE char *real = NULL;
+    if (inside && !history_track(history, inside) && path_resolve(AT_FDCWD, plain, false, &real) == 0 &&
+        (path_below(dir, real) || str_equal(dir, real)))
+        return strdup(path_below(dir, real) ? path_below(dir, real) : "");
+    return TAKE(inside, NULL);
 }
 
 int fold_or_warn(struct history **history, struct fold *fold)
 {
     int result = history_fold(*history, fold);
     if (result == 0)
-        return EXIT_FINE;
+        return sort_into_experiments(*history);
     /* On a full disk, say, what the ledger has can still be read. */
     AUTO_HISTORY struct history *failed = TAKE(*history, NULL);
     notice(NOTICE_WARNING, "the latest saves may be missing here: cannot record them: %s",
            store_strerror(result));
-    return open_directory(failed->store.dir_path, false, history);
+    return open_directory(failed->store.dir_path, false, history) ? EXIT_FAILED : sort_into_experiments(*history);
 }
 
 int lock_history(struct history *history)
@@ -130,6 +194,8 @@ int find_version(struct history *history, const char *ref, struct version **vers
         AUTO_METER struct meter meter;
         health_judge(history, meter_start(&meter, "checking for NaNs", 0));
     }
+    if (sort_into_experiments(history))
+        return EXIT_FAILED;
     AUTO_BUF struct buf why = {0};
     int result = ref_resolve(history, ref, version, &why);
     const char *text = buf_text(&why), *advice = strchr(text, '\n');

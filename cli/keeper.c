@@ -22,6 +22,7 @@
 #define LINGER_MAX (90 * SECOND)
 #define REST_AFTER_LOCAL (10 * SECOND)
 #define REST_AFTER_SHARED (600 * SECOND)
+#define FINE_BEATS_FOR (10 * SECOND)
 #define FAILURES_MAX 5
 #define STATUS_TRY_LATER 75
 
@@ -33,7 +34,7 @@ struct keeper {
 
     struct history *history;
     uint64_t folded_signature, turns_seen;
-    int64_t folded_at, alive_at, retry_at;
+    int64_t folded_at, changed_at, alive_at, retry_at;
     size_t open_events;
     bool ranked; /* a live writer is one of a launcher's */
     unsigned failures;
@@ -105,6 +106,8 @@ static void fold_if_due(struct keeper *keeper, const struct host_report *report)
     if (result == -EBUSY)
         return;
     keeper->folded_at = clock_steady();
+    if (report->signature != keeper->folded_signature)
+        keeper->changed_at = keeper->folded_at;
     keeper->folded_signature = result == 0 ? report->signature : 0;
     keeper->failures = result < 0 ? keeper->failures + 1 : 0;
     if (result < 0)
@@ -181,12 +184,18 @@ static bool has_work(struct keeper *keeper, const struct host_report *report)
            keeper->child;
 }
 
+/* While a set is open, the moment of a death is evidence, so a beat a second is too coarse. */
+static bool times_death(const struct keeper *keeper)
+{
+    return keeper->open_events && clock_steady() - keeper->changed_at < FINE_BEATS_FOR;
+}
+
 static void serve(struct keeper *keeper)
 {
     for (bool alive = false; store_in_place(&keeper->store);) {
         /* On a shared filesystem the heartbeat's own round is often enough. */
         if (keeper->tick == LOCAL_TICK || !alive)
-            take_report(keeper, false);
+            take_report(keeper, alive && times_death(keeper));
         pthread_mutex_lock(&keeper->lock);
         struct host_report report = keeper->report;
         pthread_mutex_unlock(&keeper->lock);
@@ -217,7 +226,7 @@ static int keep(struct keeper *keeper)
              (claim = keeper_claim(&keeper->store)) != -EADDRINUSE);
     pthread_mutex_lock(&keeper->lock); /* no more beats */
     if (claim != -EADDRINUSE)
-        hosts_leave(&keeper->store);
+        hosts_leave(&keeper->store, keeper->report.alive);
     _exit(EXIT_FINE);
 }
 

@@ -10,7 +10,7 @@ static int print_json(const struct history *history, uint64_t limit)
     putchar('[');
     for (uint32_t number = history_count(history); number && !(limit && shown == limit); number--) {
         const struct version *version = history_kept(history, number);
-        if (!version)
+        if (!version || version->hidden)
             continue;
         TRY(tree_rewind(history, &tree, number));
         json_t *value = version_json(history, version, &tree);
@@ -31,7 +31,7 @@ static int run_log(const struct invocation *call)
     AUTO_BUF struct buf table = {0};
     if (!flag_count(call, "limit", &limit))
         return EXIT_USAGE;
-    if (open_history(call->dir, SCAN_FOR_NEW_WRITERS, &history))
+    if (open_experiment(call->dir, &history))
         return EXIT_FAILED;
     int result = call->json ? print_json(history, limit)
                             : table_of_versions(history, limit, use_colour(), &table);

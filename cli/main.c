@@ -13,8 +13,9 @@ __attribute__((visibility("default"))) const char ckptsafe_unprotected;
 
 /* clang-format off */
 #define COMMAND_LIST(X) \
-    X(RUN) X(LOG) X(SHOW) X(STATUS) X(ROLLBACK) X(RESTORE) X(MOUNT) X(UNMOUNT) X(INSPECT) X(DIFF) \
-    X(COMMIT) X(TAG) X(RECOVER) X(VERIFY) X(PACK) X(PRUNE) X(PUSH) X(PULL) X(DOCTOR) X(ENV) X(KEEPER)
+    X(RUN) X(LOG) X(SHOW) X(STATUS) X(EXPLAIN) X(ROLLBACK) X(RESTORE) X(MOUNT) X(UNMOUNT) \
+    X(INSPECT) X(DIFF) X(COMMIT) X(TAG) X(RECOVER) X(VERIFY) X(PACK) X(PRUNE) X(PUSH) X(PULL) \
+    X(DOCTOR) X(ENV) X(KEEPER)
 /* clang-format on */
 #define DECLARE(name) extern const struct command COMMAND_##name;
 #define ADDRESS(name) &COMMAND_##name,
@@ -53,7 +54,7 @@ static int print_overview(void)
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         if (COMMANDS[i]->summary)
             printf("  %-9s  %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
-    printf("\nREF is v12, epoch=10, step=500, a tag, latest, latest~2 or last-finite.\n"
+    printf("\nREF is v12, epoch=10, step=500, a tag, latest, latest~2, previous or last-finite.\n"
            "`ckptsafe COMMAND --help` says more; `ckptsafe --version` prints the version.\n");
     return EXIT_FINE;
 }

@@ -68,10 +68,11 @@ static int open_in_history(const struct invocation *call, struct history **histo
     struct version *version;
     int status = ref ? EXIT_FINE : fail_with(-ENOMEM, "cannot open '%s'", text);
     if (!status && !*history)
-        status = open_history(call->dir, SCAN_FOR_NEW_WRITERS, history);
+        status = open_experiment(call->dir, history);
     if (status || (status = find_version(*history, ref, &version)))
         return status;
-    const struct entry *entry = file_at(*history, path, version->number);
+    AUTO_FREE char *known = path_in_history(*history, path);
+    const struct entry *entry = file_at(*history, known, version->number);
     if (entry)
         return operand_open_entry(*history, entry, operand);
     fail("v%" PRIu32 " has no file '%s'", version->number, path);

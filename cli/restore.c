@@ -16,12 +16,12 @@ static bool is_asked(const char *path, const char *asked)
     return str_equal(asked, ".") || !*asked || str_equal(path, asked) || path_below(asked, path);
 }
 
-static int select_paths(const struct invocation *call, struct tree *tree)
+static int select_paths(const struct invocation *call, const struct history *history, struct tree *tree)
 {
     for (size_t i = 1; i < call->count; i++) {
         bool found = false;
         VEC_EACH (entry, &tree->entries)
-            found |= is_asked((*entry)->track->path, call->arguments[i]);
+            found |= is_asked(tree_path(history, *entry), call->arguments[i]);
         if (!found) {
             fail("v%u has no '%s'", tree->version, call->arguments[i]);
             return hint("`ckptsafe show v%u` lists its files", tree->version);
@@ -31,7 +31,7 @@ static int select_paths(const struct invocation *call, struct tree *tree)
     VEC_EACH (entry, &tree->entries) {
         bool wanted = call->count == 1;
         for (size_t i = 1; i < call->count; i++)
-            wanted |= is_asked((*entry)->track->path, call->arguments[i]);
+            wanted |= is_asked(tree_path(history, *entry), call->arguments[i]);
         if (wanted)
             tree->entries.items[kept++] = *entry;
     }
@@ -42,7 +42,7 @@ static int select_paths(const struct invocation *call, struct tree *tree)
 static int check_free(const struct restoring *restoring, const struct entry *entry, bool force)
 {
     struct stamp stamp;
-    AUTO_CLOSE int folder = path_open_folder(restoring->top, entry->track->path, false);
+    AUTO_CLOSE int folder = path_open_folder(restoring->top, tree_path(restoring->history, entry), false);
     if (folder < 0)
         return folder == -ENOENT ? 0 : folder;
     TRY(stamp_at(folder, path_base(entry->track->path), &stamp));
@@ -67,7 +67,7 @@ static int extract_all(struct restoring *restoring, const struct pace *pace)
 static int place(const struct restoring *restoring, size_t index)
 {
     struct entry *const *entry = &restoring->tree.entries.items[index];
-    const char *path = (*entry)->track->path, *name = path_base(path);
+    const char *path = tree_path(restoring->history, *entry), *name = path_base(path);
     AUTO_CLOSE int folder = path_open_folder(restoring->top, path, true);
     TRY(folder);
     if ((*entry)->type != ENTRY_FOLDER)
@@ -76,13 +76,13 @@ static int place(const struct restoring *restoring, size_t index)
     else if (mkdirat(folder, name, 0700) < 0 && errno != EEXIST)
         return last_error();
     bool more_here =
-        index + 1 < restoring->tree.entries.count && path_same_folder(path, entry[1]->track->path);
+        index + 1 < restoring->tree.entries.count && path_same_folder((*entry)->track->path, entry[1]->track->path);
     return more_here ? 0 : file_sync(folder);
 }
 
 static int finish_folder(const struct restoring *restoring, const struct entry *entry)
 {
-    AUTO_CLOSE int parent = path_open_folder(restoring->top, entry->track->path, false);
+    AUTO_CLOSE int parent = path_open_folder(restoring->top, tree_path(restoring->history, entry), false);
     AUTO_CLOSE int folder = dir_open_at(parent, path_base(entry->track->path));
     return folder < 0 ? folder : entry_set_attributes(entry, folder);
 }
@@ -152,18 +152,21 @@ static int run_restore(const struct invocation *call)
         return fail_usage(call, "restore needs --to DIR");
     AUTO_HISTORY struct history *history = NULL;
     struct version *version;
-    if (open_history(call->dir, SCAN_FOR_NEW_WRITERS, &history) ||
+    if (open_experiment(call->dir, &history) ||
         find_version(history, call->arguments[0], &version))
         return EXIT_FAILED;
     AUTO_FREE char *real = realpath(to, NULL);
-    if (real && str_equal(real, history->store.dir_path) && flag_value(call, "force")) {
+    const char *below = real ? path_below(history->store.dir_path, real) : NULL;
+    bool is_live = history->scope ? below && str_equal(below, history->scope)
+                                  : real && str_equal(real, history->store.dir_path);
+    if (is_live && flag_value(call, "force")) {
         fail("'%s' is the checkpoint directory itself", to);
         return hint("`ckptsafe rollback` changes it, and keeps what it replaces");
     }
     struct restoring restoring = {.history = history};
     int result = tree_of(history, version->number, &restoring.tree);
     int status = result < 0                            ? fail_with(result, "cannot list the files")
-                 : select_paths(call, &restoring.tree) ? EXIT_FAILED
+                 : select_paths(call, history, &restoring.tree) ? EXIT_FAILED
                                                        : restore(call, &restoring, to);
     tree_free(&restoring.tree);
     return status;

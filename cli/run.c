@@ -83,12 +83,12 @@ static void let_keeper_finish(const struct store *store, int64_t ended)
         clock_sleep(10 * MILLISECOND);
 }
 
-static void sum_up(const char *dir, int64_t started, int64_t ended)
+static void sum_up(const char *dir, int64_t started, int64_t ended, pid_t failed)
 {
     AUTO_HISTORY struct history *history = NULL;
     if (!store_exists(dir) || open_directory(dir, false, &history))
         return;
-    int result = history_recover(history, true, NULL);
+    int result = history_recover(history, &(struct recovery){.patient = true, .failed_root = failed});
     if (result < 0) {
         fail_with(result, "'%s' may hold files of different saves: cannot recover", dir);
         return;
@@ -104,7 +104,7 @@ static void sum_up(const char *dir, int64_t started, int64_t ended)
                plural(saved), dir, version_label(ref_latest(history, 0)).text);
 }
 
-static void sum_up_all(const char *report, const char *command, int64_t started)
+static void sum_up_all(const char *report, const char *command, int64_t started, pid_t failed)
 {
     AUTO_BUF struct buf text = {0};
     AUTO_STRINGS strings dirs = {0};
@@ -116,7 +116,7 @@ static void sum_up_all(const char *report, const char *command, int64_t started)
             strings_add(&dirs, dir);
     int64_t ended = clock_steady();
     VEC_EACH (dir, &dirs)
-        sum_up(*dir, started, ended);
+        sum_up(*dir, started, ended, failed);
     if (dirs.count || !*report)
         return;
     const char *obstacle = preload_obstacle(command, &(bool){0});
@@ -176,7 +176,7 @@ static int run_run(const struct invocation *call)
     while (sigtimedwait(&awaited, NULL, &(struct timespec){0}) > 0)
         continue;
     sigprocmask(SIG_SETMASK, &before, NULL);
-    sum_up_all(report, call->arguments[0], started);
+    sum_up_all(report, call->arguments[0], started, status ? pid : 0);
     return end_as(status);
 }
 

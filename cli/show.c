@@ -39,6 +39,11 @@ static void print_state(const struct history *history, const struct version *ver
           : version->lacks     ? "incomplete: it lacks "
                                : "incomplete",
           version->lacks ? version->lacks : "");
+    for (const struct breach *breach = version->breach; breach; breach = breach->next) {
+        AUTO_BUF struct buf why = {0};
+        reason_put(&why, &breach->reason);
+        field(breach->reason.judgement == JUDGED_BROKEN ? "broken" : "doubtful", buf_text(&why), "");
+    }
     field("health", HEALTH[version->finite], "");
     if (!isnan(version->progress.metric))
         say("%-8s %s = %g", "metric", version->progress.metric_name, version->progress.metric);
@@ -61,7 +66,7 @@ static int run_show(const struct invocation *call)
     AUTO_HISTORY struct history *history = NULL;
     AUTO_TREE struct tree tree = {0};
     struct version *version;
-    if (open_history(call->dir, SCAN_FOR_NEW_WRITERS, &history) ||
+    if (open_experiment(call->dir, &history) ||
         find_version(history, call->count ? call->arguments[0] : "latest", &version))
         return EXIT_FAILED;
     int result = tree_of(history, version->number, &tree);
@@ -82,9 +87,9 @@ static int run_show(const struct invocation *call)
         char mark = entry->version == version->number ? '*' : ' ';
         if (entry->type == ENTRY_FILE)
             say("%c %10s  %s  %s", mark, text_size(entry->stamp.size).text,
-                hash_text(entry->hash).text, entry->track->path);
+                hash_text(entry->hash).text, tree_path(history, entry));
         else if (entry->type == ENTRY_SYMLINK)
-            say("%c %10s  %32s  %s -> %s", mark, "symlink", "", entry->track->path, entry->link);
+            say("%c %10s  %32s  %s -> %s", mark, "symlink", "", tree_path(history, entry), entry->link);
     }
     return EXIT_FINE;
 }

@@ -37,7 +37,7 @@ static int gather(struct status *status)
     const struct store *store = &status->history->store;
     AUTO_STRINGS strings names = {0};
     VEC_EACH (version, &status->history->versions)
-        status->versions += *version && !(*version)->pruned;
+        status->versions += *version && !(*version)->pruned && !(*version)->hidden;
     notices_read(store, &(uint64_t){0}, add_notice, &status->notices);
     TRY(store_list(store, FOLDER_ASIDE, &names));
     VEC_EACH (name, &names) {
@@ -114,8 +114,11 @@ static void print_status(const struct status *status)
 static int run_status(const struct invocation *call)
 {
     AUTO_HISTORY struct history *history = NULL;
-    CLEANUP(status_free) struct status status = {.fold.scan = SCAN_PRESENT};
-    if (open_unfolded(call->dir, &history) || fold_or_warn(&history, &status.fold))
+    CLEANUP(status_free) struct status status = {.fold = {.scan = SCAN_PRESENT, .prompt = true}};
+    AUTO_FREE char *scope = NULL;
+    AUTO_FREE char *above = find_directory_above(call->dir, &scope);
+    if (open_unfolded(above ? above : call->dir, &history) || fold_or_warn(&history, &status.fold) ||
+        (above && choose_experiment(history, call->dir, scope)))
         return EXIT_FAILED;
     status.history = history;
     int result = gather(&status);

@@ -19,7 +19,7 @@ static int run_tag(const struct invocation *call)
         return fail_usage(call, "'%s' cannot be a tag: %s", name, tag_objection(name));
     AUTO_HISTORY struct history *history = NULL;
     struct version *version = NULL;
-    if (open_history(call->dir, SCAN_FOR_NEW_WRITERS, &history) ||
+    if (open_experiment(call->dir, &history) ||
         (!deleting &&
          find_version(history, call->count > 1 ? call->arguments[1] : "latest", &version)) ||
         lock_history(history))

@@ -1,6 +1,7 @@
 #include "fusefs/view.h"
 
 #include "history/fold.h"
+#include "history/lines.h"
 #include "history/table.h"
 #include "sys/clock.h"
 #include "sys/locked.h"
@@ -44,7 +45,7 @@ void view_take_in_saves(void)
 {
     AUTO_STORE struct store store = STORE_CLOSED;
     AUTO_STRINGS strings logs = {0};
-    AUTO_FOLD struct fold fold = {.scan = SCAN_FOR_NEW_WRITERS};
+    AUTO_FOLD struct fold fold = {.scan = SCAN_FOR_NEW_WRITERS, .prompt = true};
     if (store_open(view.dir, false, &store) < 0 || store_list(&store, FOLDER_LOGS, &logs) < 0 ||
         !logs.count || history_open(view.dir, false, &view.history) < 0)
         return;
@@ -187,5 +188,6 @@ int view_log(struct buf *text)
 {
     LOCKED(&view.lock);
     TRY(catch_up());
+    TRY(lines_update(view.history));
     return table_of_versions(view.history, 0, false, text);
 }

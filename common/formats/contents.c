@@ -71,4 +71,5 @@ void contents_free(struct contents *contents)
         free(scalar->name);
     VEC_FREE(&contents->tensors);
     VEC_FREE(&contents->scalars);
+    strings_free(&contents->keys);
 }

@@ -90,6 +90,7 @@ struct contents {
     struct check check;
     VEC(struct tensor) tensors;
     VEC(struct scalar) scalars;
+    strings keys;     /* the first of a pickled dict that have more under them than one value */
     bool past_limits; /* so it lists nothing */
 };
 
@@ -97,14 +98,6 @@ struct contents {
  * error or a lack of memory. Free `contents` either way. */
 int format_contents(const struct source *source, const char *name, struct contents *contents);
 void contents_free(struct contents *contents);
-
-/* Where training stood, as far as the file says. A number that it does not give is NAN. */
-struct progress {
-    double epoch, step, metric;
-    char metric_name[48];
-};
-
-struct progress contents_progress(const struct contents *contents);
 
 struct health {
     uint64_t nan, inf;

@@ -1,7 +1,6 @@
 #include "history/adopt.h"
 
 #include "history/label.h"
-#include "history/lines.h"
 #include "history/live.h"
 #include "journal/commit.h"
 #include "sys/clock.h"
@@ -63,9 +62,8 @@ static bool is_explained(const struct adoption *adoption, const struct track *tr
     return false;
 }
 
-static int add(struct adoption *adoption, const char *path, struct entry *entry)
+static int add(struct adoption *adoption, const char *path, const struct entry *entry)
 {
-    entry->line = line_of_path(adoption->history, path);
     return VEC_PUSH(&adoption->found, (struct change){path, *entry});
 }
 
@@ -235,7 +233,6 @@ static int stage_adoption(struct adoption *adoption, const logged_list *events)
         matters |= adoption->thorough || held ||
                    (!change->entry.minor && change->entry.type != ENTRY_FOLDER);
         any_present |= change->entry.type != ENTRY_GONE;
-        version.line = version.line ? version.line : change->entry.line;
     }
     if (!matters)
         return 0;

@@ -264,18 +264,29 @@ static int finish_folders(struct applying *applying)
     return file_sync(history->store.dir);
 }
 
+/* Files that have gone back alone are no checkpoint of any step. After a recovery, the groups that
+ * stayed still are, and are complete unless another of them is broken too. */
+static struct version result_of(const struct history *history, const struct plan *plan)
+{
+    const struct version *like = history_version(history, plan->base ? plan->base : plan->source);
+    size_t broken = 0;
+    VEC_EACH (breach, &history->breaches)
+        broken += (*breach)->last == plan->base && (*breach)->reason.judgement == JUDGED_BROKEN;
+    bool recovery = plan->kind == VERSION_RECOVERY;
+    return (struct version){.kind = plan->kind,
+                            .time = clock_wall(),
+                            .source = plan->source,
+                            .base = plan->base,
+                            .incomplete = recovery ? broken > 1 : like && like->incomplete,
+                            .progress = like && (recovery || !plan->base) ? like->progress : NO_PROGRESS,
+                            .origin = like ? like->origin : NULL};
+}
+
 static int record_result(struct applying *applying)
 {
     struct history *history = applying->history;
     struct plan *plan = applying->plan;
-    const struct version *source = history_version(history, plan->source);
-    struct version version = {.line = plan->line,
-                              .kind = plan->kind,
-                              .time = clock_wall(),
-                              .source = plan->source,
-                              .incomplete = source && source->incomplete,
-                              .progress = source ? source->progress : NO_PROGRESS,
-                              .origin = source ? source->origin : NULL};
+    struct version version = result_of(history, plan);
     AUTO_VEC changes list = {0};
     VEC_EACH (step, &plan->steps) {
         struct change change = {step->track->path,
@@ -284,17 +295,18 @@ static int record_result(struct applying *applying)
         TRY(live_stamp(history, change.path, &stamp));
         if (step->to && (stamp.size == change.entry.stamp.size || step->to->type != ENTRY_FILE))
             change.entry.stamp = stamp;
-        change.entry.line = plan->line;
+        change.entry.deed = (struct deed){0};
         TRY(VEC_PUSH(&list, change));
     }
     TRY(stage_version(history, &version, &list, false));
     plan->after = version.number;
+    TRY(plan->kind == VERSION_ROLLBACK && !plan->base ? rollback_keep_live(history, plan->line) : 0);
     return history_commit(history);
 }
 
 static int commit_intent(struct history *history, const struct plan *plan)
 {
-    struct intent intent = {true, plan->kind, plan->target, plan->source, plan->line, {0}};
+    struct intent intent = {true, plan->kind, plan->target, plan->source, plan->base, {0}};
     int result = 0;
     VEC_EACH (step, &plan->steps)
         result = result < 0 ? result : VEC_PUSH(&intent.tracks, step->track);

@@ -1,14 +1,15 @@
 #include "history/fold.h"
 
 #include "history/hosts.h"
-#include "history/runs.h"
-#include "history/seal.h"
+#include "history/judged.h"
+#include "history/neighbours.h"
 #include "history/settle.h"
 #include "journal/settings.h"
 #include "sys/clock.h"
 #include "sys/notice.h"
 
 #define WATCH_EVERY (100 * MILLISECOND)
+#define PROMPT_WAIT_MAX (1 * SECOND)
 
 void fold_free(struct fold *fold)
 {
@@ -23,7 +24,9 @@ static const struct log *undecided(const struct history *history, const struct l
                                    const struct fold *fold)
 {
     VEC_EACH (log, &logs->all) {
-        bool matters = fold->scan == SCAN_ALL || history->breaches.count;
+        bool matters = fold->scan == SCAN_ALL || history_awaits_recovery(history);
+        VEC_EACH (version, &history->resting)
+            matters |= (*version)->wanting;
         VEC_EACH (logged, &(*log)->events)
             matters |= !event_is_inert(&logged->event);
         if (fold->decide && matters && (*log)->fate == FATE_UNSURE && !(*log)->exited)
@@ -61,80 +64,100 @@ static bool wants_survey(const struct history *history, const struct logs *logs,
     return wanted;
 }
 
-static const struct act *first_act(const struct run *run)
+static const struct act *first_act(const struct job *job)
 {
-    return &run->acts.items[run->first];
+    return &job->acts.items[job->first];
 }
 
-static bool saved_earlier(const struct run *run, const struct act *later)
+static bool saved_earlier(const struct job *job, const struct act *later)
 {
-    for (const struct act *act = first_act(run);
-         act < run->acts.items + run->acts.count && act->ended < later->ended; act++)
-        if (act->kind == ACT_SAVED && str_equal(act->path, later->path))
+    for (const struct act *act = first_act(job);
+         act < job->acts.items + job->acts.count && act->ended < later->ended; act++)
+        if (act->kind == ACT_SAVED && logged_of(act) && !logged_of(act)->taken &&
+            str_equal(act->path, later->path))
             return true;
     return false;
 }
 
-/* Another run whose save this run's set has replaced. Its version must come first. */
-static struct run *overwritten_by(const struct runs *runs, const struct run *run)
+/* Another job whose save this job's set has replaced. Its version must come first. */
+static struct job *overwritten_by(const struct runs *runs, const struct job *job)
 {
-    VEC_EACH (other, &runs->all) {
-        if (*other == run || !run_has_acts(*other) ||
-            first_act(*other)->ended > first_act(run)[run->set.extent - 1].ended)
+    VEC_EACH (other, &runs->jobs) {
+        if (*other == job || !job_has_acts(*other) ||
+            first_act(*other)->ended > first_act(job)[job->set.extent - 1].ended)
             continue;
-        for (const struct act *act = first_act(run); act < first_act(run) + run->set.extent; act++)
-            if (act->member && (act->kind == ACT_SAVED || act->kind == ACT_DELETED) &&
+        EACH_ACT (act, &job->facts, job->set.extent)
+            if (!act->version && (act->kind == ACT_SAVED || act->kind == ACT_DELETED) &&
                 saved_earlier(*other, act))
                 return *other;
     }
     return NULL;
 }
 
-static int seal_first_set(struct history *history, const struct logs *logs, struct run *run)
+/* Whether something has gone wrong in the run that this store may have seen only a part of. */
+static bool needs_review(const struct job *job)
 {
-    AUTO_VEC logged_list members = {0};
-    TRY(run_take_set(run, &members));
-    if (run->set.has_checkpoint)
-        TRY(seal_set(history, logs, &members, &run->set, run->line));
-    VEC_EACH (logged, &members)
-        logged_take(*logged);
-    VEC_EACH (logged, &run->inert)
-        logged_take(*logged);
-    return 0;
+    bool troubled = job->set.ending.kind >= ENDING_STOPPED;
+    VEC_EACH (log, &job->run->logs)
+        troubled |= (*log)->had_failures;
+    return troubled && job->set.last && job->set.state == SET_ENDED;
 }
 
-static int seal_ended_sets(struct history *history, const struct logs *logs, struct runs *runs,
-                           const struct fold *fold)
+static int record_sets(struct history *history, const struct logs *logs, struct runs *runs,
+                       struct fold *fold)
 {
-    for (;;) {
-        struct run *run = NULL;
-        VEC_EACH (other, &runs->all)
-            if (run_has_acts(*other) && !(*other)->waiting &&
-                (!run || first_act(*other)->ended < first_act(run)->ended))
-                run = *other;
-        if (!run)
+    for (fold->due = 0;;) {
+        struct job *job = NULL;
+        VEC_EACH (other, &runs->jobs)
+            if (job_has_acts(*other) && !(*other)->waiting &&
+                (!job || first_act(*other)->ended < first_act(job)->ended))
+                job = *other;
+        if (!job)
             return 0;
-        TRY(run_group(history, run, fold, fold->force));
-        if ((run->waiting = run->set.end == SET_OPEN))
+        TRY(job_find_set(history, job, fold, fold->force));
+        if ((job->waiting = job->set.state == SET_OPEN)) {
+            bool unseen = !VEC_LAST(&job->acts)->version && job->set.due;
+            fold->due = unseen && (!fold->due || job->set.due < fold->due) ? job->set.due : fold->due;
             continue;
-        struct run *earlier = overwritten_by(runs, run);
-        if (earlier) {
-            TRY(run_group(history, earlier, fold, true));
-            earlier->waiting = false;
         }
-        TRY(seal_first_set(history, logs, earlier && earlier->set.end != SET_OPEN ? earlier : run));
+        struct job *earlier = overwritten_by(runs, job);
+        TRY(earlier ? job_find_set(history, earlier, fold, true) : 0);
+        job = earlier && earlier->set.state != SET_OPEN ? earlier : job;
+        TRY(needs_review(job) ? neighbours_review(history, job) : 0);
+        job->waiting = job->set.state == SET_RESTING;
+        TRY(job_record_set(history, logs, job));
     }
+}
+
+/* Returns how many of its events are in no version. */
+static size_t hold_on_to_logs(const struct job *job)
+{
+    size_t open = 0;
+    const struct run *run = job->run;
+    for (const struct act *act = first_act(job); act < job->acts.items + job->acts.count; act++) {
+        open += logged_of(act) && !logged_of(act)->taken;
+        if (act->writer < run->logs.count)
+            run->logs.items[act->writer]->awaited = true;
+    }
+    VEC_EACH (log, &run->logs) {
+        const struct run_writer *writer = &run->writers.items[(*log)->index];
+        (*log)->awaited |= writer->ranked && writer->state >= WRITER_STOPPED &&
+                           writer->job == run->writers.items[first_act(job)->writer].job;
+    }
+    return open;
 }
 
 static int sum_up(const struct runs *runs, struct fold *fold)
 {
     fold_free(fold);
     fold->open_events = 0;
+    VEC_EACH (job, &runs->jobs)
+        fold->open_events += job_has_acts(*job) ? hold_on_to_logs(*job) : 0;
     VEC_EACH (run, &runs->all) {
         bool active = false;
-        fold->open_events += (*run)->acts.count - (*run)->first;
         VEC_EACH (each, &(*run)->logs) {
             const struct log *log = *each;
+            active |= log->awaited;
             if ((*run)->writers.items[log->index].state != WRITER_ALIVE)
                 continue;
             active = true;
@@ -145,7 +168,7 @@ static int sum_up(const struct runs *runs, struct fold *fold)
             if (!(VEC_LAST(&fold->alive)->run = strdup(log->run)) || !VEC_LAST(&fold->alive)->host)
                 return -ENOMEM;
         }
-        for (size_t i = 0; !active && !run_has_acts(*run) && i < (*run)->inert.count; i++)
+        for (size_t i = 0; !active && i < (*run)->inert.count; i++)
             logged_take((*run)->inert.items[i]);
     }
     return 0;
@@ -189,8 +212,8 @@ int fold_locked(struct history *history, struct fold *fold)
     survey_clear_strays(history, &survey, &logs);
     TRY(logged_in_order(&logs, &events));
     TRY(adopt(history, &logs, &events, surveyed ? &survey : NULL, fold->scan == SCAN_ALL));
-    TRY(runs_gather(&logs, &events, &runs));
-    TRY(seal_ended_sets(history, &logs, &runs, fold));
+    TRY(runs_gather(history, &logs, &events, &runs));
+    TRY(record_sets(history, &logs, &runs, fold));
     TRY(sum_up(&runs, fold));
     TRY(logs_stage_cursors(history, &logs));
     if (!store_in_place(&history->store)) /* the directory was removed under us */
@@ -214,7 +237,7 @@ int fold_preview(struct history *history)
     return adopt(history, &logs, &(logged_list){0}, &survey, true);
 }
 
-int history_fold(struct history *history, struct fold *fold)
+static int fold_with_lease(struct history *history, struct fold *fold)
 {
     AUTO_STRINGS strings logs = {0};
     if (fold->scan == SCAN_FOR_NEW_WRITERS &&
@@ -227,4 +250,13 @@ int history_fold(struct history *history, struct fold *fold)
     result = fold_locked(history, fold);
     history_unlock(history);
     return result;
+}
+
+int history_fold(struct history *history, struct fold *fold)
+{
+    TRY(fold_with_lease(history, fold));
+    if (!fold->prompt || !fold->due || fold->due > PROMPT_WAIT_MAX)
+        return 0;
+    clock_sleep(fold->due);
+    return fold_with_lease(history, fold);
 }

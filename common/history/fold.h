@@ -21,10 +21,13 @@ struct fold {
     bool patient; /* a run whose writers have all exited may yet start another */
     bool decide;  /* wait until each writer on another host that matters is known alive or dead */
     bool force;   /* end every open set now */
+    bool prompt;  /* someone wants to see the last save, though its writer lives on */
+    uint32_t failed_root; /* the first process of a run that is known to have failed, or 0 */
 
     /* Results: */
     bool repeated;
     size_t open_events;
+    int64_t due; /* the least wait that would show another save; 0 if none would */
     VEC(struct live_writer) alive;
 };
 
@@ -35,5 +38,6 @@ void fold_free(struct fold *fold);
 int fold_locked(struct history *history, struct fold *fold);
 /* Adopts what has changed unprotected, in memory alone. The handle is stale afterwards. */
 int fold_preview(struct history *history);
-/* Takes the lease for the time. A store that we may not write is left as it is, with no error. */
+/* Takes the lease for the time. A store that we may not write is left as it is, with no error.
+ * With `prompt`, it may wait a moment to see whether more of a checkpoint is coming. */
 int history_fold(struct history *history, struct fold *fold);

@@ -158,6 +158,9 @@ static enum finiteness verdict_on(const struct judge *judge, const struct versio
 static int judge_version(struct judge *judge, const struct version *version)
 {
     enum finiteness finite = verdict_on(judge, history_version(judge->history, version->source));
+    /* The files that stayed count as well as those that went back. */
+    enum finiteness rest = verdict_on(judge, history_version(judge->history, version->base));
+    finite = version->base && finite != FINITE_NO && rest != FINITE_YES ? rest : finite;
     bool has_checkpoint = false;
     VEC_EACH (entry, &version->changes)
         has_checkpoint |= entry_is_checkpoint(*entry);
@@ -214,7 +217,7 @@ static int commit_verdicts(struct judge *judge)
 int health_judge(struct history *history, const struct pace *pace)
 {
     struct judge judge = {history, .pace = pace};
-    int result = 0;
+    int result = lines_update(history);
     for (uint32_t number = 1, count = history_count(history); result == 0 && number <= count;
          number++) {
         const struct version *version = history_kept(history, number);

@@ -52,23 +52,31 @@ static void history_close(struct history *history)
         objects_close(history->objects);
     store_close(&history->store);
     VEC_EACH (version, &history->versions)
-        if (*version)
+        if (*version) {
             VEC_FREE(&(*version)->changes);
+            for (struct breach *breach = (*version)->breach; breach; breach = breach->next)
+                VEC_FREE(&breach->tracks);
+        }
     VEC_EACH (track, &history->tracks)
         VEC_FREE(&(*track)->entries);
     VEC_FREE(&history->versions);
     VEC_FREE(&history->tracks);
     VEC_FREE(&history->tags);
-    VEC_FREE(&history->tips);
+    VEC_FREE(&history->resting);
+    VEC_FREE(&history->readings);
+    VEC_FREE(&history->failures);
+    experiments_free(&history->experiments);
     VEC_FREE(&history->breaches);
     VEC_FREE(&history->rescues);
     VEC_FREE(&history->intent.tracks);
     VEC_FREE(&history->segments);
     struct map *maps[] = {&history->by_path, &history->origins,    &history->cursors,
-                          &history->runs,    &history->infinities, &history->watches};
+                          &history->runs,    &history->infinities, &history->watches,
+ &history->by_role, &history->findings};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     buf_free(&history->staged);
+    buf_free(&history->deferred);
     arena_free(&history->arena);
     free(history);
 }
@@ -103,6 +111,14 @@ int history_stage(struct history *history, const struct buf *records)
     return history->stale ? -ESTALE : apply_copy(history, records->data, records->length);
 }
 
+int history_defer(struct history *history, const struct buf *records)
+{
+    TRY(records->error);
+    buf_add(&history->deferred, records->data, records->length);
+    TRY(history->deferred.error);
+    return apply_copy(history, records->data, records->length);
+}
+
 static void keep_reserve(const struct store *store)
 {
     if (file_exists_at(store->root, RESERVE_FILE) || disk_free(store->root) < 8 * RESERVE_SIZE)
@@ -113,7 +129,16 @@ static void keep_reserve(const struct store *store)
 
 bool history_awaits_recovery(const struct history *history)
 {
-    return history->breaches.count || history->rescues.count || history->intent.open;
+    VEC_EACH (breach, &history->breaches)
+        if ((*breach)->reason.judgement == JUDGED_BROKEN)
+            return true;
+    return history->rescues.count || history->intent.open;
+}
+
+/* To say what it leaves alone is recovery's work too. */
+static bool recovery_has_work(const struct history *history)
+{
+    return history->breaches.count || history_awaits_recovery(history);
 }
 
 static int mark_unrecovered(const struct store *store)
@@ -130,7 +155,7 @@ static int write_staged(struct history *history)
     const struct store *store = &history->store;
     if (disk_free(store->root) < RESERVE_SIZE)
         unlinkat(store->root, RESERVE_FILE, 0);
-    if (history_awaits_recovery(history))
+    if (recovery_has_work(history))
         TRY(mark_unrecovered(store));
     if (TAKE(history->loose_dirty, false))
         TRY(dir_sync_at(store->root, FOLDER_LOOSE));
@@ -138,6 +163,9 @@ static int write_staged(struct history *history)
         TRY(store_write_format(store));
         TRY(store_sync_parents(store));
     }
+    buf_add(&history->staged, buf_text(&history->deferred), history->deferred.length);
+    buf_free(&history->deferred);
+    TRY(history->staged.error);
     TRY(VEC_RESERVE(&history->segments, history->segments.count + 1));
     TRY(lease_check(&history->lease));
     struct hash id,
@@ -158,7 +186,7 @@ int history_commit(struct history *history)
         ledger_tidy(&history->store, history->segments.count);
         keep_reserve(&history->store);
     }
-    if (!history_awaits_recovery(history) && lease_check(&history->lease) == 0)
+    if (!recovery_has_work(history) && lease_check(&history->lease) == 0)
         unlinkat(history->store.root, FILE_UNRECOVERED, 0);
     return 0;
 }

@@ -8,11 +8,12 @@
  * failed, memory is ahead of the disk: the handle is `stale` and can only be closed. */
 #pragma once
 
-#include "formats/format.h"
+#include "frameworks/progress.h"
 #include "history/lease.h"
 #include "journal/role.h"
 #include "journal/stamp.h"
 #include "objects/objects.h"
+#include "sets/experiments.h"
 #include "sys/arena.h"
 #include "sys/map.h"
 
@@ -23,25 +24,32 @@ struct entry {
     struct track *track;
     struct entry *previous, *next;
     uint32_t version;
-    uint32_t line; /* 0 if no protected run has had to do with it */
-    uint32_t lane; /* which of its set's writers saved it */
+    uint32_t line; /* its experiment, by lines_update(); 0 if no protected run has had to do with it */
     enum entry_type type;
     bool minor; /* a companion or sidecar */
     struct stamp stamp;
     struct hash hash;
     const char *link;
+    struct deed {
+        uint64_t process; /* 0 if no protected one did it */
+        int64_t began, ended;
+        unsigned flags;
+        struct holding holds;
+    } deed;
+    struct breach *breach; /* the last that it was a member of, or NULL */
 };
 
 /* One path through time. */
 struct track {
     const char *path;
     VEC(struct entry *) entries;
-    struct role role; /* filled by track_role() */
+    struct role role;     /* filled by track_role() */
+    struct naming naming; /* and by act_of_entry() */
 };
 
 /* How a run was started. Text that is unknown is NULL. */
 struct origin {
-    const char *writer, *command, *host, *rank, *job, *cwd, *commit;
+    const char *writer, *command, *host, *rank, *job, *cwd, *commit, *declared;
     int dirty; /* 1, 0, or -1 if unknown */
 };
 
@@ -62,14 +70,17 @@ enum finiteness {
 };
 
 struct version {
-    uint32_t number, line;
+    uint32_t number;
+    uint32_t line; /* its experiment, by lines_update() */
     enum version_kind kind;
     int64_t time;
     bool incomplete;
     bool pruned;
     bool followed;   /* its line has a later version */
+    bool hidden;     /* it is of another experiment than the one that was named */
     bool damaged;    /* a lost part of the ledger makes its list of files unsure */
     uint32_t source; /* the version that a rollback or recovery went back to */
+    uint32_t base;   /* if only some files went back, the version that the rest are of */
     enum finiteness finite;
     struct progress progress;
     uint64_t size;               /* of the files that it changed */
@@ -77,10 +88,18 @@ struct version {
     const char *run;             /* or NULL */
     const struct origin *origin; /* or NULL */
     VEC(struct entry *) changes;
-    /* What grouping wants to know of a past set: */
-    int64_t gap;
-    bool ranked, by_pause;
-    bool orphaned; /* its writers were all dead when it ended */
+    bool ranked;
+    uint32_t ranks; /* of its launch, or 0 if that is unknown */
+
+    /* A set can be shown while its writers rest. It is judged when it ends, and if more of it has
+     * come meanwhile, it has several versions. */
+    bool resting;
+    bool wanting;          /* and it lacked a member then */
+    uint32_t first, last;  /* the versions of its set */
+    struct breach *breach; /* the first of those that it is the last version of */
+
+    /* From a ledger that has no groups: */
+    uint32_t recorded_line;
 };
 
 struct tag {
@@ -88,9 +107,29 @@ struct tag {
     uint32_t version; /* 0 once it is deleted */
 };
 
-/* Files of a line that a crash has left mixed: its versions from `first` on are incomplete. */
+/* A group that was judged broken or doubtful. */
 struct breach {
-    uint32_t line, first, last;
+    struct breach *next; /* of the same version */
+    uint32_t index;      /* among those */
+    uint32_t first, last;
+    struct reason reason;
+    bool orphaned; /* its writers were all dead when it was judged */
+    bool numbered; /* a later file of the same role takes its place, under whatever number */
+    uint32_t home; /* in the folder whose path has this length */
+    bool spread;   /* it has members in a neighbouring directory */
+    VEC(struct track *) tracks;
+};
+
+/* A checkpoint that a run had read when it saved `version`. */
+struct reading {
+    const char *path;
+    uint32_t version;
+};
+
+/* A save that failed, and so is in no version. */
+struct failure {
+    const char *run, *path;
+    struct deed deed;
 };
 
 /* A staged file of a dead writer that is whole and could have its name. */
@@ -102,7 +141,7 @@ struct rescue {
 struct intent {
     bool open;
     enum version_kind kind;
-    uint32_t target, source, line;
+    uint32_t target, source, base;
     VEC(struct track *) tracks;
 };
 
@@ -112,20 +151,29 @@ struct history {
     VEC(struct version *) versions; /* by number, from 1; NULL where the ledger has lost one */
     VEC(struct track *) tracks;
     VEC(struct tag) tags;
-    VEC(struct breach) breaches;
+    VEC(struct breach *) breaches; /* that recovery has yet to deal with */
+    VEC(struct version *) resting;
+    VEC(struct reading) readings;
+    VEC(struct failure) failures;
     VEC(struct rescue) rescues;
     struct intent intent;
     hashes segments; /* the ledger's chain, by number from 1; zero where it is lost */
     size_t lost_segments;
     bool stale;
 
+    /* By lines_update(): */
+    struct experiments experiments;
+    enum numbering numbering;
+    const char *scope; /* the folder of the experiment that was named, or NULL */
+
     /* The rest is the core's own. */
     struct arena arena;
     struct map by_path, origins, cursors, runs, infinities, watches;
-    uint32_t lines;
-    VEC(struct version *) tips; /* by line */
+    struct map by_role, findings; /* see past.c and label.c */
+    uint32_t indexed, derived;    /* the versions that `by_role` and `experiments` are of */
+    uint32_t last_wipe;
     uint64_t digest, claimed_digest;
-    struct buf staged;
+    struct buf staged, deferred;
     struct lease lease;
     bool loose_dirty;
     bool previewing; /* nothing staged will be committed, so no content is taken in */
@@ -143,8 +191,12 @@ int history_lock(struct history *history, bool wait);
 void history_unlock(struct history *history);
 /* Applies records to memory, and keeps them for the next commit. */
 int history_stage(struct history *history, const struct buf *records);
+/* The same for records that anyone could work out again, and that are worth no commit of their own.
+ */
+int history_defer(struct history *history, const struct buf *records);
 /* Makes them durable. -ESTALE if someone else has committed first. */
 int history_commit(struct history *history);
+/* Whether recovery has files to change. */
 bool history_awaits_recovery(const struct history *history);
 
 static inline uint32_t history_count(const struct history *history)

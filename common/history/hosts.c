@@ -137,27 +137,50 @@ int hosts_judge(struct history *history, struct logs *logs)
     return 0;
 }
 
-static void bury(const struct store *store, int logs, const char *id, uint64_t size)
+static struct store_name last_beat_name(struct host_key key)
 {
-    AUTO_BUF struct buf record = {0};
-    record_begin(&record, "dead");
-    record_end(&record);
-    char tail[32];
-    AUTO_CLOSE int fd = file_open_regular(logs, id, NULL);
-    if (record.error || size < record.length ||
-        file_read_exact(fd, tail, record.length, size - record.length) < 0 ||
-        memcmp(tail, record.data, record.length) != 0)
-        log_append(store, id, &record);
+    struct store_name name;
+    snprintf(name.text, sizeof name.text, "last-%s", key.text);
+    return name;
 }
 
-static int give_sign_of_life(const struct store *store, const char *key, bool *leads)
+int64_t hosts_last_beat(const struct store *store, struct host host)
+{
+    AUTO_BUF struct buf text = {0};
+    AUTO_CLOSE int folder = dir_open_at(store->root, FOLDER_HOSTS);
+    if (folder >= 0 && file_load_at(folder, key_of(host).text, 4 * KIB, &text) < 0)
+        file_load_at(folder, last_beat_name(key_of(host)).text, 4 * KIB, &text);
+    struct record record;
+    struct record_reader reader = {.text = text.data, .length = text.length};
+    return record_next(&reader, &record) ? record_number(&record, "time") : 0;
+}
+
+/* `word` is " dead", or " dying" for one that has been killed and is still giving back its memory.
+ */
+static void note_end(const struct store *store, int logs, const char *id, uint64_t size,
+                     const char *word)
+{
+    char tail[48];
+    size_t length = MIN(size, sizeof tail);
+    AUTO_CLOSE int fd = file_open_regular(logs, id, NULL);
+    if (file_read_exact(fd, tail, length, size - length) == 0 &&
+        memmem(tail, length, word, strlen(word)))
+        return;
+    AUTO_BUF struct buf record = {0};
+    record_begin(&record, word + 1);
+    record_put_number(&record, "seen", hosts_last_beat(store, host_self()));
+    record_end(&record);
+    log_append(store, id, &record);
+}
+
+static int give_sign_of_life(const struct store *store, const char *key, int64_t time, bool *leads)
 {
     AUTO_BUF struct buf text = {0};
     AUTO_STRINGS strings names = {0};
     AUTO_CLOSE int folder = store_folder(store, FOLDER_HOSTS);
     TRY(folder);
     record_begin(&text, "beat");
-    record_put_number(&text, "time", clock_wall());
+    record_put_number(&text, "time", time);
     record_end(&text);
     TRY(store_put_file(store, folder, key, &text));
     TRY(dir_list_at(folder, ".", &names));
@@ -169,6 +192,7 @@ int hosts_report(const struct store *store, bool beat, struct host_report *repor
 {
     struct host_key key = key_of(host_self());
     AUTO_STRINGS strings names = {0};
+    int64_t now = clock_wall();
     *report = (struct host_report){.leads = report->leads};
     TRY(store_list(store, FOLDER_LOGS, &names));
     AUTO_CLOSE int logs = dir_open_at(store->root, FOLDER_LOGS);
@@ -180,18 +204,23 @@ int hosts_report(const struct store *store, bool beat, struct host_report *repor
         if (!ours || !writer_id_parse(*name, &process) || stamp_at(logs, *name, &stamp) < 0 ||
             !stamp.mode)
             continue;
-        bool alive = process_alive(&process);
-        if (!alive)
-            bury(store, logs, *name, stamp.size);
+        enum vitality vitality = process_vitality(&process);
+        bool alive = vitality != PROCESS_DEAD;
+        if (vitality != PROCESS_ALIVE)
+            note_end(store, logs, *name, stamp.size, alive ? " dying" : " dead");
         report->logs++;
         report->alive += alive;
         report->signature += hash64(*name, strlen(*name)) + 2 * stamp.size + alive;
     }
-    return beat ? give_sign_of_life(store, key.text, &report->leads) : 0;
+    return beat ? give_sign_of_life(store, key.text, now, &report->leads) : 0;
 }
 
-void hosts_leave(const struct store *store)
+void hosts_leave(const struct store *store, bool writers_stay)
 {
+    struct host_key key = key_of(host_self());
     AUTO_CLOSE int folder = dir_open_at(store->root, FOLDER_HOSTS);
-    unlinkat(folder, key_of(host_self()).text, 0);
+    if (!writers_stay || renameat(folder, key.text, folder, last_beat_name(key).text) < 0) {
+        unlinkat(folder, key.text, 0);
+        unlinkat(folder, last_beat_name(key).text, 0);
+    }
 }

@@ -20,4 +20,7 @@ struct host_report {
 
 /* The keeper's round. With `beat`, it also gives a sign of life. */
 int hosts_report(const struct store *store, bool beat, struct host_report *report);
-void hosts_leave(const struct store *store);
+/* The time of its last beat stays behind if writers do. */
+void hosts_leave(const struct store *store, bool writers_stay);
+/* When all writers of that host whose end is not noted were last seen alive, by its clock; or 0. */
+int64_t hosts_last_beat(const struct store *store, struct host host);

@@ -1,7 +1,9 @@
 #include "history/label.h"
 
+#include "frameworks/frameworks.h"
 #include "history/live.h"
-#include "journal/names.h"
+#include "sets/parts.h"
+#include "sets/pointers.h"
 #include "sys/path.h"
 
 /* Shards say the same thing a thousand times. */
@@ -50,27 +52,58 @@ int content_examine(struct history *history, const char *path, const struct entr
     return result;
 }
 
-static int fill_gaps(const struct source *source, const struct contents *contents, void *context)
+struct finder {
+    struct finding finding;
+    struct arena *arena;
+};
+
+static int find_in(const struct source *source, const struct contents *contents, void *context)
 {
-    (void)source;
-    struct progress *progress = context, found = contents_progress(contents);
-    progress->epoch = isnan(progress->epoch) ? found.epoch : progress->epoch;
-    progress->step = isnan(progress->step) ? found.step : progress->step;
-    if (!*progress->metric_name) {
-        progress->metric = found.metric;
-        memcpy(progress->metric_name, found.metric_name, sizeof found.metric_name);
-    }
+    struct finder *finder = context;
+    struct progress progress = contents_progress(contents);
+    finder->finding = (struct finding){
+        progress, {part_of_contents(contents), progress.epoch, progress.step, NULL, NULL}};
+    if (contents->check.format || source->size > POINTER_SIZE_MAX)
+        return 0;
+    char *text = arena_alloc(finder->arena, source->size + 1);
+    TRY(text ? source_read(source, text, source->size, 0) : -ENOMEM);
+    finder->finding.holds.text = strlen(text) == source->size ? text : NULL;
+    pointer_read_step(&finder->finding.holds);
     return 0;
+}
+
+const struct finding *finding_of(struct history *history, const char *path,
+                                 const struct entry *entry)
+{
+    struct finding *finding = map_get(&history->findings, hash_text(entry->hash).text);
+    struct finder finder = {.arena = &history->arena};
+    if (finding || content_examine(history, path, entry, find_in, &finder) < 0)
+        return finding;
+    const char *key = arena_text(&history->arena, hash_text(entry->hash).text);
+    if (!key || !(finding = arena_alloc(&history->arena, sizeof *finding)))
+        return NULL;
+    *finding = finder.finding;
+    map_put(&history->findings, key, finding);
+    return finding;
+}
+
+void progress_fill(struct progress *progress, const struct progress *other)
+{
+    progress->epoch = isnan(progress->epoch) ? other->epoch : progress->epoch;
+    progress->step = isnan(progress->step) ? other->step : progress->step;
+    if (!*progress->metric_name) {
+        progress->metric = other->metric;
+        memcpy(progress->metric_name, other->metric_name, sizeof other->metric_name);
+    }
 }
 
 /* Lower is asked first; negative is never asked. */
 static int rank_of(const struct change *change)
 {
     const char *name = path_base(change->path);
-    if (change->entry.type != ENTRY_FILE ||
-        text_mentions(name, "rng_state random_states training_args config token vocab .index"))
+    if (change->entry.type != ENTRY_FILE || framework_with(TRAIT_NO_PROGRESS, name))
         return -1;
-    if (str_equal(name, "trainer_state.json"))
+    if (framework_with(TRAIT_PROGRESS, name))
         return 0;
     if (change->entry.minor)
         return str_ends(name, ".json") ? 2 : -1;
@@ -112,7 +145,8 @@ struct progress label_changes(struct history *history, const changes *list, bool
             if (role_is_best(change->path) && (placed || rank < 0))
                 continue;
             CLEANUP(role_free) struct role role = {0};
-            if (role_of(change->path, &role) == 0) {
+            size_t home = history->numbering ? numbered_folder_of(change->path, true) : 0;
+            if (role_of(change->path + home, &role) == 0) {
                 named.epoch = isnan(named.epoch) && role.epoch != NO_NUMBER ? (double)role.epoch
                                                                             : named.epoch;
                 named.step =
@@ -120,8 +154,11 @@ struct progress label_changes(struct history *history, const changes *list, bool
             }
             bool all_known =
                 !isnan(progress.epoch) && !isnan(progress.step) && *progress.metric_name;
-            if (rank >= 0 && !all_known && read++ < FILES_READ)
-                content_examine(history, change->path, &change->entry, fill_gaps, &progress);
+            const struct finding *finding = rank >= 0 && !all_known && read++ < FILES_READ
+                                                ? finding_of(history, change->path, &change->entry)
+                                                : NULL;
+            if (finding)
+                progress_fill(&progress, &finding->progress);
         }
     /* A number without a word is taken for an epoch, unless the content says that it is the step.
      */

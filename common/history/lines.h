@@ -1,13 +1,20 @@
-/* Lines: the independent experiments that share a directory. A run continues the line whose files
- * it rewrites, numbers on from, or reads. */
+/* The experiments that share a directory, which the JSON calls lines. sets/experiments.h derives
+ * them from the whole ledger; this gives each version and entry its own. */
 #pragma once
 
 #include "history/history.h"
 
-/* The line that last changed this path, or else a file of its role; 0 if none. */
-uint32_t line_of_path(struct history *history, const char *path);
-/* Only the first of those. */
+/* Call it before going by any `line`, `followed` or `hidden`. It costs nothing unless versions have
+ * come since. */
+int lines_update(struct history *history);
+/* Decides what the bare-numbered folders are, by the ledger and by `more` that it lacks yet.
+ * Returns whether the acts' names must be read anew. */
+int lines_judge_numbering(struct history *history, const acts *more);
+
+/* The line that last changed this path, or 0. */
 uint32_t line_owning(const struct history *history, const char *path);
+/* The line that has this numbered folder for its own, or 0. */
+uint32_t line_of_folder(const struct history *history, const char *folder);
 /* The line of the run's latest version, or 0. */
 uint32_t line_of_run(const struct history *history, const char *run);
 /* The line's newest complete version before `before`, or NULL. It may be pruned. */

@@ -25,7 +25,7 @@ int live_open(const struct history *history, const char *path, struct stat *stat
 
 int live_read(struct history *history, const char *path, struct entry *entry)
 {
-    *entry = (struct entry){.line = entry->line, .lane = entry->lane, .minor = entry->minor};
+    *entry = (struct entry){.minor = entry->minor, .deed = entry->deed};
     TRY(live_stamp(history, path, &entry->stamp));
     if (S_ISDIR(entry->stamp.mode)) {
         entry->type = ENTRY_FOLDER;

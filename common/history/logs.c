@@ -32,9 +32,14 @@ static void read_launch(struct log *log, const struct record *record)
     log->origin = origin_get(record);
     log->origin.writer = log->id;
     log->run = record_text(record, "run") ? record_text(record, "run") : log->id;
-    log->named_set = record_text(record, "set");
+    log->ranks = (uint32_t)record_number(record, "ranks");
     log->root = (struct process){log->process.host, (uint32_t)record_number(record, "root"),
                                  record_number(record, "root_start")};
+}
+
+static void note_life(struct log *log, int64_t time)
+{
+    log->last_seen = MAX(log->last_seen, time ? time + log->clock_lead : 0);
 }
 
 static int read_records(struct log *log, struct record_reader reader, uint64_t base,
@@ -46,6 +51,10 @@ static int read_records(struct log *log, struct record_reader reader, uint64_t b
             log->end = base + reader.offset;
             log->exited &= (logged.event.flags & EVENT_SETTLED) != 0;
             *last_time = MAX(*last_time, logged.event.time);
+            if (logged.event.time) {
+                log->clock_lead = time_span(logged.event.time, logged.event.ended);
+                note_life(log, logged.event.time);
+            }
             if (!is_taken(log, logged.event.number))
                 TRY(VEC_PUSH(&log->events, logged));
             if (log->exited) /* the exit must be read again next time */
@@ -54,8 +63,12 @@ static int read_records(struct log *log, struct record_reader reader, uint64_t b
             log->exited = true;
             log->exit_offset = logged.offset;
             log->status = (int)record_number(&record, "status");
-        } else if (str_equal(record.type, "dead")) {
-            log->fate = FATE_DEAD;
+            log->had_failures = record_number(&record, "failures");
+            note_life(log, record_number(&record, "time"));
+        } else if (str_equal(record.type, "dead") || str_equal(record.type, "dying")) {
+            log->fate = str_equal(record.type, "dead") ? FATE_DEAD : log->fate;
+            if (!TAKE(log->end_noted, true) && !log->exited)
+                note_life(log, record_number(&record, "seen"));
         } else if (str_equal(record.type, "launch")) {
             read_launch(log, &record);
         }
@@ -136,8 +149,11 @@ static int load_log(struct history *history, struct logs *logs, int folder, cons
     log->is_mine = status.st_uid == geteuid() || geteuid() == 0;
     TRY(cursor ? parse_taken(log, cursor->taken) : 0);
     /* A power cut can take the end off a log whose events the ledger has. */
-    return read_log(logs, log, fd,
-                    cursor && cursor->offset <= (uint64_t)status.st_size ? cursor->offset : 0);
+    TRY(read_log(logs, log, fd,
+                 cursor && cursor->offset <= (uint64_t)status.st_size ? cursor->offset : 0));
+    if (log->fate != FATE_ALIVE && !log->exited && !log->end_noted)
+        note_life(log, hosts_last_beat(&history->store, process.host));
+    return 0;
 }
 
 int logs_load(struct history *history, struct logs *logs)
@@ -246,7 +262,7 @@ void logs_retire(struct history *history, const struct logs *logs)
 {
     AUTO_CLOSE int folder = logs->all.count ? dir_open_at(history->store.root, FOLDER_LOGS) : -1;
     VEC_EACH (log, &logs->all) {
-        bool spent = (*log)->fate == FATE_DEAD;
+        bool spent = (*log)->fate == FATE_DEAD && !(*log)->awaited;
         VEC_EACH (logged, &(*log)->events)
             spent &= logged->taken;
         if (spent)

@@ -2,6 +2,7 @@
  * passed over, and the digest of the next version then shows that something is missing. */
 #include "history/model.h"
 
+#include "history/breaches.h"
 #include "history/refs.h"
 #include "journal/names.h"
 #include "sys/clock.h"
@@ -14,6 +15,7 @@
 
 const char *const VERSION_KINDS[] = {"save", "adopt", "delete", "rollback", "recovery"};
 const char *const ENTRY_TYPES[] = {"gone", "file", "symlink", "folder"};
+const char *const PART_NAMES[] = {"other", "output", "weights", "state", "shard", "everything", "pointer"};
 
 uint64_t entry_digest(const char *path, const struct entry *entry)
 {
@@ -42,55 +44,30 @@ static struct progress get_progress(const struct record *record)
     return progress;
 }
 
-static uint32_t get_line(struct history *history, const struct record *record)
+static struct deed get_deed(const struct record *record)
 {
-    uint32_t line = (uint32_t)record_number(record, "line") & INT32_MAX;
-    history->lines = MAX(history->lines, line);
-    return line;
+    int64_t ended = record_number(record, "ended");
+    return (struct deed){
+        record_number(record, "by"), ended - record_number(record, "took"), ended,
+        (unsigned)record_number(record, "flags") | (record_number(record, "minor") ? EVENT_MINOR : 0),
+        {MAX(0, record_word(record, "holds", PART_NAMES, PART_COUNT)), get_real(record, "epoch"),
+         get_real(record, "step"), NULL, record_text(record, "points")}};
+}
+
+/* A ledger without groups tells a version's writers apart, and its files have their mtimes. */
+static void infer_deed(const struct record *record, const struct version *version,
+                       struct entry *entry)
+{
+    const char *writer = version->origin ? version->origin->writer : version->run;
+    struct deed *deed = &entry->deed;
+    deed->began = deed->ended = entry->type == ENTRY_FILE ? entry->stamp.mtime : version->time;
+    if (version->recorded_line && version->kind == VERSION_SAVE)
+        deed->process = (writer ? hash64(writer, strlen(writer)) : 0) + record_number(record, "lane") + 1;
 }
 
 static struct version *version_named(const struct history *history, const struct record *record)
 {
     return history_version(history, record_number(record, "n"));
-}
-
-static void end_breach(struct history *history, uint32_t line)
-{
-    VEC_EACH (breach, &history->breaches)
-        if (breach->line == line)
-            *breach = history->breaches.items[--history->breaches.count];
-}
-
-static int note_breach(struct history *history, const struct version *version, bool wiped)
-{
-    if (wiped)
-        history->breaches.count = history->rescues.count = 0;
-    if (wiped || version->kind != VERSION_SAVE || !version->incomplete) {
-        end_breach(history, version->line);
-        return 0;
-    }
-    VEC_EACH (breach, &history->breaches)
-        if (breach->line == version->line) {
-            breach->last = version->number;
-            return 0;
-        }
-    return VEC_PUSH(&history->breaches,
-                    (struct breach){version->line, version->number, version->number});
-}
-
-/* Any version follows those that are of no line. */
-static int note_tip(struct history *history, struct version *version)
-{
-    uint32_t line = version->line <= version->number ? version->line : 0;
-    while (history->tips.count <= line)
-        TRY(VEC_PUSH(&history->tips, NULL));
-    struct version **tips = history->tips.items;
-    if (tips[0])
-        tips[0]->followed = true;
-    if (tips[line])
-        tips[line]->followed = true;
-    tips[line] = version;
-    return 0;
 }
 
 static int apply_version(struct history *history, const struct record *record,
@@ -106,22 +83,26 @@ static int apply_version(struct history *history, const struct record *record,
     if (!version)
         return -ENOMEM;
     const struct version *source = history_version(history, record_number(record, "source"));
+    const struct version *base = history_version(history, record_number(record, "base"));
     *version = (struct version){
         .number = (uint32_t)number,
-        .line = get_line(history, record),
+        .first = (uint32_t)number,
+        .last = (uint32_t)number,
+        .recorded_line = (uint32_t)record_number(record, "line"),
         .kind = kind,
         .time = record_number(record, "time"),
         .incomplete = record_number(record, "incomplete"),
         .source = source ? source->number : 0,
-        .finite = source ? source->finite : FINITE_UNKNOWN,
+        .base = base ? base->number : 0,
+        .finite = source && !base ? source->finite : FINITE_UNKNOWN,
         .progress = get_progress(record),
         .lacks = record_text(record, "lacks"),
         .run = record_text(record, "run"),
         .origin = map_get(&history->origins, record_text(record, "origin")),
-        .gap = MAX(0, MIN(record_number(record, "gap"), SPAN_MAX)),
         .ranked = record_number(record, "ranked"),
-        .by_pause = record_number(record, "by_pause"),
-        .orphaned = record_number(record, "orphaned"),
+        .ranks = (uint32_t)record_number(record, "ranks"),
+        .resting = record_number(record, "resting"),
+        .wanting = record_number(record, "wanting"),
     };
     while (history_count(history) < number - 1)
         history->versions.items[history->versions.count++] = NULL;
@@ -131,8 +112,13 @@ static int apply_version(struct history *history, const struct record *record,
         history->intent.open = false;
     if (version->run)
         TRY(map_put(&history->runs, version->run, version));
-    TRY(note_tip(history, version));
-    return note_breach(history, version, record_number(record, "wiped"));
+    TRY(version->resting ? VEC_PUSH(&history->resting, version) : 0);
+    if (record_number(record, "wiped")) {
+        history->last_wipe = version->number;
+        history->breaches.count = history->rescues.count = 0;
+        return 0;
+    }
+    return version->recorded_line ? breaches_infer(history, record, version) : 0;
 }
 
 static int track_for(struct history *history, const char *path, struct track **track)
@@ -152,17 +138,18 @@ static int apply_entry(struct history *history, const struct record *record, enu
     const char *path = record_text(record, "path");
     struct entry parsed = {
         .version = version->number,
-        .line = record_text(record, "line") ? get_line(history, record) : version->line,
-        .lane = (uint32_t)record_number(record, "lane"),
         .type = type,
         .minor = record_number(record, "minor"),
         .stamp = stamp_get(record, "stamp"),
         .link = type == ENTRY_SYMLINK ? record_text(record, "link") : NULL,
+        .deed = get_deed(record),
     };
     if (!path_is_versionable(path) ||
         (type == ENTRY_FILE && !record_hash(record, "hash", &parsed.hash)) ||
         (type == ENTRY_SYMLINK && !parsed.link))
         return 0;
+    if (!parsed.deed.process)
+        infer_deed(record, version, &parsed);
     TRY(track_for(history, path, &parsed.track));
     parsed.previous = parsed.track->entries.count ? *VEC_LAST(&parsed.track->entries) : NULL;
     if (parsed.previous && parsed.previous->version == version->number)
@@ -175,7 +162,8 @@ static int apply_entry(struct history *history, const struct record *record, enu
         entry->previous->next = entry;
     history->digest += entry_digest(path, entry) - entry_digest(path, entry->previous);
     version->size += type == ENTRY_FILE ? entry->stamp.size : 0;
-    return VEC_PUSH(&version->changes, entry);
+    TRY(VEC_PUSH(&version->changes, entry));
+    return breaches_note_entry(history, entry);
 }
 
 static int apply_stamp(struct history *history, const struct record *record)
@@ -196,6 +184,7 @@ struct origin origin_get(const struct record *record)
                            record_text(record, "job"),
                            record_text(record, "cwd"),
                            record_text(record, "commit"),
+                           record_text(record, "set"),
                            record_text(record, "dirty") ? record_number(record, "dirty") != 0 : -1};
 }
 
@@ -262,10 +251,40 @@ static int apply_pruned(struct history *history, const struct record *record)
     return 0;
 }
 
-static int apply_settled(struct history *history, const struct record *record)
+static int apply_judged(struct history *history, const struct record *record)
 {
-    end_breach(history, get_line(history, record));
+    struct version *version = version_named(history, record),
+                   *last = history_version(history, record_number(record, "last"));
+    if (!version || !TAKE(version->resting, false))
+        return 0;
+    version->incomplete |= record_number(record, "incomplete") != 0;
+    if (last && last->number > version->number) {
+        version->last = last->number;
+        last->first = MIN(last->first, version->number);
+    }
+    size_t kept = 0;
+    VEC_EACH (resting, &history->resting)
+        if ((*resting)->resting)
+            history->resting.items[kept++] = *resting;
+    history->resting.count = kept;
     return 0;
+}
+
+static int apply_read(struct history *history, const struct record *record)
+{
+    const struct version *version = version_named(history, record);
+    const char *path = record_text(record, "path");
+    return version && path_is_versionable(path)
+               ? VEC_PUSH(&history->readings, (struct reading){path, version->number})
+               : 0;
+}
+
+static int apply_failed(struct history *history, const struct record *record)
+{
+    struct failure failure = {record_text(record, "run"), record_text(record, "path"),
+                              get_deed(record)};
+    return failure.run && path_is_versionable(failure.path) ? VEC_PUSH(&history->failures, failure)
+                                                            : 0;
 }
 
 static int apply_tag(struct history *history, const struct record *record)
@@ -302,7 +321,7 @@ static int apply_intent(struct history *history, const struct record *record)
     intent->kind = intent->open ? kind : VERSION_ROLLBACK;
     intent->target = (uint32_t)record_number(record, "target");
     intent->source = (uint32_t)record_number(record, "source");
-    intent->line = get_line(history, record);
+    intent->base = (uint32_t)record_number(record, "base");
     intent->tracks.count = 0;
     return 0;
 }
@@ -321,7 +340,7 @@ static int apply_other(struct history *history, const struct record *record)
     } HANDLERS[] = {
         {"cursor", apply_cursor},   {"health", apply_health}, {"stamp", apply_stamp},
         {"origin", apply_origin},   {"pruned", apply_pruned}, {"progress", apply_progress},
-        {"settled", apply_settled}, {"tag", apply_tag},       {"rescue", apply_rescue},
+        {"settled", breaches_apply_settled}, {"group", breaches_apply_group}, {"member", breaches_apply_member}, {"judged", apply_judged}, {"read", apply_read}, {"failed", apply_failed}, {"tag", apply_tag},       {"rescue", apply_rescue},
         {"intent", apply_intent},   {"step", apply_step},     {"infinities", apply_infinities},
     };
     for (size_t i = 0; i < COUNT_OF(HANDLERS); i++)

@@ -32,8 +32,16 @@ int stage_health(struct history *history, uint32_t version, enum finiteness fini
 /* How many Infs a tensor first had. `key` names its role and itself. */
 int stage_infinities(struct history *history, const char *key, uint64_t count);
 int stage_pruned(struct history *history, uint32_t version);
-/* The line's live files are to stay as they are. */
-int stage_settled(struct history *history, uint32_t line);
+/* The set of a resting version has ended, with the version `last`. Unless `urgent`, that is
+ * written only with the next commit. */
+int stage_judged(struct history *history, uint32_t version, uint32_t last, bool incomplete,
+                 bool urgent);
+/* `breach` has no tracks: `paths` are its members. */
+int stage_breach(struct history *history, const struct breach *breach, const strings *paths);
+/* Its live files are to stay as they are. */
+int stage_settled(struct history *history, const struct breach *breach);
+int stage_reading(struct history *history, const struct reading *reading);
+int stage_failure(struct history *history, const struct failure *failure);
 /* With a NULL `aside`, the rescue of that path is over. */
 int stage_rescue(struct history *history, const char *path, const char *aside);
 /* One that is not open ends the present one. */
@@ -43,4 +51,4 @@ int stage_intent(struct history *history, const struct intent *intent);
 struct origin origin_get(const struct record *record);
 /* What an entry adds to the digest of a tree, by which a lost record is noticed. */
 uint64_t entry_digest(const char *path, const struct entry *entry);
-extern const char *const ENTRY_TYPES[4];
+extern const char *const ENTRY_TYPES[4], *const PART_NAMES[PART_COUNT];

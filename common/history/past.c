@@ -1,77 +1,170 @@
 #include "history/past.h"
 
-#include "history/expected.h"
-#include "sys/clock.h"
+#include "history/acts.h"
 
-#define SETS_KEPT 12
-#define VERSIONS_SEARCHED 4096
+#define SETS_PER_ROLE 8
+#define VERSIONS_PER_ROLE 256
 
-static int add_roles(struct history *history, const struct version *version, struct past_set *set)
+/* `by_role` leads from a role to the versions that saved or found it, newest first. */
+struct sighting {
+    uint32_t version;
+    const struct sighting *older;
+};
+
+typedef VEC(uint32_t) set_list;
+
+static int index_roles(struct history *history)
 {
-    VEC_EACH (change, &version->changes) {
-        const struct entry *entry = *change;
-        if (entry->type == ENTRY_FILE || entry->type == ENTRY_SYMLINK)
-            TRY(VEC_PUSH(&set->roles, (struct past_role){track_role(history, entry->track)->name,
-                                                         entry->lane, entry->minor}));
+    for (; history->indexed < history_count(history); history->indexed++) {
+        const struct version *version = history_version(history, history->indexed + 1);
+        for (size_t i = 0; version && version->kind <= VERSION_ADOPT && i < version->changes.count;
+             i++) {
+            struct act act;
+            TRY(act_of_entry(history, version->changes.items[i], &act));
+            const struct sighting *older = map_get(&history->by_role, act.name.role.name);
+            if (act.kind != ACT_SAVED || (older && older->version == version->number))
+                continue;
+            struct sighting *sighting = arena_alloc(&history->arena, sizeof *sighting);
+            if (!sighting)
+                return -ENOMEM;
+            *sighting = (struct sighting){version->number, older};
+            TRY(map_put(&history->by_role, act.name.role.name, sighting));
+        }
     }
     return 0;
 }
 
-/* Before any gap is known, a slow optimizer can be taken for a checkpoint of its own. For what is
- * expected of later sets, the two halves count as one. */
-static bool was_split(const struct version *version, const struct past_set *set,
-                      const struct version *next, const struct past_set *rest)
+static int add_once(set_list *sets, uint32_t last)
 {
-    if (!version->by_pause || !version->run || !next->run || !str_equal(version->run, next->run) ||
-        !rest->roles.count || !role_is_state(rest->roles.items[0].name))
-        return false;
-    VEC_EACH (role, &set->roles)
-        if (past_find(rest, role->name))
-            return false;
-    return true;
+    VEC_EACH (each, sets)
+        if (*each == last)
+            return 0;
+    return VEC_PUSH(sets, last);
 }
 
-static int add_set(struct history *history, const struct version *version,
-                   const struct version *next, struct past *past)
+struct asking {
+    struct history *history;
+    uint32_t ranks;
+    set_list own, saved, found;
+};
+
+static bool is_comparable(const struct asking *asking, const struct version *version)
 {
-    TRY(VEC_PUSH(&past->sets, (struct past_set){.gap = version->gap, .ranked = version->ranked}));
-    struct past_set *set = VEC_LAST(&past->sets), *rest = set - 1;
-    TRY(add_roles(history, version, set));
-    if (!next || !was_split(version, set, next, rest))
-        return 0;
-    VEC_EACH (role, &rest->roles)
-        TRY(VEC_PUSH(&set->roles, *role));
-    set->gap = MAX(MAX(set->gap, rest->gap), time_span(version->time, next->time));
-    VEC_FREE(&rest->roles);
-    *rest = *set;
-    past->sets.count--;
+    VEC_EACH (own, &asking->own)
+        if (*own == version->number)
+            return false;
+    return !asking->ranks || !version->ranks || version->ranks == asking->ranks;
+}
+
+static int ask_role(struct asking *asking, const char *role)
+{
+    const struct sighting *sighting = map_get(&asking->history->by_role, role);
+    for (size_t taken = 0, seen = 0; sighting && sighting->version > asking->history->last_wipe &&
+                                     taken < SETS_PER_ROLE && seen < VERSIONS_PER_ROLE;
+         sighting = sighting->older, seen++) {
+        const struct version *version = history_version(asking->history, sighting->version);
+        if (!is_comparable(asking, version))
+            continue;
+        taken += version->kind == VERSION_SAVE;
+        TRY(add_once(version->kind == VERSION_SAVE ? &asking->saved : &asking->found,
+                     version->last));
+    }
     return 0;
+}
+
+static int newest_first(const void *left, const void *right)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a < b) - (a > b);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct act *a = left, *b = right;
+    return (a->ended > b->ended) - (a->ended < b->ended);
+}
+
+/* A broken group shows no habit. Nor does one doubtful ending, though a second one does. */
+static int add_set(struct history *history, uint32_t last, const struct breach **forgiven,
+                   struct past *past)
+{
+    size_t start = past->acts.count, kept = start;
+    for (uint32_t number = history_version(history, last)->first; number <= last; number++) {
+        const struct version *version = history_version(history, number);
+        TRY(version && version->last == last ? acts_of_version(history, version, &past->acts) : 0);
+    }
+    for (size_t i = start; i < past->acts.count; i++) {
+        const struct breach *breach = ((const struct entry *)past->acts.items[i].source)->breach;
+        if (breach && breach->reason.judgement == JUDGED_DOUBTFUL && !*forgiven)
+            *forgiven = breach;
+        if (!breach || (breach->reason.judgement == JUDGED_DOUBTFUL && breach != *forgiven))
+            past->acts.items[kept++] = past->acts.items[i];
+    }
+    past->acts.count = kept;
+    if (kept > start && history_version(history, last)->kind == VERSION_ADOPT)
+        qsort(past->acts.items + start, kept - start, sizeof *past->acts.items, by_time);
+    if (kept > start)
+        past->sets[past->count++].count = kept - start;
+    return 0;
+}
+
+/* Files that were only found tell what belongs together until a save has shown it. */
+static int assemble(struct asking *asking, struct past *past)
+{
+    set_list *sets = asking->saved.count ? &asking->saved : &asking->found;
+    const struct breach *forgiven = NULL;
+    VEC_SORT(sets, newest_first);
+    for (size_t i = 0; i < sets->count && past->count < PAST_SETS_MAX; i++)
+        TRY(add_set(asking->history, sets->items[i], &forgiven, past));
+    for (size_t i = 0, start = 0; i < past->count; start += past->sets[i++].count)
+        past->sets[i].acts = past->acts.items + start;
+    return 0;
+}
+
+static void asking_free(struct asking *asking)
+{
+    VEC_FREE(&asking->own);
+    VEC_FREE(&asking->saved);
+    VEC_FREE(&asking->found);
+}
+
+int past_of_acts(struct history *history, const struct act *list, size_t count, uint32_t ranks,
+                 struct past *past)
+{
+    CLEANUP(asking_free) struct asking asking = {history, .ranks = ranks};
+    TRY(index_roles(history));
+    for (const struct act *act = list; act < list + count && act->version; act++)
+        TRY(add_once(&asking.own, act->version));
+    for (const struct act *act = list; act < list + count; act++)
+        TRY(ask_role(&asking, act->name.role.name));
+    /* A step folder that is still empty has the past of its namesakes' files. */
+    for (size_t i = 0; count && list->kind == ACT_FOLDER && !asking.saved.count &&
+                       i < history->by_role.capacity;
+         i++) {
+        const char *role = history->by_role.slots[i].key;
+        TRY(role && str_starts(role, list->name.role.name) ? ask_role(&asking, role) : 0);
+    }
+    return assemble(&asking, past);
 }
 
 int past_of_line(struct history *history, uint32_t line, struct past *past)
 {
-    const struct version *next = NULL;
-    uint32_t count = history_count(history);
-    for (uint32_t number = count;
-         line && number && count - number < VERSIONS_SEARCHED && past->sets.count < SETS_KEPT;
-         number--) {
-        const struct version *version = history_version(history, number);
-        if (version && version->line == line && version->kind == VERSION_SAVE &&
-            !version->incomplete)
-            TRY(add_set(history, version, TAKE(next, version), past));
+    CLEANUP(asking_free) struct asking asking = {.history = history};
+    TRY(index_roles(history));
+    AUTO_MAP struct map asked = {0};
+    for (size_t i = history->tracks.count; i-- > 0 && asking.saved.count < 4 * PAST_SETS_MAX;) {
+        const struct track *track = history->tracks.items[i];
+        const char *role = track->naming.role.name;
+        if (!role || !track->entries.count || (*VEC_LAST(&track->entries))->line != line ||
+            map_get(&asked, role))
+            continue;
+        TRY(map_put(&asked, role, history));
+        TRY(ask_role(&asking, role));
     }
-    for (size_t i = 0; past->sets.count < SETS_KEPT && i < history->tracks.count; i++) {
-        const struct entry *entry = track_now(history->tracks.items[i]);
-        if (entry && entry_is_checkpoint(entry) && (entry->line == line || !entry->line))
-            TRY(VEC_PUSH(&past->existing, track_role(history, entry->track)->name));
-    }
-    return 0;
+    return assemble(&asking, past);
 }
 
 void past_free(struct past *past)
 {
-    VEC_EACH (set, &past->sets)
-        VEC_FREE(&set->roles);
-    VEC_FREE(&past->sets);
-    VEC_FREE(&past->existing);
+    VEC_FREE(&past->acts);
 }

@@ -1,15 +1,16 @@
 #include "history/recover.h"
 
+#include "history/breaches.h"
 #include "history/lines.h"
 #include "history/live.h"
 #include "history/model.h"
 #include "history/refs.h"
 #include "history/rollback.h"
 #include "history/survey.h"
-#include "journal/names.h"
 #include "sys/disk.h"
 #include "sys/notice.h"
 #include "sys/path.h"
+#include "sys/text.h"
 
 #include <math.h>
 
@@ -29,8 +30,10 @@ int recover_intent(struct history *history)
     const struct intent *intent = &history->intent;
     if (!intent->open)
         return 0;
-    AUTO_PLAN struct plan plan = {intent->kind, intent->target, intent->source,
-                                  .line = intent->line};
+    TRY(lines_update(history));
+    const struct version *target = history_version(history, intent->base ? intent->base : intent->source);
+    AUTO_PLAN struct plan plan = {intent->kind, intent->target, intent->source, intent->base,
+                                  .line = target ? target->line : 0};
     VEC_EACH (track, &intent->tracks)
         TRY(plan_add(&plan, *track));
     TRY(clear_strays(history));
@@ -46,7 +49,7 @@ int recover_intent(struct history *history)
            plan.failed_path ? plan.failed_path : "",
            result == -EBADMSG ? "is damaged in history" : "has changed since");
     TRY(stage_intent(history, &(struct intent){0}));
-    TRY(stage_settled(history, plan.line));
+    TRY(rollback_keep_live(history, plan.line));
     TRY(history_commit(history));
     return 1;
 }
@@ -66,57 +69,100 @@ static int is_as_left(struct history *history, const struct track *track)
     return error_is_trouble(result) ? result : result == 0 && entry_same_content(&now, entry);
 }
 
-/* A whole file under a new name, outside a step folder, is never taken away. */
-static bool must_stay(const struct history *history, const struct entry *entry, uint32_t target)
+static bool is_broken(const struct breach *breach)
 {
-    enum folder_class class;
-    if (entry->type == ENTRY_GONE || track_at(entry->track, target) ||
-        path_step_folder(entry->track->path, entry->type == ENTRY_FOLDER, &class))
-        return false;
-    AUTO_CLOSE int fd = live_open(history, entry->track->path, NULL);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return true;
-    struct source source = source_of_fd(fd, status.st_size);
-    struct check check = format_check(&source, path_base(entry->track->path));
-    return !check.doubtful && (check.verdict != VERDICT_INCOMPLETE || check.left_open);
+    return breach && breach->reason.judgement == JUDGED_BROKEN;
 }
 
-#define CHANGED_SINCE 1
-
-/* CHANGED_SINCE if someone has been at the files since the crash. */
-static int plan_recovery(struct history *history, const struct breach *breach,
-                         const struct version *base, struct plan *plan)
+/* The newest entry before `version` of the series that the breach is in, or NULL. */
+static const struct entry *predecessor(struct history *history, const struct breach *breach,
+                                       uint32_t version)
 {
-    AUTO_MAP struct map planned = {0};
-    for (uint32_t number = breach->first; number <= breach->last; number++) {
-        const struct version *version = history_version(history, number);
-        for (size_t i = 0; version && version->line == breach->line && i < version->changes.count;
-             i++) {
-            struct track *track = version->changes.items[i]->track;
-            const struct entry *last = *VEC_LAST(&track->entries);
-            if (map_get(&planned, track->path))
-                continue;
-            TRY(map_put(&planned, track->path, track));
-            int as_left = last->version <= breach->last ? is_as_left(history, track) : 0;
-            TRY(as_left);
-            if (!as_left && !last->minor)
-                return CHANGED_SINCE;
-            TRY(as_left && !must_stay(history, last, plan->target) ? plan_add(plan, track) : 0);
+    for (uint32_t number = version - 1; number > history->last_wipe; number--) {
+        const struct version *before = history_version(history, number);
+        for (size_t i = before ? before->changes.count : 0; i-- > 0;) {
+            const struct entry *entry = before->changes.items[i];
+            if (entry->type != ENTRY_FOLDER && (entry->type != ENTRY_GONE || !breach->numbered || before->source) &&
+                breach_has_role(history, breach, entry->track))
+                return entry;
         }
     }
-    for (size_t i = 0; base && i < base->changes.count; i++) {
-        const struct entry *entry = base->changes.items[i];
-        if (!entry_is_checkpoint(entry) || map_get(&planned, entry->track->path))
+    return NULL;
+}
+
+/* Adds the breach's files. 1 if someone has been at them since the crash. */
+static int plan_members(struct history *history, const struct breach *breach, uint32_t last,
+                        struct map *planned, struct plan *plan)
+{
+    VEC_EACH (track, &breach->tracks) {
+        const struct entry *newest = *VEC_LAST(&(*track)->entries);
+        if (map_get(planned, (*track)->path))
             continue;
-        int as_left = is_as_left(history, entry->track);
+        TRY(map_put(planned, (*track)->path, *track));
+        int as_left = newest->version <= last ? is_as_left(history, *track) : 0;
         TRY(as_left);
-        /* A writer that could no longer log may have saved the rest of its set all the same. */
-        if (!as_left || (base->kind == VERSION_ADOPT &&
-                         entry->stamp.mtime > history_version(history, breach->last)->time))
-            return CHANGED_SINCE;
+        if (!as_left && !newest->minor)
+            return 1;
+        TRY(as_left ? plan_add(plan, *track) : 0);
     }
     return 0;
+}
+
+/* A writer that could no longer log may have saved the rest of its group all the same. */
+static int has_got_what_it_lacked(struct history *history, const struct breach *breach)
+{
+    const struct version *broken = history_version(history, breach->last);
+    const struct track *track = history_track(history, breach->reason.lacks);
+    const struct entry *entry = track_now(track);
+    if (!entry || !entry_is_checkpoint(entry) || entry->breach == breach)
+        return 0;
+    int as_left = is_as_left(history, track);
+    TRY(as_left);
+    return !as_left || entry->version > breach->last ||
+           (history_version(history, entry->version)->kind == VERSION_ADOPT &&
+            entry->stamp.mtime > broken->time);
+}
+
+/* The version whose other checkpoints stay, or 0 if the breach's set has none. */
+static uint32_t base_of(const struct history *history, const struct breach *breach)
+{
+    for (uint32_t number = breach->first; number <= breach->last; number++) {
+        const struct version *version = history_version(history, number);
+        for (size_t i = 0; version && version->last == breach->last && i < version->changes.count; i++) {
+            const struct entry *entry = version->changes.items[i];
+            if (entry_is_checkpoint(entry) && entry->breach != breach && !entry->next)
+                return breach->last;
+        }
+    }
+    return 0;
+}
+
+int recovery_plan(struct history *history, const struct breach *breach, struct plan *plan)
+{
+    AUTO_MAP struct map planned = {0};
+    AUTO_VEC VEC(const struct breach *) chain = {0};
+    TRY(lines_update(history));
+    /* Saves that broke one after another go back together. */
+    const struct entry *before = NULL;
+    for (const struct breach *link = breach; is_broken(link);
+         link = before && before->breach != link ? before->breach : NULL) {
+        TRY(VEC_PUSH(&chain, link));
+        before = predecessor(history, breach, link->first);
+    }
+    uint32_t first = (*VEC_LAST(&chain))->first, line = history_version(history, breach->last)->line;
+    const struct version *source = before ? history_version(history, before->version) : NULL;
+    const struct version *whole = line_last_complete(history, line, first);
+    source = source ? history_version(history, source->last) : breach->numbered ? whole : NULL;
+    *plan = (struct plan){VERSION_RECOVERY, first - 1, source ? source->number : 0,
+                          base_of(history, breach), .line = line};
+    VEC_EACH (link, &chain) {
+        int changed = plan_members(history, *link, breach->last, &planned, plan);
+        if (changed)
+            return changed < 0 ? changed : RECOVERY_TOO_LATE;
+    }
+    plan_sort(plan);
+    int got = has_got_what_it_lacked(history, breach);
+    return got > 0 ? RECOVERY_TOO_LATE : got;
 }
 
 static void describe(struct buf *out, const struct version *version)
@@ -130,47 +176,85 @@ static void describe(struct buf *out, const struct version *version)
     }
 }
 
-static int mend(struct history *history, struct breach breach, const struct pace *pace)
+static void put_command(struct buf *out, const struct history *history, uint32_t version)
 {
-    const struct version *broken = history_version(history, breach.last);
-    const struct version *base = line_last_complete(history, breach.line, breach.first);
-    const char *dir = history->store.dir_path;
-    AUTO_PLAN struct plan plan = {VERSION_RECOVERY, breach.first - 1, base ? base->number : 0,
-                                  .line = breach.line};
-    AUTO_BUF struct buf what = {0};
-    buf_printf(&what, "the last save in '%s', ", dir);
-    describe(&what, broken);
-    buf_printf(&what, ", is incomplete%s%s", broken->lacks ? ": it lacks " : "",
-               broken->lacks ? broken->lacks : "");
+    buf_puts(out, "ckptsafe -C ");
+    text_quote(out, history->store.dir_path);
+    buf_printf(out, " rollback v%u", version);
+}
 
-    int result = plan_recovery(history, &breach, base, &plan);
+static void put_finding(struct buf *out, const struct history *history, const struct breach *breach)
+{
+    buf_printf(out, "the last save in '%s', ", history->store.dir_path);
+    describe(out, history_version(history, breach->last));
+    buf_puts(out, is_broken(breach) ? ", is incomplete: " : ", may be incomplete: ");
+    reason_put(out, &breach->reason);
+}
+
+static void put_changes(struct buf *out, const struct history *history, const struct plan *plan)
+{
+    const struct step *named = plan->steps.items;
+    VEC_EACH (step, &plan->steps)
+        named = (named->to ? named->to : named->from)->minor ? step : named;
+    buf_printf(out, ". %s '%s'", named->to ? "Put back" : "Took away", named->track->path);
+    if (plan->steps.count > 1)
+        buf_printf(out, " and changed %zu more", plan->steps.count - 1);
+    if (plan->source) {
+        buf_puts(out, ", back to ");
+        describe(out, history_version(history, plan->source));
+    }
+    buf_puts(out, "; to undo that: ");
+    put_command(out, history, plan->before);
+}
+
+static int leave_alone(struct history *history, const struct breach *breach, const char *why)
+{
+    AUTO_BUF struct buf line = {0};
+    const struct version *whole =
+        line_last_complete(history, history_version(history, breach->last)->line, breach->first);
+    put_finding(&line, history, breach);
+    buf_printf(&line, ". Its files stay as they are%s%s", why ? ": " : "", why ? why : "");
+    if (whole && !whole->pruned && !why) {
+        buf_puts(&line, "; to go back: ");
+        put_command(&line, history, whole->number);
+    }
+    notice(NOTICE_WARNING, "%s", buf_text(&line));
+    TRY(stage_settled(history, breach));
+    return history_commit(history);
+}
+
+/* Returns whether it had a broken group to deal with. */
+static int mend(struct history *history, const struct breach *breach, const struct pace *pace)
+{
+    TRY(lines_update(history));
+    if (!is_broken(breach))
+        return leave_alone(history, breach, NULL);
+    AUTO_PLAN struct plan plan = {0};
+    int result = recovery_plan(history, breach, &plan);
     if (result == 0 && plan.steps.count)
         result = plan_apply(history, &plan, pace);
     if (plan.after) {
-        buf_puts(&what, base ? ". Put back " : ". Took it away");
-        if (base)
-            describe(&what, base);
-        notice(NOTICE_WARNING, "%s; to undo that: ckptsafe -C '%s' rollback v%u", buf_text(&what),
-               dir, breach.last);
-        return 1;
+        AUTO_BUF struct buf line = {0};
+        put_finding(&line, history, breach);
+        put_changes(&line, history, &plan);
+        notice(NOTICE_WARNING, "%s", buf_text(&line));
+        return result < 0 ? result : 1;
     }
     if (history->intent.open || history->stale || (result < 0 && result != -EBADMSG))
         return result;
-    notice(NOTICE_WARNING, "%s. Its files stay as they are: %s", buf_text(&what),
-           result == CHANGED_SINCE ? "they have been changed since"
-           : result                ? "the version before it is damaged"
-                                   : "they replaced nothing");
-    TRY(stage_settled(history, breach.line));
-    TRY(history_commit(history));
+    TRY(leave_alone(history, breach,
+                    result == RECOVERY_TOO_LATE ? "they have been changed since"
+                    : result                    ? "the version before it is damaged or pruned"
+                                                : "they replaced nothing"));
     return 1;
 }
 
-static bool may_go_on(const struct history *history, const struct breach *breach,
-                      const struct fold *fold)
+bool recovery_must_wait(const struct history *history, const struct breach *breach,
+                        const struct fold *fold)
 {
     const struct version *broken = history_version(history, breach->last);
     VEC_EACH (writer, &fold->alive)
-        if (!broken->orphaned && broken->run && str_equal(writer->run, broken->run))
+        if (!breach->orphaned && broken->run && str_equal(writer->run, broken->run))
             return true;
     return false;
 }
@@ -194,16 +278,19 @@ static int rescue(struct history *history, struct rescue rescue)
     return named;
 }
 
-static int recover_locked(struct history *history, bool patient, const struct pace *pace)
+static int recover_locked(struct history *history, struct recovery *recovery)
 {
-    AUTO_FOLD struct fold fold = {.patient = patient, .decide = true};
+    AUTO_FOLD struct fold fold = {
+        .patient = recovery->patient, .decide = true, .failed_root = recovery->failed_root};
     int done = recover_intent(history), result;
     TRY(done);
     TRY(fold_locked(history, &fold));
-    for (size_t i = history->breaches.count; i-- > 0;) {
-        TRY(result = may_go_on(history, &history->breaches.items[i], &fold)
-                         ? 0
-                         : mend(history, history->breaches.items[i], pace));
+    for (size_t i = history->breaches.count; i > 0; i = MIN(i - 1, history->breaches.count)) {
+        const struct breach *breach = history->breaches.items[i - 1];
+        if (recovery_must_wait(history, breach, &fold))
+            continue;
+        TRY(result = mend(history, breach, recovery->pace));
+        recovery->spread = result && breach->spread ? breach->last : recovery->spread;
         done += result;
     }
     bool rescued = false;
@@ -212,14 +299,14 @@ static int recover_locked(struct history *history, bool patient, const struct pa
         rescued |= result;
     }
     fold.scan = SCAN_PRESENT;
-    TRY(rescued ? fold_locked(history, &fold) : patient ? 0 : clear_strays(history));
+    TRY(rescued ? fold_locked(history, &fold) : recovery->patient ? 0 : clear_strays(history));
     return done + rescued;
 }
 
-int history_recover(struct history *history, bool patient, const struct pace *pace)
+int history_recover(struct history *history, struct recovery *recovery)
 {
     TRY(history_lock(history, true));
-    int result = recover_locked(history, patient, pace);
+    int result = recover_locked(history, recovery);
     history_unlock(history);
     return result;
 }

@@ -52,6 +52,44 @@ struct version *ref_last_finite(const struct history *history)
     return NULL;
 }
 
+/* The version whose files a rollback or recovery has made live again. */
+static struct version *save_behind(const struct history *history, struct version *version)
+{
+    while (version && version->source && !version->base)
+        version = history_version(history, version->source);
+    return version;
+}
+
+/* What was live in its experiment when `version` was saved. */
+static struct version *parent_of(const struct history *history, const struct version *version)
+{
+    for (uint32_t number = version->first - 1; number; number--) {
+        struct version *before = history_version(history, number);
+        if (before && (before->line == version->line || !before->line || !version->line))
+            return save_behind(history, before);
+    }
+    return NULL;
+}
+
+/* A recovery that took a first checkpoint away has left nothing to go back to. */
+static bool holds_a_save(const struct version *version)
+{
+    return version->kind != VERSION_DELETE && (version->kind != VERSION_RECOVERY || version->source);
+}
+
+struct version *ref_previous(const struct history *history)
+{
+    struct version *version = NULL;
+    for (uint32_t number = history_count(history); number && (!version || version->hidden); number--)
+        version = history_version(history, number);
+    for (version = save_behind(history, version); version && !holds_a_save(version);)
+        version = parent_of(history, version);
+    do
+        version = version ? parent_of(history, version) : NULL;
+    while (version && (!holds_a_save(version) || version->pruned || version->incomplete || version->damaged));
+    return version;
+}
+
 /* Compared as shown, so that what `log` prints can be typed back. */
 static struct version *newest_with(const struct history *history, enum measure measure,
                                    double value, size_t *matches)
@@ -122,9 +160,9 @@ static int by_number(const struct history *history, const char *ref, uint64_t nu
                    (unsigned long long)number);
         return -EBADMSG;
     }
-    if (*version && !(*version)->pruned)
+    if (*version && !(*version)->pruned && !((*version)->hidden && (*version)->line))
         return 0;
-    return not_found(history, ref, *version ? "has been pruned" : "names no version", BY_NUMBER,
+    return not_found(history, ref, !*version ? "names no version" : (*version)->pruned ? "has been pruned" : "is of another experiment", BY_NUMBER,
                      (double)number, why);
 }
 
@@ -146,6 +184,7 @@ static int by_bare_number(const struct history *history, const char *ref, uint64
 {
     size_t matches;
     const struct version *numbered = history_kept(history, number);
+    numbered = numbered && numbered->hidden ? NULL : numbered;
     const struct version *of_epoch = newest_with(history, BY_EPOCH, (double)number, &matches);
     if (numbered && of_epoch && numbered->progress.epoch != (double)number) {
         buf_printf(why, "'%s' could be v%u, or epoch=%s, which is v%u\nsay v%u or epoch=%s", ref,
@@ -192,11 +231,14 @@ int ref_resolve(const struct history *history, const char *given, struct version
     if (after(ref, "step=") && ref_parse_number(after(ref, "step="), &value))
         return by_measure(history, ref, BY_STEP, value, version, why);
     const char *problem =
-        "is no tag, nor like v12, epoch=10, step=500, latest, latest~2 or last-finite";
+        "is no tag, nor like v12, epoch=10, step=500, latest, latest~2, previous or last-finite";
     *version = NULL;
     if (is_latest(ref, &count)) {
         *version = ref_latest(history, count);
         problem = "names no version";
+    } else if (strcasecmp(ref, "previous") == 0) {
+        *version = ref_previous(history);
+        problem = "names no version: no save that is kept comes before the live one";
     } else if (strcasecmp(ref, "last-finite") == 0) {
         *version = ref_last_finite(history);
         problem = "names no version: none is known to be finite";

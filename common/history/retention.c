@@ -37,9 +37,11 @@ static void protect(const struct history *history, struct standing *standings, u
 
 /* Indexed by version number. A line whose files are all gone has no standing of its own: its
  * versions are ranked among all. */
-static struct standing *rank_versions(const struct history *history)
+static struct standing *rank_versions(struct history *history)
 {
-    uint32_t count = history_count(history), line_count = MIN(history->lines, count) + 1;
+    if (lines_update(history) < 0)
+        return NULL;
+    uint32_t count = history_count(history), line_count = history->experiments.count + 1;
     AUTO_FREE struct line_tally *lines = calloc(line_count, sizeof *lines);
     struct standing *standings = lines ? calloc(count + 1, sizeof *standings) : NULL;
     if (!standings)
@@ -67,7 +69,9 @@ static struct standing *rank_versions(const struct history *history)
     VEC_EACH (tag, &history->tags)
         protect(history, standings, tag->version);
     VEC_EACH (breach, &history->breaches)
-        protect(history, standings, breach->first - 1);
+        protect(history, standings, (*breach)->first - 1);
+    VEC_EACH (version, &history->resting)
+        protect(history, standings, (*version)->wanting ? (*version)->number - 1 : 0);
     protect(history, standings, history->intent.open ? history->intent.target : 0);
     return standings;
 }
@@ -78,7 +82,7 @@ static bool is_milestone(const struct version *version, uint64_t every)
     return every && !version->incomplete && fmod(count, (double)every) == 0;
 }
 
-int retention_by_count(const struct history *history, const struct retention *rule,
+int retention_by_count(struct history *history, const struct retention *rule,
                        version_numbers *doomed)
 {
     if (!rule->keep && !rule->keep_every)
@@ -95,7 +99,7 @@ int retention_by_count(const struct history *history, const struct retention *ru
     return 0;
 }
 
-int retention_order(const struct history *history, version_numbers *order, size_t *last_resort)
+int retention_order(struct history *history, version_numbers *order, size_t *last_resort)
 {
     AUTO_FREE struct standing *standings = rank_versions(history);
     if (!standings)

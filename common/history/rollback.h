@@ -19,6 +19,7 @@ struct plan {
     enum version_kind kind;
     uint32_t target; /* whose tree the steps lead to */
     uint32_t source; /* the version to call it by */
+    uint32_t base;   /* if other files of the experiment stay, the version that they are of */
     uint32_t line;
     VEC(struct step) steps; /* by path */
 
@@ -27,11 +28,20 @@ struct plan {
     const char *failed_path;
 };
 
+/* "remove", "restore" or "replace"; NULL if only a mode or a time changes. */
+const char *step_action(const struct step *step);
+
 void plan_free(struct plan *plan);
 #define AUTO_PLAN CLEANUP(plan_free)
 
 /* All need the ledger's lease. Plan after a fold with SCAN_ALL. */
 int rollback_plan(struct history *history, const struct version *target, struct plan *plan);
+/* The same for the files at or below `paths` alone. `*split` is another file of one of their groups
+ * that then stays behind, or NULL. */
+int rollback_plan_paths(struct history *history, const struct version *target, const strings *paths,
+                        struct plan *plan, const char **split);
+/* The line's live files are to stay as they are, whatever is broken among them. */
+int rollback_keep_live(struct history *history, uint32_t line);
 /* The first writer in `fold` that is alive and not known to work on another line, or NULL. */
 const struct live_writer *rollback_blocker(const struct history *history, const struct fold *fold,
                                            const struct plan *plan);

@@ -1,9 +1,12 @@
 #include "history/runs.h"
 
+#include "history/acts.h"
 #include "history/lines.h"
-#include "history/past.h"
-#include "journal/names.h"
-#include "sys/text.h"
+#include "sets/jobs.h"
+#include "sets/parts.h"
+
+/* No set has a role so often, so the first one lies within the acts up to there. */
+#define REPEATS_LOOKED_AHEAD 3
 
 static int run_for(struct runs *runs, struct map *by_name, const char *name, struct run **run)
 {
@@ -16,77 +19,112 @@ static int run_for(struct runs *runs, struct map *by_name, const char *name, str
     return map_put(by_name, name, *run);
 }
 
-static enum writer_state state_of(const struct log *log)
+static int add_resting(struct history *history, const struct version *version, struct run *run)
 {
-    bool writing = log_is_active(log);
-    VEC_EACH (logged, &log->events)
-        writing |= log->fate != FATE_DEAD && logged->event.state == EVENT_LEFT;
-    return writing ? WRITER_ALIVE : log->exited && log->status == 0 ? WRITER_EXITED : WRITER_FAILED;
-}
-
-static enum act_kind kind_of(const struct event *event)
-{
-    if (event->state == EVENT_FAILED)
-        return ACT_FAILED;
-    if (event->state != EVENT_DONE)
-        return ACT_PENDING;
-    return event->kind == EVENT_DELETE   ? ACT_DELETED
-           : event->kind == EVENT_FOLDER ? ACT_FOLDER
-           : event->kind == EVENT_WIPE   ? ACT_WIPE
-                                         : ACT_SAVED;
-}
-
-static int add_act(struct runs *runs, struct run *run, struct logged *logged)
-{
-    const struct event *event = &logged->event;
-    bool folder = event->kind == EVENT_FOLDER || S_ISDIR(event->before.mode);
-    enum folder_class class;
-    struct act act = {kind_of(event),
-                      event->path,
-                      .flags = event->flags,
-                      .in_step = path_step_folder(event->path, folder, &class),
-                      .writer = logged->log->index,
-                      .began = event->began,
-                      .ended = event->ended,
-                      .source = logged};
-    AUTO_FREE char *as_folder = folder ? str_format("%s/", event->path) : NULL;
-    TRY(role_of(as_folder ? as_folder : event->path, &act.role));
-    TRY(arena_adopt(&runs->arena, act.role.name));
-    /* model_3.pt from rank 3 is a shard, not an epoch. */
-    uint64_t rank;
-    if (!act.in_step && logged->log->origin.rank &&
-        text_parse_count(logged->log->origin.rank, &rank) && rank &&
-        act.role.epoch == (int64_t)rank && !text_mentions(event->path, "epoch"))
-        act.role = (struct role){(char *)event->path, NO_NUMBER, NO_NUMBER, NO_NUMBER};
-    /* Until it is done, a delete or a temp file says only that the writer is busy. */
-    if (act.kind == ACT_PENDING && (event->kind != EVENT_SAVE || (event->flags & EVENT_UNNAMED))) {
-        act.flags |= EVENT_MINOR;
-        act.in_step = false;
+    size_t start = run->acts.count;
+    TRY(acts_of_version(history, version, &run->acts));
+    for (struct act *act = run->acts.items + start; act < run->acts.items + run->acts.count; act++) {
+        act->writer = run->logs.count;
+        VEC_EACH (log, &run->logs)
+            if (process_key(&(*log)->process) == act->process)
+                act->writer = (*log)->index;
     }
-    return VEC_PUSH(&run->acts, act);
+    return 0;
 }
 
-int runs_gather(struct logs *logs, const logged_list *events, struct runs *runs)
+static int add_acts(struct history *history, const logged_list *events, struct map *by_name,
+                    struct runs *runs)
 {
-    AUTO_MAP struct map by_name = {0};
     struct run *run;
-    VEC_EACH (log, &logs->all) {
-        TRY(run_for(runs, &by_name, (*log)->run, &run));
-        (*log)->index = run->logs.count;
-        TRY(VEC_PUSH(&run->logs, *log));
-        TRY(VEC_PUSH(&run->writers,
-                     (struct run_writer){state_of(*log),
-                                         hash64(&(*log)->process.host, sizeof(struct host))}));
+    VEC_EACH (each, &runs->all)
+        (*each)->acts.count = (*each)->inert.count = 0;
+    VEC_EACH (version, &history->resting) {
+        TRY(run_for(runs, by_name, (*version)->run ? (*version)->run : "", &run));
+        TRY(add_resting(history, *version, run));
     }
     for (int pending = 0; pending < 2; pending++)
         VEC_EACH (logged, events) {
             const struct event *event = &(*logged)->event;
-            run = map_get(&by_name, (*logged)->log->run);
-            if (event_is_inert(event))
+            struct act act;
+            run = map_get(by_name, (*logged)->log->run);
+            if (event_is_inert(event)) {
                 TRY(pending ? 0 : VEC_PUSH(&run->inert, *logged));
-            else if (event->state != EVENT_LEFT && (kind_of(event) == ACT_PENDING) == pending)
-                TRY(add_act(runs, run, *logged));
+            } else if (event->state != EVENT_LEFT && (event->state < EVENT_DONE) == pending) {
+                TRY(act_of_logged(history, *logged, &runs->arena, &act));
+                TRY(VEC_PUSH(&run->acts, act));
+            }
         }
+    return 0;
+}
+
+/* Returns whether the acts' names must be read anew. */
+static int judge_numbering(struct history *history, const struct runs *runs, struct arena *arena)
+{
+    AUTO_VEC acts numbered = {0};
+    VEC_EACH (run, &runs->all) {
+        VEC_EACH (act, &(*run)->acts)
+            TRY(numbered_folder_of(act->path, false) ? VEC_PUSH(&numbered, *act) : 0);
+        VEC_EACH (logged, &(*run)->inert) {
+            struct act act;
+            if (!numbered.count || (*logged)->event.kind != EVENT_READ)
+                continue;
+            TRY(act_of_logged(history, *logged, arena, &act));
+            TRY(VEC_PUSH(&numbered, act));
+        }
+    }
+    return numbered.count ? lines_judge_numbering(history, &numbered) : 0;
+}
+
+/* Rank 0's model_0.pt shows itself a shard only beside those of the other ranks. */
+static void find_first_shards(struct run *run)
+{
+    const struct act *shard = NULL;
+    VEC_EACH (act, &run->acts)
+        shard = !shard && act->holds.part == PART_SHARD ? act : shard;
+    VEC_EACH (act, &run->acts)
+        if (shard && act->name.role.count == 0 && number_is_unlabelled(act) &&
+            roles_are_siblings(act->path, shard->path))
+            act_make_shard(act);
+}
+
+static int divide(struct runs *runs, struct run *run)
+{
+    TRY(VEC_PUSH(&run->writers, (struct run_writer){WRITER_GONE, .rank = NO_RANK, .veteran = true}));
+    find_first_shards(run);
+    TRY(jobs_divide(run->acts.items, run->acts.count, run->writers.items, run->writers.count));
+    AUTO_FREE struct job **jobs = calloc(run->writers.count + 1, sizeof *jobs);
+    if (!jobs)
+        return -ENOMEM;
+    VEC_EACH (act, &run->acts) {
+        struct job **job = &jobs[run->writers.items[act->writer].job];
+        if (!*job) {
+            if (!(*job = arena_alloc(&runs->arena, sizeof **job)))
+                return -ENOMEM;
+            (*job)->run = run;
+            TRY(VEC_PUSH(&runs->jobs, *job));
+        }
+        TRY(VEC_PUSH(&(*job)->acts, *act));
+    }
+    VEC_FREE(&run->acts);
+    return 0;
+}
+
+int runs_gather(struct history *history, struct logs *logs, const logged_list *events,
+                struct runs *runs)
+{
+    AUTO_MAP struct map by_name = {0};
+    VEC_EACH (log, &logs->all) {
+        struct run *run;
+        TRY(run_for(runs, &by_name, (*log)->run, &run));
+        (*log)->index = run->logs.count;
+        TRY(VEC_PUSH(&run->logs, *log));
+        TRY(VEC_PUSH(&run->writers, writer_of(*log)));
+    }
+    TRY(add_acts(history, events, &by_name, runs));
+    int renamed = judge_numbering(history, runs, &runs->arena);
+    TRY(renamed > 0 ? add_acts(history, events, &by_name, runs) : renamed);
+    VEC_EACH (run, &runs->all)
+        TRY(divide(runs, *run));
     return 0;
 }
 
@@ -98,89 +136,99 @@ void runs_free(struct runs *runs)
         VEC_FREE(&(*run)->acts);
         VEC_FREE(&(*run)->inert);
     }
+    VEC_EACH (job, &runs->jobs) {
+        VEC_FREE(&(*job)->acts);
+        past_free(&(*job)->past);
+        set_free(&(*job)->set);
+    }
     VEC_FREE(&runs->all);
+    VEC_FREE(&runs->jobs);
     arena_free(&runs->arena);
 }
 
-static uint32_t find_line(struct history *history, const struct run *run)
+/* To read one file of a checkpoint is to resume from all of it. */
+static bool is_of_checkpoint_read(const struct act *act, const char *read)
 {
-    const struct act *first = &run->acts.items[run->first],
-                     *end = run->acts.items + run->acts.count, *lead = first;
-    while (lead < end && (lead->flags & EVENT_MINOR) && !lead->in_step)
-        lead++;
-    lead = lead < end ? lead : first;
-    uint32_t line = line_owning(history, lead->path);
-    line = line ? line : line_of_run(history, run->name);
-    line = line ? line : line_of_path(history, lead->path);
+    CLEANUP(role_free) struct role role = {0};
+    if (act->name.step_folder)
+        return strncmp(read, act->path, act->name.step_folder) == 0 &&
+               read[act->name.step_folder] == '/';
+    return str_equal(read, act->path) ||
+           (act_is_numbered(act) && role_of(read + act->name.home, &role) == 0 &&
+            role.count == act->name.role.count);
+}
+
+static bool deletes_own(const struct history *history, const struct run *run, const struct act *act)
+{
+    const struct entry *entry = track_at(history_track(history, act->path),
+                                         act->version ? act->version - 1 : UINT32_MAX);
+    if (entry && run_key(history_version(history, entry->version)->run) == act->run)
+        return true;
     VEC_EACH (logged, &run->inert)
-        if (!line && (*logged)->event.kind == EVENT_READ)
-            line = line_owning(history, (*logged)->event.path);
-    return line;
+        if ((*logged)->event.kind == EVENT_READ && is_of_checkpoint_read(act, (*logged)->event.path))
+            return true;
+    VEC_EACH (reading, &history->readings)
+        if (run_key(history_version(history, reading->version)->run) == act->run &&
+            is_of_checkpoint_read(act, reading->path))
+            return true;
+    return false;
 }
 
-static void unmark(struct run *run)
+/* Readies the acts that may be in the first set, and returns how many they are. */
+static int look_ahead(const struct history *history, const struct job *job)
 {
-    for (size_t i = 0; i < run->set.extent && run->first + i < run->acts.count; i++)
-        run->acts.items[run->first + i].member = false;
-}
-
-/* Returns whether that is news for any member. */
-static bool mark_newest(const struct history *history, struct run *run)
-{
-    const struct version *newest = line_last_complete(history, run->line, UINT32_MAX);
-    bool news = false;
-    for (struct act *act = &run->acts.items[run->first], *end = act + run->set.extent; act < end;
-         act++) {
-        const struct entry *entry =
-            act->kind == ACT_DELETED ? track_now(history_track(history, act->path)) : NULL;
-        bool is_newest =
-            entry && newest && (entry->version == newest->number || newest->kind != VERSION_SAVE);
-        news |= TAKE(act->newest, is_newest) != is_newest;
+    AUTO_MAP struct map counts = {0};
+    const struct job_facts *facts = &job->facts;
+    for (size_t i = 0; i < facts->count; i++) {
+        struct act *act = &facts->acts[i];
+        act->own = act->kind == ACT_DELETED && deletes_own(history, job->run, act);
+        char *count = (char *)map_get(&counts, act->name.role.name);
+        if (act->kind != ACT_SAVED || !act_is_major(act))
+            continue;
+        if ((uintptr_t)count + 1 == REPEATS_LOOKED_AHEAD)
+            return (int)i + 1;
+        TRY(map_put(&counts, act->name.role.name, (void *)((uintptr_t)count + 1))); // NOLINT
     }
-    return news;
+    return (int)facts->count;
 }
 
-int run_group(struct history *history, struct run *run, const struct fold *fold, bool force)
+int job_find_set(struct history *history, struct job *job, const struct fold *fold, bool force)
 {
-    AUTO_PAST struct past past = {0};
-    run->line = find_line(history, run);
-    TRY(past_of_line(history, run->line, &past));
-    struct run_facts facts = {&run->acts.items[run->first],
-                              run->acts.count - run->first,
-                              run->writers.items,
-                              run->writers.count,
-                              past.sets.items,
-                              past.sets.count,
-                              past.existing.items,
-                              past.existing.count,
-                              .idle = INT64_MAX / 4,
-                              .patient = fold->patient,
-                              .force = force};
-    const struct log *any = run->logs.items[0];
-    facts.launched = !any->root.pid;
-    facts.root_alive = any->root.pid && any->local && process_alive(&any->root);
-    VEC_EACH (log, &run->logs) {
-        facts.idle = MIN(facts.idle, (*log)->idle);
-        facts.named = facts.named ? facts.named : (*log)->named_set;
+    const struct run *run = job->run;
+    struct job_facts *facts = &job->facts;
+    for (size_t i = 0; i < job->set.extent; i++) {
+        facts->acts[i].in_set = false;
+        facts->acts[i].group = NULL;
     }
-    do {
-        unmark(run);
-        run->set = group_first_set(&facts);
-    } while (mark_newest(history, run));
-    return 0;
-}
-
-int run_take_set(struct run *run, logged_list *members)
-{
-    struct act *acts = &run->acts.items[run->first];
-    size_t others = run->set.extent;
-    for (size_t i = 0; i < run->set.extent; i++)
-        if (acts[i].member)
-            TRY(VEC_PUSH(members, acts[i].source));
-    for (size_t i = run->set.extent; i-- > 0;)
-        if (!acts[i].member)
-            acts[--others] = acts[i];
-    run->first += others;
-    run->set.extent = 0;
-    return 0;
+    set_free(&job->set);
+    past_free(&job->past);
+    job->set = (struct set){0};
+    job->past.count = 0;
+    *facts = (struct job_facts){&job->acts.items[job->first],
+                                job->acts.count - job->first,
+                                run->writers.items,
+                                run->writers.count,
+                                job->past.sets,
+                                .idle = INT64_MAX / 4,
+                                .patient = fold->patient,
+                                .prompt = fold->prompt,
+                                .force = force};
+    uint32_t ranks = 0;
+    VEC_EACH (each, &run->logs) {
+        const struct log *log = *each;
+        if (run->writers.items[log->index].job != run->writers.items[facts->acts->writer].job)
+            continue;
+        facts->idle = MIN(facts->idle, log->idle);
+        facts->declared = facts->declared ? facts->declared : log->origin.declared;
+        ranks = ranks ? ranks : log->ranks;
+    }
+    const struct log *any = run->logs.count ? run->logs.items[0] : NULL;
+    facts->launched = any && !any->root.pid;
+    facts->root_alive = any && any->root.pid && any->local && process_alive(&any->root);
+    facts->root_failed = any && any->root.pid && any->local && any->root.pid == fold->failed_root;
+    int ahead = look_ahead(history, job);
+    TRY(ahead);
+    TRY(past_of_acts(history, facts->acts, ahead, ranks, &job->past));
+    facts->past_count = job->past.count;
+    return set_find_first(facts, &job->set);
 }

@@ -1,39 +1,53 @@
-/* The events in the logs, sorted into runs, and each run's facts gathered for grouping. */
+/* What is not judged yet, from the logs and from the versions of resting sets, sorted into runs and
+ * their jobs. */
 #pragma once
 
 #include "history/adopt.h"
 #include "history/fold.h"
-#include "history/grouping.h"
+#include "history/past.h"
+#include "sets/boundaries.h"
 
 struct run {
     const char *name;
     VEC(struct log *) logs;
-    VEC(struct run_writer) writers; /* one for each log */
-    VEC(struct act) acts;           /* those before `first` are taken */
+    VEC(struct run_writer) writers; /* one for each log, and then one for all whose logs are gone */
+    acts acts;                      /* until they go to its jobs */
+    logged_list inert;
+};
+
+struct job {
+    struct run *run;
+    acts acts; /* those before `first` are dealt with */
     size_t first;
     bool waiting; /* its first set has not ended */
-    logged_list inert;
 
-    /* Results of run_group(): */
+    /* Results of job_find_set(): */
+    struct job_facts facts;
+    struct past past;
     struct set set;
-    uint32_t line;
 };
 
 struct runs {
     VEC(struct run *) all;
+    VEC(struct job *) jobs;
     struct arena arena;
 };
 
-int runs_gather(struct logs *logs, const logged_list *events, struct runs *runs);
+int runs_gather(struct history *history, struct logs *logs, const logged_list *events,
+                struct runs *runs);
 void runs_free(struct runs *runs);
 #define AUTO_RUNS CLEANUP(runs_free)
 
-static inline bool run_has_acts(const struct run *run)
+static inline bool job_has_acts(const struct job *job)
 {
-    return run->first < run->acts.count;
+    return job->first < job->acts.count;
 }
 
-/* Finds the run's first set. */
-int run_group(struct history *history, struct run *run, const struct fold *fold, bool force);
-/* Takes that set's events out of the run, and lists them. */
-int run_take_set(struct run *run, logged_list *members);
+/* Finds the job's first set, and judges it. */
+int job_find_set(struct history *history, struct job *job, const struct fold *fold, bool force);
+
+/* NULL for an act that is in a version already. */
+static inline struct logged *logged_of(const struct act *act)
+{
+    return act->version ? NULL : act->source;
+}

@@ -1,5 +1,6 @@
 #include "history/seal.h"
 
+#include "history/acts.h"
 #include "history/label.h"
 #include "history/live.h"
 #include "history/origin.h"
@@ -13,14 +14,14 @@ struct sealing {
     changes list;
     struct map places; /* path to index in `list`, plus one */
     struct arena arena;
-    VEC(const struct log *) lanes;
+    struct act *act; /* the one at hand */
     bool wiped;
 };
 
 static int put(struct sealing *sealing, const char *path, struct entry entry)
 {
     size_t place = (uintptr_t)map_get(&sealing->places, path);
-    entry.line = sealing->version.line;
+    entry.deed = entry.type == ENTRY_FOLDER ? (struct deed){0} : deed_of(sealing->act);
     if (place) {
         sealing->list.items[place - 1].entry = entry;
         return 0;
@@ -67,7 +68,7 @@ static int put_gone(struct sealing *sealing, const struct event *event)
         VEC_EACH (change, &sealing->list)
             if (path_below(event->path, change->path))
                 change->entry =
-                    (struct entry){.line = change->entry.line, .minor = change->entry.minor};
+                    (struct entry){.minor = change->entry.minor, .deed = deed_of(sealing->act)};
     }
     return put(sealing, event->path, (struct entry){.minor = event->flags & EVENT_MINOR});
 }
@@ -117,6 +118,7 @@ static int put_saved(struct sealing *sealing, const struct logged *logged, struc
         notice(NOTICE_WARNING, "the save of '%s' may be damaged: cannot sync it: %s", event->path,
                strerror(-result));
         sealing->version.incomplete = true;
+        sealing->act->group->reason = (struct reason){JUDGED_BROKEN, RULE_SAVE_FAILED, .lacks = event->path};
     }
     return hashed ? put_present(sealing, event, entry) : 0;
 }
@@ -133,28 +135,17 @@ static int put_spoiled(struct sealing *sealing, const struct event *event, struc
                                     : put_present(sealing, event, entry);
 }
 
-static int lane_of(struct sealing *sealing, const struct log *log)
-{
-    for (size_t lane = sealing->lanes.count; lane-- > 0;)
-        if (sealing->lanes.items[lane] == log)
-            return (int)lane;
-    TRY(VEC_PUSH(&sealing->lanes, log));
-    return (int)sealing->lanes.count - 1;
-}
-
 static int put_event(struct sealing *sealing, const struct logged *logged)
 {
     const struct event *event = &logged->event;
-    int lane = lane_of(sealing, logged->log);
-    TRY(lane);
-    struct entry entry = {.lane = lane,
+    struct entry entry = {
                           .type = ENTRY_FILE,
                           .minor = event->flags & EVENT_MINOR,
                           .stamp = event->after,
                           .hash = event->hash};
     sealing->version.time = MAX(sealing->version.time, event->time);
-    sealing->version.ranked |= logged->log->origin.rank != NULL;
-    sealing->version.orphaned &= !log_is_active(logged->log);
+    sealing->version.ranked |= sealing->act->ranked;
+    sealing->version.ranks = MAX(sealing->version.ranks, logged->log->ranks);
     sealing->wiped |= event->kind == EVENT_WIPE;
     if (event->state != EVENT_DONE)
         return event->flags & EVENT_SPOILED ? put_spoiled(sealing, event, entry) : 0;
@@ -167,7 +158,7 @@ static int put_event(struct sealing *sealing, const struct logged *logged)
         return put_present(sealing, event, (struct entry){.type = ENTRY_FOLDER});
     case EVENT_SYMLINK:
         entry =
-            (struct entry){.lane = lane, .type = ENTRY_SYMLINK, .minor = true, .link = event->link};
+            (struct entry){.type = ENTRY_SYMLINK, .minor = true, .link = event->link};
         live_stamp(sealing->history, event->path, &entry.stamp);
         return put_present(sealing, event, entry);
     default:
@@ -217,42 +208,38 @@ static const struct log *lead_writer(const logged_list *members)
     return lead;
 }
 
-static int seal(struct sealing *sealing, const logged_list *members, const struct set *set)
+static int seal(struct sealing *sealing, struct act *const *list, const logged_list *members)
 {
     struct version *version = &sealing->version;
-    VEC_EACH (logged, members)
-        TRY(put_event(sealing, *logged));
+    for (size_t i = 0; i < members->count; i++) {
+        sealing->act = list[i];
+        TRY(put_event(sealing, members->items[i]));
+    }
     if (!settle_changes(sealing))
         return 0;
     TRY(sync_deletions(sealing));
-    version->progress = label_changes(sealing->history, &sealing->list, false);
-    version->lacks = version->incomplete && *set->lacks ? set->lacks : NULL;
+    /* The first files of a set say best where it stands. */
+    struct progress found = label_changes(sealing->history, &sealing->list, false);
+    if (version->kind == VERSION_SAVE)
+        progress_fill(&version->progress, &found);
+    else
+        version->progress = found;
+    version->run = members->items[0]->log->run;
     TRY(origin_of(sealing->history, lead_writer(members), &version->origin));
-    TRY(stage_version(sealing->history, version, &sealing->list, sealing->wiped));
-    if (*set->lacks && !version->incomplete && set->end == SET_EXITED)
-        notice(
-            NOTICE_WARNING,
-            "v%u was saved without '%s', which came with earlier checkpoints; its files are kept",
-            version->number, set->lacks);
-    return 0;
+    return stage_version(sealing->history, version, &sealing->list, sealing->wiped);
 }
 
-int seal_set(struct history *history, const struct logs *logs, const logged_list *members,
-             const struct set *set, uint32_t line)
+int seal_acts(struct history *history, const struct logs *logs, struct act *const *list,
+              size_t count, struct version *draft)
 {
-    TRY(adopt(history, logs, members, NULL, false));
-    struct sealing sealing = {
-        history,
-        .version = {.line = line ? line : history->lines + 1,
-                    .incomplete = set->incomplete,
-                    .run = members->items[0]->log->run,
-                    .gap = set->gap,
-                    .by_pause = set->end == SET_PAUSED,
-                    .orphaned = true},
-    };
-    int result = seal(&sealing, members, set);
+    AUTO_VEC logged_list members = {0};
+    for (size_t i = 0; i < count; i++)
+        TRY(VEC_PUSH(&members, logged_of(list[i])));
+    TRY(adopt(history, logs, &members, NULL, false));
+    struct sealing sealing = {history, .version = *draft};
+    int result = count ? seal(&sealing, list, &members) : 0;
+    draft->number = sealing.version.number;
     VEC_FREE(&sealing.list);
-    VEC_FREE(&sealing.lanes);
     map_free(&sealing.places);
     arena_free(&sealing.arena);
     return result;

@@ -1,9 +1,9 @@
-/* Making a version of a set that has ended. */
+/* Making a version of what a set has done and no version has yet. */
 #pragma once
 
-#include "history/adopt.h"
-#include "history/grouping.h"
+#include "history/runs.h"
 
-/* `members` are its events, in order. A set that changed nothing makes no version. */
-int seal_set(struct history *history, const struct logs *logs, const logged_list *members,
-             const struct set *set, uint32_t line);
+/* `list` are the acts, all from the logs, in order. `draft` has what the caller knows of the version,
+ * and gets its number. Acts that changed nothing make no version. */
+int seal_acts(struct history *history, const struct logs *logs, struct act *const *list,
+              size_t count, struct version *draft);

@@ -107,7 +107,7 @@ static void put_notes(struct buf *out, const struct history *history, const stru
     if (version->kind == VERSION_ROLLBACK || version->kind == VERSION_RECOVERY) {
         buf_puts(out, VERSION_KINDS[version->kind]);
         if (version->source)
-            buf_printf(out, " to v%u", version->source);
+            buf_printf(out, "%s to v%u", version->base ? " of some files" : "", version->source);
     } else {
         buf_puts(out, version->kind == VERSION_ADOPT    ? "found "
                       : version->kind == VERSION_DELETE ? "deleted "
@@ -168,6 +168,7 @@ int table_of_versions(const struct history *history, uint64_t limit, bool colour
     for (uint32_t number = history_count(history); number && !(limit && rows.count == limit);
          number--) {
         const struct version *version = history_kept(history, number);
+        version = version && version->hidden ? NULL : version;
         if (version && !metric && !isnan(version->progress.metric))
             metric = version->progress.metric_name;
         if (version)

@@ -1,6 +1,7 @@
 #include "history/tree.h"
 
 #include "history/live.h"
+#include "sys/path.h"
 
 static int compare_paths(const void *a, const void *b)
 {
@@ -8,12 +9,17 @@ static int compare_paths(const void *a, const void *b)
                   (*(struct entry *const *)b)->track->path);
 }
 
+const char *tree_path(const struct history *history, const struct entry *entry)
+{
+    return history->scope ? path_below(history->scope, entry->track->path) : entry->track->path;
+}
+
 int tree_of(const struct history *history, uint32_t version, struct tree *tree)
 {
     *tree = (struct tree){.version = version};
     VEC_EACH (track, &history->tracks) {
         struct entry *entry = track_at(*track, version);
-        if (entry)
+        if (entry && tree_path(history, entry))
             TRY(VEC_PUSH(&tree->entries, entry));
     }
     VEC_SORT(&tree->entries, compare_paths);
@@ -48,7 +54,7 @@ int tree_rewind(const struct history *history, struct tree *tree, uint32_t versi
     for (; tree->version > version; tree->version--) {
         const struct version *undone = history_version(history, tree->version);
         for (size_t i = 0; undone && i < undone->changes.count; i++)
-            TRY(undo(tree, undone->changes.items[i]));
+            TRY(tree_path(history, undone->changes.items[i]) ? undo(tree, undone->changes.items[i]) : 0);
     }
     return 0;
 }

@@ -10,6 +10,10 @@ struct tree {
     uint32_t version;
 };
 
+/* The entry's path as it is shown. Where an experiment's folder was named, a tree has only what lies
+ * in it, and paths start there; for any other entry this is NULL. */
+const char *tree_path(const struct history *history, const struct entry *entry);
+
 int tree_of(const struct history *history, uint32_t version, struct tree *tree);
 /* Turns it into the tree of an earlier version, at the cost of the changes between them. */
 int tree_rewind(const struct history *history, struct tree *tree, uint32_t version);

@@ -1,4 +1,5 @@
 /* change_rename_folder(): a checkpoint that arrives, or leaves, as a whole folder. */
+#include "frameworks/frameworks.h"
 #include "journal/batch.h"
 #include "journal/removed.h"
 #include "sys/notice.h"
@@ -35,7 +36,7 @@ static int collect(const char *top, const char *below, int depth, struct content
             TRY(collect(top, path, depth + 1, list));
         } else if (S_ISREG(stamp.mode) && class > NAME_TEMP) {
             TRY(list->files.count < ENTRIES_MAX ? strings_add(&list->files, path) : -E2BIG);
-            list->has_checkpoint |= class == NAME_CHECKPOINT || text_mentions(*name, "_metadata");
+            list->has_checkpoint |= class == NAME_CHECKPOINT || framework_with(TRAIT_CHECKPOINT, *name);
         }
     }
     return 0;

@@ -157,6 +157,8 @@ void launch_put(struct buf *out)
     record_put_number(out, "time", clock_wall());
     record_put_text(out, "host", host);
     record_put_text(out, "rank", rank());
+    record_put_text(out, "ranks",
+                    ENV("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"));
     record_put_text(out, "job",
                     ENV("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "TORCHELASTIC_RUN_ID"));
     record_put_text(out, "command", buf_text(&command));

@@ -1,5 +1,6 @@
 #include "journal/names.h"
 
+#include "frameworks/frameworks.h"
 #include "journal/extensions.h"
 #include "sys/path.h"
 
@@ -80,21 +81,9 @@ static bool says_temp(const char *name, const char *dot)
 
 static bool is_companion(const char *name, enum extension extension)
 {
-    switch (extension) {
-    case EXTENSION_NONE:
-        return word_among("latest checkpoint _metadata _checkpoint_metadata", name, strlen(name));
-    case EXTENSION_JSON:
-        return word_among("config.json trainer_state.json tokenizer.json special_tokens_map.json",
-                          name, strlen(name)) ||
-               str_ends(name, "_config.json") || str_ends(name, ".index.json") ||
-               str_ends(name, "-symbol.json");
-    case EXTENSION_INDEX:
-        return str_ends(name, ".index") || str_equal(name, ".metadata") ||
-               str_equal(name, "manifest.ocdbt");
-    default:
-        return (*name == 'z' && str_equal(name, "zero_to_fp32.py")) ||
-               (*name == 'l' && str_equal(name, "latest_checkpointed_iteration.txt"));
-    }
+    return (extension == EXTENSION_JSON || extension == EXTENSION_INDEX ||
+            framework_may_have_companion(name)) &&
+           framework_with(TRAIT_COMPANION, name);
 }
 
 /* model.pth.tar-10, whatever comes after the .pth. */
@@ -182,7 +171,7 @@ enum folder_class folder_classify(const char *name, size_t length)
     memcpy(text, name, length);
     text[length] = '\0';
     if (str_ends(text, ".tmp") || str_ends(text, ".temp") || str_ends(text, ".partial") ||
-        str_ends(text, ".incomplete") || strstr(text, ".orbax-checkpoint-tmp"))
+        str_ends(text, ".incomplete") || framework_with(TRAIT_TEMP_FOLDER, text))
         return FOLDER_TEMP;
     /* Not every name with "tmp" in it: mkdtemp's folders and ~/my_tmp hold real checkpoints. */
     if ((str_starts(text, "tmp-") || str_starts(text, "tmp_")) &&

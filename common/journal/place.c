@@ -1,6 +1,7 @@
 #include "journal/place.h"
 
 #include "formats/format.h"
+#include "frameworks/frameworks.h"
 #include "journal/removed.h"
 #include "journal/settings.h"
 #include "journal/store.h"
@@ -85,10 +86,11 @@ static size_t climb(char *folder, size_t floor, enum folder_class *outermost)
     for (int depth = 0; depth < STEP_DEPTH_MAX && strlen(folder) > floor; depth++) {
         char *slash = strrchr(folder, '/');
         enum folder_class class = folder_classify(slash + 1, strlen(slash + 1));
-        /* accelerate takes every entry of checkpoints/ for a checkpoint. */
-        bool accelerate = str_starts(slash + 1, "checkpoint_");
         *slash = '\0';
-        if (class == FOLDER_CHECKPOINT && accelerate && str_ends(folder, "/checkpoints") &&
+        /* A store in a framework's nest would be taken for a checkpoint. */
+        const char *above = path_base(folder);
+        const struct framework *nesting = framework_nesting_in(above, strlen(above));
+        if (class == FOLDER_CHECKPOINT && nesting && str_starts(slash + 1, nesting->nested) &&
             strlen(folder) > floor)
             *strrchr(folder, '/') = '\0';
         if (class == FOLDER_PLAIN ||

@@ -1,5 +1,6 @@
 #include "journal/role.h"
 
+#include "frameworks/frameworks.h"
 #include "journal/names.h"
 #include "sys/buf.h"
 #include "sys/path.h"
@@ -23,7 +24,7 @@ static enum meaning meaning_of(const char *name, const char *digits, size_t leng
     while (word > name && is_letter(word[-1]))
         word--;
     size_t letters = end - word;
-    if (str_starts(digits + length, "-of-") || str_ends(name, ".distcp") ||
+    if (str_starts(digits + length, "-of-") || framework_with(TRAIT_SHARD, name) ||
         word_among("of rank shard part proc process worker node gpu tp pp mp dp expert layer seed "
                    "fold exp run trial task client agent version v states",
                    word, letters))
@@ -40,11 +41,6 @@ static enum meaning meaning_of(const char *name, const char *digits, size_t leng
         !word_among("model checkpoint ckpt weights net optimizer optim snapshot", word, letters))
         return KEPT;
     return UNLABELLED;
-}
-
-static bool is_tensorflow_bundle(const char *name)
-{
-    return str_ends(name, ".index") || str_ends(name, ".meta") || strstr(name, ".data-");
 }
 
 static void note(struct role *role, enum meaning meaning, int64_t value)
@@ -77,7 +73,7 @@ static void mask(const char *name, bool is_folder, bool below_step, struct role 
         if (below_step && meaning == UNLABELLED && (value != role->count || value < 100))
             meaning = KEPT;
         if (meaning == UNLABELLED)
-            meaning = counted ? SCORE : is_folder || is_tensorflow_bundle(name) ? STEP : EPOCH;
+            meaning = counted ? SCORE : is_folder || framework_with(TRAIT_COUNTS_STEP, name) ? STEP : EPOCH;
         if ((meaning == EPOCH || meaning == STEP) && !below_step) {
             note(role, meaning, value);
             counted = true;
@@ -117,13 +113,6 @@ void role_free(struct role *role)
 bool role_is_best(const char *role)
 {
     return text_mentions(role, "best");
-}
-
-bool role_is_state(const char *role)
-{
-    const char *name = path_base(role);
-    return text_mentions(name, "optim sched scaler rng_state random_state .states") ||
-           str_starts(name, "opt.") || str_starts(name, "opt_") || str_starts(name, "opt-");
 }
 
 bool roles_are_siblings(const char *a, const char *b)

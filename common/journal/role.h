@@ -17,7 +17,5 @@ void role_free(struct role *role);
 
 /* Saved only when a score improves. */
 bool role_is_best(const char *role);
-/* Optimizer, scheduler or like state, which is of no use apart from its model. */
-bool role_is_state(const char *role);
 /* Two shards of one thing: alike but for their digits. */
 bool roles_are_siblings(const char *a, const char *b);

@@ -11,6 +11,7 @@
 #include <sys/random.h>
 
 #define ANCESTORS_MAX 64
+#define FLAG_SIGNALED 0x400 /* the kernel's PF_SIGNALED */
 
 static ssize_t read_small(const char *path, char *text, size_t size)
 {
@@ -32,7 +33,7 @@ struct host host_self(void)
 
 struct process_status {
     char state;
-    unsigned parent, threads;
+    unsigned parent, flags, threads;
     unsigned long long start;
 };
 
@@ -46,8 +47,8 @@ static bool read_status(uint32_t pid, struct process_status *status)
     const char *after_name = strrchr(text, ')');
     return after_name &&
            sscanf(after_name,
-                  ") %c %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %u %*s %llu",
-                  &status->state, &status->parent, &status->threads, &status->start) == 4;
+                  ") %c %u %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %u %*s %llu",
+                  &status->state, &status->parent, &status->flags, &status->threads, &status->start) == 5;
 }
 
 /* In a new pid namespace /proc may still be the old one's. */
@@ -66,16 +67,18 @@ struct process process_self(void)
     return (struct process){host_self(), getpid(), status.start};
 }
 
-bool process_alive(const struct process *process)
+enum vitality process_vitality(const struct process *process)
 {
     if (!process->pid || process->pid > INT32_MAX ||
         (kill((pid_t)process->pid, 0) < 0 && errno == ESRCH))
-        return false;
+        return PROCESS_DEAD;
     struct process_status status;
     if (!proc_is_ours() || !read_status(process->pid, &status))
-        return true;
+        return PROCESS_ALIVE;
     bool ended = (status.state == 'Z' || status.state == 'X') && status.threads <= 1;
-    return !ended && (!process->start || process->start == status.start);
+    if (ended || (process->start && process->start != status.start))
+        return PROCESS_DEAD;
+    return status.flags & FLAG_SIGNALED ? PROCESS_DYING : PROCESS_ALIVE;
 }
 
 static bool started_with(uint32_t pid, const char *text)

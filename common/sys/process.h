@@ -22,8 +22,16 @@ static inline bool host_equal(struct host a, struct host b)
 }
 
 struct process process_self(void);
+/* A big process that was killed takes a while to give back its memory. */
+enum vitality { PROCESS_ALIVE, PROCESS_DYING, PROCESS_DEAD };
 /* For a process of this host. In doubt, it is alive. */
-bool process_alive(const struct process *process);
+enum vitality process_vitality(const struct process *process);
+
+static inline bool process_alive(const struct process *process)
+{
+    return process_vitality(process) != PROCESS_DEAD;
+}
+
 /* The furthest ancestor, this process included, up to which all started with `text` in their
  * environment. */
 struct process process_root_with(const char *text);

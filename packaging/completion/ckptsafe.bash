@@ -1,7 +1,7 @@
 # Bash completion. Commands and options come from --help, and REFs from the directory's history.
 
 _ckptsafe_refs() {
-    echo latest last-finite
+    echo latest previous last-finite
     "$1" -C "$2" log --json 2>/dev/null | tr -d ' \n' |
         grep -oE '"(version|epoch|step)":[0-9]+|"tags":\[[^]]*' |
         sed -E 's/"version":/v/; s/"(epoch|step)":/\1=/; s/"tags":\[//; s/[",]/ /g'

@@ -4,6 +4,7 @@
 
 #include "formats/compare.h"
 #include "formats/elements.h"
+#include "frameworks/progress.h"
 
 /* A few bytes can name a great many views. Reading them is bounded, but slow for a fuzzer. */
 #define ELEMENTS_READ_MAX 20000

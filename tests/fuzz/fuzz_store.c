@@ -3,6 +3,7 @@
 #include "fuzz.h"
 
 #include "history/ledger.h"
+#include "history/lines.h"
 #include "history/recover.h"
 #include "history/refs.h"
 #include "history/rollback.h"
@@ -71,8 +72,9 @@ static void use(struct history *history)
     AUTO_BUF struct buf table = {0};
     CLEANUP(verification_free) struct verification verification = {0};
     struct upkeep upkeep = {.retention = {.keep = 1}};
+    lines_update(history);
     table_of_versions(history, 0, false, &table);
-    history_recover(history, false, NULL);
+    history_recover(history, &(struct recovery){0});
     roll_back(history, "v1");
     roll_back(history, "step=2");
     if (!history->stale)

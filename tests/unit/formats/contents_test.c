@@ -2,6 +2,7 @@
 
 #include "formats/elements.h"
 #include "formats/limits.h"
+#include "frameworks/progress.h"
 
 #include <math.h>
 

@@ -1,11 +1,12 @@
-#include "tests/unit/history/story.h"
+/* Where sets end, and which of them are broken. */
+#include "tests/unit/sets/story.h"
 
 #include <criterion/criterion.h>
 
 #define PAIR "model.pt optimizer.pt "
 #define TRAINER(n)                                                 \
     "+checkpoint-" n " checkpoint-" n "/config.json checkpoint-" n \
-    "/model.safetensors checkpoint-" n "/optimizer.pt "
+    "/model.safetensors checkpoint-" n "/training_args.bin "
 #define MARKED(n) TRAINER(n) "checkpoint-" n "/trainer_state.json "
 #define SHARDS "@0 __0_0.distcp @1 __1_0.distcp @0 "
 #define KILLED .end = WRITER_FAILED
@@ -21,14 +22,13 @@ struct row {
 static void check(const struct row *rows, size_t count)
 {
     for (const struct row *row = rows; row < rows + count; row++) {
-        AUTO_BUF struct buf sets = {0};
-        story_tell(&row->story, &sets);
-        cr_expect_str_eq(buf_text(&sets), row->sets, "%s: got '%s', not '%s'", row->what,
-                         buf_text(&sets), row->sets);
+        AUTO_TELLING struct telling told = story_tell(&row->story);
+        cr_expect_str_eq(buf_text(&told.sets), row->sets, "%s: got '%s', not '%s'", row->what,
+                         buf_text(&told.sets), row->sets);
     }
 }
 
-Test(grouping, names_end_a_set)
+Test(sets, names_end_a_set)
 {
     static const struct row ROWS[] = {
         {"a role repeats", {PAIR PAIR PAIR, EXITED}, "2 2 2"},
@@ -40,6 +40,11 @@ Test(grouping, names_end_a_set)
         {"a new role that leads", {"a.pt ~60000 ema.pt a.pt", EXITED}, "1 2"},
         {"a best that leads", {"last.pt ~60000 best.pt last.pt ~60000 last.pt", EXITED}, "1 2 1"},
         {"a clock that jumps a century", {"a.pt ~5 best.pt ~3000000000000 a.pt", EXITED}, "2 1"},
+        {"the next trial of a sweep", {"a.pt a.pt b.pt b_opt.pt b.pt b_opt.pt", EXITED}, "1 1 2 2"},
+        {"after a short save", {"a.pt b.pt ~50 b.pt ~50 a.pt b.pt", EXITED}, "2 1 2"},
+        {"or by its keys", {"a.pt:1 b.pt:1 b.pt:2 a.pt:3 b.pt:3", EXITED}, "2 1 2"},
+        {"threads in any order", {"a.pt b.pt ~50 b.pt a.pt", EXITED}, "2 2"},
+        {"a pointer that leads", {"now'm-1.pt m-1.pt now'm-2.pt m-2.pt", EXITED}, "2 2"},
         {"a best that follows",
          {"m-1.pt m-best.pt ~900 m-2.pt ~900 m-3.pt m-best.pt", EXITED},
          "2 1 2"},
@@ -62,7 +67,7 @@ Test(grouping, names_end_a_set)
     check(ROWS, COUNT_OF(ROWS));
 }
 
-Test(grouping, a_pause_ends_a_set_only_when_it_is_far_longer_than_any_inside)
+Test(sets, a_pause_ends_a_set_only_when_it_is_far_longer_than_any_inside)
 {
     static const struct row ROWS[] = {
         {"just saved", {PAIR PAIR, ALIVE(0)}, "2 2?"},
@@ -78,19 +83,18 @@ Test(grouping, a_pause_ends_a_set_only_when_it_is_far_longer_than_any_inside)
     check(ROWS, COUNT_OF(ROWS));
 }
 
-Test(grouping, a_set_is_incomplete_on_evidence)
+Test(sets, a_set_is_incomplete_on_evidence)
 {
     static const struct row ROWS[] = {
         {"killed between two", {PAIR "model.pt", KILLED}, "2 1!"},
         {"any role, after three", {"a.pt b.pt a.pt b.pt a.pt b.pt a.pt", KILLED}, "2 2 2 1!"},
-        {"a pointer to the newest", {"m-1.pt latest.json m-2.pt", KILLED}, "2 1!"},
         {"a caught failure", {PAIR "model.pt !optimizer.pt", EXITED}, "2 2!"},
         {"of the first file", {PAIR "!model.pt optimizer.pt", EXITED}, "2 2!"},
         {"in mid-run", {PAIR "model.pt !optimizer.pt " PAIR, EXITED}, "2 2! 2"},
-        {"no history, an optimizer there", {"model.pt", KILLED, .existing = "optimizer.pt"}, "1!"},
-        {"a named set", {"a.pt", KILLED, .named = "a.pt:b.pt"}, "1!"},
+        {"the first of a later run", {PAIR ".exit | @1 model.pt", KILLED}, "2 1!"},
+        {"a named set", {"a.pt", KILLED, .declared = "a.pt:b.pt"}, "1!"},
         {"Trainer's first", {TRAINER("1"), KILLED}, "4!"},
-        {"no marker after exit 0", {MARKED("1") TRAINER("2"), EXITED}, "5 4!"},
+        {"no marker", {MARKED("1") TRAINER("2") "~90000", KILLED}, "5 4!"},
         {"an empty step folder", {MARKED("1") "+checkpoint-2", KILLED}, "5 1!"},
         {"the only one deleted", {"m-1.pt -m-1.pt !m-2.pt", KILLED}, "1 2!"},
         {"shards without metadata", {SHARDS ".metadata ~50 " SHARDS, KILLED}, "3 2!"},
@@ -98,7 +102,7 @@ Test(grouping, a_set_is_incomplete_on_evidence)
     check(ROWS, COUNT_OF(ROWS));
 }
 
-Test(grouping, without_evidence_it_is_complete)
+Test(sets, without_evidence_it_is_complete)
 {
     static const struct row ROWS[] = {
         {"best is never expected",
@@ -112,14 +116,16 @@ Test(grouping, without_evidence_it_is_complete)
         {"a role seen once", {"a.pt ema.pt a.pt", KILLED}, "2 1"},
         {"two programs of one launch",
          {"@0 a.pt @1 b.pt @0 a.pt @1 b.pt @0 a.pt @1 b.pt @0 a.pt", KILLED},
-         "2 2 2 1"},
+         "1 1 1 1 1 1 1"},
+        {"a pointer that is a step behind", {"m-1.pt latest\"m-1.pt m-2.pt", KILLED}, "2 1"},
+        {"no marker, then exit 0", {MARKED("1") TRAINER("2"), EXITED}, "5 4"},
         {"Trainer's files without Trainer", {TRAINER("1") TRAINER("2"), KILLED}, "4 4"},
         {"a plain rm", {"m-1.pt -m-1.pt", EXITED}, "1 1"},
     };
     check(ROWS, COUNT_OF(ROWS));
 }
 
-Test(grouping, ranks_that_run_ahead_of_each_other_share_their_sets)
+Test(sets, ranks_that_run_ahead_of_each_other_share_their_sets)
 {
     static const struct row ROWS[] = {
         {"by step",
@@ -155,14 +161,14 @@ static void add_checkpoint(struct shape *shape, int number, int files, struct bu
     }
 }
 
-Test(grouping, any_pauses_give_one_set_a_checkpoint_and_any_kill_is_judged_rightly)
+Test(sets, any_pauses_give_one_set_a_checkpoint_and_any_kill_is_judged_rightly)
 {
     for (unsigned seed = 1; seed <= 3000; seed++) {
         struct shape shape = {.seed = seed};
         shape.roles = 1 + rand_r(&shape.seed) % 5;
         shape.style = rand_r(&shape.seed) % 3;
         shape.checkpoints = 1 + rand_r(&shape.seed) % 8;
-        AUTO_BUF struct buf words = {0}, expected = {0}, sets = {0};
+        AUTO_BUF struct buf words = {0}, expected = {0};
         for (int number = 1; number <= shape.checkpoints; number++) {
             add_checkpoint(&shape, number, shape.roles, &words);
             buf_printf(&expected, "%d ", shape.roles);
@@ -171,14 +177,14 @@ Test(grouping, any_pauses_give_one_set_a_checkpoint_and_any_kill_is_judged_right
         bool killed = rand_r(&shape.seed) % 2;
         add_checkpoint(&shape, shape.checkpoints + 1, last, &words);
         buf_printf(&expected, "%d%s", last, killed && last < shape.roles ? "!" : "");
-        story_tell(&(struct story){words.data, .end = killed ? WRITER_FAILED : WRITER_EXITED},
-                   &sets);
-        cr_assert_str_eq(sets.data, expected.data, "seed %u: %s gives '%s'", seed, words.data,
-                         sets.data);
+        AUTO_TELLING struct telling told =
+            story_tell(&(struct story){words.data, .end = killed ? WRITER_FAILED : WRITER_EXITED});
+        cr_assert_str_eq(told.sets.data, expected.data, "seed %u: %s gives '%s'", seed, words.data,
+                         told.sets.data);
     }
 }
 
-Test(grouping, in_any_story_each_act_is_in_exactly_one_set)
+Test(sets, in_any_story_each_act_is_in_exactly_one_set)
 {
     static const char *const WORDS[] = {"model.pt",    "optimizer.pt", "best.pt",   "m-1.pt",
                                         "m-2.pt",      "!model.pt",    "-model.pt", "->m-1.pt",
@@ -186,19 +192,19 @@ Test(grouping, in_any_story_each_act_is_in_exactly_one_set)
                                         "step_2/a.pt", "-step_1/a.pt", "@0",        "@1",
                                         "@2",          "~5",           "~900"};
     for (unsigned seed = 1; seed <= 5000; seed++) {
-        AUTO_BUF struct buf words = {0}, sets = {0};
+        AUTO_BUF struct buf words = {0};
         unsigned state = seed;
-        long acts = 0;
+        long left = 0;
         for (int count = 1 + rand_r(&state) % 30; count--;) {
             const char *word = WORDS[rand_r(&state) % COUNT_OF(WORDS)];
-            acts += *word != '@' && *word != '~';
+            left += *word != '@' && *word != '~';
             buf_printf(&words, "%s ", word);
         }
-        story_tell(&(struct story){words.data, .end = seed % 2 ? WRITER_FAILED : WRITER_EXITED},
-                   &sets);
-        cr_assert_null(strchr(buf_text(&sets), '?'), "seed %u: %s", seed, words.data);
-        for (char *at = sets.data; at && *at; at += strspn(at, "! "))
-            acts -= strtol(at, &at, 10);
-        cr_assert_eq(acts, 0, "seed %u: %s", seed, words.data);
+        AUTO_TELLING struct telling told =
+            story_tell(&(struct story){words.data, .end = seed % 2 ? WRITER_FAILED : WRITER_EXITED});
+        cr_assert_null(strchr(buf_text(&told.sets), '?'), "seed %u: %s", seed, words.data);
+        for (char *at = told.sets.data; at && *at; at += strspn(at, "! "))
+            left -= strtol(at, &at, 10);
+        cr_assert_eq(left, 0, "seed %u: %s", seed, words.data);
     }
 }

@@ -1,8 +1,9 @@
 /* Which of a file's scalars are its epoch, its step and its main metric. Only keys at the top, or
  * one level down, count: deeper ones belong to parameters, loops and callbacks. */
-#include "formats/format.h"
+#include "frameworks/progress.h"
 
-#include <math.h>
+#include "frameworks/frameworks.h"
+
 #include <stdio.h>
 #include <strings.h>
 
@@ -61,23 +62,24 @@ static const struct scalar *best_of(const struct contents *contents, const char 
     return best;
 }
 
-static const struct scalar *scalar_like(const struct contents *contents, const char *start,
-                                        const char *end)
+static const struct scalar *scalar_with(const struct contents *contents, enum trait trait)
 {
     VEC_EACH (scalar, &contents->scalars)
-        if (end ? str_starts(scalar->name, start) && str_ends(scalar->name, end)
-                : str_equal(scalar->name, start))
+        if (framework_with(trait, scalar->name))
             return scalar;
     return NULL;
 }
 
-/* A file of settings, or accelerate's random states, whose "step" counts within one update. */
+/* A file of settings, or one whose "step" counts something else. */
 static bool tells_no_progress(const struct contents *contents)
 {
     VEC_EACH (tensor, &contents->tensors)
-        if (str_equal(tensor->name, "torch_manual_seed"))
+        if (framework_with(TRAIT_NO_PROGRESS_KEY, tensor->name))
             return true;
-    return !contents->tensors.count && scalar_like(contents, "batch_size", NULL);
+    VEC_EACH (scalar, &contents->scalars)
+        if (!contents->tensors.count && str_equal(scalar->name, "batch_size"))
+            return true;
+    return false;
 }
 
 static double count_of(const struct scalar *scalar)
@@ -87,17 +89,17 @@ static double count_of(const struct scalar *scalar)
 
 struct progress contents_progress(const struct contents *contents)
 {
-    struct progress progress = {NAN, NAN, NAN, ""};
+    struct progress progress = NO_PROGRESS;
     if (tells_no_progress(contents))
         return progress;
     progress.epoch = count_of(best_of(contents, epoch_keys));
     progress.step = count_of(best_of(contents, step_keys));
 
-    const struct scalar *metric = scalar_like(contents, "log_history.loss", NULL); /* Trainer */
+    const struct scalar *metric = scalar_with(contents, TRAIT_METRIC);
     if (!metric)
         metric = best_of(contents, metric_keys);
     if (!metric)
-        metric = scalar_like(contents, "callbacks.", ".current_score"); /* Lightning */
+        metric = scalar_with(contents, TRAIT_METRIC_FALLBACK);
     if (metric) {
         const char *dot = strrchr(metric->name, '.');
         snprintf(progress.metric_name, sizeof progress.metric_name, "%s",

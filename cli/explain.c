@@ -1,0 +1,267 @@
+/* The report is built as JSON, and the text is printed from that, so the two cannot differ. */
+#include "cli/describe.h"
+#include "cli/explain_text.h"
+#include "history/explanation.h"
+#include "history/lines.h"
+#include "history/model.h"
+#include "history/recover.h"
+#include "journal/settings.h"
+#include "sets/layouts.h"
+#include "sets/parts.h"
+#include "sets/verdict.h"
+#include "sys/path.h"
+
+#include <math.h>
+
+#define UNPROTECTED_MAX 1000
+
+struct explaining {
+    struct history *history;
+    struct fold fold;
+    char *path;       /* that was asked about; "" for all */
+    const char *role; /* its role, if it is a file of the history's */
+};
+
+static void explaining_free(struct explaining *explaining)
+{
+    history_cleanup(&explaining->history);
+    fold_free(&explaining->fold);
+    free(explaining->path);
+}
+
+static bool is_asked(const struct explaining *explaining, const char *path)
+{
+    return !*explaining->path || str_equal(explaining->path, path) ||
+           path_below(explaining->path, path);
+}
+
+static json_t *wording_json(const struct wording *wording, const char *object)
+{
+    AUTO_FREE char *text = object ? str_format("%s '%s'", wording->text, object) : NULL;
+    return json_pack("{ss so}", "code", wording->name, "text", json_text(text ? text : wording->text));
+}
+
+static json_t *reason_json(const struct reason *reason)
+{
+    AUTO_BUF struct buf text = {0};
+    reason_put(&text, reason);
+    return json_pack("{ss so so}", "code", RULE_NAMES[reason->rule], "text",
+                     json_text(buf_text(&text)), "lacks", json_text(reason->lacks));
+}
+
+static json_t *member_json(const struct member *member, const struct layout *layout)
+{
+    enum need need = member_need(member, layout);
+    return json_pack("{so ss so sb so si si}", "role", json_text(member->role), "part",
+                     PART_NAMES[member->part], "reason", wording_json(&BONDS[member->bond], NULL),
+                     "required", need != NEED_NONE, "need", wording_json(&NEEDS[need], NULL), "had",
+                     (int)sets_count(member->sets & member->group->earlier), "of",
+                     (int)sets_count(member->group->earlier));
+}
+
+static json_t *groups_json(const struct explaining *explaining, const struct line_groups *found)
+{
+    json_t *groups = json_array();
+    AUTO_FREE char *role = explaining->role ? path_join(found->prefix, explaining->role) : NULL;
+    VEC_EACH (group, &found->groups.all) {
+        struct layout layout = layout_of(*group);
+        json_t *members = json_array();
+        bool asked = !role;
+        VEC_EACH (member, &(*group)->members) {
+            asked = asked || str_equal((*member)->role, role);
+            if ((*member)->sets)
+                json_array_append_new(members, member_json(*member, &layout));
+        }
+        if (asked && json_array_size(members))
+            json_array_append_new(groups,
+                                  json_pack("{so sO}", "layout",
+                                            json_text(layout.framework ? layout.framework->name : NULL),
+                                            "members", members));
+        json_decref(members);
+    }
+    return groups;
+}
+
+static int add_experiment(const struct explaining *explaining, uint32_t line, json_t *list)
+{
+    struct history *history = explaining->history;
+    const struct version *latest = NULL, *last_save = NULL;
+    size_t versions = 0;
+    VEC_EACH (version, &history->versions)
+        if (*version && (*version)->line == line) {
+            versions += !(*version)->pruned;
+            latest = (*version)->incomplete || (*version)->pruned ? latest : *version;
+            last_save = (*version)->origin ? *version : last_save;
+        }
+    json_t *roles = json_array();
+    VEC_EACH (series, &history->experiments.series)
+        if ((*series)->experiment == line)
+            json_array_append_new(
+                roles, json_pack("{so so}", "role", json_text((*series)->name), "reason",
+                                 wording_json(&TIES[(*series)->tie],
+                                              (*series)->tied_to ? (*series)->tied_to->name : NULL)));
+    CLEANUP(line_groups_free) struct line_groups found = {0};
+    const char *declared = last_save && last_save->origin->declared ? last_save->origin->declared
+                                                                    : settings()->set;
+    int result = line_groups_find(history, line, declared, &found);
+    json_array_append_new(
+        list, json_pack("{sI sI so so so so}", "line", (json_int_t)line, "versions",
+                        (json_int_t)versions, "latest", json_figure(latest ? latest->number : NAN),
+                        "label", json_text(latest ? version_label(latest).text : NULL), "roles", roles,
+                        "groups", result < 0 ? json_array() : groups_json(explaining, &found)));
+    return result;
+}
+
+static int add_experiments(const struct explaining *explaining, json_t *list)
+{
+    const struct history *history = explaining->history;
+    AUTO_FREE bool *asked = calloc(history->experiments.count + 1, sizeof *asked);
+    if (!asked)
+        return -ENOMEM;
+    VEC_EACH (track, &history->tracks)
+        asked[line_owning(history, (*track)->path)] |= is_asked(explaining, (*track)->path);
+    for (uint32_t line = 1; line <= history->experiments.count; line++)
+        TRY(asked[line] ? add_experiment(explaining, line, list) : 0);
+    return 0;
+}
+
+static int add_breach(const struct explaining *explaining, const struct breach *breach, json_t *list)
+{
+    struct history *history = explaining->history;
+    AUTO_PLAN struct plan plan = {0};
+    bool asked = !breach->tracks.count || (explaining->role && breach->reason.lacks &&
+                                           str_equal(explaining->role, breach->reason.lacks));
+    VEC_EACH (track, &breach->tracks)
+        asked |= is_asked(explaining, (*track)->path);
+    if (!asked)
+        return 0;
+    bool broken = breach->reason.judgement == JUDGED_BROKEN,
+         waits = recovery_must_wait(history, breach, &explaining->fold);
+    int late = broken && !waits ? recovery_plan(history, breach, &plan) : RECOVERY_TOO_LATE;
+    TRY(late);
+    json_t *steps = json_array();
+    for (size_t i = 0; !late && i < plan.steps.count; i++)
+        if (step_action(&plan.steps.items[i]))
+            json_array_append_new(steps,
+                                  json_pack("{so ss}", "path", json_text(plan.steps.items[i].track->path),
+                                            "action", step_action(&plan.steps.items[i])));
+    json_array_append_new(list, json_pack("{sI ss ss so so}", "version", (json_int_t)breach->last,
+                                          "verdict", broken ? "broken" : "doubtful", "action",
+                                          waits ? "wait" : json_array_size(steps) ? "put-back" : "keep",
+                                          "reason", reason_json(&breach->reason), "changes", steps));
+    return 0;
+}
+
+/* What recovery has left to do, or else the last that it found. */
+static int add_recovery(const struct explaining *explaining, json_t *report)
+{
+    const struct history *history = explaining->history;
+    json_t *groups = json_array(), *rescues = json_array();
+    VEC_EACH (rescue, &history->rescues)
+        if (is_asked(explaining, rescue->path))
+            json_array_append_new(rescues, json_text(rescue->path));
+    json_object_set_new(
+        report, "recovery",
+        json_pack("{so so so sb}", "groups", groups, "rescues", rescues, "unfinished_rollback",
+                  json_figure(history->intent.open ? history->intent.source : NAN), "saving",
+                  explaining->fold.open_events && explaining->fold.alive.count));
+    VEC_EACH (breach, &history->breaches)
+        TRY(add_breach(explaining, *breach, groups));
+    return 0;
+}
+
+static int add_unprotected(const struct explaining *explaining, json_t *report)
+{
+    CLEANUP(unprotected_free) unprotected_files files = {0};
+    TRY(unprotected_list(explaining->history, explaining->path, UNPROTECTED_MAX, &files));
+    json_t *list = json_array();
+    VEC_EACH (file, &files)
+        json_array_append_new(list, json_pack("{so so}", "path", json_text(file->path), "reason",
+                                              wording_json(file->why, NULL)));
+    return json_object_set_new(report, "unprotected", list) < 0 ? -ENOMEM : 0;
+}
+
+static int build_report(const struct explaining *explaining, json_t *report)
+{
+    const struct history *history = explaining->history;
+    json_t *experiments = json_array();
+    bool numbered = false;
+    VEC_EACH (track, &history->tracks)
+        numbered |= numbered_folder_of((*track)->path, false) > 0;
+    json_object_set_new(report, "directory", json_text(history->store.dir_path));
+    json_object_set_new(report, "path", json_text(*explaining->path ? explaining->path : NULL));
+    json_object_set_new(report, "numbered_folders",
+                        numbered ? wording_json(&NUMBERINGS[history->numbering], NULL) : json_null());
+    if (json_object_set_new(report, "experiments", experiments) < 0)
+        return -ENOMEM;
+    TRY(add_experiments(explaining, experiments));
+    TRY(add_unprotected(explaining, report));
+    return add_recovery(explaining, report);
+}
+
+/* The checkpoint directory that a path on disk is in, or is. */
+static char *directory_holding(const char *typed)
+{
+    AUTO_FREE char *path = realpath(typed, NULL);
+    if (!path)
+        path_resolve(AT_FDCWD, typed, false, &path);
+    for (char *slash; path && !store_exists(path); *slash = '\0')
+        if (!(slash = strrchr(path, '/')) || slash == path)
+            return NULL;
+    return TAKE(path, NULL);
+}
+
+static int open_asked(const struct invocation *call, struct explaining *explaining)
+{
+    const char *typed = call->count ? call->arguments[0] : ".", *given = call->dir;
+    struct stat status;
+    AUTO_FREE char *scope = NULL;
+    AUTO_FREE char *above = find_directory_above(given, &scope);
+    bool by_path = call->count && str_equal(given, ".");
+    AUTO_FREE char *holder = by_path ? directory_holding(typed) : NULL;
+    if (by_path && !holder && stat(typed, &status) == 0 && S_ISDIR(status.st_mode))
+        given = TAKE(typed, ".");
+    if (open_unfolded(holder ? holder : above ? above : given, &explaining->history) ||
+        fold_or_warn(&explaining->history, &explaining->fold) ||
+        (above && !holder && choose_experiment(explaining->history, given, scope)))
+        return EXIT_FAILED;
+    const struct history *history = explaining->history;
+    if (!(explaining->path = path_in_history(history, typed)))
+        return fail_with(-ENOMEM, "cannot start");
+    const struct track *track = history_track(history, explaining->path);
+    if (track && track->entries.count && track->entries.items[0]->type != ENTRY_FOLDER)
+        explaining->role = track->naming.role.name;
+    if (track || !*explaining->path ||
+        (path_is_plain(explaining->path) && file_exists_at(history->store.dir, explaining->path)))
+        return EXIT_FINE;
+    fail("'%s' is neither in '%s' nor in its history", typed, history->store.dir_path);
+    return hint("name a file or folder of the checkpoint directory");
+}
+
+static int run_explain(const struct invocation *call)
+{
+    CLEANUP(explaining_free)
+    struct explaining explaining = {.fold = {.scan = SCAN_FOR_NEW_WRITERS, .prompt = true}};
+    if (open_asked(call, &explaining))
+        return EXIT_FAILED;
+    json_t *report = json_object();
+    int result = build_report(&explaining, report);
+    if (result == 0 && call->json)
+        return json_print(report);
+    if (result == 0)
+        explanation_print(report);
+    json_decref(report);
+    return result < 0 ? fail_with(result, "cannot explain") : EXIT_FINE;
+}
+
+const struct command COMMAND_EXPLAIN = {
+    .name = "explain",
+    .arguments = "[PATH]",
+    .summary = "show what is taken to belong together, and why",
+    .details = "Shows the experiments, their groups and the members that each requires, with the "
+               "reason\nfor each; the files that are not protected, and why; and what recovery would "
+               "do now.\nWith PATH, only what concerns that file or folder. It changes no live file.",
+    .most = 1,
+    .reports = true,
+    .run = run_explain,
+};

@@ -1,0 +1,98 @@
+#include "cli/explain_text.h"
+
+#include "cli/describe.h"
+
+/* Of a long list, such as thousands of shards. --json has them all. */
+#define ROWS_SHOWN 12
+#define COLUMN_MAX 44
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    const char *text = json_string_value(json_is_object(value) ? json_object_get(value, "text") : value);
+    return text ? text : "";
+}
+
+static long long number_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+/* Each row's `key`, and beside it its `remark`. */
+static void print_rows(const json_t *rows, int indent, const char *key, const char *remark)
+{
+    size_t count = MIN(json_array_size(rows), ROWS_SHOWN), width = 0;
+    for (size_t i = 0; i < count; i++)
+        width = MAX(width, MIN(strlen(text_at(json_array_get(rows, i), key)), COLUMN_MAX));
+    for (size_t i = 0; i < count; i++) {
+        const json_t *row = json_array_get(rows, i);
+        bool required = json_is_true(json_object_get(row, "required"));
+        say("%*s%-*s  %s%s%s", indent, "", (int)width, text_at(row, key), text_at(row, remark),
+            required ? "; " : "", required ? text_at(row, "need") : "");
+    }
+    if (count < json_array_size(rows))
+        say("%*sand %zu more", indent, "", json_array_size(rows) - count);
+}
+
+static void print_experiment(const json_t *experiment)
+{
+    long long versions = number_at(experiment, "versions");
+    const char *label = text_at(experiment, "label");
+    say("experiment %lld: %lld version%s%s%s", number_at(experiment, "line"), versions,
+        plural(versions), *label ? ", the latest " : "", label);
+    print_rows(json_object_get(experiment, "roles"), 2, "role", "reason");
+    const json_t *groups = json_object_get(experiment, "groups");
+    for (size_t i = 0; i < MIN(json_array_size(groups), ROWS_SHOWN); i++) {
+        const json_t *group = json_array_get(groups, i);
+        const char *layout = text_at(group, "layout");
+        say("  group %zu%s%s", i + 1, *layout ? ", in the layout of " : "", layout);
+        print_rows(json_object_get(group, "members"), 4, "role", "reason");
+    }
+    if (json_array_size(groups) > ROWS_SHOWN)
+        say("  and %zu more groups", json_array_size(groups) - ROWS_SHOWN);
+    putchar('\n');
+}
+
+static void print_recovery(const json_t *recovery)
+{
+    const json_t *groups = json_object_get(recovery, "groups"),
+                 *rescues = json_object_get(recovery, "rescues");
+    long long unfinished = number_at(recovery, "unfinished_rollback");
+    if (unfinished)
+        say("recovery would finish the rollback to v%lld that was cut short", unfinished);
+    for (size_t i = 0; i < json_array_size(groups); i++) {
+        const json_t *group = json_array_get(groups, i);
+        const char *action = text_at(group, "action");
+        say("recovery would %s of v%lld: %s",
+            str_equal(action, "put-back") ? "undo a broken group"
+            : str_equal(action, "wait")   ? "wait for the live writer of a broken group"
+                                          : "leave alone a group",
+            number_at(group, "version"), text_at(group, "reason"));
+        print_rows(json_object_get(group, "changes"), 2, "action", "path");
+    }
+    for (size_t i = 0; i < json_array_size(rescues); i++)
+        say("recovery would give '%s' its name: it was whole when its writer died",
+            json_string_value(json_array_get(rescues, i)));
+    if (!unfinished && !json_array_size(groups) && !json_array_size(rescues))
+        say("recovery would do nothing%s", json_is_true(json_object_get(recovery, "saving"))
+                                               ? ": the writers of the open checkpoint are alive"
+                                               : "");
+}
+
+void explanation_print(const json_t *report)
+{
+    const json_t *experiments = json_object_get(report, "experiments"),
+                 *unprotected = json_object_get(report, "unprotected");
+    if (*text_at(report, "numbered_folders")) {
+        say("the numbered folders are %s", text_at(report, "numbered_folders"));
+        putchar('\n');
+    }
+    for (size_t i = 0; i < json_array_size(experiments); i++)
+        print_experiment(json_array_get(experiments, i));
+    if (json_array_size(unprotected)) {
+        puts("not protected");
+        print_rows(unprotected, 2, "path", "reason");
+        putchar('\n');
+    }
+    print_recovery(json_object_get(report, "recovery"));
+}

@@ -1,0 +1,124 @@
+#include "frameworks/frameworks.h"
+
+const struct framework FRAMEWORKS[] = {
+    {"Trainer",
+     .names = {[TRAIT_COMPANION] = "trainer_state.json",
+      [TRAIT_SIGN] = "training_args.bin",
+      [TRAIT_MARKER] = "trainer_state.json",
+      [TRAIT_EARLY] = "checkpoint-#/model*.safetensors checkpoint-#/pytorch_model*.bin "
+                      "checkpoint-#/adapter_model.*",
+      [TRAIT_PROGRESS] = "trainer_state.json",
+      [TRAIT_NO_PROGRESS] = "*rng_state* *training_args*",
+      [TRAIT_METRIC] = "log_history.loss"}},
+    {"transformers",
+     .names = {[TRAIT_COMPANION] = "config.json *_config.json *.index.json tokenizer.json "
+                          "special_tokens_map.json",
+      [TRAIT_NO_PROGRESS] = "*config* *token* *vocab* *.index.json"}},
+    {"accelerate",
+     .names = {[TRAIT_SIGN] = "random_states_*.pkl",
+      [TRAIT_MARKER] = "random_states_*.pkl",
+      [TRAIT_EARLY] = "checkpoints/checkpoint_#/model*.safetensors "
+                      "checkpoints/checkpoint_#/*.bin checkpoints/checkpoint_#/scaler.pt",
+      [TRAIT_NO_PROGRESS] = "*random_states*",
+      [TRAIT_NO_PROGRESS_KEY] = "torch_manual_seed"},
+     .nest = "checkpoints",
+     .nested = "checkpoint_"},
+    {"DCP",
+     .names = {[TRAIT_COMPANION] = ".metadata __*.metadata",
+      [TRAIT_SIGN] = "*.distcp",
+      [TRAIT_MARKER] = ".metadata __*.metadata",
+      [TRAIT_SHARD] = "*.distcp __*.metadata"},
+     .flat = true},
+    {"DeepSpeed", .names = {[TRAIT_COMPANION] = "latest zero_to_fp32.py"}},
+    {"Megatron", .names = {[TRAIT_COMPANION] = "latest_checkpointed_iteration.txt"}},
+    {"Lightning", .names = {[TRAIT_METRIC_FALLBACK] = "callbacks.*.current_score"}},
+    {"TensorFlow",
+     .names = {[TRAIT_COMPANION] = "checkpoint *.index",
+      [TRAIT_SIGN] = "*.data-*-of-*",
+      [TRAIT_MARKER] = "*.index",
+      [TRAIT_COUNTS_STEP] = "*.index *.meta *.data-*",
+      [TRAIT_NO_PROGRESS] = "*.index"},
+     .flat = true},
+    {"Orbax",
+     .names = {[TRAIT_COMPANION] = "_metadata _checkpoint_metadata manifest.ocdbt",
+      [TRAIT_CHECKPOINT] = "*_metadata*",
+      [TRAIT_TEMP_FOLDER] = "*.orbax-checkpoint-tmp*"}},
+    {"MXNet", .names = {[TRAIT_COMPANION] = "*-symbol.json"}},
+    {"Hydra", .experiment_mark = ".hydra"},
+    {0},
+};
+
+static char lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? (char)(c + 32) : c;
+}
+
+/* `pattern` ends at a space too. */
+static bool matches(const char *pattern, const char *name)
+{
+    const char *after_star = NULL, *retry = NULL;
+    while (*name) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = name;
+        } else if (*pattern != ' ' && *pattern == lower(*name)) {
+            pattern++;
+            name++;
+        } else if (after_star) {
+            pattern = after_star;
+            name = ++retry;
+        } else {
+            return false;
+        }
+    }
+    pattern += *pattern == '*';
+    return !*pattern || *pattern == ' ';
+}
+
+static const char *next_pattern(const char *pattern)
+{
+    const char *space = strchr(pattern, ' ');
+    return space ? space + 1 : NULL;
+}
+
+bool framework_names(const struct framework *row, enum trait trait, const char *name)
+{
+    for (const char *pattern = row->names[trait]; pattern; pattern = next_pattern(pattern))
+        if (matches(pattern, name))
+            return true;
+    return false;
+}
+
+const struct framework *framework_with(enum trait trait, const char *name)
+{
+    EACH_FRAMEWORK (row)
+        if (framework_names(row, trait, name))
+            return row;
+    return NULL;
+}
+
+static uint64_t bit_of(const char *name, size_t length)
+{
+    return (uint64_t)1 << (lower(*name) + 5 * length) % 64;
+}
+
+bool framework_may_have_companion(const char *name)
+{
+    static uint64_t cached;
+    uint64_t bits = __atomic_load_n(&cached, __ATOMIC_RELAXED);
+    if (!bits) {
+        EACH_FRAMEWORK (row)
+            for (const char *at = row->names[TRAIT_COMPANION]; at; at = next_pattern(at))
+                bits |= at[strcspn(at, "* ")] == '*' ? 0 : bit_of(at, strcspn(at, " "));
+        __atomic_store_n(&cached, bits, __ATOMIC_RELAXED);
+    }
+    return bits & bit_of(name, strlen(name));
+}
+
+const struct framework *framework_nesting_in(const char *folder, size_t length)
+{
+    EACH_FRAMEWORK (row)
+        if (row->nest && strlen(row->nest) == length && memcmp(row->nest, folder, length) == 0)
+            return row;
+    return NULL;
+}

@@ -1,0 +1,123 @@
+#include "sets/jobs.h"
+
+#include "sets/parts.h"
+#include "sys/map.h"
+
+struct conduct {
+    const struct act *first;
+    bool repeats, has_weights, has_shards;
+};
+
+static bool is_long_lived(const struct run_writer *writer, const struct conduct *conduct)
+{
+    return writer->state == WRITER_ALIVE || writer->veteran || conduct->repeats;
+}
+
+static bool is_independent(const struct run_writer *writer, const struct conduct *conduct)
+{
+    return !writer->ranked && conduct->has_weights && !conduct->has_shards &&
+           is_long_lived(writer, conduct);
+}
+
+/* `savers` has the conduct of the last writer of each role. */
+static int observe(const struct act *act, struct map *savers, struct conduct *conduct)
+{
+    conduct->first = conduct->first ? conduct->first : act;
+    if (!act_is_major(act))
+        return 0;
+    enum part part = part_of(act);
+    conduct->repeats |= map_get(savers, act->name.role.name) == conduct && !(act->flags & EVENT_CONTINUES);
+    conduct->has_weights |= !part_is_state(part) && part != PART_OUTPUT;
+    conduct->has_shards |= part == PART_SHARD;
+    return map_put(savers, act->name.role.name, conduct);
+}
+
+/* Launches that leave their id at its default all have the same. A rank that comes again after it
+ * has ended, and was no mere child, is of the next launch. */
+static bool begins_launch(const struct run_writer *writers, const struct conduct *conducts,
+                          size_t count, size_t index, uint32_t launch)
+{
+    for (size_t i = 0; writers[index].rank != NO_RANK && i < count; i++)
+        if (i != index && writers[i].job == launch && writers[i].rank == writers[index].rank &&
+            conducts[i].first && conducts[i].first < conducts[index].first &&
+            writers[i].state != WRITER_ALIVE &&
+            writers[i].last_seen <= conducts[index].first->began &&
+            (is_long_lived(&writers[i], &conducts[i]) || writers[i].state >= WRITER_STOPPED))
+            return true;
+    return false;
+}
+
+/* A helper works for the independent writer that was there when it began. */
+static uint32_t employer_of(const struct run_writer *writers, const struct conduct *conducts,
+                            size_t count, size_t index, uint32_t otherwise)
+{
+    const struct conduct *helper = &conducts[index];
+    const struct act *nearest = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const struct act *first = conducts[i].first;
+        if (is_independent(&writers[i], &conducts[i]) && (!nearest || first < helper->first) &&
+            (writers[i].state == WRITER_ALIVE || writers[i].last_seen >= helper->first->began) &&
+            (!helper->has_weights || writers[i].veteran || first < helper->first) &&
+            (!nearest || first > nearest || nearest > helper->first))
+            nearest = first;
+    }
+    return nearest ? writers[nearest->writer].job : otherwise;
+}
+
+static void merge(struct run_writer *writers, size_t count, uint32_t from, uint32_t into)
+{
+    for (size_t i = 0; from != into && i < count; i++)
+        writers[i].job = writers[i].job == from ? into : writers[i].job;
+}
+
+/* Those that save the same role, or into one step folder, are of one job after all. */
+static int merge_sharers(const struct act *list, size_t count, struct run_writer *writers,
+                         size_t writer_count)
+{
+    AUTO_MAP struct map savers = {0};
+    AUTO_ARENA struct arena folders = {0};
+    for (const struct act *act = list; act < list + count; act++) {
+        if (writers[act->writer].ranked || !(act_is_major(act) || act->name.step_folder))
+            continue;
+        const char *key = act->name.step_folder
+                              ? arena_prefix(&folders, act->path, act->name.step_folder)
+                              : act->name.role.name;
+        const struct run_writer *other = map_get(&savers, key);
+        if (other)
+            merge(writers, writer_count, writers[act->writer].job, other->job);
+        else
+            TRY(key ? map_put(&savers, key, &writers[act->writer]) : -ENOMEM);
+    }
+    return 0;
+}
+
+int jobs_divide(const struct act *list, size_t count, struct run_writer *writers,
+                size_t writer_count)
+{
+    AUTO_FREE struct conduct *conducts = calloc(writer_count + 1, sizeof *conducts);
+    AUTO_MAP struct map savers = {0};
+    if (!conducts)
+        return -ENOMEM;
+    for (const struct act *act = list; act < list + count; act++)
+        TRY(observe(act, &savers, &conducts[act->writer]));
+    bool any_independent = false;
+    for (size_t i = 0; i < writer_count; i++) {
+        writers[i].job = is_independent(&writers[i], &conducts[i]) ? i + 1 : 0;
+        any_independent |= writers[i].job;
+    }
+    uint32_t launch = 0;
+    for (const struct act *act = list; act < list + count; act++) {
+        struct run_writer *writer = &writers[act->writer];
+        if (conducts[act->writer].first != act || writer->job)
+            continue;
+        if (writer->ranked && begins_launch(writers, conducts, writer_count, act->writer, launch))
+            launch = act->writer + 1;
+        writer->job = writer->ranked || !any_independent
+                          ? launch
+                          : employer_of(writers, conducts, writer_count, act->writer, launch);
+    }
+    for (size_t i = 0; i < writer_count; i++)
+        if (!conducts[i].first && writers[i].state == WRITER_ALIVE)
+            writers[i].job = launch;
+    return any_independent ? merge_sharers(list, count, writers, writer_count) : 0;
+}
