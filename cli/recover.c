@@ -9,7 +9,7 @@
 static int recover_neighbours(struct history *history, uint32_t version)
 {
     CLEANUP(counterparts_free) counterparts others = {0};
-    TRY(neighbours_find_counterparts(history, version, false, &others));
+    TRY(neighbours_find_counterparts(history, version, &others));
     VEC_EACH (other, &others) {
         AUTO_HISTORY struct history *next_door = NULL;
         TRY(history_open(other->dir, false, &next_door));

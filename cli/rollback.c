@@ -177,7 +177,7 @@ static int find_rest(struct history *history, const struct version *target, coun
 {
     while (target->source && !target->base)
         target = history_version(history, target->source);
-    int result = neighbours_find_counterparts(history, target->number, true, found);
+    int result = neighbours_find_counterparts(history, target->number, found);
     bool unrecorded = false;
     VEC_EACH (other, found) {
         AUTO_HISTORY struct history *next_door = NULL;
@@ -186,7 +186,7 @@ static int find_rest(struct history *history, const struct version *target, coun
             return EXIT_FAILED;
     }
     if (result == 0 && unrecorded)
-        result = neighbours_find_counterparts(history, target->number, true, found);
+        result = neighbours_find_counterparts(history, target->number, found);
     return result < 0 ? fail_with(result, "cannot read the neighbouring directories") : EXIT_FINE;
 }
 
@@ -206,6 +206,13 @@ static int prepare_all(const struct invocation *call, const struct version *targ
     VEC_SORT(&rest, by_directory);
     bool own_done = false;
     VEC_EACH (other, &rest) {
+        if (!other->sure) {
+            AUTO_BUF struct buf quoted = {0};
+            text_quote(&quoted, other->dir);
+            notice(NOTICE_WARNING, "files that were saved with these stay as they are; if they "
+                   "belong together: ckptsafe -C %s rollback v%u", buf_text(&quoted), other->version);
+            continue;
+        }
         if (strcmp(other->dir, dir) > 0 && !TAKE(own_done, true) && prepare(call, target, all->items))
             return EXIT_FAILED;
         if (VEC_PUSH(all, (struct share){0}) < 0)

@@ -19,9 +19,20 @@ static bool is_broken(const struct act *act)
     return act->group && act->group->reason.judgement == JUDGED_BROKEN;
 }
 
+/* A bare-numbered step folder is not logged when it is made, so its first file stands for it. */
 static bool changed_a_name(const struct act *act)
 {
-    return act->kind != ACT_FAILED || (act->flags & EVENT_SPOILED);
+    return act->kind != ACT_FAILED || (act->flags & EVENT_SPOILED) || act->opens_folder;
+}
+
+static void find_unlogged_folders(const struct recording *recording)
+{
+    for (struct act *act = recording->acts; act < recording->acts + recording->count; act++) {
+        bool possible = act->kind == ACT_FAILED && act->name.step_folder && is_broken(act) &&
+                        act->group->earlier && recording->job->set.ending.kind >= ENDING_STOPPED;
+        AUTO_FREE char *folder = possible ? strndup(act->path, act->name.step_folder) : NULL;
+        act->opens_folder = folder && !track_now(history_track(recording->history, folder));
+    }
 }
 
 /* A sidecar that comes after its checkpoint has been shown is worth a version if a resume needs it.
@@ -150,6 +161,7 @@ int job_record_set(struct history *history, const struct logs *logs, struct job 
     struct recording recording = {history, job, job->facts.acts, set_gather_acts(&job->facts, set), 0};
     for (size_t i = 0; i < recording.count; i++)
         recording.last = MAX(recording.last, recording.acts[i].version);
+    find_unlogged_folders(&recording);
     TRY(make_version(&recording, logs));
     TRY(set->state == SET_ENDED ? close_resting(&recording) : 0);
     /* A doubt is worth a word only where a resume will meet it. */

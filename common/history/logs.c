@@ -50,6 +50,7 @@ static int read_records(struct log *log, struct record_reader reader, uint64_t b
         if (event_get(&record, &logged.event)) {
             log->end = base + reader.offset;
             log->exited &= (logged.event.flags & EVENT_SETTLED) != 0;
+            log->end_noted &= (logged.event.flags & EVENT_SETTLED) != 0;
             *last_time = MAX(*last_time, logged.event.time);
             if (logged.event.time) {
                 log->clock_lead = time_span(logged.event.time, logged.event.ended);
@@ -65,9 +66,10 @@ static int read_records(struct log *log, struct record_reader reader, uint64_t b
             log->status = (int)record_number(&record, "status");
             log->had_failures = record_number(&record, "failures");
             note_life(log, record_number(&record, "time"));
+            log->end_noted = record_number(&record, "time");
         } else if (str_equal(record.type, "dead") || str_equal(record.type, "dying")) {
             log->fate = str_equal(record.type, "dead") ? FATE_DEAD : log->fate;
-            if (!TAKE(log->end_noted, true) && !log->exited)
+            if (!TAKE(log->end_noted, true))
                 note_life(log, record_number(&record, "seen"));
         } else if (str_equal(record.type, "launch")) {
             read_launch(log, &record);
@@ -151,7 +153,7 @@ static int load_log(struct history *history, struct logs *logs, int folder, cons
     /* A power cut can take the end off a log whose events the ledger has. */
     TRY(read_log(logs, log, fd,
                  cursor && cursor->offset <= (uint64_t)status.st_size ? cursor->offset : 0));
-    if (log->fate != FATE_ALIVE && !log->exited && !log->end_noted)
+    if (log->fate != FATE_ALIVE && !log->end_noted)
         note_life(log, hosts_last_beat(&history->store, process.host));
     return 0;
 }

@@ -64,16 +64,22 @@ static bool shares_a_run(const struct search *search, const struct neighbour *ne
     return false;
 }
 
+/* Each event that ends rewrites the clock, and a writer's first makes its log. */
+static bool was_in_use(const struct search *search, const char *store)
+{
+    struct stamp logs, clock;
+    AUTO_CLOSE int root = dir_open_at(AT_FDCWD, store);
+    return root >= 0 && stamp_at(root, FOLDER_LOGS, &logs) == 0 && logs.uid == search->owner &&
+           stamp_at(root, "clock", &clock) == 0 && MAX(logs.mtime, clock.mtime) >= search->since;
+}
+
 static int try_directory(struct search *search, const char *dir)
 {
     struct neighbourhood *hood = search->hood;
-    struct stamp clock;
     AUTO_FREE char *store = dir ? store_path_for(dir) : NULL;
-    AUTO_FREE char *path = store ? path_join(store, "clock") : NULL;
-    if (!path || str_equal(dir, search->own->store.dir_path) || hood->all.count > NEIGHBOURS_MAX ||
-        stamp_at(AT_FDCWD, path, &clock) < 0 || !clock.mode || clock.uid != search->owner ||
-        clock.mtime < search->since)
-        return path ? 0 : -ENOMEM;
+    if (!store || str_equal(dir, search->own->store.dir_path) || hood->all.count > NEIGHBOURS_MAX ||
+        !was_in_use(search, store))
+        return store ? 0 : -ENOMEM;
     AUTO_FREE char *real = realpath(dir, NULL);
     struct neighbour *neighbour = arena_alloc(&hood->arena, sizeof *neighbour);
     TRY(neighbour ? VEC_RESERVE(&hood->all, hood->all.count + 1) : -ENOMEM);
@@ -385,20 +391,19 @@ int neighbours_review(struct history *history, struct job *job)
 struct matching {
     const struct neighbour *own;
     uint32_t version;
-    bool state_only;
-    counterparts *found;
+    acts set; /* that the version is a part of */
 };
 
-static int note_counterpart(counterparts *found, const struct provenance *from)
+static int keep_matching_set(const struct job_facts *facts, const struct set *set, void *context)
 {
-    const char *dir = from->neighbour->history->store.dir_path;
-    VEC_EACH (known, found)
-        if (str_equal(known->dir, dir)) {
-            known->version = MAX(known->version, from->version);
-            return 0;
-        }
-    TRY(VEC_PUSH(found, (struct counterpart){NULL, from->version}));
-    return (VEC_LAST(found)->dir = strdup(dir)) ? 0 : -ENOMEM;
+    struct matching *matching = context;
+    bool matches = false;
+    EACH_ACT (act, facts, set->extent)
+        matches |= provenance_of(act)->neighbour == matching->own &&
+                   provenance_of(act)->version == matching->version;
+    EACH_ACT (act, facts, matches ? set->extent : 0)
+        TRY(act->kind == ACT_SAVED ? VEC_PUSH(&matching->set, *act) : 0);
+    return 0;
 }
 
 static bool has_state(const struct group *group)
@@ -409,31 +414,52 @@ static bool has_state(const struct group *group)
     return false;
 }
 
-static int match_set(const struct job_facts *facts, const struct set *set, void *context)
+static int note_counterpart(counterparts *found, const struct provenance *from, bool sure)
 {
-    const struct matching *matching = context;
+    const char *dir = from->neighbour->history->store.dir_path;
+    VEC_EACH (known, found)
+        if (str_equal(known->dir, dir)) {
+            known->version = MAX(known->version, from->version);
+            known->sure |= sure;
+            return 0;
+        }
+    TRY(VEC_PUSH(found, (struct counterpart){NULL, from->version, sure}));
+    return (VEC_LAST(found)->dir = strdup(dir)) ? 0 : -ENOMEM;
+}
+
+/* The groups are those that the whole timeline shows: a first checkpoint has no past of its own. */
+static int match_groups(const struct replay *replay, const struct matching *matching,
+                        counterparts *found)
+{
+    AUTO_GROUPS struct groups groups = {0};
+    TRY(groups_form(&(struct job_facts){.past = replay->past, replay->past_count}, 0, &groups));
+    VEC_EACH (act, &matching->set) {
+        const struct member *member = map_get(&groups.members.by_role, act->name.role.name);
+        act->group = member ? member->group : NULL;
+    }
     const struct group *done = NULL;
-    EACH_ACT (act, facts, set->state == SET_OPEN ? 0 : set->extent) {
-        const struct provenance *from = provenance_of(act);
-        if (from->neighbour != matching->own || from->version != matching->version ||
-            !act->group || act->group == done || (matching->state_only && !has_state(act->group)))
+    VEC_EACH (act, &matching->set) {
+        if (provenance_of(act)->neighbour != matching->own || !act->group || act->group == done)
             continue;
-        done = act->group;
-        EACH_ACT (other, facts, set->extent)
-            if (other->group == done && provenance_of(other)->neighbour != matching->own &&
-                other->kind == ACT_SAVED)
-                TRY(note_counterpart(matching->found, provenance_of(other)));
+        bool sure = has_state(done = act->group);
+        VEC_EACH (other, &matching->set)
+            if (other->group == done && provenance_of(other)->neighbour != matching->own)
+                TRY(note_counterpart(found, provenance_of(other), sure));
     }
     return 0;
 }
 
-int neighbours_find_counterparts(struct history *history, uint32_t version, bool state_only, counterparts *found)
+int neighbours_find_counterparts(struct history *history, uint32_t version, counterparts *found)
 {
     AUTO_NEIGHBOURHOOD struct neighbourhood hood = {0};
     TRY(neighbourhood_open(history, version, NULL, &hood));
-    hood.replay.visit = match_set;
-    hood.replay.context = &(struct matching){hood.all.items[0], version, state_only, found};
-    return replay_run(&hood.replay);
+    struct matching matching = {hood.all.items[0], version, {0}};
+    hood.replay.visit = keep_matching_set;
+    hood.replay.context = &matching;
+    int result = replay_run(&hood.replay);
+    result = result < 0 ? result : match_groups(&hood.replay, &matching, found);
+    VEC_FREE(&matching.set);
+    return result;
 }
 
 void counterparts_free(counterparts *list)

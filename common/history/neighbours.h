@@ -43,12 +43,11 @@ int neighbours_review(struct history *history, struct job *job);
 /* A version of another directory that holds members of the same group as one of ours. */
 struct counterpart {
     char *dir;
-    uint32_t version;
+    uint32_t version; /* 0 if no fold has recorded it yet */
+    bool sure;        /* the group has training state; two sets of weights may be two experiments */
 };
 
 typedef VEC(struct counterpart) counterparts;
 
-/* With `state_only`, not for a group that has no training state, which may be two experiments. A
- * counterpart that no fold has recorded yet has version 0. */
-int neighbours_find_counterparts(struct history *history, uint32_t version, bool state_only, counterparts *found);
+int neighbours_find_counterparts(struct history *history, uint32_t version, counterparts *found);
 void counterparts_free(counterparts *list);

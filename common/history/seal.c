@@ -147,6 +147,8 @@ static int put_event(struct sealing *sealing, const struct logged *logged)
     sealing->version.ranked |= sealing->act->ranked;
     sealing->version.ranks = MAX(sealing->version.ranks, logged->log->ranks);
     sealing->wiped |= event->kind == EVENT_WIPE;
+    if (sealing->act->opens_folder)
+        TRY(put_folder(sealing, event->path, sealing->act->name.step_folder, event->time));
     if (event->state != EVENT_DONE)
         return event->flags & EVENT_SPOILED ? put_spoiled(sealing, event, entry) : 0;
     switch (event->kind) {

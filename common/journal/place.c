@@ -98,7 +98,9 @@ static size_t climb(char *folder, size_t floor, enum folder_class *outermost)
             adjacent = false;
         } else if (can_hold_store(folder)) {
             length = strlen(folder);
-            *outermost = *outermost == FOLDER_TEMP ? FOLDER_TEMP : class;
+            /* A step folder is still one inside an experiment's numbered folder. */
+            if (*outermost != FOLDER_TEMP && !(class == FOLDER_NUMBER && *outermost))
+                *outermost = class;
         }
     }
     return length;

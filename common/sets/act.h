@@ -67,7 +67,8 @@ struct act {
     uint64_t run;
     uint32_t version; /* that holds it already, or 0 */
     int64_t began, ended;
-    void *source; /* the caller's */
+    void *source;      /* the caller's */
+    bool opens_folder; /* likewise: it failed, but its step folder is new */
 
     /* Results: */
     bool in_set;

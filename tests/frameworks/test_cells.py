@@ -124,12 +124,6 @@ def assert_all_whole(results):
 def test_a_kill_anywhere_in_a_checkpoint_resumes_from_a_whole_one(workload, record_property):
     step = workload.row.kill_step
     results = list(resumed_steps(workload, step))
-    if workload.row.name == "MXNet":
-        # Recovery never takes a whole file under a new name away, and says what it lacks.
-        wrong = [output for _, resumed, output in results if resumed is None]
-        assert wrong and all("it lacks net-#.states" in output for output in wrong)
-        record_property("result", f"**{len(results) - len(wrong)} of {len(results)}**")
-        return
     assert_all_whole(results)
     assert results[-1][1] == step, "a finished checkpoint was undone"
     record_property("result", f"{len(results)} of {len(results)}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from programs.generator import make_program
-from programs.oracle import FOLDER, GOOD, Oracle
+from programs.oracle import FOLDER, GOOD, STATE, Oracle
 from support import ckptsafe, log, messages, protected, python
 
 PLAYER = Path(__file__).with_name("player.py")
@@ -78,7 +78,10 @@ def check_rollback_of_first_sibling(program):
     oldest = min(v["version"] for v in log(folder) if inside in {f["path"] for f in v["files"]})
     ckptsafe("-C", folder, "rollback", f"v{oldest}")
     after = live_files(program)
-    assert {after[first.path(member, 1)] for member in first.members if ".json" not in member} == {1}
+    # Without training state, nothing proves that two directories hold one checkpoint.
+    whole = first.layout != "spread" or set(first.members) & set(STATE)
+    members = [name for name in first.members if ".json" not in name] if whole else [first.weights]
+    assert {after[first.path(member, 1)] for member in members} == {1}
     assert {path: after.get(path) for path in before.keys() - own} == {
         path: before[path] for path in before.keys() - own
     }
