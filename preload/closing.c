@@ -8,7 +8,10 @@
 #include "preload/writing.h"
 #include "sys/path.h"
 
+#include <limits.h>
 #include <stdio_ext.h>
+
+#define CLOSE_RANGE_ONLY_FLAG 4 /* CLOSE_RANGE_CLOEXEC, which older headers lack */
 
 static const char *file_of(const struct save *save)
 {
@@ -169,11 +172,50 @@ void closing_abort(struct closing *closing)
     shim_leave(&closing->guard);
 }
 
+int closing_followed(int fd)
+{
+    if (shim_in_vfork_child() || table_mark(fd, false))
+        return early.close(fd);
+    struct closing closing = closing_begin(fd);
+    int result = early.close(fd);
+    int committed = closing_end(&closing, sys_result(result));
+    return result < 0 ? result : shim_result(committed);
+}
+
+void closing_range(unsigned first, unsigned last, int flags)
+{
+    if (flags & CLOSE_RANGE_ONLY_FLAG)
+        return;
+    int saved = errno;
+    for (int fd = (int)MIN(first, INT_MAX); (fd = table_next(fd)) >= 0 && (unsigned)fd <= last;
+         fd++)
+        closing_followed(fd);
+    errno = saved;
+}
+
 void closing_unseen(int fd)
 {
     struct closing closing = table_kind(fd) ? begin(fd, false) : (struct closing){0};
     if (closing.handle)
         end(&closing, 0);
+}
+
+static bool was_closed_unseen(int fd)
+{
+    AUTO_HANDLE struct handle *handle = table_kind(fd) >= HANDLE_TEMP ? handle_of(fd) : NULL;
+    struct stat status, named;
+    if (!handle || fstat(fd, &status) < 0)
+        return handle && errno == EBADF;
+    /* Some filesystems give an open file a new inode number. */
+    return handle->inode && status.st_ino != handle->inode &&
+           (lstat(file_of(&handle->save), &named) < 0 || named.st_ino != status.st_ino);
+}
+
+void closing_all_unseen(void)
+{
+    for (int fd = 0; (fd = table_next(fd)) >= 0; fd++)
+        if (was_closed_unseen(fd))
+            closing_unseen(fd);
 }
 
 void closing_mapping(struct handle *handle)

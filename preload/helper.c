@@ -12,6 +12,7 @@
 #include <stdio.h>
 
 #define KEEPERS_AT_A_TIME 32
+#define RECOVERY_TRIES 4
 #define KEEPER_SPAN (10 * SECOND)
 #define CHECK_EVERY (250 * MILLISECOND)
 /* For the records and folders that go with a save, and for one that has grown a little. */
@@ -20,18 +21,15 @@
 /* From the kernel, not from dladdr: LD_PRELOAD may be relative to a directory that we have left. */
 static char *find_own_file(void)
 {
-    FILE *maps = fopen("/proc/self/maps", "re");
-    AUTO_FREE char *line = NULL;
-    char *found = NULL;
-    for (size_t size = 0; maps && !found && getline(&line, &size, maps) > 0;) {
+    AUTO_BUF struct buf maps = {0};
+    file_load_at(AT_FDCWD, "/proc/self/maps", 64 * MIB, &maps);
+    for (char *rest = maps.data, *line; (line = strsep(&rest, "\n"));) {
         char *end, *path = strchr(line, '/');
-        uintptr_t first = strtoull(line, &end, 16), last = strtoull(end + 1, NULL, 16);
-        if (path && first <= (uintptr_t)find_own_file && (uintptr_t)find_own_file < last)
-            found = strndup(path, strcspn(path, "\n"));
+        if (path && strtoull(line, &end, 16) <= (uintptr_t)find_own_file &&
+            (uintptr_t)find_own_file < strtoull(end + 1, NULL, 16))
+            return strdup(path);
     }
-    if (maps)
-        fclose(maps);
-    return found;
+    return NULL;
 }
 
 static char *command(void)
@@ -118,8 +116,12 @@ bool helper_recover(const char *dir)
     AUTO_STORE struct store store = STORE_CLOSED;
     if (store_open(dir, false, &store) < 0 || !recovery_may_be_due(&store) || !command())
         return false;
-    int result =
-        spawn_and_wait((char *[]){command(), "-C", store.dir_path, "recover", "--automatic", NULL});
+    /* A scheduler sends its signals to every process of the job, whatever its group. */
+    int result, tries = 0;
+    do
+        result = spawn_and_wait(
+            (char *[]){command(), "-C", store.dir_path, "recover", "--automatic", NULL});
+    while ((result > 128 || result == -EINTR) && ++tries < RECOVERY_TRIES);
     if (result < 0 || result > 1)
         notice_once(dir, "'%s' may hold files of different saves: recovery did not finish", dir);
     return true;

@@ -1,5 +1,6 @@
 #include "preload/naming.h"
 
+#include "preload/closing.h"
 #include "preload/look.h"
 #include "preload/opening.h"
 #include "preload/shim.h"
@@ -182,6 +183,10 @@ static int rename_file(const struct place *from, const struct place *to, const s
     if (to->name == NAME_CHECKPOINT && to->protection == PROTECTED)
         sidecars_before_save(to);
     int fd = writing_descriptor(file);
+    if (fd >= 0) {
+        closing_all_unseen();
+        fd = writing_descriptor(file);
+    }
     TRY(fd < 0 ? change_rename(from, to, false, call) : rename_open(fd, from, to, call));
     end_staging(to, false);
     if (to->name == NAME_CHECKPOINT) {

@@ -41,6 +41,13 @@ static int open_plainly(const struct request *request)
     return sys_result(early.openat(request->dir, request->path, request->flags, request->mode));
 }
 
+static int refuse(const char *path, int error, const char *comfort)
+{
+    notice(NOTICE_LOSS, "the save of '%s' failed: %s%s", path, strerror(-error), comfort);
+    journal_count_failures(1);
+    return error;
+}
+
 static int follow(struct handle *handle, int fd)
 {
     struct stat status;
@@ -105,11 +112,8 @@ static int open_staged(struct handle *handle, const struct request *request,
         return follow(handle, fd);
     }
     /* Better that the program hears of these than that it writes over its last good file. */
-    if (old->mode && error_is_trouble(fd)) {
-        notice(NOTICE_LOSS, "the save of '%s' failed: %s. The earlier file is unchanged",
-               save->place.path, strerror(-fd));
-        return fd;
-    }
+    if (old->mode && error_is_trouble(fd))
+        return refuse(save->place.path, fd, ". The earlier file is unchanged");
     int why = fd;
     if ((fd = open_in_place(handle, request)) >= 0)
         notice_once(save->place.dir,
@@ -151,6 +155,8 @@ static int open_protected(const struct request *request, struct place *place)
 {
     struct stamp old;
     bool exists = false;
+    if (table_stages(place->path))
+        closing_all_unseen();
     int fd = open_again(request, place->path, &exists);
     if (fd != NOT_OURS)
         return fd;
@@ -159,10 +165,8 @@ static int open_protected(const struct request *request, struct place *place)
     if (old.mode ? would_be_refused(request, place->path, &old) : dataset_includes(place))
         return NOT_OURS;
     AUTO_HANDLE struct handle *handle = handle_new(HANDLE_SAVE);
-    if (!handle) {
-        notice(NOTICE_LOSS, "the save of '%s' failed: out of memory", place->path);
-        return -ENOMEM;
-    }
+    if (!handle)
+        return refuse(place->path, -ENOMEM, "");
     struct save *save = &handle->save;
     save->place = TAKE(*place, (struct place){0});
     bool anew = request->flags & (O_TRUNC | O_EXCL);
@@ -197,10 +201,8 @@ static int open_placed(const struct request *request, enum name_class class, boo
     bool follows = !(request->flags & O_NOFOLLOW) &&
                    (request->flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
     int result = place_find(request->dir, request->path, follows ? PLACE_FOLLOW : 0, &place);
-    if (class == NAME_CHECKPOINT && error_is_trouble(result)) {
-        notice(NOTICE_LOSS, "the save of '%s' failed: %s", request->path, strerror(-result));
-        return result;
-    }
+    if (class == NAME_CHECKPOINT && error_is_trouble(result))
+        return refuse(request->path, result, "");
     if (place_warn_unseen(request->path, result) < 0)
         return NOT_OURS;
     look_remember(request->dir, request->path, &place);

@@ -5,19 +5,20 @@
 #include "journal/reject.h"
 #include "journal/settings.h"
 #include "preload/closing.h"
+#include "preload/exit_heap.h"
 #include "preload/helper.h"
 #include "preload/look.h"
 #include "preload/opening.h"
 #include "preload/sidecar.h"
 #include "preload/stand_in.h"
+#include "sys/raw_call.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
 bool shim_started;
-SHIM_THREAD_LOCAL bool shim_inside;
+SHIM_THREAD_LOCAL bool shim_inside, shim_vforked;
 static pid_t owner;
 
 /* ckptsafe's own programs define this. */
@@ -34,7 +35,7 @@ static int raw_openat(int dir, const char *path, int flags, ...)
 
 static int raw_close(int fd)
 {
-    return (int)syscall(SYS_close, fd);
+    return shim_result((int)RAW_CALL(SYS_close, fd, 0, 0, 0));
 }
 
 static ssize_t raw_write(int fd, const void *bytes, size_t length)
@@ -77,9 +78,14 @@ struct guard shim_enter(void)
                                               : (struct guard){.error = errno};
 }
 
+bool shim_ask_if_vfork_child(void)
+{
+    return shim_vforked = getpid() != owner;
+}
+
 struct guard shim_enter_quickly(void)
 {
-    struct guard guard = {.entered = shim_active(), .error = errno};
+    struct guard guard = {.entered = shim_active() && !shim_in_vfork_child(), .error = errno};
     if (guard.entered) {
         shim_inside = true;
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard.cancel_state);
@@ -110,6 +116,8 @@ static void end_process(int status, bool flush)
     GUARD(guard);
     if (!guard.entered)
         return;
+    if (!flush)
+        exit_heap_start();
     closing_at_exit(flush);
     reject_report_held();
     journal_exit(status & 0xff);

@@ -43,11 +43,21 @@ extern struct early_calls early;
 
 extern bool shim_started;
 extern SHIM_THREAD_LOCAL bool shim_inside;
+/* This thread has called vfork(), and has not been seen to be the parent since. */
+extern SHIM_THREAD_LOCAL bool shim_vforked;
 
 /* The cheap test, which makes no system call. */
 static inline bool shim_active(void)
 {
     return shim_started && !shim_inside;
+}
+
+bool shim_ask_if_vfork_child(void);
+
+/* Costs the parent one system call for each vfork. */
+static inline bool shim_in_vfork_child(void)
+{
+    return shim_vforked && shim_ask_if_vfork_child();
 }
 
 /* Marks this thread as inside the shim until the end of the scope, puts off its cancellation, and
@@ -58,7 +68,8 @@ struct guard {
 };
 
 struct guard shim_enter(void);
-/* Without the system call that tells a vfork child, for work that would do no harm in one. */
+/* Without the system call that tells the child of a bare clone(), for work that would do no harm in
+ * one. */
 struct guard shim_enter_quickly(void);
 void shim_leave(const struct guard *guard);
 #define GUARD(name) CLEANUP(shim_leave) struct guard name = shim_enter()

@@ -1,14 +1,10 @@
 #include "preload/stand_in.h"
 
 #include "preload/shim.h"
+#include "sys/raw_call.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <sys/syscall.h>
-
-#ifndef SYS_close_range
-#define SYS_close_range 436 /* on every architecture but Alpha */
-#endif
 
 static int own_fstatat(int dir, const char *path, void *status, int flags)
 {

@@ -6,16 +6,9 @@
 #include <limits.h>
 #include <sys/mman.h>
 
-#define CLOSE_RANGE_ONLY_FLAG 4 /* CLOSE_RANGE_CLOEXEC, which older headers lack */
-
 WRAP(int, close, (int fd))
 {
-    if (!table_kind(fd) || table_mark(fd, false))
-        return early.close(fd);
-    struct closing closing = closing_begin(fd);
-    int result = early.close(fd);
-    int committed = closing_end(&closing, sys_result(result));
-    return result < 0 ? result : shim_result(committed);
+    return closing_close(fd);
 }
 
 WRAP(int, __close, (int fd))
@@ -37,31 +30,21 @@ WRAP(int, fclose, (FILE * stream))
     return result != 0 ? result : shim_result(committed);
 }
 
-static void close_followed(unsigned first, unsigned last)
-{
-    int saved = errno;
-    for (int fd = (int)MIN(first, INT_MAX); (fd = table_next(fd)) >= 0 && (unsigned)fd <= last;
-         fd++)
-        wrap_close(fd);
-    errno = saved;
-}
-
 WRAP(int, close_range, (unsigned first, unsigned last, int flags))
 {
-    if (!(flags & CLOSE_RANGE_ONLY_FLAG))
-        close_followed(first, last);
+    closing_range(first, last, flags);
     return NEXT(close_range)(first, last, flags);
 }
 
 WRAP(void, closefrom, (int first))
 {
-    close_followed(MAX(first, 0), UINT_MAX);
+    closing_range(MAX(first, 0), UINT_MAX, 0);
     NEXT(closefrom)(first);
 }
 
 static int copied(int from, int copy)
 {
-    if (copy < 0 || (!table_kind(from) && !table_kind(copy)))
+    if (copy < 0 || (!table_kind(from) && !table_kind(copy)) || shim_in_vfork_child())
         return copy;
     if (table_kind(from) <= HANDLE_MARKED && table_mark(copy, table_kind(from)))
         return copy;

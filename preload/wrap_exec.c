@@ -14,6 +14,22 @@ static void before_exec(void)
     }
 }
 
+__attribute__((used)) static void *before_vfork(void)
+{
+    void *next = NEXT_AS(void *, "vfork");
+    shim_vforked = shim_started;
+    return next;
+}
+
+/* Parent and child both return from vfork(), so no frame of ours may lie above it. */
+__asm__(".text\n.globl vfork\n.type vfork, %function\nvfork:\n"
+#ifdef __x86_64__
+        "endbr64\nsub $8, %rsp\ncall before_vfork\nadd $8, %rsp\njmp *%rax\n"
+#else
+        "hint 34\nstr x30, [sp, -16]!\nbl before_vfork\nldr x30, [sp], 16\nmov x16, x0\nbr x16\n"
+#endif
+        ".size vfork, . - vfork");
+
 #define BEFORE(type, name, parameters, arguments, action) \
     WRAP(type, name, parameters)                          \
     {                                                     \

@@ -26,6 +26,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct writer *writers;
 static char *reads[READS_KEPT];
 static size_t read_count;
+static int failures;
 static void (*after_use)(const struct store *store);
 
 static void note_error(struct journal *journal, int result)
@@ -166,6 +167,8 @@ void journal_begin(struct journal *journal, struct event *event)
 void journal_log(struct journal *journal, struct event *event, enum event_state state)
 {
     event->state = state;
+    if (state == EVENT_FAILED)
+        journal_count_failures(1);
     /* How an event ended is worth a try even after an error: left open, it holds up its set. */
     if (!journal->writer || (journal->error && (state < EVENT_DONE || !event->number)))
         return;
@@ -229,6 +232,11 @@ void journal_note_read(const char *path)
     pthread_mutex_unlock(&lock);
 }
 
+void journal_count_failures(int change)
+{
+    __atomic_add_fetch(&failures, change, __ATOMIC_RELAXED);
+}
+
 /* Programs call _exit in signal handlers, so this neither locks nor allocates. */
 void journal_exit(int status)
 {
@@ -240,6 +248,8 @@ void journal_exit(int status)
         buf_puts(&record, writer->torn ? "\n" : "");
         record_begin(&record, "exit");
         record_put_number(&record, "status", status);
+        record_put_number(&record, "time", clock_wall());
+        record_put_number(&record, "failures", __atomic_load_n(&failures, __ATOMIC_RELAXED) > 0);
         record_end(&record);
         AUTO_CLOSE int root = dir_open_at(AT_FDCWD, writer->store);
         AUTO_CLOSE int logs = dir_open_at(root, FOLDER_LOGS);
@@ -256,5 +266,6 @@ void journal_forget(void)
         memset(reads, 0, sizeof reads);
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     writers = NULL;
+    failures = 0;
     memory_reset();
 }

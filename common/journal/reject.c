@@ -34,6 +34,7 @@ bool reject_take_back(const char *path)
     if (!reject_was_last(path) || last.error)
         return false;
     last.path = 0;
+    journal_count_failures(-1);
     free(swap_held(NULL));
     return true;
 }

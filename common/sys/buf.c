@@ -76,10 +76,10 @@ void buf_free(struct buf *buf)
 
 char *str_format(const char *format, ...)
 {
-    char *text;
+    AUTO_BUF struct buf text = {0};
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    buf_vprintf(&text, format, args);
     va_end(args);
-    return length < 0 ? NULL : text;
+    return text.error ? NULL : TAKE(text.data, NULL);
 }
