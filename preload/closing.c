@@ -1,6 +1,7 @@
 #include "preload/closing.h"
 
 #include "journal/change.h"
+#include "preload/locking.h"
 #include "preload/opening.h"
 #include "preload/shim.h"
 #include "preload/sidecar.h"
@@ -46,7 +47,12 @@ static void prepare(struct closing *closing, int fd)
     if (closing->now && !str_equal(closing->now, file_of(save)) &&
         (!save->staged || str_equal(path_base(closing->now), path_base(save->staged))))
         save_follow(save, closing->now);
+    if (save->staged && closing->now && !str_equal(closing->now, save->staged))
+        handle_still_staged(handle);
     closing->reader = closing->now || save->staged ? save_open(save) : -ENOENT;
+    /* The kernel does not know of a rename on another host. */
+    if (closing->reader == -ENOENT && save->staged && !handle_still_staged(handle))
+        closing->reader = save_open(save);
 }
 
 /* A child may be the one that writes the file, and not be done. */
@@ -55,8 +61,8 @@ static bool child_goes_on(const struct handle *handle, int reader)
     const struct save *save = &handle->save;
     if (handle->children == table_children() || reader < 0 || (!save->staged && !save->changing))
         return false;
-    bool ours = handle->written &&
-                commit_check(reader, path_base(save->place.path)).verdict != VERDICT_UNKNOWN;
+    bool ours = handle->written && !file_has_holes(reader) &&
+                commit_check(reader, path_base(save->place.path)).verdict == VERDICT_COMPLETE;
     return !ours && process_other_writes(file_of(save));
 }
 
@@ -72,13 +78,19 @@ static bool is_obsolete(const struct handle *handle, int reader)
 static int finish_save(struct handle *handle, const struct closing *closing)
 {
     struct save *save = &handle->save;
-    if ((!closing->now && !save->staged) || is_obsolete(handle, closing->reader)) {
+    if ((!closing->now && !save->staged) || is_obsolete(handle, closing->reader) ||
+        (handle->locked_out && save->staged && lseek(closing->reader, 0, SEEK_END) == 0)) {
         save_cancel(save);
         return 0;
     }
     if (child_goes_on(handle, closing->reader)) {
         save_leave(save);
         return 0;
+    }
+    /* There is no telling how much a child has changed, or where it had the bytes from. */
+    if (handle->children != table_children()) {
+        save->changes.written = INT64_MAX;
+        save->copied |= !handle->written && !closing->stream;
     }
     if (!save->error && writing_stopped_short(handle, closing->reader))
         save->error = -ENODATA;
@@ -103,6 +115,7 @@ static int finish(struct closing *closing)
     else if (handle->kind == HANDLE_WATCHED && closing->now &&
              str_equal(closing->now, handle->save.place.path))
         change_record(&handle->save.place, 0);
+    locking_release(handle);
     free(TAKE(handle->save.staged, NULL));
     if (TAKE(handle->kind, HANDLE_OTHER) == HANDLE_SAVE)
         handle_publish(handle);
@@ -261,6 +274,8 @@ int closing_at_fsync(struct handle *handle, int fd)
 {
     struct save *save = &handle->save;
     AUTO_CLOSE int reader = save->staged ? save_open(save) : -EBADF;
+    if (reader == -ENOENT)
+        handle_still_staged(handle);
     note_stream(handle, table_stream(fd));
     int result = save_sync(save, reader);
     handle_publish(handle);
@@ -277,7 +292,7 @@ void closing_at_exec(void)
             if (!handle || handle->save.event.state == EVENT_LEFT ||
                 (fcntl(fd, F_GETFD) & FD_CLOEXEC) != pass * FD_CLOEXEC)
                 continue;
-            if (pass == 1 && handle->save.staged)
+            if (handle_still_staged(handle) && pass == 1)
                 closing_at_fsync(handle, fd);
             else if (pass == 0 || handle->save.changing)
                 save_leave(&handle->save);

@@ -6,7 +6,7 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
-#define DIVERT(type, name, parameters)                     \
+#define DIVERT(type, name, parameters)                    \
     type real_##name parameters __asm__("__real_" #name); \
     type own_##name parameters __asm__("__wrap_" #name);  \
     type own_##name parameters
@@ -47,7 +47,8 @@ static void *new_block(size_t size)
 
 static size_t size_of(void *bytes)
 {
-    for (struct block *block = __atomic_load_n(&blocks, __ATOMIC_ACQUIRE); block; block = block->next)
+    for (struct block *block = __atomic_load_n(&blocks, __ATOMIC_ACQUIRE); block;
+         block = block->next)
         if (block->bytes == bytes)
             return block->size;
     return malloc_usable_size(bytes);
@@ -103,7 +104,8 @@ DIVERT(char *, realpath, (const char *path, char *resolved))
 
 DIVERT(char *, getcwd, (char *path, size_t size))
 {
-    return !path && exiting() ? real_getcwd(new_block(PATH_MAX), PATH_MAX) : real_getcwd(path, size);
+    return !path && exiting() ? real_getcwd(new_block(PATH_MAX), PATH_MAX)
+                              : real_getcwd(path, size);
 }
 
 DIVERT(void, qsort, (void *items, size_t count, size_t size, __compar_fn_t compare))

@@ -1,5 +1,7 @@
 #include "preload/look.h"
 
+#include "journal/aside.h"
+#include "journal/copier.h"
 #include "journal/reject.h"
 #include "journal/settings.h"
 #include "preload/helper.h"
@@ -103,21 +105,41 @@ static void recover_above(int dir, const char *path)
     }
 }
 
-static void look_closely(int dir, const char *path, int how)
+/* A program that resumes a download asks for the file's size, and appends to the piece. So it is
+ * shown the piece and not the good file, unless the piece's writer failed, or this is a reader. */
+static char *piece_instead(const struct place *place, const char *given)
+{
+    struct stamp stamp;
+    bool own = reject_was_last(place->path);
+    if (!place->has_store || place->protection != PROTECTED || copier_has_read(given) ||
+        (!own && journal_started(place->dir)) || (copier_is_tool() && !copier_is_downloader()))
+        return NULL;
+    AUTO_FREE char *piece = aside_find_piece(place, &stamp);
+    AUTO_FREE char *marker = piece ? str_format("%s" ASIDE_OFFERED, piece) : NULL;
+    bool shown =
+        marker && (copier_is_downloader() || file_exists_at(AT_FDCWD, own ? place->path : marker));
+    return shown ? TAKE(piece, NULL) : NULL;
+}
+
+static char *look_closely(int dir, const char *path, int how)
 {
     AUTO_PLACE struct place place = {0};
     int result = place_find(dir, path, PLACE_FOLLOW, &place);
     if (result == -ENOENT && place_classify(path) >= NAME_COMPANION)
         recover_above(dir, path);
     if (result < 0)
-        return;
+        return NULL;
     look_recover(&place);
+    char *piece = how & LOOK_SIZE ? piece_instead(&place, path) : NULL;
+    if (piece)
+        return piece;
     if (place.has_store)
         remember(dir, path, path_base(path) - path, true);
     else
         look_remember(dir, path, &place);
     if (place.has_store && (how & LOOK_READ) && place.protection == PROTECTED)
         journal_note_read(place.path);
+    return NULL;
 }
 
 static char *staged_instead(int dir, const char *path, int how)
@@ -126,7 +148,7 @@ static char *staged_instead(int dir, const char *path, int how)
     if (path_resolve(dir, path, how & LOOK_FOLLOW, &real) < 0)
         return NULL;
     AUTO_HANDLE struct handle *handle = handle_staging(real);
-    return handle ? strdup(handle->save.staged) : NULL;
+    return handle && handle_still_staged(handle) ? strdup(handle->save.staged) : NULL;
 }
 
 char *look_at(int dir, const char *path, int how)
@@ -134,18 +156,21 @@ char *look_at(int dir, const char *path, int how)
     if (!shim_active() || !path)
         return NULL;
     const char *name = path_base(path);
+    if (how & LOOK_READ)
+        copier_note_read(path);
     bool closely = !(how & LOOK_CHANGE) && (settings()->include || name_may_start_resume(name));
     if (closely) {
         int known = recall(dir, path, name - path);
-        closely = !known || (known == SEEN_WITH_STORE && (how & LOOK_READ));
+        closely =
+            !known || (known == SEEN_WITH_STORE && ((how & LOOK_READ) || reject_was_last(NULL)));
     }
     bool staging = table_has_staged() && place_may_matter(path);
     if (!closely && !staging)
         return NULL;
     GUARD(guard);
-    if (guard.entered && closely)
-        look_closely(dir, path, how);
-    return guard.entered && staging ? staged_instead(dir, path, how) : NULL;
+    AUTO_FREE char *piece = guard.entered && closely ? look_closely(dir, path, how) : NULL;
+    char *staged = guard.entered && staging ? staged_instead(dir, path, how) : NULL;
+    return staged ? staged : TAKE(piece, NULL);
 }
 
 /* Most folders have no store and are no step folder, which one system call shows. */

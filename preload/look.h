@@ -9,9 +9,10 @@ enum look {
     LOOK_FOLLOW = 1,
     LOOK_READ = 2,   /* an open, to read */
     LOOK_CHANGE = 4, /* of the file's mode, owner or times */
+    LOOK_SIZE = 8,   /* a stat */
 };
 
-/* Returns the staged file to use in the path's stead, or NULL. */
+/* Returns the staged file, or the piece of one, to use in the path's stead, or NULL. */
 char *look_at(int dir, const char *path, int how);
 void look_at_folder(int dir, const char *path);
 /* Whether `path` is missing only because this thread's save of it was just rejected. */

@@ -40,6 +40,8 @@ static bool end_staging(const struct place *place, bool expose)
         AUTO_HANDLE struct handle *handle = table_has_staged() ? handle_staging(place->path) : NULL;
         if (!handle)
             return any;
+        if (!handle_still_staged(handle))
+            continue;
         /* Only the latest has the name; it has overtaken the others. */
         if (!expose || any || save_expose(&handle->save) < 0) {
             save_cancel(&handle->save);
@@ -204,7 +206,7 @@ static void follow_folder(void)
     for (int fd = 0; (fd = table_next(fd)) >= 0; fd++) {
         AUTO_HANDLE struct handle *handle = table_kind(fd) == HANDLE_SAVE ? handle_of(fd) : NULL;
         AUTO_FREE char *now = NULL;
-        if (handle && handle->save.staged && path_of_fd(fd, &now) == 0 &&
+        if (handle && handle_still_staged(handle) && path_of_fd(fd, &now) == 0 &&
             !str_equal(now, handle->save.staged)) {
             save_follow(&handle->save, now);
             handle_publish(handle);

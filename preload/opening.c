@@ -1,8 +1,11 @@
 #include "preload/opening.h"
 
+#include "journal/aside.h"
+#include "journal/copier.h"
 #include "journal/dataset.h"
 #include "journal/reject.h"
 #include "journal/settings.h"
+#include "journal/staged.h"
 #include "preload/closing.h"
 #include "preload/helper.h"
 #include "preload/look.h"
@@ -10,17 +13,24 @@
 #include "preload/sidecar.h"
 #include "preload/temp.h"
 #include "preload/writing.h"
+#include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/path.h"
 
 #include <limits.h>
+#include <sys/file.h>
 #include <sys/syscall.h>
+
+/* Another process has changed what has the name, so the open begins again. */
+#define TRY_AGAIN (ONLY_MARK - 1)
+#define TRIES_MAX 16
 
 struct request {
     int dir;
     const char *path;
     int flags;
     mode_t mode;
+    bool continues; /* it is known to go on with a piece */
 };
 
 static uint64_t largest_save;
@@ -39,6 +49,24 @@ static uint64_t expected_size(uint64_t predecessor)
 static int open_plainly(const struct request *request)
 {
     return sys_result(early.openat(request->dir, request->path, request->flags, request->mode));
+}
+
+static int open_existing(const struct request *request, const char *path)
+{
+    return sys_result(early.openat(AT_FDCWD, path, request->flags & ~O_CREAT, 0));
+}
+
+static bool is_exclusive(const struct request *request)
+{
+    return (request->flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
+}
+
+/* Whether it can only mean to add to what is there. */
+static bool only_adds(const struct request *request)
+{
+    return !(request->flags & (O_TRUNC | O_EXCL)) &&
+           (request->continues || (request->flags & O_APPEND) ||
+            (request->flags & O_ACCMODE) == O_WRONLY);
 }
 
 static int refuse(const char *path, int error, const char *comfort)
@@ -85,14 +113,25 @@ static int open_in_place(struct handle *handle, const struct request *request)
     struct save *save = &handle->save;
     save->event = commit_event(&save->place, EVENT_IN_PLACE);
     stamp_at(AT_FDCWD, save->place.path, &save->event.before);
+    save->changes.overwrites = !save->event.before.mode && !save->changes.appends;
+    save->changes.created = is_exclusive(request) && !save->changes.appends;
+    bool creates = !save->event.before.mode && (request->flags & O_CREAT);
+    if (request->flags & O_TRUNC)
+        save_will_truncate(save, 0);
+    else if (creates)
+        save_will_change(save);
+    /* A file that another process has made meanwhile needs a copy first. */
+    int fd = creates && !(request->flags & O_TRUNC)
+                 ? open_plainly(&(struct request){AT_FDCWD, save->place.path,
+                                                  request->flags | O_EXCL, .mode = request->mode})
+                 : open_plainly(request);
     /* To read and write may be just a look, as h5py takes one. The rest mean to write, perhaps by
      * ways that we do not see. */
-    if ((request->flags & (O_ACCMODE | O_APPEND | O_TRUNC)) != O_RDWR || !save->event.before.mode)
-        save_will_change(save);
-    int fd = open_plainly(request);
     if (fd < 0)
         save_cancel(save);
-    return follow(handle, fd);
+    else if ((request->flags & (O_ACCMODE | O_APPEND)) != O_RDWR)
+        save_will_change(save);
+    return fd == -EEXIST && !is_exclusive(request) ? TRY_AGAIN : follow(handle, fd);
 }
 
 static int open_staged(struct handle *handle, const struct request *request,
@@ -127,10 +166,11 @@ static int open_again(const struct request *request, const char *path, bool *exi
 {
     AUTO_HANDLE struct handle *earlier = table_has_staged() ? handle_staging(path) : NULL;
     struct stamp staged;
-    if (!earlier || stamp_at(AT_FDCWD, earlier->save.staged, &staged) < 0)
+    if (!earlier || !handle_still_staged(earlier) ||
+        stamp_at(AT_FDCWD, earlier->save.staged, &staged) < 0)
         return NOT_OURS;
     *exists = true;
-    if ((request->flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL))
+    if (is_exclusive(request))
         return -EEXIST;
     /* An empty file made with O_EXCL only reserves the name for this open. */
     if ((request->flags & O_TRUNC) && !(earlier->exclusive && !staged.size)) {
@@ -139,47 +179,139 @@ static int open_again(const struct request *request, const char *path, bool *exi
         return NOT_OURS;
     }
     writing_unseen(earlier);
-    return follow(earlier, open_plainly(&(struct request){AT_FDCWD, earlier->save.staged,
-                                                          request->flags & ~O_CREAT, 0}));
+    return follow(earlier, open_existing(request, earlier->save.staged));
 }
 
 static bool would_be_refused(const struct request *request, const char *path,
                              const struct stamp *old)
 {
     int needed = (request->flags & O_ACCMODE) == O_RDWR ? R_OK | W_OK : W_OK;
-    return !S_ISREG(old->mode) || (request->flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL) ||
+    return !S_ISREG(old->mode) || is_exclusive(request) ||
            (faccessat(AT_FDCWD, path, needed, AT_EACCESS) < 0 && !error_is_trouble(-errno));
+}
+
+/* Another process is saving the path. From now on both write the file under its name, unless that
+ * process has locked it: then this is HDF5's first look, or one that will wait for the lock. */
+static int open_shared(struct handle *handle, const struct request *request, const char *staged)
+{
+    struct save *save = &handle->save;
+    AUTO_CLOSE int fd = open_existing(request, staged);
+    if (fd < 0)
+        return fd == -ENOENT ? TRY_AGAIN : fd;
+    if (flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        save->event = commit_event(&save->place, EVENT_IN_PLACE);
+        stamp_at(AT_FDCWD, staged, &save->event.before);
+        return follow(handle, TAKE(fd, -1));
+    }
+    flock(fd, LOCK_UN);
+    int result = save_join(save, staged);
+    return result == -ENOENT ? TRY_AGAIN : result < 0 ? result : follow(handle, TAKE(fd, -1));
+}
+
+/* NOT_OURS unless the last save of the path was rejected just now, and this open goes on with it.
+ */
+static int open_piece(struct handle *handle, const struct request *request, const struct stamp *old)
+{
+    struct save *save = &handle->save;
+    struct stamp stamp;
+    AUTO_FREE char *piece = save->place.has_store ? aside_find_piece(&save->place, &stamp) : NULL;
+    if (!piece)
+        return NOT_OURS;
+    if (old->mode && !only_adds(request) && !reject_take_back(save->place.path)) {
+        handle->may_continue = true;
+        handle->piece_end = stamp.size;
+        return NOT_OURS;
+    }
+    int fd = save_resume(save, piece, request->flags);
+    return fd >= 0 ? follow(handle, fd) : fd == -ENOENT ? TRY_AGAIN : NOT_OURS;
+}
+
+/* cp and tar create every new file exclusively, and it is staged like any save. Of two that race,
+ * at least one sees the other, and steps back. */
+static int open_staged_alone(struct handle *handle, const struct request *request,
+                             const struct stamp *old)
+{
+    struct save *save = &handle->save;
+    int fd = open_staged(handle, request, old);
+    AUTO_FREE char *rival = fd >= 0 && save->staged ? staged_by_another(save->place.path) : NULL;
+    if (fd < 0 || !save->staged || !(rival || file_exists_at(AT_FDCWD, save->place.path)))
+        return fd;
+    table_forget(fd, handle);
+    early.close(fd);
+    save_cancel(save);
+    handle_publish(handle);
+    clock_sleep(random_number() % (8 * MILLISECOND));
+    return TRY_AGAIN;
+}
+
+/* `exists` says that this process is saving the path already. */
+static int open_save(struct handle *handle, const struct request *request, const struct stamp *old,
+                     bool exists)
+{
+    const struct place *place = &handle->save.place;
+    bool truncates = (request->flags & O_TRUNC) && !is_exclusive(request);
+    bool missing = !old->mode && !exists && !(request->flags & O_CREAT);
+    AUTO_FREE char *others =
+        place->has_store && (!truncates || missing) ? staged_by_another(place->path) : NULL;
+    if (others && !truncates)
+        return is_exclusive(request) ? -EEXIST : open_shared(handle, request, others);
+    int fd = request->flags & (O_TRUNC | O_EXCL) ? NOT_OURS : open_piece(handle, request, old);
+    if (fd != NOT_OURS || (missing && !others))
+        return fd;
+    reject_report_held();
+    if (place->name == NAME_CHECKPOINT)
+        sidecars_before_save(place);
+    if (truncates)
+        return open_staged(handle, request, old);
+    /* Otherwise a new file has its name from the start: only that excludes, or can be shared with,
+     * every other process. */
+    return is_exclusive(request) && copier_is_tool() ? open_staged_alone(handle, request, old)
+                                                     : open_in_place(handle, request);
+}
+
+/* A shell or a tool that adds to a cut file is finishing it, so recovery must not take it away. */
+static bool finishes_cut_file(const struct request *request, const struct place *place)
+{
+    return only_adds(request) && (copier_is_tool() || copier_is_shell()) &&
+           file_exists_at(AT_FDCWD, place->path) && !commit_is_good_file(place->path);
 }
 
 static int open_protected(const struct request *request, struct place *place)
 {
-    struct stamp old;
     bool exists = false;
     if (table_stages(place->path))
         closing_all_unseen();
     int fd = open_again(request, place->path, &exists);
     if (fd != NOT_OURS)
         return fd;
-    look_recover(place);
-    TRY(stamp_at(AT_FDCWD, place->path, &old));
-    if (old.mode ? would_be_refused(request, place->path, &old) : dataset_includes(place))
-        return NOT_OURS;
-    AUTO_HANDLE struct handle *handle = handle_new(HANDLE_SAVE);
-    if (!handle)
-        return refuse(place->path, -ENOMEM, "");
-    struct save *save = &handle->save;
-    save->place = TAKE(*place, (struct place){0});
-    bool anew = request->flags & (O_TRUNC | O_EXCL);
-    if (!anew && (fd = save_resume(save, request->flags)) >= 0)
-        return follow(handle, fd);
-    if (!old.mode && !exists && !(request->flags & O_CREAT))
-        return NOT_OURS;
-    reject_report_held();
-    if (save->place.name == NAME_CHECKPOINT)
-        sidecars_before_save(&save->place);
-    if (!(request->flags & O_TRUNC) && (old.mode || (request->flags & O_APPEND)))
-        return open_in_place(handle, request);
-    return open_staged(handle, request, &old);
+    if (!finishes_cut_file(request, place))
+        look_recover(place);
+    for (int tries = 0; tries < TRIES_MAX; tries++) {
+        struct stamp old;
+        TRY(stamp_at(AT_FDCWD, place->path, &old));
+        if ((old.mode && would_be_refused(request, place->path, &old)) ||
+            (!tries && dataset_includes(place, &old)))
+            return NOT_OURS;
+        AUTO_HANDLE struct handle *handle = handle_new(HANDLE_SAVE);
+        if (!handle)
+            return refuse(place->path, -ENOMEM, "");
+        handle->save.place = TAKE(*place, (struct place){0});
+        handle->save.changes.appends = request->flags & O_APPEND;
+        if ((fd = open_save(handle, request, &old, exists)) != TRY_AGAIN)
+            return fd;
+        *place = TAKE(handle->save.place, (struct place){0});
+        place->has_store = true;
+    }
+    return NOT_OURS;
+}
+
+int opening_piece(const char *path)
+{
+    GUARD(guard);
+    AUTO_PLACE struct place place = {0};
+    struct request request = {AT_FDCWD, path, O_RDWR | O_CLOEXEC, .continues = true};
+    TRY(guard.entered ? place_find(AT_FDCWD, path, 0, &place) : NOT_OURS);
+    return open_protected(&request, &place);
 }
 
 static enum handle_kind idle_kind(const struct request *request, enum name_class class)
@@ -198,8 +330,7 @@ static bool rewrites_sidecar_of_set(const struct request *request, const char *p
 static int open_placed(const struct request *request, enum name_class class, bool due)
 {
     AUTO_PLACE struct place place = {0};
-    bool follows = !(request->flags & O_NOFOLLOW) &&
-                   (request->flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
+    bool follows = !(request->flags & O_NOFOLLOW) && !is_exclusive(request);
     int result = place_find(request->dir, request->path, follows ? PLACE_FOLLOW : 0, &place);
     if (class == NAME_CHECKPOINT && error_is_trouble(result))
         return refuse(request->path, result, "");
@@ -253,7 +384,7 @@ int opening_decide(int dir, const char *path, int flags, mode_t mode)
     if ((flags & (O_PATH | O_DIRECTORY)) ||
         (*path == '/' && (str_starts(path, "/dev/") || str_starts(path, "/proc/"))))
         return NOT_OURS;
-    struct request request = {dir, path, flags, mode};
+    struct request request = {dir, path, flags, .mode = mode};
     enum name_class class = place_classify(path);
     if (class == NAME_IGNORED)
         return NOT_OURS;
@@ -303,10 +434,11 @@ void opening_stdout(void)
         return;
     handle->save.event = commit_event(&handle->save.place, EVENT_IN_PLACE);
     /* What another program has begun to write is no earlier version. */
-    AUTO_CLOSE int reader = status.st_size ? save_open(&handle->save) : -EBADF;
-    if (status.st_size && commit_check(reader, NULL).verdict != VERDICT_INCOMPLETE)
-        save_will_change(&handle->save);
+    struct save *save = &handle->save;
+    save->changes.appends = fcntl(fd, F_GETFL) & O_APPEND;
+    if (status.st_size && (save->changes.appends || commit_is_good_file(save->place.path)))
+        save_will_write_unseen(save);
     else
-        save_is_changing(&handle->save, 0);
+        save_is_changing(save, save->changes.appends ? EVENT_APPENDED : EVENT_REWRITING);
     follow(handle, fd);
 }

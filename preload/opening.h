@@ -25,6 +25,8 @@ static inline __attribute__((always_inline)) int opening_for_write(int dir, cons
     return table_mark(fd, true) ? fd : opening_idle(fd, NULL);
 }
 
+/* Opens the file to read and write, for a program that is known to go on with a piece of it. */
+int opening_piece(const char *path);
 /* Follows the stdout that the process was started with, as after `cat > model.pt`. */
 void opening_stdout(void);
 /* The room that a save is likely to need. */

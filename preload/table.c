@@ -140,6 +140,19 @@ void handle_publish(struct handle *handle)
     __atomic_add_fetch(&mapped_count, handle->mapped != NULL, __ATOMIC_RELAXED);
 }
 
+bool handle_still_staged(struct handle *handle)
+{
+    struct save *save = &handle->save;
+    struct stamp live;
+    if (save->staged && !file_exists_at(AT_FDCWD, save->staged) &&
+        stamp_at(AT_FDCWD, save->place.path, &live) == 0 && live.mode &&
+        live.inode == handle->inode) {
+        save_was_joined(save);
+        handle_publish(handle);
+    }
+    return save->staged;
+}
+
 void handle_release(struct handle *const *pointer)
 {
     struct handle *handle = *pointer;
@@ -173,6 +186,13 @@ int table_attach(int fd, struct handle *handle, FILE *stream)
     if (fd > table_highest)
         __atomic_store_n(&table_highest, fd, __ATOMIC_RELAXED);
     return 0;
+}
+
+void table_forget(int fd, struct handle *handle)
+{
+    LOCK_TABLE;
+    fill(table_slot(fd), NULL, NULL);
+    handle->holders--;
 }
 
 void table_set_stream(int fd, FILE *stream)

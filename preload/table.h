@@ -39,6 +39,12 @@ struct handle {
     uint64_t written, flushed, presize;
     const void *failed_bytes; /* of the write that set save.error, in case it is tried again */
     void *mapping;
+    void *lock_pin;  /* see locking.c */
+    bool locked_out; /* a lock was refused */
+    /* It is open on a good file, while a piece that ends at `piece_end` awaits the rest. */
+    bool may_continue;
+    uint64_t piece_end;
+    unsigned superblocks; /* how often an HDF5 file's first block has been written */
 };
 
 struct slot {
@@ -89,6 +95,8 @@ void handle_release(struct handle *const *handle);
 #define AUTO_HANDLE CLEANUP(handle_release)
 
 int table_attach(int fd, struct handle *handle, FILE *stream);
+/* Undoes table_attach(), for a handle that is locked. */
+void table_forget(int fd, struct handle *handle);
 void table_set_stream(int fd, FILE *stream);
 FILE *table_stream(int fd);
 void handle_set_kind(struct handle *handle, enum handle_kind kind);
@@ -99,6 +107,9 @@ int table_next(int fd);
 
 /* Tells the table that a handle's `save.staged` or `mapping` has changed. */
 void handle_publish(struct handle *handle);
+/* Whether its save is staged, and no other process has joined it. If one has, it goes on in place.
+ */
+bool handle_still_staged(struct handle *handle);
 /* Whether this absolute path has a staged save. */
 bool table_stages(const char *path);
 

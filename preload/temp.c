@@ -1,6 +1,7 @@
 #include "preload/temp.h"
 
 #include "journal/change.h"
+#include "journal/dataset.h"
 #include "preload/look.h"
 #include "preload/sidecar.h"
 #include "sys/notice.h"
@@ -43,6 +44,8 @@ int temp_written(struct handle *handle, int fd)
     AUTO_CLOSE int reader = save_open(save);
     if (!commit_check(reader, NULL).presized)
         return 0;
+    if (!save->place.has_store && dataset_surrounds(&save->place, ".safetensors"))
+        return 0; /* its name will decide */
     look_recover(&save->place);
     sidecars_before_save(&save->place);
     hold_neighbours(&save->place);
@@ -74,6 +77,10 @@ void temp_closed(struct handle *handle, const char *now)
     bool as_recorded = renamed && save->event.number && place.protection >= IF_KNOWN_FORMAT &&
                        str_equal(place.dir, save->place.dir) &&
                        stamp_unchanged(&stamp, &save->event.after);
+    if (as_recorded && dataset_includes(&place, NULL)) {
+        save_cancel(save);
+        return;
+    }
     if (!as_recorded) {
         save_cancel(save);
         if (renamed)

@@ -1,5 +1,6 @@
-/* The calls that close, copy or map a descriptor. */
+/* The calls that close, copy, lock or map a descriptor. */
 #include "preload/closing.h"
+#include "preload/locking.h"
 #include "preload/shim.h"
 #include "preload/writing.h"
 
@@ -96,13 +97,37 @@ WRAP(int, dup2, (int from, int to))
     {                                                                                          \
         va_list args;                                                                          \
         va_start(args, command);                                                               \
-        int result = NEXT(name)(fd, command, va_arg(args, void *));                            \
+        void *argument = va_arg(args, void *);                                                 \
         va_end(args);                                                                          \
+        if (writing_followed(fd) && shim_result(locking_fcntl(fd, command, argument)) < 0)     \
+            return -1;                                                                         \
+        int result = NEXT(name)(fd, command, argument);                                        \
         return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? copied(fd, result) : result; \
     }
 
 FCNTL(fcntl)
 FCNTL(fcntl64)
+
+WRAP(int, flock, (int fd, int operation))
+{
+    if (writing_followed(fd) && shim_result(locking_flock(fd, operation)) < 0)
+        return -1;
+    return NEXT(flock)(fd, operation);
+}
+
+WRAP(int, lockf64, (int fd, int command, off_t length))
+{
+    struct flock range = {command == F_ULOCK ? F_UNLCK : F_WRLCK, SEEK_CUR, .l_len = length};
+    if (writing_followed(fd) && command != F_TEST &&
+        shim_result(locking_fcntl(fd, command == F_LOCK ? F_SETLKW : F_SETLK, &range)) < 0)
+        return -1;
+    return NEXT(lockf64)(fd, command, length);
+}
+
+WRAP(int, lockf, (int fd, int command, off_t length))
+{
+    return wrap_lockf64(fd, command, length);
+}
 
 /* Others may be meant to see a shared mapping's changes, so its file has its real name. */
 static void mapped(int fd, void *address)
@@ -114,8 +139,10 @@ static void mapped(int fd, void *address)
     writing_unseen(handle);
     if (handle->kind != HANDLE_SAVE)
         return;
-    save_expose(&handle->save);
-    save_will_change(&handle->save);
+    if (handle_still_staged(handle))
+        save_expose(&handle->save);
+    handle->save.changes.appends = handle->may_continue = false;
+    save_will_write_unseen(&handle->save);
     if (!handle->mapping) {
         handle->mapping = address;
         handle_add_holders(handle, 1);

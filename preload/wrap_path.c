@@ -32,10 +32,10 @@
     }
 
 // clang-format off
-#define STAT(name, how) LOOK(int, name, (const char *path, void *status), AT_FDCWD, how, (path, status))
-#define XSTAT(name, how) LOOK(int, name, (int version, const char *path, void *status), AT_FDCWD, how, (version, path, status))
-#define STAT_AT(name) LOOK(int, name, (int dir, const char *path, void *status, int flags), dir, BY(flags), (dir, path, status, flags))
-#define XSTAT_AT(name) LOOK(int, name, (int version, int dir, const char *path, void *status, int flags), dir, BY(flags), (version, dir, path, status, flags))
+#define STAT(name, how) LOOK(int, name, (const char *path, void *status), AT_FDCWD, how | LOOK_SIZE, (path, status))
+#define XSTAT(name, how) LOOK(int, name, (int version, const char *path, void *status), AT_FDCWD, how | LOOK_SIZE, (version, path, status))
+#define STAT_AT(name) LOOK(int, name, (int dir, const char *path, void *status, int flags), dir, BY(flags) | LOOK_SIZE, (dir, path, status, flags))
+#define XSTAT_AT(name) LOOK(int, name, (int version, int dir, const char *path, void *status, int flags), dir, BY(flags) | LOOK_SIZE, (version, dir, path, status, flags))
 #define ACCESS(name) LOOK(int, name, (const char *path, int mode), AT_FDCWD, FOLLOW, (path, mode))
 #define GET_XATTR(name, how) LOOK(ssize_t, name, (const char *path, const char *key, void *value, size_t size), AT_FDCWD, how | LOOK_CHANGE, (path, key, value, size))
 #define LIST_XATTR(name, how) LOOK(ssize_t, name, (const char *path, char *list, size_t size), AT_FDCWD, how | LOOK_CHANGE, (path, list, size))
@@ -47,7 +47,7 @@ STAT(stat, FOLLOW) STAT(stat64, FOLLOW) STAT(lstat, NOFOLLOW) STAT(lstat64, NOFO
 STAT(statvfs, FOLLOW) STAT(statvfs64, FOLLOW) STAT(statfs, FOLLOW) STAT(statfs64, FOLLOW)
 XSTAT(__xstat, FOLLOW) XSTAT(__xstat64, FOLLOW) XSTAT(__lxstat, NOFOLLOW) XSTAT(__lxstat64, NOFOLLOW)
 STAT_AT(fstatat) STAT_AT(fstatat64) XSTAT_AT(__fxstatat) XSTAT_AT(__fxstatat64)
-LOOK(int, statx, (int dir, const char *path, int flags, unsigned mask, void *status), dir, BY(flags), (dir, path, flags, mask, status))
+LOOK(int, statx, (int dir, const char *path, int flags, unsigned mask, void *status), dir, BY(flags) | LOOK_SIZE, (dir, path, flags, mask, status))
 ACCESS(access) ACCESS(eaccess) ACCESS(euidaccess)
 LOOK(int, faccessat, (int dir, const char *path, int mode, int flags), dir, BY(flags), (dir, path, mode, flags))
 LOOK(ssize_t, readlink, (const char *path, char *target, size_t size), AT_FDCWD, NOFOLLOW, (path, target, size))

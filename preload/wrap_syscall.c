@@ -14,7 +14,7 @@ WRAP(long, syscall, (long number, long a, long b, long c, long d, long e, long f
         closing_range((unsigned)a, (unsigned)b, (int)c);
     char *staged = number == SYS_statx
                        ? look_at((int)a, (const char *)b, // NOLINT(performance-no-int-to-ptr)
-                                 c & AT_SYMLINK_NOFOLLOW ? 0 : LOOK_FOLLOW)
+                                 LOOK_SIZE | (c & AT_SYMLINK_NOFOLLOW ? 0 : LOOK_FOLLOW))
                        : NULL;
     long result = raw_call6(number, a, staged ? (long)staged : b, c, d, e, f);
     if (staged)

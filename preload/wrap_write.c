@@ -43,18 +43,18 @@ WRAP(ssize_t, writev, (int fd, const struct iovec *parts, int count))
     }
 
 /* A call that changes `fd`, by up to `length` bytes, without our seeing them. */
-#define OTHER(type, name, parameters, arguments, length)             \
-    WRAP(type, name, parameters)                                     \
-    {                                                                \
-        if (!writing_followed(fd))                                   \
-            return NEXT(name) arguments;                             \
-        type result;                                                 \
-        writing_before_other(fd);                                    \
-        while ((result = NEXT(name) arguments) < 0 &&                \
-               writing_made_room(fd, MIN(length, 64 * MIB)))         \
-            continue;                                                \
-        writing_after_other(fd, result < 0 ? last_error() : result); \
-        return result;                                               \
+#define OTHER(type, name, parameters, arguments, length, copies)             \
+    WRAP(type, name, parameters)                                             \
+    {                                                                        \
+        if (!writing_followed(fd))                                           \
+            return NEXT(name) arguments;                                     \
+        type result;                                                         \
+        writing_before_other(fd);                                            \
+        while ((result = NEXT(name) arguments) < 0 &&                        \
+               writing_made_room(fd, MIN(length, 64 * MIB)))                 \
+            continue;                                                        \
+        writing_after_other(fd, result < 0 ? last_error() : result, copies); \
+        return result;                                                       \
     }
 
 /* These fail without losing a byte, so their errors are the program's business alone. */
@@ -79,9 +79,9 @@ PWRITE(pwrite) PWRITE(pwrite64) PWRITE(__pwrite64)
 PWRITEV(pwritev) PWRITEV(pwritev64)
 SYNC(fsync) SYNC(fdatasync)
 
-#define PWRITEV2(name) OTHER(ssize_t, name, (int fd, const struct iovec *parts, int count, off_t offset, int flags), (fd, parts, count, offset, flags), MIB)
-#define SENDFILE(name) OTHER(ssize_t, name, (int fd, int from, off_t *offset, size_t length), (fd, from, offset, length), length)
-#define COPY(name) OTHER(ssize_t, name, (int from, off_t *in, int fd, off_t *out, size_t length, unsigned flags), (from, in, fd, out, length, flags), length)
+#define PWRITEV2(name) OTHER(ssize_t, name, (int fd, const struct iovec *parts, int count, off_t offset, int flags), (fd, parts, count, offset, flags), MIB, false)
+#define SENDFILE(name) OTHER(ssize_t, name, (int fd, int from, off_t *offset, size_t length), (fd, from, offset, length), length, true)
+#define COPY(name) OTHER(ssize_t, name, (int from, off_t *in, int fd, off_t *out, size_t length, unsigned flags), (from, in, fd, out, length, flags), length, true)
 PWRITEV2(pwritev2) PWRITEV2(pwritev64v2)
 SENDFILE(sendfile) SENDFILE(sendfile64)
 COPY(copy_file_range) COPY(splice)

@@ -2,6 +2,7 @@
 
 #include "preload/closing.h"
 #include "preload/helper.h"
+#include "preload/opening.h"
 #include "preload/shim.h"
 #include "preload/temp.h"
 #include "sys/disk.h"
@@ -39,18 +40,78 @@ bool writing_stopped_short(const struct handle *handle, int reader)
            commit_check(reader, NULL).presized;
 }
 
-/* Returns whether the file is ours alone, so that a write may be split. */
-static bool before_change(int fd, bool seen)
+static uint64_t position(int fd, off_t offset)
+{
+    off_t at = offset == AT_CURRENT_OFFSET ? lseek(fd, 0, SEEK_CUR) : offset;
+    return MAX(at, 0);
+}
+
+static bool is_in_place(const struct handle *handle)
+{
+    return handle->kind == HANDLE_SAVE && !handle->save.staged;
+}
+
+/* To read and write is how a good file is updated, and also how the rest of a piece is added. The
+ * first write shows which: the rest begins where the piece ends, or past it. */
+static void continue_piece(int fd, off_t offset)
+{
+    AUTO_FREE char *path = NULL;
+    uint64_t at;
+    {
+        QUICK_GUARD(guard);
+        AUTO_HANDLE struct handle *handle = guard.entered ? handle_of(fd) : NULL;
+        if (!handle || !TAKE(handle->may_continue, false) ||
+            (at = position(fd, offset)) < handle->piece_end)
+            return;
+        if (at == handle->save.event.before.size) /* it has sought the end */
+            at = handle->piece_end;
+        path = strdup(handle->save.place.path);
+    }
+    int saved = errno, inherited = fcntl(fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0;
+    AUTO_CLOSE int piece = path ? opening_piece(path) : -1;
+    if (piece >= 0 && dup3(piece, fd, inherited) >= 0 && offset == AT_CURRENT_OFFSET)
+        lseek(fd, (off_t)at, SEEK_SET);
+    errno = saved;
+}
+
+/* HDF5 writes its first block when it makes a file, when it flushes and when it closes. A program
+ * that goes on after a flush counts on what it has flushed, so a new file gets its name then. */
+static void watch_for_flush(struct handle *handle, const struct iovec *parts, off_t offset)
+{
+    static const char SIGNATURE[] = "\x89HDF";
+    if (offset == 0 && parts->iov_len >= strlen(SIGNATURE) && parts->iov_base &&
+        memcmp(parts->iov_base, SIGNATURE, strlen(SIGNATURE)) == 0)
+        handle->superblocks++;
+    else if (handle->superblocks > 1 && !handle->save.event.before.mode &&
+             handle_still_staged(handle) && save_expose(&handle->save) == 0)
+        handle_publish(handle);
+}
+
+/* Returns whether the file is ours alone, so that the write may be split. */
+static bool before_write(int fd, const struct iovec *parts, uint64_t length, off_t offset)
 {
     QUICK_GUARD(guard);
     AUTO_HANDLE struct handle *handle = guard.entered ? handle_of(fd) : NULL;
     if (!handle)
         return false;
-    if (!seen)
-        writing_unseen(handle);
-    if (handle->kind == HANDLE_SAVE)
-        save_will_change(&handle->save);
+    if (handle->save.staged && length)
+        watch_for_flush(handle, parts, offset);
+    if (is_in_place(handle))
+        save_will_write(&handle->save, position(fd, offset), length);
     return handle->save.staged || handle->kind == HANDLE_TEMP;
+}
+
+static void before_unseen(int fd, bool at_once)
+{
+    QUICK_GUARD(guard);
+    AUTO_HANDLE struct handle *handle = guard.entered ? handle_of(fd) : NULL;
+    if (!handle)
+        return;
+    handle->may_continue = false;
+    if (at_once)
+        writing_unseen(handle);
+    if (is_in_place(handle))
+        save_will_write_unseen(&handle->save);
 }
 
 static void hash_written(struct handle *handle, int fd, const struct iovec *parts, int count,
@@ -73,7 +134,7 @@ static void hash_written(struct handle *handle, int fd, const struct iovec *part
 }
 
 static ssize_t after_change(int fd, const struct iovec *parts, int count, ssize_t written,
-                            off_t offset)
+                            off_t offset, bool copied)
 {
     QUICK_GUARD(guard);
     AUTO_HANDLE struct handle *handle = guard.entered ? handle_of(fd) : NULL;
@@ -86,6 +147,11 @@ static ssize_t after_change(int fd, const struct iovec *parts, int count, ssize_
     if (bytes && TAKE(handle->failed_bytes, NULL) == bytes)
         handle->save.error = 0;
     handle->written += written;
+    handle->save.copied |= copied;
+    if (is_in_place(handle) && count > 0)
+        save_has_written(&handle->save,
+                         position(fd, offset) - (offset == AT_CURRENT_OFFSET ? written : 0),
+                         written);
     if (handle->written - handle->flushed >= WRITE_BACK_EVERY &&
         !(handle->save.event.flags & EVENT_BACKGROUND)) {
         /* Not the last piece, which the next write may go on with. */
@@ -124,7 +190,7 @@ static ssize_t write_once(int fd, const struct iovec *parts, int count, off_t of
                                                                       parts->iov_len, offset)
                                  : NEXT_AS(pwritev_type *, "pwritev64")(fd, parts, count, offset);
     } while (written < 0 && writing_made_room(fd, PIECE));
-    return after_change(fd, parts, count, written < 0 ? last_error() : written, offset);
+    return after_change(fd, parts, count, written < 0 ? last_error() : written, offset, false);
 }
 
 /* Returns where the write begins. */
@@ -142,11 +208,13 @@ static uint64_t prepare_big_write(int fd, uint64_t length, off_t offset)
 ssize_t writing_write(int fd, const struct iovec *parts, int count, off_t offset)
 {
     uint64_t length = 0, longest = 0;
-    if (before_change(fd, true) && count <= IOV_MAX)
-        for (int i = 0; i < count; i++) {
-            length += parts[i].iov_len;
-            longest = MAX(longest, parts[i].iov_len);
-        }
+    for (int i = 0; count <= IOV_MAX && i < count; i++) {
+        length += parts[i].iov_len;
+        longest = MAX(longest, parts[i].iov_len);
+    }
+    continue_piece(fd, offset);
+    if (!before_write(fd, parts, length, offset))
+        longest = 0;
     uint64_t start = longest >= BIG_WRITE ? prepare_big_write(fd, length, offset) : 0;
     if (longest <= PIECE)
         return write_once(fd, parts, count, offset);
@@ -169,21 +237,25 @@ ssize_t writing_write(int fd, const struct iovec *parts, int count, off_t offset
 
 void writing_before_other(int fd)
 {
-    before_change(fd, false);
+    before_unseen(fd, true);
 }
 
-void writing_after_other(int fd, ssize_t written)
+void writing_after_other(int fd, ssize_t written, bool copied)
 {
-    after_change(fd, NULL, 0, written, AT_CURRENT_OFFSET);
+    after_change(fd, NULL, 0, written, AT_CURRENT_OFFSET, copied);
 }
 
 void writing_before_truncate(int fd, uint64_t size)
 {
-    before_change(fd, true);
     GUARD(guard);
     AUTO_HANDLE struct handle *handle = guard.entered ? handle_of(fd) : NULL;
     if (!handle)
         return;
+    handle->may_continue = false;
+    if (is_in_place(handle))
+        save_will_truncate(&handle->save, size);
+    if (size < handle->save.piece)
+        handle->save.piece = 0;
     if (size < handle->save.hashed)
         writing_unseen(handle);
     if (!size) /* the program starts again */
@@ -205,5 +277,5 @@ int writing_synced(int fd, int result)
 
 void writing_may_change(int fd)
 {
-    before_change(fd, true);
+    before_unseen(fd, false);
 }

@@ -16,9 +16,10 @@ static inline bool writing_followed(int fd)
 /* Stands in for write(), pwrite() and their vector forms. Returns a count or -errno. */
 ssize_t writing_write(int fd, const struct iovec *parts, int count, off_t offset);
 
-/* Around any other call that changes the file. `written` is a count or -errno. */
+/* Around any other call that changes the file. `written` is a count or -errno, and `copied`
+ * says that the bytes are another file's. */
 void writing_before_other(int fd);
-void writing_after_other(int fd, ssize_t written);
+void writing_after_other(int fd, ssize_t written, bool copied);
 /* The file may change at any time from now on, as it does behind a stream. */
 void writing_may_change(int fd);
 /* For a call that has failed for want of room: whether to try it again. */

@@ -10,6 +10,14 @@ static bool is_undefined(uint64_t address, size_t width)
     return address == UINT64_MAX >> (64 - 8 * width);
 }
 
+/* The root group's header is first written when the file is first flushed. */
+static bool lacks_root(struct span file, uint64_t address)
+{
+    uint8_t first = 0;
+    return address >= file.end - file.start ||
+           (span_read(file, file.start + address, &first, 1) == 0 && !first);
+}
+
 int hdf5_check(struct span file, struct check *check)
 {
     uint8_t block[24];
@@ -21,9 +29,12 @@ int hdf5_check(struct span file, struct check *check)
     if (memcmp(block, "\x89HDF", 4) != 0 || version > 3 || (width != 4 && width != 8))
         return -EBADMSG;
 
-    /* The base, the free space or extension, the end, and the driver's block or the root. */
-    uint8_t addresses[4 * 8];
-    TRY(span_read(file, file.start + (early ? 24 + 4 * version : 12), addresses, 4 * width));
+    /* The base, the free space or extension, the end, and the root. In the early versions the
+     * driver's block and the root's name come before that. */
+    uint8_t addresses[6 * 8];
+    size_t root = early ? 5 : 3;
+    TRY(span_read(file, file.start + (early ? 24 + 4 * version : 12), addresses,
+                  (root + 1) * width));
     uint64_t end = load_le(addresses + 2 * width, width);
     /* A driver may spread the address space over several files. */
     bool has_driver = early && !is_undefined(load_le(addresses + 3 * width, width), width);
@@ -32,7 +43,7 @@ int hdf5_check(struct span file, struct check *check)
     if (end > file.end - file.start)
         return -ENODATA;
     if ((flags & (FLAG_WRITING | FLAG_SWMR_WRITING)) && !(flags & FLAG_CONSISTENT)) {
-        check->left_open = true;
+        check->left_open = !lacks_root(file, load_le(addresses + root * width, width));
         return incomplete(check, "its writer never closed it");
     }
     return 0;

@@ -3,6 +3,7 @@
 #include "history/label.h"
 #include "history/lines.h"
 #include "history/live.h"
+#include "journal/backlog.h"
 #include "journal/commit.h"
 #include "sys/clock.h"
 #include "sys/notice.h"
@@ -179,6 +180,7 @@ static int adopt_live(struct adoption *adoption, const char *path)
     TRY(whole ? live_stamp(history, path, &stamp) : -ENOMEM);
     if (map_get(&adoption->decided, path) || (!known && in_folder_at_work(adoption, path)) ||
         (!known && !stamp.mode) ||
+        (!adoption->thorough && known && backlog_find(&history->store, path, &stamp, NULL)) ||
         (S_ISREG(stamp.mode) && is_explained(adoption, track, &stamp, NULL)))
         return 0;
     if (known && known->type == ENTRY_FILE && stamp_unchanged(&stamp, &known->stamp))

@@ -1,5 +1,6 @@
 #include "history/live.h"
 
+#include "journal/backlog.h"
 #include "journal/commit.h"
 #include "sys/path.h"
 #include "sys/process.h"
@@ -67,6 +68,8 @@ int history_keep_file(struct history *history, int fd, int folder, const char *n
     }
     if (result < 0)
         unlinkat(loose, kept.text, 0);
+    else if (taking.linked)
+        backlog_forget(&history->store, path);
     history->loose_dirty = true;
     return result;
 }
@@ -98,7 +101,5 @@ int live_sync_name(const struct history *history, const char *path)
 
 bool file_proves_whole(int fd, const char *name)
 {
-    struct check check = commit_check(fd, name);
-    off_t hole = lseek(fd, 0, SEEK_HOLE);
-    return check.verdict == VERDICT_COMPLETE && (hole < 0 || hole == lseek(fd, 0, SEEK_END));
+    return commit_check(fd, name).verdict == VERDICT_COMPLETE && !file_has_holes(fd);
 }

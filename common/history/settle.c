@@ -3,6 +3,7 @@
 #include "history/live.h"
 #include "history/model.h"
 #include "journal/aside.h"
+#include "journal/backlog.h"
 #include "journal/commit.h"
 #include "sys/notice.h"
 #include "sys/path.h"
@@ -16,16 +17,34 @@ struct inquest {
     bool overtaken; /* a later event has changed its path, so the live file says nothing of it */
 };
 
+/* Of several processes that write one file in place, the last to end speaks for all. */
+static bool outlasts(const struct logged *other, const struct event *event)
+{
+    if (!(event->flags & EVENT_IN_PLACE) || other->event.kind != EVENT_SAVE)
+        return false;
+    return other->event.state == EVENT_DONE
+               ? other->event.ended > event->ended
+               : other->event.state == EVENT_OPEN && other->log->fate == FATE_ALIVE;
+}
+
 static bool is_overtaken(const struct logs *logs, const struct logged *logged)
 {
-    EACH_LOGGED (other, logs)
-        if (other != logged && !event_is_inert(&other->event) &&
-            other->event.began > logged->event.began &&
-            (other->event.state == EVENT_DONE || other->event.state == EVENT_INTENT ||
-             (other->event.flags & EVENT_IN_PLACE)) &&
-            str_equal(other->event.path, logged->event.path))
+    EACH_LOGGED (other, logs) {
+        const struct event *event = &other->event;
+        bool later = event->began > logged->event.began &&
+                     (event->state == EVENT_DONE || event->state == EVENT_INTENT ||
+                      (event->flags & EVENT_IN_PLACE));
+        if (other != logged && !event_is_inert(event) &&
+            (later || outlasts(other, &logged->event)) &&
+            str_equal(event->path, logged->event.path))
             return true;
+    }
     return false;
+}
+
+static bool host_went_down(const struct inquest *inquest)
+{
+    return inquest->logged->log->process.host.boot != host_self().boot;
 }
 
 static bool copy_is_sound(const struct inquest *inquest)
@@ -46,8 +65,8 @@ static bool could_be_rescued(const struct inquest *inquest, int fd)
     if (event->flags & EVENT_HASHED)
         return hash_file(fd, &hash, &size) == 0 && hash_equal(hash, event->hash);
     struct check check = commit_check(fd, name);
-    bool same_boot = inquest->logged->log->process.host.boot == host_self().boot;
-    return check.left_open || (same_boot && !check.presized && file_proves_whole(fd, name));
+    return check.left_open ||
+           (!host_went_down(inquest) && !check.presized && file_proves_whole(fd, name));
 }
 
 /* Returns whether there was one. */
@@ -104,10 +123,40 @@ static int is_untouched(const struct inquest *inquest)
                                        : !hash_equal(now.hash, event->hash);
 }
 
+static bool is_proven_broken(const struct inquest *inquest)
+{
+    const struct event *event = inquest->event;
+    const char *name = path_base(event->path);
+    AUTO_CLOSE int fd = live_open(inquest->history, event->path, NULL);
+    struct check check = commit_check(fd, name);
+    if (check.doubtful || (check.verdict == VERDICT_INCOMPLETE && !check.left_open))
+        return true;
+    /* New bytes that stop short of the end of the old ones look whole. */
+    if (event->flags & EVENT_REWRITING)
+        return inquest->live.size == event->before.size || !file_proves_whole(fd, name);
+    return check.presized && inquest->live.inode != event->before.inode && file_has_holes(fd);
+}
+
+/* What a program wrote in place survives a plain kill, so it survives ours. */
+static bool must_be_undone(const struct inquest *inquest)
+{
+    const struct event *event = inquest->event;
+    if (event->flags & (EVENT_APPENDED | EVENT_SYNCED))
+        return false;
+    if (event->state == EVENT_LEFT) /* whoever went on with it may have been copying */
+        return (event->before.mode || (event->flags & EVENT_BLIND)) && is_proven_broken(inquest);
+    /* To go back past small changes that history has skipped takes more than a doubt. */
+    bool uncopied = inquest->live.inode == event->before.inode && !(event->flags & EVENT_COPIED);
+    return (host_went_down(inquest) && !uncopied) || is_proven_broken(inquest);
+}
+
 static int settle_in_place(struct inquest *inquest)
 {
     struct event *event = inquest->event;
-    int untouched = inquest->overtaken ? 1 : is_untouched(inquest);
+    bool superseded = inquest->overtaken ||
+                      (event->state == EVENT_LEFT &&
+                       backlog_find(&inquest->history->store, event->path, &inquest->live, NULL));
+    int untouched = superseded ? 1 : is_untouched(inquest);
     TRY(untouched);
     if (untouched) {
         event->state =
@@ -121,10 +170,7 @@ static int settle_in_place(struct inquest *inquest)
             (!(event->flags & EVENT_HASHED) || hash_equal(now.hash, event->hash)))
             return take_live(inquest);
     }
-    AUTO_CLOSE int fd = live_open(inquest->history, event->path, NULL);
-    struct check check = commit_check(fd, path_base(event->path));
-    bool cut = check.doubtful || (check.verdict == VERDICT_INCOMPLETE && !check.left_open);
-    if ((event->flags & EVENT_SYNCED) || (event->state == EVENT_LEFT && !cut))
+    if (!must_be_undone(inquest))
         return take_live(inquest);
     spoil(event);
     return 0;
@@ -184,7 +230,7 @@ static int audit_background(struct inquest *inquest)
     struct event *event = inquest->event;
     if (event->state == EVENT_DONE && !copy_is_sound(inquest))
         event->state = EVENT_FAILED;
-    if (inquest->overtaken || (event->flags & EVENT_SPOILED))
+    if (inquest->overtaken || (event->flags & (EVENT_SPOILED | EVENT_APPENDED)))
         return 0;
     const struct entry *recorded = track_now(history_track(inquest->history, event->path));
     bool known = recorded && recorded->type == ENTRY_FILE;

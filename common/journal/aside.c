@@ -1,9 +1,13 @@
 #include "journal/aside.h"
 
+#include "journal/copier.h"
+#include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/path.h"
 
 #include <stdio.h>
+
+#define RESUME_WITHIN (60 * SECOND)
 
 struct store_name aside_name(const char *path, const struct stamp *before)
 {
@@ -29,4 +33,18 @@ int aside_keep(const struct store *store, int folder, const char *name, const ch
     struct taking taking = {fd, folder, name, path, .link_first = true, .not_durable = true};
     TRY(store_take(store, &taking, aside, aside_name(path, before).text));
     return sys_result(unlinkat(folder, name, 0));
+}
+
+char *aside_find_piece(const struct place *place, struct stamp *piece)
+{
+    struct stamp before;
+    AUTO_FREE char *store = store_path_for(place->dir);
+    if (!store || stamp_at(AT_FDCWD, place->path, &before) < 0)
+        return NULL;
+    AUTO_FREE char *path =
+        str_format("%s/" FOLDER_ASIDE "/%s", store, aside_name(place->relative, &before).text);
+    if (!path || stamp_at(AT_FDCWD, path, piece) < 0 || !S_ISREG(piece->mode) ||
+        (clock_age(piece->mtime) > RESUME_WITHIN && !copier_is_downloader()))
+        return NULL;
+    return TAKE(path, NULL);
 }

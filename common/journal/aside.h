@@ -2,6 +2,7 @@
  * takes the earlier one's place. */
 #pragma once
 
+#include "journal/place.h"
 #include "journal/stamp.h"
 #include "journal/store.h"
 
@@ -11,3 +12,9 @@ struct store_name aside_name(const char *path, const struct stamp *before);
  * is kept even where room is short. */
 int aside_keep(const struct store *store, int folder, const char *name, const char *path,
                const struct stamp *before, bool precious);
+
+/* A save that has just failed may be the first piece of a file that is written in two goes. Returns
+ * the absolute path of this place's, or NULL if there is none from the last minute. */
+char *aside_find_piece(const struct place *place, struct stamp *piece);
+/* Beside a piece, an empty file with this ending says that its writer did not fail. */
+#define ASIDE_OFFERED ".piece"

@@ -1,6 +1,8 @@
 #include "journal/change.h"
 
 #include "journal/batch.h"
+#include "journal/copier.h"
+#include "journal/dataset.h"
 #include "journal/reject.h"
 #include "journal/removed.h"
 #include "sys/notice.h"
@@ -42,6 +44,8 @@ static bool is_followed(const struct place *place)
         return false;
     if (path_read_link(AT_FDCWD, place->path, &target) == 0)
         return link_matters(place, target);
+    if (!place->has_store && dataset_surrounds(place, place->path))
+        return false;
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, place->path, NULL);
     return place_warn_unseen(place->path, fd) >= 0 && place->folder != FOLDER_TEMP &&
            (place_covers(place, fd) || (place->has_store && place->folder >= FOLDER_NUMBER));
@@ -137,11 +141,15 @@ static int rename_onto(const struct place *from, const struct place *to, unsigne
         change_note_found(to);
         return make(call);
     }
-    if (!is_link && !flags && file_exists_at(AT_FDCWD, to->path)) {
-        const char *objection = commit_objection(fd, to->path);
-        if (objection)
-            return reject_renamed(from, to, objection);
-    }
+    bool replaces = !is_link && !flags && file_exists_at(AT_FDCWD, to->path);
+    if (!is_link && !flags && !replaces && dataset_includes(to, NULL))
+        return make(call);
+    const char *objection =
+        replaces || (!is_link && copier_is_tool()) ? commit_objection(fd, to->path) : NULL;
+    if (objection && replaces && commit_is_good_file(to->path))
+        return reject_renamed(from, to, objection);
+    if (objection && !flags)
+        commit_warn_incomplete(to->path, objection);
     AUTO_BATCH struct batch batch = batch_open(to->dir);
     if (is_link)
         batch_symlink(&batch, to->relative, target);
@@ -182,6 +190,8 @@ void change_record(const struct place *place, unsigned flags)
     AUTO_CLOSE int fd = place->allowed ? file_open_regular(AT_FDCWD, place->path, NULL) : -1;
     if (fd < 0 || !(place_covers(place, fd) ||
                     (place->protection == IF_NEAR_A_SAVE && (flags & EVENT_MINOR))))
+        return;
+    if (!place->has_store && dataset_surrounds(place, place->path))
         return;
     AUTO_JOURNAL struct journal journal = journal_open(place->dir);
     struct event event = commit_event(place, flags | EVENT_IN_PLACE | EVENT_BLIND);

@@ -38,6 +38,21 @@ const char *commit_objection(int fd, const char *target)
     return check.reason ? check.reason : "it is empty or cut short";
 }
 
+bool commit_is_good_file(const char *path)
+{
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, NULL);
+    if (fd < 0)
+        return fd != -ENOENT;
+    struct check check = commit_check(fd, path_base(path));
+    return !check.doubtful && (check.verdict != VERDICT_INCOMPLETE || check.left_open);
+}
+
+void commit_warn_incomplete(const char *path, const char *reason)
+{
+    notice(NOTICE_WARNING, "'%s' is incomplete: %s. It is kept, as no good file had that name",
+           path, reason);
+}
+
 struct event commit_event(const struct place *place, unsigned flags)
 {
     return (struct event){.path = place->relative,
@@ -109,6 +124,8 @@ void commit_sync_name(const struct event *event, const char *dir, const char *pa
 int commit_in_place(struct journal *journal, struct event *event, const struct place *place, int fd)
 {
     commit_record(journal, event, fd, place->path);
+    bool overtaken =
+        !(event->flags & EVENT_MINOR) && !journal->error && !stamp_still_fits(&event->after, fd);
     int result = commit_sync_data(event, fd);
     if (result < 0) {
         notice(NOTICE_LOSS, "'%s' may be damaged: cannot sync it: %s", place->path,
@@ -119,6 +136,8 @@ int commit_in_place(struct journal *journal, struct event *event, const struct p
     }
     commit_sync_history(journal, event);
     commit_sync_name(event, place->dir, place->path);
-    journal_log(journal, event, EVENT_DONE);
+    /* Another process has begun to write it, so what we have taken is no state that it had. */
+    event->flags &= overtaken ? ~(unsigned)EVENT_HASHED : ~0U;
+    journal_log(journal, event, overtaken ? EVENT_LEFT : EVENT_DONE);
     return 0;
 }

@@ -14,6 +14,10 @@
 struct check commit_check(int fd, const char *name);
 /* Why the file open as `fd` must not get the name `target`, or NULL. */
 const char *commit_objection(int fd, const char *target);
+/* Whether there is a file at `path` for such an objection to protect. */
+bool commit_is_good_file(const char *path);
+/* For a file that gets or keeps its name in spite of one. */
+void commit_warn_incomplete(const char *path, const char *reason);
 
 /* Takes the file `from`, open as `fd`, into history and logs the intent. `event->hash` is filled
  * unless it is flagged as known. */

@@ -3,8 +3,6 @@
 #include "sys/file.h"
 #include "sys/path.h"
 
-#include <stdio.h>
-
 bool git_is_commit_name(const char *text)
 {
     size_t length = strspn(text, "0123456789abcdef");
@@ -38,19 +36,13 @@ static int open_git_folder(const char *directory)
 
 static void find_packed(int common, const char *reference, struct buf *commit)
 {
-    int fd = file_open_regular(common, "packed-refs", NULL);
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
-    if (!file) {
-        cleanup_close(&fd);
-        return;
-    }
-    for (char line[512]; fgets(line, sizeof line, file);) {
-        line[strcspn(line, "\n")] = '\0';
+    AUTO_BUF struct buf text = {0};
+    file_load_at(common, "packed-refs", 16 * MIB, &text);
+    for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
         const char *space = strchr(line, ' ');
         if (space && str_equal(space + 1, reference))
             buf_add(commit, line, space - line);
     }
-    fclose(file);
 }
 
 bool git_head(const char *directory, struct buf *commit)

@@ -75,6 +75,9 @@ void journal_hold(struct journal *journal, struct event *event)
     journal->held_dirty = true;
 }
 
+/* By another writer, which took its own copy first. */
+#define CHANGED_MEANWHILE 1
+
 static int copy_before(struct journal *journal, struct event *event, struct taking *taking)
 {
     uint64_t size;
@@ -84,7 +87,14 @@ static int copy_before(struct journal *journal, struct event *event, struct taki
     char tag[sizeof(struct event_tag) + 1];
     snprintf(tag, sizeof tag, "%sb", event_tag(journal->id.text, event->number).text);
     taking->independent = true;
-    return take_into(journal, taking, FOLDER_LOOSE, store_loose_name(event->before_hash, tag).text);
+    struct store_name name = store_loose_name(event->before_hash, tag);
+    AUTO_CLOSE int loose = store_folder(&journal->store, FOLDER_LOOSE);
+    TRY(loose);
+    TRY(store_take(&journal->store, taking, loose, name.text));
+    if (stamp_still_fits(&event->before, taking->fd))
+        return 0;
+    unlinkat(loose, name.text, 0);
+    return CHANGED_MEANWHILE;
 }
 
 void journal_copy_before(struct journal *journal, struct event *event)
@@ -94,10 +104,10 @@ void journal_copy_before(struct journal *journal, struct event *event)
     if (fd == -ENOENT)
         return;
     int result = copy_before(journal, event, &taking);
-    if (result < 0) {
+    if (result < 0)
         warn_unheld(journal, event, result);
+    if (result != 0)
         return;
-    }
     event->flags |= EVENT_COPIED;
     journal->loose_dirty = true;
 }

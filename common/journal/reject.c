@@ -10,7 +10,7 @@ static __thread struct {
     uint64_t path;
     int error;
 } last __attribute__((tls_model("initial-exec")));
-static char *held_report;
+static char *held_report, *offer;
 
 static char *swap_held(char *report)
 {
@@ -22,6 +22,12 @@ void reject_report_held(void)
     AUTO_FREE char *report = swap_held(NULL);
     if (report)
         notice(NOTICE_LOSS, "%s", report);
+}
+
+void reject_offer_last(void)
+{
+    AUTO_FREE char *path = __atomic_exchange_n(&offer, NULL, __ATOMIC_ACQ_REL);
+    AUTO_CLOSE int fd = path ? file_open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0600) : -1;
 }
 
 bool reject_was_last(const char *path)
@@ -36,6 +42,7 @@ bool reject_take_back(const char *path)
     last.path = 0;
     journal_count_failures(-1);
     free(swap_held(NULL));
+    free(__atomic_exchange_n(&offer, NULL, __ATOMIC_ACQ_REL));
     return true;
 }
 
@@ -66,6 +73,13 @@ void reject(struct journal *journal, struct event *event, const struct place *pl
     if (kept)
         buf_printf(&report, "; what was written is in '%s/" FOLDER_ASIDE "/%s'",
                    journal->store.path, aside_name(place->relative, &before).text);
+    char *marker = kept && before.mode && !error
+                       ? str_format("%s/" FOLDER_ASIDE "/%s" ASIDE_OFFERED, journal->store.path,
+                                    aside_name(place->relative, &before).text)
+                       : NULL;
+    if (marker)
+        unlink(marker);
+    free(__atomic_exchange_n(&offer, marker, __ATOMIC_ACQ_REL));
     reject_report_held();
     last.path = hash64(place->path, strlen(place->path));
     last.error = error;

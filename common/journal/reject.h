@@ -11,6 +11,8 @@ void reject(struct journal *journal, struct event *event, const struct place *pl
 bool reject_was_last(const char *path);
 /* The same, if it was for its content alone, and then it is forgotten. */
 bool reject_take_back(const char *path);
+/* Marks the file of the last rejection as a piece that another program may go on with. */
+void reject_offer_last(void);
 /* numpy writes a mapped array's header, closes the file and reopens it. So a bare header is
  * reported only when something else comes next: this says it. */
 void reject_report_held(void);

@@ -1,6 +1,7 @@
 #include "journal/removed.h"
 
 #include "journal/names.h"
+#include "journal/staged.h"
 #include "sys/access.h"
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -20,10 +21,11 @@ bool is_temp_root(const char *dir)
 bool removed_only_ours_in(const char *dir)
 {
     AUTO_STRINGS strings names = {0};
-    if (dir_list_at(AT_FDCWD, dir, &names) < 0)
+    AUTO_CLOSE int folder = dir_open_at(AT_FDCWD, dir);
+    if (folder < 0 || dir_list_at(folder, ".", &names) < 0)
         return false;
     VEC_EACH (name, &names)
-        if (!name_is_ours(*name))
+        if (!name_is_ours(*name) || staged_is_anothers(folder, *name))
             return false;
     return names.count > 0;
 }

@@ -4,7 +4,7 @@
 
 #include "sys/base.h"
 
-/* Paths are absolute. */
+/* Paths are absolute. A file that another process is saving is that process's, not ours. */
 bool removed_only_ours_in(const char *dir);
 /* Takes the directory away, as rmdir would. In the system's temp folder it is deleted. */
 int removed_put_aside(const char *dir);

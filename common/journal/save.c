@@ -1,8 +1,8 @@
 #include "journal/save.h"
 
-#include "journal/aside.h"
+#include "journal/copier.h"
 #include "journal/reject.h"
-#include "sys/clock.h"
+#include "journal/staged.h"
 #include "sys/disk.h"
 #include "sys/notice.h"
 #include "sys/path.h"
@@ -12,7 +12,6 @@
 #include <sys/xattr.h>
 
 #define RESERVE_FROM (8 * MIB)
-#define RESUME_WITHIN (60 * SECOND)
 
 void save_free(struct save *save)
 {
@@ -26,8 +25,8 @@ static int name_staged(struct save *save, struct journal *journal)
     save->event = commit_event(&save->place, 0);
     journal_begin(journal, &save->event);
     const char *path = save->place.path;
-    save->staged = str_format("%.*s" STAGED_PREFIX "%s", (int)(path_base(path) - path), path,
-                              event_tag(journal->id.text, save->event.number).text);
+    struct event_tag tag = event_tag(journal->id.text, save->event.number);
+    save->staged = staged_path_for(path, &tag);
     if (!save->staged)
         return -ENOMEM;
     save->event.staged = path_base(save->staged);
@@ -108,20 +107,6 @@ int save_stage(struct save *save, int flags, mode_t mode)
     return fd;
 }
 
-static char *resumable(const struct place *place)
-{
-    struct stamp before, aside;
-    AUTO_FREE char *store = store_path_for(place->dir);
-    if (!store || stamp_at(AT_FDCWD, place->path, &before) < 0)
-        return NULL;
-    AUTO_FREE char *path =
-        str_format("%s/" FOLDER_ASIDE "/%s", store, aside_name(place->relative, &before).text);
-    if (!path || stamp_at(AT_FDCWD, path, &aside) < 0 || !S_ISREG(aside.mode) ||
-        clock_age(aside.mtime) > RESUME_WITHIN)
-        return NULL;
-    return TAKE(path, NULL);
-}
-
 static int copy_over(int from, const char *to)
 {
     AUTO_CLOSE int fd = file_open_at(AT_FDCWD, to, O_WRONLY | O_CREAT | O_TRUNC, 0666);
@@ -143,23 +128,43 @@ static int move_file(const char *from, const char *to)
     return sys_result(unlink(from));
 }
 
-int save_resume(struct save *save, int flags)
+int save_resume(struct save *save, const char *aside, int flags)
 {
-    /* To read and write is how a good file is updated too, unless the failure was our own. */
-    bool own = reject_take_back(save->place.path);
-    AUTO_FREE char *aside = own || (flags & O_APPEND) || (flags & O_ACCMODE) == O_WRONLY
-                                ? resumable(&save->place)
-                                : NULL;
-    if (!aside)
-        return -ENOENT;
+    struct stamp piece;
+    reject_take_back(save->place.path);
     int result = announce(save);
     if (result == 0)
         result = move_file(aside, save->staged);
+    if (result == 0 && !save->event.before.mode && (flags & O_APPEND) &&
+        stamp_at(AT_FDCWD, save->staged, &piece) == 0)
+        save->piece = piece.size;
     if (result == 0)
         result = sys_result(open(save->staged, flags & ~(O_CREAT | O_EXCL)));
     if (result < 0)
         save_cancel(save);
     return result;
+}
+
+/* A program that has looked for the piece and found no file appends the whole to it. */
+static int drop_repeated_piece(struct save *save, int fd)
+{
+    const size_t block = 128 * KIB;
+    uint64_t piece = TAKE(save->piece, 0), at = 0;
+    AUTO_FREE char *bytes = piece ? block_alloc(2 * block) : NULL;
+    for (size_t length; bytes && (length = MIN(block, piece - at)); at += length)
+        if (file_read_exact(fd, bytes, length, at) < 0 ||
+            file_read_exact(fd, bytes + block, length, piece + at) < 0 ||
+            memcmp(bytes, bytes + block, length) != 0)
+            return 0;
+    if (!bytes)
+        return 0;
+    AUTO_CLOSE int out = file_open_at(AT_FDCWD, save->staged, O_WRONLY, 0);
+    TRY(out);
+    for (ssize_t got; (got = file_read_upto(fd, bytes, block, piece + at)); at += got) {
+        TRY(got);
+        TRY(file_write_exact(out, bytes, got, at));
+    }
+    return sys_result(ftruncate(out, (off_t)at));
 }
 
 static void log_cancelled(struct save *save)
@@ -212,7 +217,7 @@ static int publish_by_copy(struct save *save, struct journal *journal, int fd, i
                 "saves of '%s' are not atomic until recovery has run: cannot rename: %s",
                 save->place.path, strerror(-why));
     struct event *event = &save->event;
-    event->flags = (event->flags & ~EVENT_HELD) | EVENT_IN_PLACE;
+    event->flags = (event->flags & ~EVENT_HELD) | EVENT_IN_PLACE | EVENT_REWRITING;
     journal_copy_before(journal, event);
     journal_log(journal, event, EVENT_OPEN);
     journal_sync(journal);
@@ -221,6 +226,7 @@ static int publish_by_copy(struct save *save, struct journal *journal, int fd, i
         event->flags |= EVENT_SPOILED;
         return result;
     }
+    event->flags &= ~EVENT_REWRITING;
     unlink(save->staged);
     stamp_at(AT_FDCWD, save->place.path, &event->after);
     journal_log(journal, event, EVENT_INTENT);
@@ -254,6 +260,8 @@ static int commit_staged(struct save *save, int fd)
         result = sys_result(rename(save->staged, save->place.path));
         if (error_is_no_rename(result))
             result = publish_by_copy(save, &journal, fd, result);
+        if (result == -ENOENT && file_is_at(fd, save->place.path)) /* joined just now */
+            result = 0;
     }
     if (result < 0) {
         reject(&journal, event, &save->place, save->staged, step, result);
@@ -278,13 +286,28 @@ static int finish_staged(struct save *save, int fd)
         return 0;
     }
     release_blocks(save);
+    if (fd >= 0 && !save->error)
+        save->error = drop_repeated_piece(save, fd);
     const char *objection = save->error ? "a write failed"
                             : fd < 0    ? "its staged file is gone"
                                         : commit_objection(fd, save->place.path);
     if (!objection)
         return commit_staged(save, fd);
+    bool for_content = fd >= 0 && !save->error;
+    if (for_content && !file_exists_at(AT_FDCWD, save->staged) &&
+        file_is_at(fd, save->place.path)) {
+        save_was_joined(save);
+        return save_finish_in_place(save, fd);
+    }
+    bool is_copy = for_content && (save->copied || copier_wrote(fd, path_base(save->place.path)));
+    if (is_copy && !commit_is_good_file(save->place.path)) {
+        commit_warn_incomplete(save->place.path, objection);
+        return commit_staged(save, fd);
+    }
     AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
     reject(&journal, &save->event, &save->place, save->staged, objection, save->error);
+    if (is_copy)
+        reject_offer_last();
     return fd == -ENOENT ? fd : 0;
 }
 
@@ -317,7 +340,30 @@ int save_sync(struct save *save, int fd)
         stamp_at(AT_FDCWD, save->place.path, &saved);
     *event = commit_event(&save->place, EVENT_IN_PLACE | EVENT_CONTINUES);
     event->before = saved;
+    save->piece = 0;
     return result;
+}
+
+static void go_on_in_place(struct save *save)
+{
+    free(TAKE(save->hasher, NULL));
+    free(TAKE(save->staged, NULL));
+    save->event.staged = NULL;
+    save->changing = save->changes.overwrites = true;
+}
+
+static int give_name(struct save *save, const char *staged)
+{
+    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    journal_begin(&journal, &save->event);
+    journal_hold(&journal, &save->event);
+    save->changes.was_good = commit_is_good_file(save->place.path);
+    save->event.flags |= EVENT_IN_PLACE;
+    journal_log(&journal, &save->event, EVENT_OPEN);
+    journal_sync(&journal);
+    TRY(sys_result(rename(staged, save->place.path)));
+    go_on_in_place(save);
+    return 0;
 }
 
 int save_expose(struct save *save)
@@ -325,23 +371,31 @@ int save_expose(struct save *save)
     if (!save->staged)
         return 0;
     release_blocks(save);
-    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
-    journal_begin(&journal, &save->event);
-    journal_hold(&journal, &save->event);
-    save->event.flags |= EVENT_IN_PLACE;
-    journal_log(&journal, &save->event, EVENT_OPEN);
-    journal_sync(&journal);
-    if (rename(save->staged, save->place.path) < 0) {
-        int error = last_error();
+    int result = give_name(save, save->staged);
+    if (result < 0) {
         save->event.flags &= ~EVENT_IN_PLACE;
-        notice(NOTICE_LOSS, "cannot give '%s' its name: %s", save->place.path, strerror(-error));
-        return error;
+        notice(NOTICE_LOSS, "cannot give '%s' its name: %s", save->place.path, strerror(-result));
     }
-    free(TAKE(save->hasher, NULL));
-    free(TAKE(save->staged, NULL));
-    save->event.staged = NULL;
-    save->changing = true;
-    return 0;
+    return result;
+}
+
+int save_join(struct save *save, const char *staged)
+{
+    save->event = commit_event(&save->place, 0);
+    int result = give_name(save, staged);
+    if (result < 0)
+        save_cancel(save);
+    save->changes.shared = result == 0;
+    return result;
+}
+
+void save_was_joined(struct save *save)
+{
+    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    go_on_in_place(save);
+    save->changes.shared = true;
+    save->event.flags |= EVENT_IN_PLACE | EVENT_BLIND;
+    journal_log(&journal, &save->event, EVENT_OPEN);
 }
 
 void save_cancel(struct save *save)
@@ -352,4 +406,5 @@ void save_cancel(struct save *save)
     free(TAKE(save->staged, NULL));
     save->event = commit_event(&save->place, EVENT_IN_PLACE);
     save->changing = false;
+    save->changes = (struct changes_in_place){0};
 }

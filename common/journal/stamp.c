@@ -29,6 +29,13 @@ bool stamp_unchanged(const struct stamp *a, const struct stamp *b)
            a->mtime == b->mtime;
 }
 
+bool stamp_still_fits(const struct stamp *stamp, int fd)
+{
+    struct stat status;
+    struct stamp now = fstat(fd, &status) == 0 ? stamp_of(&status) : *stamp;
+    return !stamp->mode || stamp_unchanged(stamp, &now);
+}
+
 bool stamp_is_ambiguous(const struct stamp *stamp)
 {
     return S_ISREG(stamp->mode) && stamp->mtime % SECOND == 0 &&

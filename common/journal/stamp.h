@@ -17,6 +17,8 @@ struct stamp stamp_of(const struct stat *status);
 int stamp_at(int dir, const char *name, struct stamp *stamp);
 /* The same bytes as far as a stamp can tell, or both missing. */
 bool stamp_unchanged(const struct stamp *a, const struct stamp *b);
+/* False only if the open file is seen to have changed since. */
+bool stamp_still_fits(const struct stamp *stamp, int fd);
 /* Where times are whole seconds, quick saves of one size can share a stamp: they are made in place,
  * or an inode number comes round again. */
 bool stamp_is_ambiguous(const struct stamp *stamp);

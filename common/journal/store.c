@@ -10,7 +10,6 @@
 
 #include <stdio.h>
 
-#define FORMAT_FILE "format"
 #define FORMAT_WORDS "ckptsafe store format "
 
 char *store_path_for(const char *dir)
@@ -78,15 +77,15 @@ int store_write_format(const struct store *store)
 {
     AUTO_BUF struct buf text = {0};
     buf_printf(&text, FORMAT_WORDS "%d\n", STORE_FORMAT);
-    return store_put_shared(store, store->root, FORMAT_FILE, &text, PUT_DURABLE);
+    return store_put_shared(store, store->root, FILE_FORMAT, &text, PUT_DURABLE);
 }
 
 static int check_format(struct store *store, bool create)
 {
     AUTO_BUF struct buf text = {0};
-    int result = file_load_at(store->root, FORMAT_FILE, 4 * KIB, &text);
+    int result = file_load_at(store->root, FILE_FORMAT, 4 * KIB, &text);
     if (result == -ESTALE) /* another host has just replaced it */
-        result = file_load_at(store->root, FORMAT_FILE, 4 * KIB, &text);
+        result = file_load_at(store->root, FILE_FORMAT, 4 * KIB, &text);
     if (result < 0 && result != -ENOENT && result != -EFBIG)
         return result;
     /* A kill while the store is made leaves it missing or empty, and a power cut may leave zeros.
@@ -126,9 +125,7 @@ void store_close(struct store *store)
 
 bool store_in_place(const struct store *store)
 {
-    struct stat named, opened;
-    return lstat(store->path, &named) == 0 && fstat(store->root, &opened) == 0 &&
-           named.st_ino == opened.st_ino && named.st_dev == opened.st_dev;
+    return file_is_at(store->root, store->path);
 }
 
 const char *store_strerror(int error)

@@ -15,6 +15,7 @@
 #define FOLDER_HOSTS "hosts"
 /* Exists while live files await recovery, so that the shim need not read the ledger. */
 #define FILE_UNRECOVERED "unrecovered"
+#define FILE_FORMAT "format"
 #define FILE_NOTICES "notices"
 
 struct store {

@@ -6,6 +6,8 @@
 #include "sys/disk.h"
 #include "sys/file.h"
 
+#define HOLE_MIN (64 * KIB)
+
 static int watched_step(void *context, uint64_t bytes)
 {
     struct watched_pace *watched = context;
@@ -25,9 +27,19 @@ struct output {
     struct watched_pace watched;
 };
 
+/* A long run of zeros stays a hole, also in blocks that were reserved. */
+static bool leave_hole(int fd, const uint8_t *bytes, size_t length, uint64_t offset)
+{
+    if (length < HOLE_MIN || *bytes || memcmp(bytes, bytes + 1, length - 1) != 0 ||
+        ftruncate(fd, (off_t)(offset + length)) < 0)
+        return false;
+    fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)length);
+    return true;
+}
+
 static int output_write(struct output *output, const uint8_t *bytes, size_t length, uint64_t offset)
 {
-    if (output->fd < 0 || output->reflinked)
+    if (output->fd < 0 || output->reflinked || leave_hole(output->fd, bytes, length, offset))
         return 0;
     output->error = file_write_exact(output->fd, bytes, length, offset);
     write_back_early(output->fd, offset, length);

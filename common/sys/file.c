@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <linux/fs.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -33,6 +34,13 @@ bool file_exists_at(int dir, const char *name)
 {
     struct stat status;
     return fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool file_is_at(int fd, const char *path)
+{
+    struct stat opened, named;
+    return fstat(fd, &opened) == 0 && lstat(path, &named) == 0 && opened.st_ino == named.st_ino &&
+           opened.st_dev == named.st_dev;
 }
 
 ssize_t file_read_upto(int fd, void *bytes, size_t length, uint64_t offset)
@@ -124,21 +132,63 @@ int file_reflink(int from, int to)
     return sys_result(ioctl(to, FICLONE, from));
 }
 
-int file_copy(int from, int to)
+static int copy_range(int from, int to, off64_t start, off64_t end)
 {
-    if (file_reflink(from, to) == 0)
-        return 0;
-    off64_t in = 0, out = 0;
-    while (copy_file_range(from, &in, to, &out, GIB, 0) > 0)
+    off64_t in = start, out = start;
+    while (in < end && copy_file_range(from, &in, to, &out, MIN(GIB, (uint64_t)(end - in)), 0) > 0)
         continue;
     /* The kernel's copy may stop early, with or without an error; plain reads find the true end. */
     AUTO_FREE char *block = block_alloc(COPY_BLOCK);
     if (!block)
         return -ENOMEM;
-    for (ssize_t got; (got = file_read_upto(from, block, COPY_BLOCK, out)); out += got) {
+    for (ssize_t got;
+         (got = file_read_upto(from, block, MIN(COPY_BLOCK, (uint64_t)(end - out)), out));
+         out += got) {
         TRY(got);
         TRY(file_write_exact(to, block, got, out));
     }
+    return 0;
+}
+
+static int copy_around_holes(int from, int to, off_t size)
+{
+    for (off_t start, end = 0; end < size;) {
+        if ((start = lseek(from, end, SEEK_DATA)) < 0 && errno == ENXIO)
+            break;
+        if (start < 0 || (end = lseek(from, start, SEEK_HOLE)) <= start)
+            return copy_range(from, to, 0, INT64_MAX);
+        TRY(copy_range(from, to, start, end));
+    }
+    return sys_result(TEMP_FAILURE_RETRY(ftruncate(to, size)));
+}
+
+int file_copy(int from, int to)
+{
+    struct stat status;
+    if (file_reflink(from, to) == 0)
+        return 0;
+    if (fstat(from, &status) < 0 || file_room(&status) == (uint64_t)status.st_size)
+        return copy_range(from, to, 0, INT64_MAX);
+    off_t offset = lseek(from, 0, SEEK_CUR);
+    int result = copy_around_holes(from, to, status.st_size);
+    lseek(from, offset, SEEK_SET);
+    return result;
+}
+
+bool file_has_holes(int fd)
+{
+    off_t hole = lseek(fd, 0, SEEK_HOLE);
+    return hole >= 0 && hole != lseek(fd, 0, SEEK_END);
+}
+
+int file_has_writers(int fd)
+{
+    /* A lease is refused while anyone writes. Whoever opens the file in the moment that we have it
+     * sends us a signal, so that is one which does nothing by default. */
+    TRY(sys_result(fcntl(fd, F_SETSIG, SIGURG)));
+    if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
+        return errno == EAGAIN ? 1 : last_error();
+    fcntl(fd, F_SETLEASE, F_UNLCK);
     return 0;
 }
 
@@ -168,6 +218,11 @@ void dir_make_all(const char *path)
 
 int dir_list_at(int dir, const char *name, strings *names)
 {
+    return dir_list_prefixed_at(dir, name, "", names);
+}
+
+int dir_list_prefixed_at(int dir, const char *name, const char *prefix, strings *names)
+{
     AUTO_CLOSE int fd = dir_open_at(dir, name);
     TRY(fd);
     /* Not readdir: its buffer follows the filesystem's block size, which is megabytes on Lustre. */
@@ -183,7 +238,7 @@ int dir_list_at(int dir, const char *name, strings *names)
             unsigned short length;
             memcpy(&length, block + at + offsetof(struct dirent64, d_reclen), sizeof length);
             at += length;
-            if (!str_equal(found, ".") && !str_equal(found, ".."))
+            if (str_starts(found, prefix) && !str_equal(found, ".") && !str_equal(found, ".."))
                 TRY(strings_add(names, found));
         }
     }

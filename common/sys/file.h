@@ -14,6 +14,8 @@ int file_open_regular(int dir, const char *name, struct stat *status);
 /* Follows no final symlink. */
 int dir_open_at(int dir, const char *name);
 bool file_exists_at(int dir, const char *name);
+/* Whether the open file has this name. */
+bool file_is_at(int fd, const char *path);
 
 /* As malloc(), for a block that files are read into. Some processors take over twice as long to
  * copy a page to an address just past a page's start, which is where malloc() puts big blocks. */
@@ -40,8 +42,20 @@ int dir_sync_at(int dir, const char *name);
 
 /* Shares all blocks of `from` with the empty file `to`, where the filesystem can. */
 int file_reflink(int from, int to);
-/* Fills the empty file `to` with the bytes of `from`. Leaves both offsets alone. */
+/* Fills the empty file `to` with the bytes and holes of `from`. Leaves both offsets alone. */
 int file_copy(int from, int to);
+
+/* The room that a copy of the file takes. */
+static inline uint64_t file_room(const struct stat *status)
+{
+    return MIN((uint64_t)status->st_size, (uint64_t)status->st_blocks * 512);
+}
+
+/* Moves the offset. */
+bool file_has_holes(int fd);
+/* Whether any process, this one included, has the file open or mapped for writing: 1 or 0, or an
+ * error where the kernel does not say. `fd` is open to read. */
+int file_has_writers(int fd);
 
 /* Renames, unless `to` exists (-EEXIST). */
 int file_rename_new(int from_dir, const char *from, int to_dir, const char *to);
@@ -50,5 +64,6 @@ int file_rename_new(int from_dir, const char *from, int to_dir, const char *to);
 void dir_make_all(const char *path);
 /* The names in a directory, sorted, without "." and "..". */
 int dir_list_at(int dir, const char *name, strings *names);
+int dir_list_prefixed_at(int dir, const char *name, const char *prefix, strings *names);
 /* Removes a file or a whole tree, following no symlink. A missing one is no error. */
 int tree_remove_at(int dir, const char *name);

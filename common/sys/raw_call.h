@@ -14,8 +14,8 @@ static inline long raw_call6(long number, long a, long b, long c, long d, long e
     return number;
 #elif defined(__aarch64__)
     register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b,
-                  x2 __asm__("x2") = c, x3 __asm__("x3") = d, x4 __asm__("x4") = e,
-                  x5 __asm__("x5") = f;
+                     x2 __asm__("x2") = c, x3 __asm__("x3") = d, x4 __asm__("x4") = e,
+                     x5 __asm__("x5") = f;
     __asm__ volatile("svc 0"
                      : "+r"(x0)
                      : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
@@ -26,7 +26,8 @@ static inline long raw_call6(long number, long a, long b, long c, long d, long e
 #endif
 }
 
-#define RAW_CALL(number, a, b, c, d) raw_call6(number, (long)(a), (long)(b), (long)(c), (long)(d), 0, 0)
+#define RAW_CALL(number, a, b, c, d) \
+    raw_call6(number, (long)(a), (long)(b), (long)(c), (long)(d), 0, 0)
 
 #ifndef SYS_close_range
 #define SYS_close_range 436

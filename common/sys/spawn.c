@@ -52,7 +52,8 @@ static int become_program(void *context)
     set_all_signals(SIG_IGN); /* drops what was sent to the process group that it has left */
     set_all_signals(SIG_DFL);
     RAW_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){0}, NULL, SIGNAL_SET_SIZE);
-    launch->result = (int)RAW_CALL(SYS_execve, launch->argv[0], launch->argv, launch->environment, 0);
+    launch->result =
+        (int)RAW_CALL(SYS_execve, launch->argv[0], launch->argv, launch->environment, 0);
     return 127;
 }
 
@@ -65,7 +66,7 @@ static int go_between(void *context)
     RAW_CALL(SYS_rt_sigaction, SIGCHLD, (uintptr_t[4]){0}, NULL, SIGNAL_SET_SIZE);
     close_inherited();
     int status = 0, pid = clone(become_program, launch->program_stack + STACK_SIZE,
-                            CLONE_VM | CLONE_VFORK | SIGCHLD, launch);
+                                CLONE_VM | CLONE_VFORK | SIGCHLD, launch);
     if (pid < 0)
         launch->result = last_error();
     else if (launch->detach && launch->result == -EINTR)

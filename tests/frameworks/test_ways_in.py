@@ -151,17 +151,27 @@ def test_a_cut_file_replaces_nothing(launch, way):
     "change",
     [
         "file = open('out/model.pt', 'r+b', 0); file.write(state(2)[:10_000]); die()",
-        "file = open('out/model.pt', 'ab', 0); file.write(state(2)[:10_000]); die()",
         "subprocess.run(['sh', '-c', 'exec sh -c \"echo junk; kill -9 \\\\$$\" >out/model.pt'])",
         "os.truncate('out/model.pt', 0); die()",
     ],
-    ids=["r+", "append", "redirection", "truncate"],
+    ids=["r+", "redirection", "truncate"],
 )
 def test_recovery_undoes_an_unfinished_change_in_place(launch, change):
     before = snapshot("out")
     launch(change, status=None)
     ckptsafe("-C", "out", "recover")
     assert snapshot("out") == before
+
+
+def test_recovery_never_undoes_an_append(launch):
+    before = Path("out/model.pt").read_bytes()
+    launch(
+        "file = open('out/model.pt', 'ab', 0); file.write(data); die()",
+        before[:10_000],
+        status=None,
+    )
+    ckptsafe("-C", "out", "recover")
+    assert Path("out/model.pt").read_bytes() == before + before[:10_000]
 
 
 def test_a_folder_that_is_renamed_into_place_is_one_version(launch):

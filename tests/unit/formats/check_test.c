@@ -196,7 +196,10 @@ static void add_hdf5(struct buf *file, uint8_t flags)
     ADD(file, "\x89HDF\r\n\x1a\n\3\10\10");
     add_number(file, flags, 9);
     add_number(file, UINT64_MAX, 8);
-    add_number(file, 100, 72);
+    add_number(file, 100, 8);
+    add_number(file, 48, 12);
+    ADD(file, "OHDR");
+    add_number(file, 0, 48);
 }
 
 Test(hdf5, passes_only_whole)

@@ -1,0 +1,123 @@
+#include "preload/locking.h"
+
+#include "preload/shim.h"
+#include "sys/path.h"
+
+#include <sys/file.h>
+#include <sys/mman.h>
+
+struct lock {
+    struct flock range; /* its type counts for flock() too */
+    bool by_flock, waits;
+    bool of_process; /* any close of the file by this process ends it */
+};
+
+static int take(int fd, const struct lock *lock)
+{
+    int kind = lock->range.l_type == F_WRLCK ? LOCK_EX : LOCK_SH;
+    struct flock range = lock->range;
+    range.l_pid = 0;
+    return sys_result(lock->by_flock ? flock(fd, kind | (lock->waits ? 0 : LOCK_NB))
+                                     : fcntl(fd, lock->waits ? F_OFD_SETLKW : F_OFD_SETLK, &range));
+}
+
+/* Where no file has the name yet, one byte of the store's format file stands for it. */
+static int take_name(const char *dir, const char *path, const struct lock *lock)
+{
+    AUTO_FREE char *store = store_path_for(dir);
+    AUTO_FREE char *file = store ? path_join(store, FILE_FORMAT) : NULL;
+    AUTO_CLOSE int fd = file ? file_open_at(AT_FDCWD, file, O_RDWR | O_NOFOLLOW, 0) : -ENOMEM;
+    const char *name = path_below(dir, path);
+    TRY(fd);
+    off_t byte = (off_t)(hash64(name, strlen(name)) >> 2);
+    TRY(take(fd, &(struct lock){{lock->range.l_type, SEEK_SET, byte, 1, 0}, .waits = lock->waits}));
+    return TAKE(fd, -1);
+}
+
+/* Returns a descriptor that holds the lock. The name may change hands while we wait for it. */
+static int take_in_stead(const char *dir, const char *path, const struct lock *lock)
+{
+    int access = !lock->by_flock && lock->range.l_type == F_WRLCK ? O_RDWR : O_RDONLY;
+    for (int tries = 3;; tries--) {
+        AUTO_CLOSE int fd = file_open_at(AT_FDCWD, path, access | O_NOFOLLOW | O_NONBLOCK, 0);
+        bool absent = fd == -ENOENT;
+        TRY(absent ? (fd = take_name(dir, path, lock)) : fd < 0 ? fd : take(fd, lock));
+        if (!tries || (absent ? !file_exists_at(AT_FDCWD, path) : file_is_at(fd, path)))
+            return TAKE(fd, -1);
+    }
+}
+
+/* The shim keeps no descriptor, but a mapping keeps the open file, and with it the lock. */
+static void *pin(int fd)
+{
+    void *page = early.mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+    if (page == MAP_FAILED)
+        return NULL;
+    madvise(page, 1, MADV_DONTFORK);
+    return page;
+}
+
+void locking_release(struct handle *handle)
+{
+    if (handle->lock_pin)
+        early.munmap(TAKE(handle->lock_pin, NULL), 1);
+}
+
+/* Gives the paths of a staged save that is to be locked. */
+static void prepare(int fd, const struct lock *lock, char **dir, char **path)
+{
+    AUTO_HANDLE struct handle *handle = table_kind(fd) == HANDLE_SAVE ? handle_of(fd) : NULL;
+    if (!handle)
+        return;
+    handle->may_continue = false;
+    locking_release(handle);
+    if (lock->range.l_type == F_UNLCK)
+        return;
+    if (handle_still_staged(handle)) {
+        *dir = strdup(handle->save.place.dir);
+        *path = strdup(handle->save.place.path);
+    } else if (lock->of_process && lock->range.l_type == F_WRLCK) {
+        save_will_change(&handle->save); /* which opens and closes the file */
+    }
+}
+
+static int before_lock(int fd, const struct lock *lock)
+{
+    GUARD(guard);
+    AUTO_FREE char *dir = NULL;
+    AUTO_FREE char *path = NULL;
+    if (guard.entered)
+        prepare(fd, lock, &dir, &path);
+    if (!dir || !path)
+        return 0;
+    AUTO_CLOSE int holder = take_in_stead(dir, path, lock);
+    bool refused = holder == -EAGAIN || holder == -EINTR;
+    AUTO_HANDLE struct handle *handle = handle_of(fd);
+    if (!handle)
+        return 0;
+    handle->locked_out = refused;
+    if (holder >= 0 && !handle->lock_pin)
+        handle->lock_pin = pin(holder);
+    /* Checking and committing a staged file, as at an fsync, would end such a lock. */
+    if (!refused && lock->of_process && save_expose(&handle->save) == 0)
+        handle_publish(handle);
+    return refused ? holder : 0;
+}
+
+int locking_flock(int fd, int operation)
+{
+    int kind = operation & ~LOCK_NB;
+    short type = kind == LOCK_EX ? F_WRLCK : kind == LOCK_SH ? F_RDLCK : F_UNLCK;
+    return before_lock(
+        fd, &(struct lock){{.l_type = type}, .by_flock = true, .waits = !(operation & LOCK_NB)});
+}
+
+int locking_fcntl(int fd, int command, const struct flock *range)
+{
+    bool of_process = command == F_SETLK || command == F_SETLKW;
+    if (!range || !(of_process || command == F_OFD_SETLK || command == F_OFD_SETLKW))
+        return 0;
+    return before_lock(
+        fd,
+        &(struct lock){*range, false, command == F_SETLKW || command == F_OFD_SETLKW, of_process});
+}

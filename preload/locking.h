@@ -1,0 +1,12 @@
+/* Locks on a file that is being saved. A staged file is nobody else's, so a lock on it alone would
+ * exclude no one: the same lock is taken on what others can reach under its name. */
+#pragma once
+
+#include "preload/table.h"
+
+/* Before the program's own call, on a followed descriptor. An error is the call's. */
+int locking_flock(int fd, int operation);
+int locking_fcntl(int fd, int command, const struct flock *range);
+
+/* For use inside a guard, once the save has ended. */
+void locking_release(struct handle *handle);
