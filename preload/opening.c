@@ -289,9 +289,11 @@ static int open_protected(const struct request *request, struct place *place)
     for (int tries = 0; tries < TRIES_MAX; tries++) {
         struct stamp old;
         TRY(stamp_at(AT_FDCWD, place->path, &old));
-        if ((old.mode && would_be_refused(request, place->path, &old)) ||
-            (!tries && dataset_includes(place, &old)))
+        if (old.mode && would_be_refused(request, place->path, &old))
             return NOT_OURS;
+        /* Beside the folders of a data set, its content may yet show it to be a checkpoint. */
+        if (!tries && dataset_includes(place, &old))
+            return place->has_store ? NOT_OURS : open_watched(request, HANDLE_WATCHED, place);
         AUTO_HANDLE struct handle *handle = handle_new(HANDLE_SAVE);
         if (!handle)
             return refuse(place->path, -ENOMEM, "");

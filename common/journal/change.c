@@ -128,8 +128,8 @@ static int reject_renamed(const struct place *from, const struct place *to, cons
 }
 
 /* Records what gets the name `to`, then makes the call. */
-static int rename_onto(const struct place *from, const struct place *to, unsigned flags,
-                       bool still_open, struct call call)
+static int rename_onto(const struct place *from, const struct place *to, const struct stamp *old,
+                       unsigned flags, bool still_open, struct call call)
 {
     AUTO_FREE char *target = NULL;
     bool is_link = path_read_link(AT_FDCWD, from->path, &target) == 0;
@@ -141,8 +141,9 @@ static int rename_onto(const struct place *from, const struct place *to, unsigne
         change_note_found(to);
         return make(call);
     }
-    bool replaces = !is_link && !flags && file_exists_at(AT_FDCWD, to->path);
-    if (!is_link && !flags && !replaces && dataset_includes(to, NULL))
+    bool replaces = !is_link && !flags && old->mode;
+    if (!is_link && !flags && dataset_includes(to, old) &&
+        (to->has_store || dataset_is_sample(from->path)))
         return make(call);
     const char *objection =
         replaces || (!is_link && copier_is_tool()) ? commit_objection(fd, to->path) : NULL;
@@ -173,16 +174,19 @@ int change_rename(const struct place *from, const struct place *to, bool still_o
         place_warn_unseen(to->path, last_error());
         return make(call);
     }
-    if (other.st_dev != source.st_dev ||
-        (lstat(to->path, &other) == 0 && (other.st_ino == source.st_ino || S_ISDIR(other.st_mode))))
+    struct stamp old;
+    if (stamp_at(AT_FDCWD, to->path, &old) < 0) /* in doubt, there is a file to protect */
+        old.mode = S_IFREG;
+    if (other.st_dev != source.st_dev || (old.inode && old.inode == source.st_ino) ||
+        S_ISDIR(old.mode))
         return make(call);
     if (!is_followed(from))
-        return rename_onto(from, to, 0, still_open, call);
+        return rename_onto(from, to, &old, 0, still_open, call);
     AUTO_BATCH struct batch batch = batch_open(from->dir);
     batch_delete(&batch, from->relative,
                  EVENT_MOVED | minor_flag(from) | (still_open ? EVENT_BLIND : 0));
     batch_sync(&batch);
-    return batch_end(&batch, NULL, rename_onto(from, to, EVENT_MOVED, still_open, call));
+    return batch_end(&batch, NULL, rename_onto(from, to, &old, EVENT_MOVED, still_open, call));
 }
 
 void change_record(const struct place *place, unsigned flags)
@@ -191,7 +195,8 @@ void change_record(const struct place *place, unsigned flags)
     if (fd < 0 || !(place_covers(place, fd) ||
                     (place->protection == IF_NEAR_A_SAVE && (flags & EVENT_MINOR))))
         return;
-    if (!place->has_store && dataset_surrounds(place, place->path))
+    if (!place->has_store && dataset_surrounds(place, place->path) &&
+        dataset_is_sample(place->path))
         return;
     AUTO_JOURNAL struct journal journal = journal_open(place->dir);
     struct event event = commit_event(place, flags | EVENT_IN_PLACE | EVENT_BLIND);

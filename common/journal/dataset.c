@@ -54,13 +54,18 @@ static bool holds_sample(int folder, const char *name)
 {
     AUTO_FREE char *head = malloc(HEAD_SIZE + 1);
     AUTO_CLOSE int fd = file_open_regular(folder, name, NULL);
-    ssize_t length = head && fd >= 0 ? file_read_upto(fd, head, HEAD_SIZE, 0) : 0;
-    if (length <= 0)
+    ssize_t length = head && fd >= 0 ? file_read_upto(fd, head, HEAD_SIZE, 0) : -1;
+    if (length < 0)
         return false;
     for (ssize_t i = 0; i < length; i++)
         head[i] = (char)(head[i] ? head[i] : ' ');
     head[length] = '\0';
     return !text_mentions(head, TRAINING_WORDS);
+}
+
+bool dataset_is_sample(const char *path)
+{
+    return holds_sample(AT_FDCWD, path);
 }
 
 struct search {
@@ -142,6 +147,14 @@ static bool is_known(const char *path, const char *name)
     return false;
 }
 
+/* Most filesystems count a folder's folders among its links. The others say 1. */
+static bool may_have_many_folders(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           (status.st_nlink < 2 || status.st_nlink > FOLDERS_OF_PROOF + 1);
+}
+
 /* Further off than its siblings, a folder's neighbours may be other people's projects. So a folder
  * above is searched only if its name says data, or if this process has been to another below it. */
 bool dataset_surrounds(const struct place *place, const char *name)
@@ -157,8 +170,10 @@ bool dataset_surrounds(const struct place *place, const char *name)
         uint64_t here = hash64(top, strlen(top)), key = key_of(top, strlen(top), name) + depth;
         bool revisits = __atomic_exchange_n(&earlier[depth], here, __ATOMIC_RELAXED) == here;
         bool joins = TAKE(moved, !revisits) && revisits;
-        if (depth && (depth == 1 || joins || text_mentions(path_base(top), DATA_FOLDERS)) &&
-            !is_temp_root(top) && has_samples(top, depth, name)) {
+        bool searched = depth == 1
+                            ? may_have_many_folders(top)
+                            : depth && (joins || text_mentions(path_base(top), DATA_FOLDERS));
+        if (searched && !is_temp_root(top) && has_samples(top, depth, name)) {
             STORE(known[key % COUNT_OF(known)], key);
             say(top, path_below(top, place->path));
             return true;
@@ -232,13 +247,14 @@ static bool tally_proves(const struct store *store, const struct place *place)
 static bool store_counts_as_sample(const struct place *place)
 {
     AUTO_STORE struct store store = STORE_CLOSED;
-    if (!(store.path = store_path_for(place->dir)) ||
-        (store.root = dir_open_at(AT_FDCWD, store.path)) < 0)
-        return false;
-    if (dataset_is_marked(&store, place->path))
+    store.path = store_path_for(place->dir);
+    AUTO_FREE char *marker =
+        store.path ? path_join(store.path, marker_for(place->path).text) : NULL;
+    if (marker && file_exists_at(AT_FDCWD, marker))
         return true;
     /* Having a log in the store proves that it is of a format that we may write to. */
-    if (!is_busy(place) || !journal_started(place->dir) || !tally_proves(&store, place))
+    if (!marker || !is_busy(place) || !journal_started(place->dir) ||
+        (store.root = dir_open_at(AT_FDCWD, store.path)) < 0 || !tally_proves(&store, place))
         return false;
     AUTO_CLOSE int fd =
         store_open_file(&store, store.root, marker_for(place->path).text, O_CREAT | O_EXCL);
@@ -252,7 +268,7 @@ static bool store_counts_as_sample(const struct place *place)
 static bool is_made_again(const struct place *place, const struct stamp *old, int64_t began)
 {
     static unsigned replaced;
-    return !place->has_store && old->mtime < began && holds_sample(AT_FDCWD, place->path) &&
+    return !place->has_store && old->mtime < began && dataset_is_sample(place->path) &&
            INCREASE(replaced) > FOLDERS_OF_PROOF / 2 && dataset_surrounds(place, place->path);
 }
 

@@ -14,5 +14,7 @@
 bool dataset_includes(const struct place *place, const struct stamp *old);
 /* Whether the folder of this place, which has no store, is one of many with samples like `name`. */
 bool dataset_surrounds(const struct place *place, const char *name);
+/* By its content alone. */
+bool dataset_is_sample(const char *path);
 /* Whether the store has been told that files like this one are samples. */
 bool dataset_is_marked(const struct store *store, const char *path);

@@ -63,13 +63,16 @@ static void announce(struct save *save, uint64_t next, bool large)
     AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
     journal_begin(&journal, event);
     bool first = !TAKE(save->changing, true);
+    unsigned earlier = event->flags;
     if (first)
         look_at_earlier_file(save, &journal);
     if (changes->uncopied ? large && may_copy : first)
         copy_before(save, &journal);
     event->flags = (event->flags & ~MANNER) | manner_of(save, next);
     journal_log(&journal, event, EVENT_OPEN);
-    journal_sync(&journal);
+    /* Whether it is rewriting matters only after a kill, which loses no record. */
+    if (first || ((earlier ^ event->flags) & ~(unsigned)EVENT_REWRITING))
+        journal_sync(&journal);
     if (first && !journal.error && (event->flags & EVENT_COPIED) &&
         event->before.size >= BACKLOG_FILE_MIN)
         backlog_note(&journal.store, event->path, &event->before, 0);

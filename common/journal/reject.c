@@ -52,6 +52,8 @@ void reject(struct journal *journal, struct event *event, const struct place *pl
     struct stamp before, failed;
     stamp_at(AT_FDCWD, place->path, &before);
     stamp_at(AT_FDCWD, file, &failed);
+    if (str_equal(file, place->path)) /* a new file that had its name from the start */
+        before = (struct stamp){0};
     bool kept = !journal->error && !error_is_no_room(error) &&
                 aside_keep(&journal->store, AT_FDCWD, file, place->relative, &before, false) == 0;
     if (!kept)

@@ -194,6 +194,7 @@ int save_follow(struct save *save, const char *now)
     free(save->staged);
     save->staged = TAKE(staged, NULL);
     save->event = commit_event(&save->place, save->staged ? 0 : EVENT_IN_PLACE);
+    save->changes.created = save->changes.uncopied = false;
     save->event.staged = save->staged ? path_base(save->staged) : NULL;
     return 0;
 }

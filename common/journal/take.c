@@ -40,7 +40,8 @@ static int make_file(const struct taking *taking, const struct access *access, b
         struct stat status;
         result = sys_result(fstat(taking->fd, &status));
         if (result == 0)
-            result = disk_free(fd) < file_room(&status) ? -ENOSPC : file_copy(taking->fd, fd);
+            result = disk_free(fd) < file_room(&status) ? -ENOSPC
+                                                        : file_copy_bytes(taking->fd, &status, fd);
     }
     if (result == 0) {
         access_apply(fd, access);

@@ -167,10 +167,16 @@ int file_copy(int from, int to)
     struct stat status;
     if (file_reflink(from, to) == 0)
         return 0;
-    if (fstat(from, &status) < 0 || file_room(&status) == (uint64_t)status.st_size)
+    TRY(sys_result(fstat(from, &status)));
+    return file_copy_bytes(from, &status, to);
+}
+
+int file_copy_bytes(int from, const struct stat *status, int to)
+{
+    if (file_room(status) == (uint64_t)status->st_size)
         return copy_range(from, to, 0, INT64_MAX);
     off_t offset = lseek(from, 0, SEEK_CUR);
-    int result = copy_around_holes(from, to, status.st_size);
+    int result = copy_around_holes(from, to, status->st_size);
     lseek(from, offset, SEEK_SET);
     return result;
 }

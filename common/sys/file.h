@@ -44,6 +44,8 @@ int dir_sync_at(int dir, const char *name);
 int file_reflink(int from, int to);
 /* Fills the empty file `to` with the bytes and holes of `from`. Leaves both offsets alone. */
 int file_copy(int from, int to);
+/* The same where a reflink has failed. */
+int file_copy_bytes(int from, const struct stat *status, int to);
 
 /* The room that a copy of the file takes. */
 static inline uint64_t file_room(const struct stat *status)

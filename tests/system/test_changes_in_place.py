@@ -22,7 +22,7 @@ SURVIVORS = {
     "small update at the start": "file = open(path, 'r+b', 0); file.write(state(4)[:200])",
     "update in the middle": "file = open(path, 'r+b', 0); file.seek(999); file.write(b'x' * 9000)",
     "whole rewrite": "file = open(path, 'r+b', 0); file.write(state(4))",
-    "mapping": "file = open(path, 'r+b'); m = mmap.mmap(file.fileno(), 0); m[:9000] = state(4)[:9000]",
+    "mapping": "m = mmap.mmap(os.open(path, os.O_RDWR), 0); m[:9000] = state(4)[:9000]",
 }
 
 

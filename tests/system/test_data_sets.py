@@ -77,6 +77,15 @@ def test_so_it_is_when_it_is_made_again_or_deleted():
     assert len(stores()) <= 20
 
 
+@pytest.mark.parametrize(
+    "way", ["save(name, n)", "save(name + '~', n); os.rename(name + '~', name)"]
+)
+def test_checkpoints_beside_the_folders_of_a_data_set_have_a_history(way):
+    write_samples("siblings")
+    protected(*program(f"for n in 1, 2, 3: name = f'out/run/net{{n}}.pt'; {way}"))
+    assert len(log("out/run")[0]["files"]) == 3
+
+
 SWEEPS = {
     "a model in each": "write(f'{run}/model.pt')",
     "a checkpoint by its content": "save(f'{run}/agent.pt', 1)",

@@ -287,6 +287,13 @@ def test_so_it_does_in_one_process(earlier, second):
     assert_whole_for_good()
 
 
+def test_so_it_does_after_an_exclusive_first_go():
+    os.mkdir("out")
+    protected(*program("open('out/model.pt', 'xb').write(state(5)[:10_000])"))
+    in_a_shell(SECOND_GOES["append"])
+    assert_whole_for_good()
+
+
 def test_after_a_failed_save_the_next_run_sees_and_updates_the_good_file(three_epochs):
     protected(*program("half_save('out/model.pt', 4).close(); sys.exit(1)"), status=1)
     code = """
