@@ -91,6 +91,12 @@ void look_recover(const struct place *place)
     pthread_mutex_unlock(&recovering);
 }
 
+bool look_finds_cut_file(const struct place *place)
+{
+    return place->has_store && place->protection == PROTECTED &&
+           file_exists_at(AT_FDCWD, place->path) && !commit_is_good_file(place->path);
+}
+
 /* The path may be one that a crash has deleted, so this tries its nearest existing folders. */
 static void recover_above(int dir, const char *path)
 {
@@ -127,7 +133,8 @@ static char *look_closely(int dir, const char *path, int how)
     int result = place_find(dir, path, PLACE_FOLLOW, &place);
     if (result == -ENOENT && place_classify(path) >= NAME_COMPANION)
         recover_above(dir, path);
-    if (result < 0)
+    if (result < 0 || ((how & LOOK_SIZE) && (copier_is_shell() || copier_is_downloader()) &&
+                       look_finds_cut_file(&place)))
         return NULL;
     look_recover(&place);
     char *piece = how & LOOK_SIZE ? piece_instead(&place, path) : NULL;

@@ -20,6 +20,8 @@ bool look_just_rejected(int dir, const char *path);
 
 /* The rest are for use inside a guard. */
 void look_recover(const struct place *place);
+/* A script that measures such a file, or adds to it, is finishing it: recovery must wait. */
+bool look_finds_cut_file(const struct place *place);
 /* Remembers, for a second, that the folder of `path`, as the program spells it, has no store. */
 void look_remember(int dir, const char *path, const struct place *place);
 bool look_known_storeless(int dir, const char *path);

@@ -269,13 +269,6 @@ static int open_save(struct handle *handle, const struct request *request, const
                                                      : open_in_place(handle, request);
 }
 
-/* A shell or a tool that adds to a cut file is finishing it, so recovery must not take it away. */
-static bool finishes_cut_file(const struct request *request, const struct place *place)
-{
-    return only_adds(request) && (copier_is_tool() || copier_is_shell()) &&
-           file_exists_at(AT_FDCWD, place->path) && !commit_is_good_file(place->path);
-}
-
 static int open_protected(const struct request *request, struct place *place)
 {
     bool exists = false;
@@ -284,7 +277,9 @@ static int open_protected(const struct request *request, struct place *place)
     int fd = open_again(request, place->path, &exists);
     if (fd != NOT_OURS)
         return fd;
-    if (!finishes_cut_file(request, place))
+    bool may_finish =
+        !(request->flags & (O_TRUNC | O_EXCL)) && (copier_is_tool() || copier_is_shell());
+    if (!may_finish || !look_finds_cut_file(place))
         look_recover(place);
     for (int tries = 0; tries < TRIES_MAX; tries++) {
         struct stamp old;

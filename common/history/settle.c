@@ -143,8 +143,10 @@ static bool must_be_undone(const struct inquest *inquest)
     const struct event *event = inquest->event;
     if (event->flags & (EVENT_APPENDED | EVENT_SYNCED))
         return false;
+    bool had_good_file =
+        (event->flags & EVENT_BLIND) || (event->before.mode && !(event->flags & EVENT_OVER_CUT));
     if (event->state == EVENT_LEFT) /* whoever went on with it may have been copying */
-        return (event->before.mode || (event->flags & EVENT_BLIND)) && is_proven_broken(inquest);
+        return had_good_file && is_proven_broken(inquest);
     /* To go back past small changes that history has skipped takes more than a doubt. */
     bool uncopied = inquest->live.inode == event->before.inode && !(event->flags & EVENT_COPIED);
     return (host_went_down(inquest) && !uncopied) || is_proven_broken(inquest);

@@ -37,7 +37,7 @@ bool copier_is_downloader(void)
 
 bool copier_is_shell(void)
 {
-    return program_among("sh bash dash zsh ksh");
+    return program_among("sh bash dash zsh ksh stat");
 }
 
 void copier_note_read(const char *path)

@@ -8,6 +8,7 @@
 bool copier_is_tool(void);
 /* One of those that go on with a cut file from the size that they find. */
 bool copier_is_downloader(void);
+/* A shell, or the tool with which it asks for a size. */
 bool copier_is_shell(void);
 
 /* Remembers the last few paths that this thread has opened to read. No system call. */

@@ -175,7 +175,7 @@ bool dataset_surrounds(const struct place *place, const char *name)
                             : depth && (joins || text_mentions(path_base(top), DATA_FOLDERS));
         if (searched && !is_temp_root(top) && has_samples(top, depth, name)) {
             STORE(known[key % COUNT_OF(known)], key);
-            say(top, path_below(top, place->path));
+            say(top, path_base(name));
             return true;
         }
     }

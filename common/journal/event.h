@@ -46,6 +46,7 @@ enum event_flag {
     EVENT_BLIND = 1 << 14,     /* `before` says nothing of what history should have had */
     EVENT_APPENDED = 1 << 15,  /* it only added to the end of the file, so it is never undone */
     EVENT_REWRITING = 1 << 16, /* it is being written anew from its start, and not to its end yet */
+    EVENT_OVER_CUT = 1 << 17,  /* it replaces a file that was incomplete itself */
 };
 
 struct event {

@@ -359,6 +359,8 @@ static int give_name(struct save *save, const char *staged)
     journal_begin(&journal, &save->event);
     journal_hold(&journal, &save->event);
     save->changes.was_good = commit_is_good_file(save->place.path);
+    if (save->event.before.mode && !save->changes.was_good)
+        save->event.flags |= EVENT_OVER_CUT;
     save->event.flags |= EVENT_IN_PLACE;
     journal_log(&journal, &save->event, EVENT_OPEN);
     journal_sync(&journal);

@@ -20,6 +20,7 @@ OVERWRITING = {
     "cp": "cp -p in/model.pt out",
     "rsync": "rsync --checksum in/model.pt out",
     "redirection": "cat in/model.pt >out/model.pt",
+    "bash's redirection": "bash -c 'cat in/model.pt >out/model.pt; :'",
     "shutil.copy": python("shutil.copy('in/model.pt', 'out')"),
     "shutil.copytree": python("shutil.copytree('in', 'out', dirs_exist_ok=True)"),
     "copyfileobj": python(OPEN_BOTH + "shutil.copyfileobj(source, target); target.close()"),

@@ -254,13 +254,14 @@ open("out/model.pt", "ab").write(state(5)[have:])'""",
     "dd": "dd if=source of=out/model.pt bs=10000 skip=1 seek=1 conv=notrunc",
     "curl": "curl -sC - -o out/model.pt file://$PWD/source",
     "redirection": "tail -c +10001 source >>out/model.pt",
+    "stat": "tail -c +$(($(stat -c %s out/model.pt || echo 0) + 1)) source >>out/model.pt",
 }
 
 
-def in_a_shell(script):
+def in_a_shell(script, shell="sh"):
     python, _, _, prelude = program("")
     function = 'python() { "$PYTHON" -Sc "$PRELUDE$2"; }'
-    protected("sh", "-ec", f"{function}\n{script}", env={"PYTHON": python, "PRELUDE": prelude})
+    protected(shell, "-ec", f"{function}\n{script}", env={"PYTHON": python, "PRELUDE": prelude})
 
 
 @pytest.mark.parametrize("second", SECOND_GOES)
@@ -272,12 +273,13 @@ def test_a_file_that_is_written_in_two_goes_ends_up_whole(earlier, first, second
     assert_whole_for_good()
 
 
-@pytest.mark.parametrize("second", ["dd", "redirection"])
-def test_so_it_does_after_a_redirection(earlier, second):
+@pytest.mark.parametrize("second", ["dd", "curl", "redirection", "stat"])
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_so_it_does_after_a_redirection(earlier, shell, second):
     run(*program("save('source', 5)"))
-    in_a_shell("head -c 10000 source >out/model.pt")
+    in_a_shell("head -c 10000 source >out/model.pt; :", shell)
     log("out")
-    in_a_shell(SECOND_GOES[second])
+    in_a_shell(SECOND_GOES[second] + "; :", shell)
     assert_whole_for_good()
 
 
