@@ -40,13 +40,9 @@ $(BUILD)/obj/fusefs/%.o: ALL_CFLAGS += $(FUSE_CFLAGS)
 # The wrappers define the very functions that fortified headers would define inline.
 $(BUILD)/obj/preload/%.o: ALL_CFLAGS += -U_FORTIFY_SOURCE
 
-# See preload/exit_heap.h.
-SHIM_ALLOCATORS := malloc calloc aligned_alloc realloc free strdup strndup realpath getcwd qsort
-
 # Before glibc 2.34, libdl and libpthread are separate parts of libc.
 $(BUILD)/libckptsafe.so: $(call objects_in,preload) $(SHIM_CORE)
-	$(CC) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-z,nodelete $(SHIM_ALLOCATORS:%=-Wl,--wrap=%) \
-		$^ -Wl,--as-needed -ldl -pthread -o $@
+	$(CC) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-z,nodelete $^ -Wl,--as-needed -ldl -pthread -o $@
 
 # The shim stands down in a program that exports ckptsafe_unprotected.
 UNPROTECTED := -Wl,-u,ckptsafe_unprotected -Wl,--export-dynamic

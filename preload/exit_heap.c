@@ -2,14 +2,24 @@
 
 #include "preload/shim.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <malloc.h>
 #include <sys/mman.h>
 
-#define DIVERT(type, name, parameters)                    \
-    type real_##name parameters __asm__("__real_" #name); \
-    type own_##name parameters __asm__("__wrap_" #name);  \
+#define OWN(type, name, parameters)                                                  \
+    __attribute__((visibility("hidden"))) type own_##name parameters __asm__(#name); \
     type own_##name parameters
+
+#define HOSTS(name)                                           \
+    ({                                                        \
+        static void *cached;                                  \
+        (__typeof__(&own_##name))host_symbol(&cached, #name); \
+    })
+
+/* libc's other names for these, which take the caller's buffer. */
+char *realpath_into(const char *path, char *buffer, size_t size) __asm__("__realpath_chk");
+char *getcwd_into(char *buffer, size_t size, size_t room) __asm__("__getcwd_chk");
 
 /* Each block is a mapping, which lasts until the process ends. */
 struct block {
@@ -60,58 +70,77 @@ static void *copy_of(const void *bytes, size_t length, size_t size)
     return copy && length ? memcpy(copy, bytes, MIN(length, size)) : copy;
 }
 
-DIVERT(void *, malloc, (size_t size))
+static void *host_symbol(void **cached, const char *name)
 {
-    return exiting() ? new_block(size) : real_malloc(size);
+    void *symbol = __atomic_load_n(cached, __ATOMIC_RELAXED);
+    if (!symbol)
+        __atomic_store_n(cached, symbol = dlsym(RTLD_DEFAULT, name), __ATOMIC_RELAXED);
+    return symbol;
 }
 
-DIVERT(void *, calloc, (size_t count, size_t size))
+OWN(void *, malloc, (size_t size))
 {
-    return exiting() ? new_block(count * size) : real_calloc(count, size);
+    return exiting() ? new_block(size) : HOSTS(malloc)(size);
 }
 
-DIVERT(void *, aligned_alloc, (size_t alignment, size_t size))
+OWN(void *, calloc, (size_t count, size_t size))
 {
-    return exiting() ? new_block(size) : real_aligned_alloc(alignment, size);
+    return exiting() ? new_block(count * size) : HOSTS(calloc)(count, size);
 }
 
-DIVERT(void *, realloc, (void *bytes, size_t size))
+OWN(void *, aligned_alloc, (size_t alignment, size_t size))
 {
-    return exiting() ? copy_of(bytes, bytes ? size_of(bytes) : 0, size) : real_realloc(bytes, size);
+    return exiting() ? new_block(size) : HOSTS(aligned_alloc)(alignment, size);
 }
 
-DIVERT(void, free, (void *bytes))
+OWN(void *, realloc, (void *bytes, size_t size))
 {
-    if (!exiting())
-        real_free(bytes);
+    return exiting() ? copy_of(bytes, bytes ? size_of(bytes) : 0, size)
+                     : HOSTS(realloc)(bytes, size);
 }
 
-DIVERT(char *, strndup, (const char *text, size_t most))
+OWN(void, free, (void *bytes))
+{
+    if (bytes && !exiting())
+        HOSTS(free)(bytes);
+}
+
+OWN(char *, strndup, (const char *text, size_t most))
 {
     size_t length = strnlen(text, most);
-    return exiting() ? copy_of(text, length, length + 1) : real_strndup(text, length);
+    char *copy = own_malloc(length + 1);
+    if (copy)
+        *(char *)mempcpy(copy, text, length) = '\0';
+    return copy;
 }
 
-DIVERT(char *, strdup, (const char *text))
+OWN(char *, strdup, (const char *text))
 {
     return own_strndup(text, strlen(text));
 }
 
-DIVERT(char *, realpath, (const char *path, char *resolved))
+OWN(char *, realpath, (const char *path, char *given))
 {
-    return real_realpath(path, !resolved && exiting() ? new_block(PATH_MAX) : resolved);
+    AUTO_FREE char *own = given ? NULL : own_malloc(PATH_MAX);
+    char *buffer = given ? given : own;
+    if (!buffer || !realpath_into(path, buffer, PATH_MAX))
+        return NULL;
+    own = NULL;
+    return buffer;
 }
 
-DIVERT(char *, getcwd, (char *path, size_t size))
+OWN(char *, getcwd, (char *given, size_t size))
 {
-    return !path && exiting() ? real_getcwd(new_block(PATH_MAX), PATH_MAX)
-                              : real_getcwd(path, size);
+    if (given)
+        return getcwd_into(given, size, size);
+    AUTO_FREE char *own = own_malloc(PATH_MAX);
+    return own && getcwd_into(own, PATH_MAX, PATH_MAX) ? TAKE(own, NULL) : NULL;
 }
 
-DIVERT(void, qsort, (void *items, size_t count, size_t size, __compar_fn_t compare))
+OWN(void, qsort, (void *items, size_t count, size_t size, __compar_fn_t compare))
 {
     if (!exiting()) {
-        real_qsort(items, count, size, compare);
+        HOSTS(qsort)(items, count, size, compare);
         return;
     }
     for (char *first = items, *next = first + size; next < first + count * size; next += size)
