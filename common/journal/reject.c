@@ -10,7 +10,7 @@ static __thread struct {
     uint64_t path;
     int error;
 } last __attribute__((tls_model("initial-exec")));
-static char *held_report;
+static char *held_report, *offer;
 
 static char *swap_held(char *report)
 {
@@ -24,6 +24,12 @@ void reject_report_held(void)
         notice(NOTICE_LOSS, "%s", report);
 }
 
+void reject_offer_last(void)
+{
+    AUTO_FREE char *path = __atomic_exchange_n(&offer, NULL, __ATOMIC_ACQ_REL);
+    AUTO_CLOSE int fd = path ? file_open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0600) : -1;
+}
+
 bool reject_was_last(const char *path)
 {
     return path ? last.path == hash64(path, strlen(path)) : last.path != 0;
@@ -34,7 +40,9 @@ bool reject_take_back(const char *path)
     if (!reject_was_last(path) || last.error)
         return false;
     last.path = 0;
+    journal_count_failures(-1);
     free(swap_held(NULL));
+    free(__atomic_exchange_n(&offer, NULL, __ATOMIC_ACQ_REL));
     return true;
 }
 
@@ -44,6 +52,8 @@ void reject(struct journal *journal, struct event *event, const struct place *pl
     struct stamp before, failed;
     stamp_at(AT_FDCWD, place->path, &before);
     stamp_at(AT_FDCWD, file, &failed);
+    if (str_equal(file, place->path)) /* a new file that had its name from the start */
+        before = (struct stamp){0};
     bool kept = !journal->error && !error_is_no_room(error) &&
                 aside_keep(&journal->store, AT_FDCWD, file, place->relative, &before, false) == 0;
     if (!kept)
@@ -65,6 +75,13 @@ void reject(struct journal *journal, struct event *event, const struct place *pl
     if (kept)
         buf_printf(&report, "; what was written is in '%s/" FOLDER_ASIDE "/%s'",
                    journal->store.path, aside_name(place->relative, &before).text);
+    char *marker = kept && before.mode && !error
+                       ? str_format("%s/" FOLDER_ASIDE "/%s" ASIDE_OFFERED, journal->store.path,
+                                    aside_name(place->relative, &before).text)
+                       : NULL;
+    if (marker)
+        unlink(marker);
+    free(__atomic_exchange_n(&offer, marker, __ATOMIC_ACQ_REL));
     reject_report_held();
     last.path = hash64(place->path, strlen(place->path));
     last.error = error;
