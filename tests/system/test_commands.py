@@ -11,7 +11,7 @@ from support import CKPTSAFE, ROOT, ckptsafe, log, protected, report, run, snaps
 from support.saves import epoch_in, program, wait_until_paused
 
 COMMANDS = """run log show status rollback restore mount unmount inspect diff commit tag recover
-    verify pack prune push pull doctor env""".split()
+    verify pack prune push pull doctor env explain""".split()
 
 
 def test_version_is_the_project_s():
