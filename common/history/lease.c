@@ -198,7 +198,8 @@ int lease_take(const struct store *store, const char *name, bool wait, struct le
     int result = take_lock(lock, local, false);
     if (result == -EBUSY && wait) {
         AUTO_CLOSE int wanted = open_wanted(store, folder, name);
-        flock(wanted, LOCK_EX | LOCK_NB);
+        /* The holder has this lock for a moment whenever it asks whether it is wanted. */
+        flock(wanted, LOCK_SH | (local ? 0 : LOCK_NB));
         result = take_lock(lock, local, true);
     }
     TRY(result);

@@ -1,5 +1,6 @@
 """How the keeper spares a training that is busy on the processors, and still keeps up with it."""
 
+import fcntl
 import os
 import re
 import struct
@@ -30,6 +31,33 @@ def test_a_keeper_rests_on_crowded_processors_and_gives_way_to_a_command(crowded
         assert "nanosleep" in keeper.stderr.readline()
         assert "packed 1 file" in ckptsafe("-C", "out", "pack").stdout
         assert keeper.wait() == os.EX_TEMPFAIL
+
+
+def test_a_command_that_comes_while_the_keeper_asks_if_it_is_wanted_is_noticed(tmp_path):
+    protected(*program("save('out/model.pt', 1)"), env={"CKPTSAFE_KEEPER": "off"})
+    ckptsafe("-C", "out", "log")
+    leases = tmp_path / "out/.ckptsafe/leases"
+
+    def is_wanted():
+        with open(leases / "wanted-packing", "w") as probe:
+            try:
+                fcntl.flock(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+    def waits(process):
+        return re.search(rf"-> FLOCK .* {process.pid} ", Path("/proc/locks").read_text())
+
+    with open(leases / "packing", "w") as lease, open(leases / "wanted-packing", "w") as asking:
+        fcntl.flock(lease, fcntl.LOCK_EX)
+        fcntl.flock(asking, fcntl.LOCK_EX)
+        with start(CKPTSAFE, "-C", "out", "pack") as command:
+            wait_for(lambda: waits(command), "the command to wait")
+            fcntl.flock(asking, fcntl.LOCK_UN)
+            wait_for(is_wanted, "the command to say that it waits")
+            fcntl.flock(lease, fcntl.LOCK_UN)
+            assert command.wait() == 0
 
 
 def owing_days_of_rest():
