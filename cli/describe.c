@@ -34,7 +34,8 @@ struct version_label version_label(const struct version *version)
     return out;
 }
 
-static json_t *entries_json(const struct history *history, const struct tree *tree, enum entry_type type)
+static json_t *entries_json(const struct history *history, const struct tree *tree,
+                            enum entry_type type)
 {
     json_t *list = json_array();
     VEC_EACH (each, &tree->entries) {
@@ -71,8 +72,9 @@ json_t *version_json(const struct history *history, const struct version *versio
                          ? json_null()
                          : json_boolean(version->finite == FINITE_YES),
                      "tags", tags, "files", entries_json(history, tree, ENTRY_FILE), "symlinks",
-                     entries_json(history, tree, ENTRY_SYMLINK), "kind", VERSION_KINDS[version->kind],
-                     "line", json_figure(version->line ? version->line : NAN), "source",
+                     entries_json(history, tree, ENTRY_SYMLINK), "kind",
+                     VERSION_KINDS[version->kind], "line",
+                     json_figure(version->line ? version->line : NAN), "source",
                      json_figure(version->source ? version->source : NAN), "metric", metric, "live",
                      tree_is_live(history, version));
 }

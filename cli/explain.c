@@ -38,7 +38,8 @@ static bool is_asked(const struct explaining *explaining, const char *path)
 static json_t *wording_json(const struct wording *wording, const char *object)
 {
     AUTO_FREE char *text = object ? str_format("%s '%s'", wording->text, object) : NULL;
-    return json_pack("{ss so}", "code", wording->name, "text", json_text(text ? text : wording->text));
+    return json_pack("{ss so}", "code", wording->name, "text",
+                     json_text(text ? text : wording->text));
 }
 
 static json_t *reason_json(const struct reason *reason)
@@ -73,10 +74,10 @@ static json_t *groups_json(const struct explaining *explaining, const struct lin
                 json_array_append_new(members, member_json(*member, &layout));
         }
         if (asked && json_array_size(members))
-            json_array_append_new(groups,
-                                  json_pack("{so sO}", "layout",
-                                            json_text(layout.framework ? layout.framework->name : NULL),
-                                            "members", members));
+            json_array_append_new(
+                groups, json_pack("{so sO}", "layout",
+                                  json_text(layout.framework ? layout.framework->name : NULL),
+                                  "members", members));
         json_decref(members);
     }
     return groups;
@@ -97,18 +98,20 @@ static int add_experiment(const struct explaining *explaining, uint32_t line, js
     VEC_EACH (series, &history->experiments.series)
         if ((*series)->experiment == line)
             json_array_append_new(
-                roles, json_pack("{so so}", "role", json_text((*series)->name), "reason",
-                                 wording_json(&TIES[(*series)->tie],
-                                              (*series)->tied_to ? (*series)->tied_to->name : NULL)));
+                roles,
+                json_pack("{so so}", "role", json_text((*series)->name), "reason",
+                          wording_json(&TIES[(*series)->tie],
+                                       (*series)->tied_to ? (*series)->tied_to->name : NULL)));
     CLEANUP(line_groups_free) struct line_groups found = {0};
-    const char *declared = last_save && last_save->origin->declared ? last_save->origin->declared
-                                                                    : settings()->set;
+    const char *declared =
+        last_save && last_save->origin->declared ? last_save->origin->declared : settings()->set;
     int result = line_groups_find(history, line, declared, &found);
     json_array_append_new(
-        list, json_pack("{sI sI so so so so}", "line", (json_int_t)line, "versions",
-                        (json_int_t)versions, "latest", json_figure(latest ? latest->number : NAN),
-                        "label", json_text(latest ? version_label(latest).text : NULL), "roles", roles,
-                        "groups", result < 0 ? json_array() : groups_json(explaining, &found)));
+        list,
+        json_pack("{sI sI so so so so}", "line", (json_int_t)line, "versions", (json_int_t)versions,
+                  "latest", json_figure(latest ? latest->number : NAN), "label",
+                  json_text(latest ? version_label(latest).text : NULL), "roles", roles, "groups",
+                  result < 0 ? json_array() : groups_json(explaining, &found)));
     return result;
 }
 
@@ -125,7 +128,8 @@ static int add_experiments(const struct explaining *explaining, json_t *list)
     return 0;
 }
 
-static int add_breach(const struct explaining *explaining, const struct breach *breach, json_t *list)
+static int add_breach(const struct explaining *explaining, const struct breach *breach,
+                      json_t *list)
 {
     struct history *history = explaining->history;
     AUTO_PLAN struct plan plan = {0};
@@ -142,13 +146,16 @@ static int add_breach(const struct explaining *explaining, const struct breach *
     json_t *steps = json_array();
     for (size_t i = 0; !late && i < plan.steps.count; i++)
         if (step_action(&plan.steps.items[i]))
-            json_array_append_new(steps,
-                                  json_pack("{so ss}", "path", json_text(plan.steps.items[i].track->path),
-                                            "action", step_action(&plan.steps.items[i])));
-    json_array_append_new(list, json_pack("{sI ss ss so so}", "version", (json_int_t)breach->last,
-                                          "verdict", broken ? "broken" : "doubtful", "action",
-                                          waits ? "wait" : json_array_size(steps) ? "put-back" : "keep",
-                                          "reason", reason_json(&breach->reason), "changes", steps));
+            json_array_append_new(steps, json_pack("{so ss}", "path",
+                                                   json_text(plan.steps.items[i].track->path),
+                                                   "action", step_action(&plan.steps.items[i])));
+    json_array_append_new(list,
+                          json_pack("{sI ss ss so so}", "version", (json_int_t)breach->last,
+                                    "verdict", broken ? "broken" : "doubtful", "action",
+                                    waits                    ? "wait"
+                                    : json_array_size(steps) ? "put-back"
+                                                             : "keep",
+                                    "reason", reason_json(&breach->reason), "changes", steps));
     return 0;
 }
 
@@ -191,7 +198,8 @@ static int build_report(const struct explaining *explaining, json_t *report)
     json_object_set_new(report, "directory", json_text(history->store.dir_path));
     json_object_set_new(report, "path", json_text(*explaining->path ? explaining->path : NULL));
     json_object_set_new(report, "numbered_folders",
-                        numbered ? wording_json(&NUMBERINGS[history->numbering], NULL) : json_null());
+                        numbered ? wording_json(&NUMBERINGS[history->numbering], NULL)
+                                 : json_null());
     if (json_object_set_new(report, "experiments", experiments) < 0)
         return -ENOMEM;
     TRY(add_experiments(explaining, experiments));
@@ -221,7 +229,10 @@ static int open_asked(const struct invocation *call, struct explaining *explaini
     AUTO_FREE char *holder = by_path ? directory_holding(typed) : NULL;
     if (by_path && !holder && stat(typed, &status) == 0 && S_ISDIR(status.st_mode))
         given = TAKE(typed, ".");
-    if (open_unfolded(holder ? holder : above ? above : given, &explaining->history) ||
+    if (open_unfolded(holder  ? holder
+                      : above ? above
+                              : given,
+                      &explaining->history) ||
         fold_or_warn(&explaining->history, &explaining->fold) ||
         (above && !holder && choose_experiment(explaining->history, given, scope)))
         return EXIT_FAILED;
@@ -258,9 +269,10 @@ const struct command COMMAND_EXPLAIN = {
     .name = "explain",
     .arguments = "[PATH]",
     .summary = "show what is taken to belong together, and why",
-    .details = "Shows the experiments, their groups and the members that each requires, with the "
-               "reason\nfor each; the files that are not protected, and why; and what recovery would "
-               "do now.\nWith PATH, only what concerns that file or folder. It changes no live file.",
+    .details =
+        "Shows the experiments, their groups and the members that each requires, with the "
+        "reason\nfor each; the files that are not protected, and why; and what recovery would "
+        "do now.\nWith PATH, only what concerns that file or folder. It changes no live file.",
     .most = 1,
     .reports = true,
     .run = run_explain,

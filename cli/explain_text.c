@@ -9,7 +9,8 @@
 static const char *text_at(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
-    const char *text = json_string_value(json_is_object(value) ? json_object_get(value, "text") : value);
+    const char *text =
+        json_string_value(json_is_object(value) ? json_object_get(value, "text") : value);
     return text ? text : "";
 }
 

@@ -126,8 +126,9 @@ int open_history(const char *given, enum scan scan, struct history **history)
 static int sort_into_experiments(struct history *history)
 {
     int result = lines_update(history);
-    return result < 0 ? fail_with(result, "cannot read the history of '%s'", history->store.dir_path)
-                      : EXIT_FINE;
+    return result < 0
+               ? fail_with(result, "cannot read the history of '%s'", history->store.dir_path)
+               : EXIT_FINE;
 }
 
 int choose_experiment(struct history *history, const char *given, const char *scope)
@@ -136,7 +137,8 @@ int choose_experiment(struct history *history, const char *given, const char *sc
         fail("'%s' is no experiment of its own: %s", given,
              history->numbering ? "no protected run has saved there"
                                 : "the numbered folders there count as steps");
-        return hint("use -C '%s'; `ckptsafe explain` shows its experiments", history->store.dir_path);
+        return hint("use -C '%s'; `ckptsafe explain` shows its experiments",
+                    history->store.dir_path);
     }
     history->scope = arena_text(&history->arena, scope);
     history->derived = 0;
@@ -162,7 +164,8 @@ char *path_in_history(const struct history *history, const char *typed)
         return plain ? strdup(scope) : NULL;
     AUTO_FREE char *inside = path_join(scope, plain);
     AUTO_FREE char *real = NULL;
-    if (inside && !history_track(history, inside) && path_resolve(AT_FDCWD, plain, false, &real) == 0 &&
+    if (inside && !history_track(history, inside) &&
+        path_resolve(AT_FDCWD, plain, false, &real) == 0 &&
         (path_below(dir, real) || str_equal(dir, real)))
         return strdup(path_below(dir, real) ? path_below(dir, real) : "");
     return TAKE(inside, NULL);
@@ -177,7 +180,8 @@ int fold_or_warn(struct history **history, struct fold *fold)
     AUTO_HISTORY struct history *failed = TAKE(*history, NULL);
     notice(NOTICE_WARNING, "the latest saves may be missing here: cannot record them: %s",
            store_strerror(result));
-    return open_directory(failed->store.dir_path, false, history) ? EXIT_FAILED : sort_into_experiments(*history);
+    return open_directory(failed->store.dir_path, false, history) ? EXIT_FAILED
+                                                                  : sort_into_experiments(*history);
 }
 
 int lock_history(struct history *history)

@@ -1,6 +1,6 @@
 #include "cli/operand.h"
-#include "sys/text.h"
 #include "frameworks/progress.h"
+#include "sys/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -16,7 +16,8 @@ static bool is_asked(const char *path, const char *asked)
     return str_equal(asked, ".") || !*asked || str_equal(path, asked) || path_below(asked, path);
 }
 
-static int select_paths(const struct invocation *call, const struct history *history, struct tree *tree)
+static int select_paths(const struct invocation *call, const struct history *history,
+                        struct tree *tree)
 {
     for (size_t i = 1; i < call->count; i++) {
         bool found = false;
@@ -42,7 +43,8 @@ static int select_paths(const struct invocation *call, const struct history *his
 static int check_free(const struct restoring *restoring, const struct entry *entry, bool force)
 {
     struct stamp stamp;
-    AUTO_CLOSE int folder = path_open_folder(restoring->top, tree_path(restoring->history, entry), false);
+    AUTO_CLOSE int folder =
+        path_open_folder(restoring->top, tree_path(restoring->history, entry), false);
     if (folder < 0)
         return folder == -ENOENT ? 0 : folder;
     TRY(stamp_at(folder, path_base(entry->track->path), &stamp));
@@ -75,14 +77,15 @@ static int place(const struct restoring *restoring, size_t index)
                                 folder, name)));
     else if (mkdirat(folder, name, 0700) < 0 && errno != EEXIST)
         return last_error();
-    bool more_here =
-        index + 1 < restoring->tree.entries.count && path_same_folder((*entry)->track->path, entry[1]->track->path);
+    bool more_here = index + 1 < restoring->tree.entries.count &&
+                     path_same_folder((*entry)->track->path, entry[1]->track->path);
     return more_here ? 0 : file_sync(folder);
 }
 
 static int finish_folder(const struct restoring *restoring, const struct entry *entry)
 {
-    AUTO_CLOSE int parent = path_open_folder(restoring->top, tree_path(restoring->history, entry), false);
+    AUTO_CLOSE int parent =
+        path_open_folder(restoring->top, tree_path(restoring->history, entry), false);
     AUTO_CLOSE int folder = dir_open_at(parent, path_base(entry->track->path));
     return folder < 0 ? folder : entry_set_attributes(entry, folder);
 }
@@ -152,8 +155,7 @@ static int run_restore(const struct invocation *call)
         return fail_usage(call, "restore needs --to DIR");
     AUTO_HISTORY struct history *history = NULL;
     struct version *version;
-    if (open_experiment(call->dir, &history) ||
-        find_version(history, call->arguments[0], &version))
+    if (open_experiment(call->dir, &history) || find_version(history, call->arguments[0], &version))
         return EXIT_FAILED;
     AUTO_FREE char *real = realpath(to, NULL);
     const char *below = real ? path_below(history->store.dir_path, real) : NULL;
@@ -165,9 +167,9 @@ static int run_restore(const struct invocation *call)
     }
     struct restoring restoring = {.history = history};
     int result = tree_of(history, version->number, &restoring.tree);
-    int status = result < 0                            ? fail_with(result, "cannot list the files")
+    int status = result < 0 ? fail_with(result, "cannot list the files")
                  : select_paths(call, history, &restoring.tree) ? EXIT_FAILED
-                                                       : restore(call, &restoring, to);
+                                                                : restore(call, &restoring, to);
     tree_free(&restoring.tree);
     return status;
 }

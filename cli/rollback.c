@@ -42,12 +42,13 @@ static json_t *share_json(const struct invocation *call, const struct share *sha
     json_t *list = json_array();
     VEC_EACH (step, &plan->steps)
         if (step_action(step))
-            json_array_append_new(list,
-                                  json_pack("{so ss}", "path", json_text(shown_path(share->history, step)),
-                                            "action", step_action(step)));
+            json_array_append_new(list, json_pack("{so ss}", "path",
+                                                  json_text(shown_path(share->history, step)),
+                                                  "action", step_action(step)));
     return json_pack("{sI so sb so so so so}", "target", (json_int_t)target->number, "epoch",
-                     json_figure(target->progress.epoch), "dry_run", flag_value(call, "dry-run") != NULL,
-                     "before", json_figure(plan->after ? plan->before : NAN), "version",
+                     json_figure(target->progress.epoch), "dry_run",
+                     flag_value(call, "dry-run") != NULL, "before",
+                     json_figure(plan->after ? plan->before : NAN), "version",
                      json_figure(plan->after ? plan->after : NAN), "changes", list, "directory",
                      json_text(share->history->store.dir_path));
 }
@@ -74,12 +75,14 @@ static void print_share(const struct invocation *call, const struct share *share
 
 static int report(const struct invocation *call, const shares *all)
 {
-    json_t *first = call->json ? share_json(call, all->items) : NULL, *others = first ? json_array() : NULL;
+    json_t *first = call->json ? share_json(call, all->items) : NULL,
+           *others = first ? json_array() : NULL;
     VEC_EACH (share, all) {
         if (call->json && share > all->items)
             json_array_append_new(others, share_json(call, share));
         if (!call->json && share > all->items)
-            say("in '%s', which holds the rest of that checkpoint:", share->history->store.dir_path);
+            say("in '%s', which holds the rest of that checkpoint:",
+                share->history->store.dir_path);
         if (!call->json)
             print_share(call, share);
     }
@@ -166,8 +169,10 @@ static int prepare(const struct invocation *call, const struct version *target, 
             "stop it first, or use --force; its next save will replace what you roll back to");
     }
     if (split)
-        notice(NOTICE_WARNING, "this splits a checkpoint: '%s' belongs with these files, and stays "
-               "as it is", split);
+        notice(NOTICE_WARNING,
+               "this splits a checkpoint: '%s' belongs with these files, and stays "
+               "as it is",
+               split);
     return EXIT_FINE;
 }
 
@@ -192,7 +197,8 @@ static int find_rest(struct history *history, const struct version *target, coun
 
 static int by_directory(const void *left, const void *right)
 {
-    return strcmp(((const struct counterpart *)left)->dir, ((const struct counterpart *)right)->dir);
+    return strcmp(((const struct counterpart *)left)->dir,
+                  ((const struct counterpart *)right)->dir);
 }
 
 /* Leases are taken in the order of the directories' names, so that two rollbacks cannot wait for
@@ -209,11 +215,14 @@ static int prepare_all(const struct invocation *call, const struct version *targ
         if (!other->sure) {
             AUTO_BUF struct buf quoted = {0};
             text_quote(&quoted, other->dir);
-            notice(NOTICE_WARNING, "files that were saved with these stay as they are; if they "
-                   "belong together: ckptsafe -C %s rollback v%u", buf_text(&quoted), other->version);
+            notice(NOTICE_WARNING,
+                   "files that were saved with these stay as they are; if they "
+                   "belong together: ckptsafe -C %s rollback v%u",
+                   buf_text(&quoted), other->version);
             continue;
         }
-        if (strcmp(other->dir, dir) > 0 && !TAKE(own_done, true) && prepare(call, target, all->items))
+        if (strcmp(other->dir, dir) > 0 && !TAKE(own_done, true) &&
+            prepare(call, target, all->items))
             return EXIT_FAILED;
         if (VEC_PUSH(all, (struct share){0}) < 0)
             return fail_with(-ENOMEM, "cannot start");
@@ -222,9 +231,10 @@ static int prepare_all(const struct invocation *call, const struct version *targ
             return EXIT_FAILED;
         const struct version *version = history_kept(share->history, other->version);
         if (!version) {
-            fail("the rest of v%u was saved in '%s', whose history no longer has it", target->number,
-                 other->dir);
-            return hint("`ckptsafe rollback v%u -- .` changes this directory alone", target->number);
+            fail("the rest of v%u was saved in '%s', whose history no longer has it",
+                 target->number, other->dir);
+            return hint("`ckptsafe rollback v%u -- .` changes this directory alone",
+                        target->number);
         }
         if (prepare(call, version, share))
             return EXIT_FAILED;
@@ -259,10 +269,11 @@ const struct command COMMAND_ROLLBACK = {
     .name = "rollback",
     .arguments = "REF [-- PATH...]",
     .summary = "make the live files those of an earlier version",
-    .details = "Makes the protected files equal to REF, all or nothing. Newer checkpoints of its\n"
-               "experiment leave, so that auto-resume finds REF; other files stay. With PATHs, only "
-               "those\nfiles and folders go back. The state before and after are both versions, so a "
-               "rollback\ncan be rolled back.",
+    .details =
+        "Makes the protected files equal to REF, all or nothing. Newer checkpoints of its\n"
+        "experiment leave, so that auto-resume finds REF; other files stay. With PATHs, only "
+        "those\nfiles and folders go back. The state before and after are both versions, so a "
+        "rollback\ncan be rolled back.",
     .least = 1,
     .most = ANY_NUMBER,
     .flags = (const struct flag[]){{"dry-run", NULL, "only say what would change", 'n'},

@@ -88,7 +88,8 @@ static void sum_up(const char *dir, int64_t started, int64_t ended, pid_t failed
     AUTO_HISTORY struct history *history = NULL;
     if (!store_exists(dir) || open_directory(dir, false, &history))
         return;
-    int result = history_recover(history, &(struct recovery){.patient = true, .failed_root = failed});
+    int result =
+        history_recover(history, &(struct recovery){.patient = true, .failed_root = failed});
     if (result < 0) {
         fail_with(result, "'%s' may hold files of different saves: cannot recover", dir);
         return;

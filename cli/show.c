@@ -42,7 +42,8 @@ static void print_state(const struct history *history, const struct version *ver
     for (const struct breach *breach = version->breach; breach; breach = breach->next) {
         AUTO_BUF struct buf why = {0};
         reason_put(&why, &breach->reason);
-        field(breach->reason.judgement == JUDGED_BROKEN ? "broken" : "doubtful", buf_text(&why), "");
+        field(breach->reason.judgement == JUDGED_BROKEN ? "broken" : "doubtful", buf_text(&why),
+              "");
     }
     field("health", HEALTH[version->finite], "");
     if (!isnan(version->progress.metric))
@@ -89,7 +90,8 @@ static int run_show(const struct invocation *call)
             say("%c %10s  %s  %s", mark, text_size(entry->stamp.size).text,
                 hash_text(entry->hash).text, tree_path(history, entry));
         else if (entry->type == ENTRY_SYMLINK)
-            say("%c %10s  %32s  %s -> %s", mark, "symlink", "", tree_path(history, entry), entry->link);
+            say("%c %10s  %32s  %s -> %s", mark, "symlink", "", tree_path(history, entry),
+                entry->link);
     }
     return EXIT_FINE;
 }

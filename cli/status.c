@@ -117,7 +117,8 @@ static int run_status(const struct invocation *call)
     CLEANUP(status_free) struct status status = {.fold = {.scan = SCAN_PRESENT, .prompt = true}};
     AUTO_FREE char *scope = NULL;
     AUTO_FREE char *above = find_directory_above(call->dir, &scope);
-    if (open_unfolded(above ? above : call->dir, &history) || fold_or_warn(&history, &status.fold) ||
+    if (open_unfolded(above ? above : call->dir, &history) ||
+        fold_or_warn(&history, &status.fold) ||
         (above && choose_experiment(history, call->dir, scope)))
         return EXIT_FAILED;
     status.history = history;

@@ -110,11 +110,11 @@ static int finish(struct closing *closing)
         result = finish_save(handle, closing);
     else if (handle->kind == HANDLE_TEMP)
         temp_closed(handle, closing->now);
-    else if (handle->kind == HANDLE_SIDECAR && handle->given)
-        sidecar_closed(handle->given, handle->opened);
     else if (handle->kind == HANDLE_WATCHED && closing->now &&
              str_equal(closing->now, handle->save.place.path))
         change_record(&handle->save.place, 0);
+    if ((handle->kind == HANDLE_SIDECAR || handle->kind == HANDLE_WATCHED) && handle->given)
+        sidecar_closed(handle->given, handle->opened);
     locking_release(handle);
     free(TAKE(handle->save.staged, NULL));
     if (TAKE(handle->kind, HANDLE_OTHER) == HANDLE_SAVE)

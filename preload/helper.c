@@ -78,19 +78,27 @@ static bool may_start_keeper(void)
     return true;
 }
 
+static struct visit {
+    uint64_t store, notices;
+    int64_t time;
+    bool busy;
+    char *unread; /* the directory, if it has been saved to since its notices were last read */
+} visits[13];
+
+static uint64_t key_of(const struct store *store)
+{
+    return hash64(store->path, strlen(store->path));
+}
+
 void helper_after_save(const struct store *store)
 {
-    static struct visit {
-        uint64_t store, notices;
-        int64_t time;
-        bool busy;
-    } visits[13];
-    uint64_t key = hash64(store->path, strlen(store->path));
+    uint64_t key = key_of(store);
     struct visit *visit = &visits[key % COUNT_OF(visits)];
     if (__atomic_exchange_n(&visit->busy, true, __ATOMIC_ACQUIRE))
         return;
     key ^= getpid();
     if (visit->store != key) {
+        free(visit->unread);
         *visit = (struct visit){key, notices_end(store), .busy = true};
         look_forget();
         tell_run(store);
@@ -107,8 +115,22 @@ void helper_after_save(const struct store *store)
                             strerror(-result));
         }
         visit->time = clock_steady();
+        free(TAKE(visit->unread, NULL));
+    } else if (!visit->unread) {
+        visit->unread = strdup(store->dir_path);
     }
     __atomic_store_n(&visit->busy, false, __ATOMIC_RELEASE);
+}
+
+void helper_at_exit(void)
+{
+    for (struct visit *visit = visits; visit < visits + COUNT_OF(visits); visit++) {
+        AUTO_STORE struct store store = STORE_CLOSED;
+        if (!__atomic_exchange_n(&visit->busy, true, __ATOMIC_ACQUIRE) && visit->unread &&
+            store_open(visit->unread, false, &store) == 0 &&
+            visit->store == (key_of(&store) ^ getpid()))
+            notices_read(&store, &visit->notices, show_notice, NULL);
+    }
 }
 
 bool helper_recover(const char *dir)

@@ -5,6 +5,8 @@
 
 /* Starts the store's keeper if none runs, and passes on its warnings. */
 void helper_after_save(const struct store *store);
+/* Passes on the warnings that the last saves came too quickly to ask for. */
+void helper_at_exit(void);
 /* Runs recovery if it may be due, and waits for it. Returns whether it ran. */
 bool helper_recover(const char *dir);
 /* Has history thinned if the directory's disk lacks room for `bytes`. Returns whether it did. */

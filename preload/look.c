@@ -1,5 +1,6 @@
 #include "preload/look.h"
 
+#include "frameworks/frameworks.h"
 #include "journal/aside.h"
 #include "journal/copier.h"
 #include "journal/reject.h"
@@ -158,6 +159,48 @@ static char *staged_instead(int dir, const char *path, int how)
     return handle && handle_still_staged(handle) ? strdup(handle->save.staged) : NULL;
 }
 
+static bool is_of_the_system(const char *path)
+{
+    return strstr(path, "-packages") || str_starts(path, "/proc/") || str_starts(path, "/dev/") ||
+           str_starts(path, "/sys/");
+}
+
+/* `folder` is empty or ends with a slash. */
+static bool holds_store(const char *folder, size_t length)
+{
+    uint64_t key = ~key_of(folder, length) & ~(uint64_t)SEEN_MASK; /* apart from remember()'s */
+    uint64_t value = __atomic_load_n(cell_of(key), __ATOMIC_RELAXED);
+    if ((value & ~(uint64_t)SEEN_MASK) != key) {
+        GUARD(guard);
+        if (!guard.entered)
+            return false;
+        AUTO_FREE char *store = str_format("%.*s" STORE_NAME, (int)length, folder);
+        bool found = store && !is_of_the_system(store) &&
+                     (settings()->store || file_exists_at(AT_FDCWD, store));
+        value = key | (found ? SEEN_WITH_STORE : SEEN_STORELESS);
+        __atomic_store_n(cell_of(key), value, __ATOMIC_RELAXED);
+    }
+    return (value & SEEN_MASK) == SEEN_WITH_STORE;
+}
+
+/* Programs read very many small texts, so a folder of them costs one question a second: is there a
+ * store in it, or above it if it is a step folder? */
+static bool is_sidecar_near_store(int dir, const char *path, const char *name)
+{
+    if ((dir != AT_FDCWD && *path != '/') || !name_may_be_sidecar(name))
+        return false;
+    for (const char *end = name, *start; !holds_store(path, end - path); end = start) {
+        if (end == path)
+            return false;
+        for (start = end - 1; start > path && start[-1] != '/';)
+            start--;
+        size_t length = end - 1 - start;
+        if (folder_classify(start, length) < FOLDER_NUMBER && !framework_nesting_in(start, length))
+            return false;
+    }
+    return true;
+}
+
 char *look_at(int dir, const char *path, int how)
 {
     if (!shim_active() || !path)
@@ -170,6 +213,8 @@ char *look_at(int dir, const char *path, int how)
         int known = recall(dir, path, name - path);
         closely =
             !known || (known == SEEN_WITH_STORE && ((how & LOOK_READ) || reject_was_last(NULL)));
+    } else if (!(how & LOOK_CHANGE) && is_sidecar_near_store(dir, path, name)) {
+        closely = !recall(dir, path, name - path);
     }
     bool staging = table_has_staged() && place_may_matter(path);
     if (!closely && !staging)
@@ -180,11 +225,19 @@ char *look_at(int dir, const char *path, int how)
     return staged ? staged : TAKE(piece, NULL);
 }
 
+static const struct framework *nesting_of(const char *path)
+{
+    EACH_FRAMEWORK (row)
+        if (row->nest && strstr(path, row->nest))
+            return row;
+    return NULL;
+}
+
 /* Most folders have no store and are no step folder, which one system call shows. */
 static bool may_belong_to_store(int dir, const char *path)
 {
     enum folder_class class;
-    if (settings()->store || path_step_folder(path, true, &class) || strstr(path, "checkpoints"))
+    if (settings()->store || path_step_folder(path, true, &class) || nesting_of(path))
         return true;
     AUTO_FREE char *store = path_join(path, STORE_NAME);
     return store && file_exists_at(dir, store);
@@ -192,14 +245,14 @@ static bool may_belong_to_store(int dir, const char *path)
 
 void look_at_folder(int dir, const char *path)
 {
-    if (!shim_active() || !path || strstr(path, "-packages") || str_starts(path, "/proc/") ||
-        str_starts(path, "/dev/") || str_starts(path, "/sys/"))
+    if (!shim_active() || !path || is_of_the_system(path))
         return;
     GUARD(guard);
     if (!guard.entered || !may_belong_to_store(dir, path))
         return;
-    /* As if at a checkpoint in it, which for accelerate's checkpoints/ belongs to the parent. */
-    AUTO_FREE char *inside = path_join(path, "checkpoint_0");
+    /* As if at a checkpoint in it, which in a framework's nest belongs to the parent. */
+    const struct framework *row = nesting_of(path);
+    AUTO_FREE char *inside = str_format("%s/%s0", path, row ? row->nested : "checkpoint-");
     for (int flags = 0; inside && flags <= PLACE_FOLDER; flags += PLACE_FOLDER) {
         AUTO_PLACE struct place place = {0};
         if (place_find(dir, inside, flags, &place) == 0 && place.has_store) {

@@ -194,7 +194,7 @@ static int rename_file(const struct place *from, const struct place *to, const s
     if (to->name == NAME_CHECKPOINT) {
         opening_note_size(file->st_size);
         sidecars_after_save();
-    } else if (to->protection == IF_NEAR_A_SAVE) {
+    } else if (place_may_be_sidecar(to)) {
         sidecar_closed(to->path, clock_steady());
     }
     return 0;

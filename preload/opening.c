@@ -93,15 +93,21 @@ static int follow(struct handle *handle, int fd)
 }
 
 /* The file is opened as the program asked, and we only watch it. */
+static bool starts_afresh(const struct request *request)
+{
+    return !(request->flags & O_APPEND) && (request->flags & (O_TRUNC | O_EXCL));
+}
+
 static int open_watched(const struct request *request, enum handle_kind kind, struct place *place)
 {
     int fd = open_plainly(request);
     AUTO_HANDLE struct handle *handle = fd < 0 ? NULL : handle_new(kind);
     if (!handle)
         return fd;
-    if (kind == HANDLE_SIDECAR)
+    if (kind == HANDLE_SIDECAR ||
+        (kind == HANDLE_WATCHED && starts_afresh(request) && place_may_be_sidecar(place)))
         handle->given = strdup(place ? place->path : request->path);
-    else if (place)
+    if (kind != HANDLE_SIDECAR && place)
         handle->save.place = TAKE(*place, (struct place){0});
     if (kind == HANDLE_TEMP)
         handle->save.hasher = hasher_new();
@@ -314,9 +320,7 @@ int opening_piece(const char *path)
 static enum handle_kind idle_kind(const struct request *request, enum name_class class)
 {
     bool text = class == NAME_SIDECAR || class == NAME_COMPANION;
-    return text && !(request->flags & O_APPEND) && (request->flags & (O_TRUNC | O_EXCL))
-               ? HANDLE_SIDECAR
-               : HANDLE_OTHER;
+    return text && starts_afresh(request) ? HANDLE_SIDECAR : HANDLE_OTHER;
 }
 
 static bool rewrites_sidecar_of_set(const struct request *request, const char *path)
@@ -336,7 +340,7 @@ static int open_placed(const struct request *request, enum name_class class, boo
     look_remember(request->dir, request->path, &place);
     if (!place.allowed)
         return NOT_OURS;
-    if (place.protection == IF_NEAR_A_SAVE && place.has_store &&
+    if (place_may_be_sidecar(&place) && place.has_store &&
         (due || rewrites_sidecar_of_set(request, place.path) || table_stages(place.path)))
         place.protection = PROTECTED;
     if (place.protection == PROTECTED ||

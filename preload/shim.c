@@ -120,6 +120,8 @@ static void end_process(int status, bool flush)
         exit_heap_start();
     closing_at_exit(flush);
     reject_report_held();
+    if (flush)
+        helper_at_exit();
     if (!(status & 0xff))
         reject_offer_last();
     journal_exit(status & 0xff);

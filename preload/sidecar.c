@@ -9,6 +9,7 @@
 
 #define NEAR (5 * SECOND)
 #define SIDECAR_SIZE_MAX (4 * MIB)
+#define BARE_SIZE_MAX (4 * KIB) /* for a name without an extension */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int64_t last_save;
@@ -24,6 +25,14 @@ static int64_t now(void)
     return clock_read(CLOCK_MONOTONIC_COARSE);
 }
 
+/* A file whose content decides has been recorded already, if that is of a known format. */
+static bool fits(const struct place *place, uint64_t size)
+{
+    if (place->protection != IF_KNOWN_FORMAT)
+        return size <= SIDECAR_SIZE_MAX;
+    return size && size <= BARE_SIZE_MAX && !place_holds_known_format(place);
+}
+
 /* Into the store of `dir`, or if that is NULL, into any that this process is saving to. */
 static bool record(const char *path, const char *dir, unsigned flags)
 {
@@ -32,7 +41,7 @@ static bool record(const char *path, const char *dir, unsigned flags)
     if (place_find(AT_FDCWD, path, PLACE_FOLLOW, &place) < 0 || !place.allowed ||
         !(dir ? str_equal(place.dir, dir) : journal_started(place.dir)))
         return false;
-    if (stamp_at(AT_FDCWD, place.path, &stamp) == 0 && stamp.size <= SIDECAR_SIZE_MAX)
+    if (stamp_at(AT_FDCWD, place.path, &stamp) == 0 && fits(&place, stamp.size))
         change_record(&place, flags | EVENT_MINOR);
     return true;
 }

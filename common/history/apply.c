@@ -278,7 +278,8 @@ static struct version result_of(const struct history *history, const struct plan
                             .source = plan->source,
                             .base = plan->base,
                             .incomplete = recovery ? broken > 1 : like && like->incomplete,
-                            .progress = like && (recovery || !plan->base) ? like->progress : NO_PROGRESS,
+                            .progress =
+                                like && (recovery || !plan->base) ? like->progress : NO_PROGRESS,
                             .origin = like ? like->origin : NULL};
 }
 
@@ -300,7 +301,8 @@ static int record_result(struct applying *applying)
     }
     TRY(stage_version(history, &version, &list, false));
     plan->after = version.number;
-    TRY(plan->kind == VERSION_ROLLBACK && !plan->base ? rollback_keep_live(history, plan->line) : 0);
+    TRY(plan->kind == VERSION_ROLLBACK && !plan->base ? rollback_keep_live(history, plan->line)
+                                                      : 0);
     return history_commit(history);
 }
 

@@ -67,7 +67,8 @@ int breaches_apply_member(struct history *history, const struct record *record)
     const struct version *version = history_version(history, record_number(record, "n"));
     struct breach *breach = version ? version->breach : NULL;
     const struct track *track = history_track(history, record_text(record, "path"));
-    struct entry *entry = breach && track && track->entries.count ? *VEC_LAST(&track->entries) : NULL;
+    struct entry *entry =
+        breach && track && track->entries.count ? *VEC_LAST(&track->entries) : NULL;
     for (; entry && entry->version > breach->last; entry = entry->previous)
         if (!entry->minor)
             close_breach(history, breach);

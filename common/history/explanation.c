@@ -55,8 +55,8 @@ int line_groups_find(struct history *history, uint32_t line, const char *declare
     groups_free(&found->groups);
     found->prefix = "";
     TRY(past_of_line(history, line, &found->past));
-    return groups_form(&(struct job_facts){.past = found->past.sets, found->past.count, declared}, 0,
-                       &found->groups);
+    return groups_form(&(struct job_facts){.past = found->past.sets, found->past.count, declared},
+                       0, &found->groups);
 }
 
 void line_groups_free(struct line_groups *found)
@@ -71,7 +71,8 @@ static const struct wording *why_unprotected(const struct history *history, cons
 {
     static const struct wording
         EXCLUDED = {"excluded", "a setting, or the folder that it lies in, keeps ckptsafe out"},
-        IGNORED = {"ignored", "its name is that of a log, a lock, a database, media or source code"},
+        IGNORED = {"ignored",
+                   "its name is that of a log, a lock, a database, media or source code"},
         TEMP = {"temp", "it is a program's temp file, which is taken in when it is renamed"},
         DATA = {"data-set", "files like it were taken for a data set; CKPTSAFE_DIR overrules that"},
         SIDECAR = {"sidecar", "it is a text that was not written within 5 s of a checkpoint"},

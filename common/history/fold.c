@@ -117,7 +117,8 @@ static int record_sets(struct history *history, const struct logs *logs, struct 
         TRY(job_find_set(history, job, fold, fold->force));
         if ((job->waiting = job->set.state == SET_OPEN)) {
             bool unseen = !VEC_LAST(&job->acts)->version && job->set.due;
-            fold->due = unseen && (!fold->due || job->set.due < fold->due) ? job->set.due : fold->due;
+            fold->due =
+                unseen && (!fold->due || job->set.due < fold->due) ? job->set.due : fold->due;
             continue;
         }
         struct job *earlier = overwritten_by(runs, job);

@@ -72,7 +72,7 @@ static void history_close(struct history *history)
     VEC_FREE(&history->segments);
     struct map *maps[] = {&history->by_path, &history->origins,    &history->cursors,
                           &history->runs,    &history->infinities, &history->watches,
- &history->by_role, &history->findings};
+                          &history->by_role, &history->findings};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     buf_free(&history->staged);

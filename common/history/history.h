@@ -24,7 +24,8 @@ struct entry {
     struct track *track;
     struct entry *previous, *next;
     uint32_t version;
-    uint32_t line; /* its experiment, by lines_update(); 0 if no protected run has had to do with it */
+    uint32_t
+        line; /* its experiment, by lines_update(); 0 if no protected run has had to do with it */
     enum entry_type type;
     bool minor; /* a companion or sidecar */
     struct stamp stamp;

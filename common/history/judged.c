@@ -77,8 +77,8 @@ static int make_version(struct recording *recording, const struct logs *logs)
     for (size_t i = 0; (worth || !draft.resting) && i < fresh.count; i++) {
         const struct act *act = fresh.items[i];
         if (act->kind == ACT_FAILED)
-            TRY(stage_failure(recording->history,
-                              &(struct failure){recording->job->run->name, act->path, deed_of(act)}));
+            TRY(stage_failure(recording->history, &(struct failure){recording->job->run->name,
+                                                                    act->path, deed_of(act)}));
         logged_take(logged_of(act));
     }
     if (!draft.number)
@@ -92,8 +92,8 @@ static int make_version(struct recording *recording, const struct logs *logs)
 /* A version that was shown early is incomplete if the rest of one of its groups came after it. */
 static bool went_on_after(const struct recording *recording, const struct act *act)
 {
-    for (const struct act *later = act + 1; act->kind == ACT_SAVED && act_is_major(act) &&
-                                            later < recording->acts + recording->count;
+    for (const struct act *later = act + 1;
+         act->kind == ACT_SAVED && act_is_major(act) && later < recording->acts + recording->count;
          later++)
         if (later->version != act->version && later->kind == ACT_SAVED &&
             later->group == act->group && act_is_major(later))
@@ -110,7 +110,8 @@ static int close_resting(const struct recording *recording)
     for (const struct act *act = recording->acts, *next; act < end && act->version; act = next) {
         bool is_last = act->version == recording->last, incomplete = is_last && any_broken;
         for (next = act; next < end && next->version == act->version; next++)
-            incomplete = incomplete || is_broken(next) || (!is_last && went_on_after(recording, next));
+            incomplete =
+                incomplete || is_broken(next) || (!is_last && went_on_after(recording, next));
         TRY(stage_judged(recording->history, act->version, recording->last, incomplete,
                          incomplete || !is_last || recording->job->set.last));
     }
@@ -140,8 +141,10 @@ static int record_group(const struct recording *recording, const struct group *g
 {
     AUTO_STRINGS strings paths = {0};
     AUTO_MAP struct map added = {0};
-    struct breach breach = {
-        .last = recording->last, .reason = group->reason, .orphaned = true, .spread = group->spread};
+    struct breach breach = {.last = recording->last,
+                            .reason = group->reason,
+                            .orphaned = true,
+                            .spread = group->spread};
     bool broken = group->reason.judgement == JUDGED_BROKEN;
     for (int minor = 0; minor < 2; minor++)
         for (struct act *act = recording->acts; act < recording->acts + recording->count; act++) {
@@ -158,7 +161,8 @@ static int record_group(const struct recording *recording, const struct group *g
 int job_record_set(struct history *history, const struct logs *logs, struct job *job)
 {
     const struct set *set = &job->set;
-    struct recording recording = {history, job, job->facts.acts, set_gather_acts(&job->facts, set), 0};
+    struct recording recording = {history, job, job->facts.acts, set_gather_acts(&job->facts, set),
+                                  0};
     for (size_t i = 0; i < recording.count; i++)
         recording.last = MAX(recording.last, recording.acts[i].version);
     find_unlogged_folders(&recording);

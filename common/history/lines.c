@@ -28,7 +28,8 @@ static const struct entry *inferred_reading(const struct history *history,
     for (uint32_t number = version->number - 1; version->recorded_line && version->run && number;
          number--) {
         const struct version *before = history_version(history, number);
-        if (!before || before->kind != VERSION_SAVE || before->recorded_line != version->recorded_line)
+        if (!before || before->kind != VERSION_SAVE ||
+            before->recorded_line != version->recorded_line)
             continue;
         VEC_EACH (entry, &before->changes)
             if (entry_is_checkpoint(*entry))
@@ -79,9 +80,9 @@ static bool has_experiment_mark(const struct history *history, const acts *list)
         looked++;
         EACH_FRAMEWORK (row) {
             struct stamp stamp;
-            AUTO_FREE char *mark = row->experiment_mark
-                                       ? str_format("%.*s/%s", (int)length, path, row->experiment_mark)
-                                       : NULL;
+            AUTO_FREE char *mark = row->experiment_mark ? str_format("%.*s/%s", (int)length, path,
+                                                                     row->experiment_mark)
+                                                        : NULL;
             if (mark && live_stamp(history, mark, &stamp) == 0 && stamp.mode)
                 return true;
         }

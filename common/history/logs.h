@@ -25,12 +25,12 @@ struct log {
     enum fate fate;
     bool exited; /* its last word is an exit with `status` */
     int status;
-    bool had_failures; /* it says that a save failed, here or in another directory */
-    int64_t last_seen; /* by the store's clock: its exit, or else its last sign of life */
+    bool had_failures;  /* it says that a save failed, here or in another directory */
+    int64_t last_seen;  /* by the store's clock: its exit, or else its last sign of life */
     int64_t clock_lead; /* of the store's clock over its own */
     bool end_noted;     /* no later heartbeat of its host speaks for it */
     bool awaited;       /* a set that is not judged yet needs to know how it ended */
-    bool is_new; /* the ledger has never heard of it */
+    bool is_new;        /* the ledger has never heard of it */
     bool is_mine;
     bool changed;
     uint32_t index; /* among its run's writers */

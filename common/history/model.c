@@ -15,7 +15,8 @@
 
 const char *const VERSION_KINDS[] = {"save", "adopt", "delete", "rollback", "recovery"};
 const char *const ENTRY_TYPES[] = {"gone", "file", "symlink", "folder"};
-const char *const PART_NAMES[] = {"other", "output", "weights", "state", "shard", "everything", "pointer"};
+const char *const PART_NAMES[] = {"other", "output",     "weights", "state",
+                                  "shard", "everything", "pointer"};
 
 uint64_t entry_digest(const char *path, const struct entry *entry)
 {
@@ -47,11 +48,14 @@ static struct progress get_progress(const struct record *record)
 static struct deed get_deed(const struct record *record)
 {
     int64_t ended = record_number(record, "ended");
-    return (struct deed){
-        record_number(record, "by"), ended - record_number(record, "took"), ended,
-        (unsigned)record_number(record, "flags") | (record_number(record, "minor") ? EVENT_MINOR : 0),
-        {MAX(0, record_word(record, "holds", PART_NAMES, PART_COUNT)), get_real(record, "epoch"),
-         get_real(record, "step"), NULL, record_text(record, "points")}};
+    return (struct deed){record_number(record, "by"),
+                         ended - record_number(record, "took"),
+                         ended,
+                         (unsigned)record_number(record, "flags") |
+                             (record_number(record, "minor") ? EVENT_MINOR : 0),
+                         {MAX(0, record_word(record, "holds", PART_NAMES, PART_COUNT)),
+                          get_real(record, "epoch"), get_real(record, "step"), NULL,
+                          record_text(record, "points")}};
 }
 
 /* A ledger without groups tells a version's writers apart, and its files have their mtimes. */
@@ -62,7 +66,8 @@ static void infer_deed(const struct record *record, const struct version *versio
     struct deed *deed = &entry->deed;
     deed->began = deed->ended = entry->type == ENTRY_FILE ? entry->stamp.mtime : version->time;
     if (version->recorded_line && version->kind == VERSION_SAVE)
-        deed->process = (writer ? hash64(writer, strlen(writer)) : 0) + record_number(record, "lane") + 1;
+        deed->process =
+            (writer ? hash64(writer, strlen(writer)) : 0) + record_number(record, "lane") + 1;
 }
 
 static struct version *version_named(const struct history *history, const struct record *record)
@@ -338,10 +343,23 @@ static int apply_other(struct history *history, const struct record *record)
         const char *type;
         int (*apply)(struct history *history, const struct record *record);
     } HANDLERS[] = {
-        {"cursor", apply_cursor},   {"health", apply_health}, {"stamp", apply_stamp},
-        {"origin", apply_origin},   {"pruned", apply_pruned}, {"progress", apply_progress},
-        {"settled", breaches_apply_settled}, {"group", breaches_apply_group}, {"member", breaches_apply_member}, {"judged", apply_judged}, {"read", apply_read}, {"failed", apply_failed}, {"tag", apply_tag},       {"rescue", apply_rescue},
-        {"intent", apply_intent},   {"step", apply_step},     {"infinities", apply_infinities},
+        {"cursor", apply_cursor},
+        {"health", apply_health},
+        {"stamp", apply_stamp},
+        {"origin", apply_origin},
+        {"pruned", apply_pruned},
+        {"progress", apply_progress},
+        {"settled", breaches_apply_settled},
+        {"group", breaches_apply_group},
+        {"member", breaches_apply_member},
+        {"judged", apply_judged},
+        {"read", apply_read},
+        {"failed", apply_failed},
+        {"tag", apply_tag},
+        {"rescue", apply_rescue},
+        {"intent", apply_intent},
+        {"step", apply_step},
+        {"infinities", apply_infinities},
     };
     for (size_t i = 0; i < COUNT_OF(HANDLERS); i++)
         if (str_equal(record->type, HANDLERS[i].type))

@@ -160,7 +160,8 @@ static int add_act(struct search *search, struct act act, const struct run_write
         TRY(VEC_PUSH(&hood->writers,
                      (struct run_writer){WRITER_GONE, act.ended, .ranked = act.ranked, NO_RANK}));
         act.writer = hood->writers.count;
-        TRY(key ? map_put(&search->writers, key, (void *)(uintptr_t)act.writer) : -ENOMEM); // NOLINT
+        TRY(key ? map_put(&search->writers, key, (void *)(uintptr_t)act.writer)
+                : -ENOMEM); // NOLINT
     }
     struct run_writer *known = &hood->writers.items[--act.writer];
     int64_t seen = MAX(known->last_seen, MAX(act.ended, writer ? writer->last_seen : 0));
@@ -223,11 +224,9 @@ static int add_versions(struct search *search, const struct neighbour *neighbour
     }
     VEC_EACH (failure, &history->failures) {
         const struct deed *deed = &failure->deed;
-        struct act act = {ACT_FAILED,           failure->path,
-                          {.role.name = ""},    NO_HOLDING,
-                          .flags = deed->flags, .process = deed->process,
-                          .run = current,       .began = deed->began,
-                          .ended = deed->ended};
+        struct act act = {ACT_FAILED,     failure->path,        {.role.name = ""},
+                          NO_HOLDING,     .flags = deed->flags, .process = deed->process,
+                          .run = current, .began = deed->began, .ended = deed->ended};
         if (run_key(failure->run) == current && deed->ended <= search->until)
             TRY(add_act(search, act, NULL, (struct provenance){neighbour, 0, NULL}));
     }

@@ -138,8 +138,8 @@ int past_of_acts(struct history *history, const struct act *list, size_t count, 
     for (const struct act *act = list; act < list + count; act++)
         TRY(ask_role(&asking, act->name.role.name));
     /* A step folder that is still empty has the past of its namesakes' files. */
-    for (size_t i = 0; count && list->kind == ACT_FOLDER && !asking.saved.count &&
-                       i < history->by_role.capacity;
+    for (size_t i = 0;
+         count && list->kind == ACT_FOLDER && !asking.saved.count && i < history->by_role.capacity;
          i++) {
         const char *role = history->by_role.slots[i].key;
         TRY(role && str_starts(role, list->name.role.name) ? ask_role(&asking, role) : 0);

@@ -31,7 +31,8 @@ int recover_intent(struct history *history)
     if (!intent->open)
         return 0;
     TRY(lines_update(history));
-    const struct version *target = history_version(history, intent->base ? intent->base : intent->source);
+    const struct version *target =
+        history_version(history, intent->base ? intent->base : intent->source);
     AUTO_PLAN struct plan plan = {intent->kind, intent->target, intent->source, intent->base,
                                   .line = target ? target->line : 0};
     VEC_EACH (track, &intent->tracks)
@@ -82,7 +83,8 @@ static const struct entry *predecessor(struct history *history, const struct bre
         const struct version *before = history_version(history, number);
         for (size_t i = before ? before->changes.count : 0; i-- > 0;) {
             const struct entry *entry = before->changes.items[i];
-            if (entry->type != ENTRY_FOLDER && (entry->type != ENTRY_GONE || !breach->numbered || before->source) &&
+            if (entry->type != ENTRY_FOLDER &&
+                (entry->type != ENTRY_GONE || !breach->numbered || before->source) &&
                 breach_has_role(history, breach, entry->track))
                 return entry;
         }
@@ -128,7 +130,8 @@ static uint32_t base_of(const struct history *history, const struct breach *brea
 {
     for (uint32_t number = breach->first; number <= breach->last; number++) {
         const struct version *version = history_version(history, number);
-        for (size_t i = 0; version && version->last == breach->last && i < version->changes.count; i++) {
+        for (size_t i = 0; version && version->last == breach->last && i < version->changes.count;
+             i++) {
             const struct entry *entry = version->changes.items[i];
             if (entry_is_checkpoint(entry) && entry->breach != breach && !entry->next)
                 return breach->last;
@@ -149,7 +152,8 @@ int recovery_plan(struct history *history, const struct breach *breach, struct p
         TRY(VEC_PUSH(&chain, link));
         before = predecessor(history, breach, link->first);
     }
-    uint32_t first = (*VEC_LAST(&chain))->first, line = history_version(history, breach->last)->line;
+    uint32_t first = (*VEC_LAST(&chain))->first,
+             line = history_version(history, breach->last)->line;
     const struct version *source = before ? history_version(history, before->version) : NULL;
     const struct version *whole = line_last_complete(history, line, first);
     source = source ? history_version(history, source->last) : breach->numbered ? whole : NULL;

@@ -25,6 +25,7 @@ bool recovery_must_wait(const struct history *history, const struct breach *brea
 
 #define RECOVERY_TOO_LATE 1
 
-/* The steps that put a broken group back; or RECOVERY_TOO_LATE, if its files have been changed since.
+/* The steps that put a broken group back; or RECOVERY_TOO_LATE, if its files have been changed
+ * since.
  */
 int recovery_plan(struct history *history, const struct breach *breach, struct plan *plan);

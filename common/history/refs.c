@@ -74,19 +74,22 @@ static struct version *parent_of(const struct history *history, const struct ver
 /* A recovery that took a first checkpoint away has left nothing to go back to. */
 static bool holds_a_save(const struct version *version)
 {
-    return version->kind != VERSION_DELETE && (version->kind != VERSION_RECOVERY || version->source);
+    return version->kind != VERSION_DELETE &&
+           (version->kind != VERSION_RECOVERY || version->source);
 }
 
 struct version *ref_previous(const struct history *history)
 {
     struct version *version = NULL;
-    for (uint32_t number = history_count(history); number && (!version || version->hidden); number--)
+    for (uint32_t number = history_count(history); number && (!version || version->hidden);
+         number--)
         version = history_version(history, number);
     for (version = save_behind(history, version); version && !holds_a_save(version);)
         version = parent_of(history, version);
     do
         version = version ? parent_of(history, version) : NULL;
-    while (version && (!holds_a_save(version) || version->pruned || version->incomplete || version->damaged));
+    while (version &&
+           (!holds_a_save(version) || version->pruned || version->incomplete || version->damaged));
     return version;
 }
 
@@ -162,8 +165,11 @@ static int by_number(const struct history *history, const char *ref, uint64_t nu
     }
     if (*version && !(*version)->pruned && !((*version)->hidden && (*version)->line))
         return 0;
-    return not_found(history, ref, !*version ? "names no version" : (*version)->pruned ? "has been pruned" : "is of another experiment", BY_NUMBER,
-                     (double)number, why);
+    return not_found(history, ref,
+                     !*version            ? "names no version"
+                     : (*version)->pruned ? "has been pruned"
+                                          : "is of another experiment",
+                     BY_NUMBER, (double)number, why);
 }
 
 static int by_measure(const struct history *history, const char *ref, enum measure measure,

@@ -1,5 +1,6 @@
 /* The names that people give versions: v12, epoch=10, step=500, a tag, latest, latest~2,
- * previous, last-finite, or a bare number. Only a version's own number or tag finds an incomplete one. */
+ * previous, last-finite, or a bare number. Only a version's own number or tag finds an incomplete
+ * one. */
 #pragma once
 
 #include "history/history.h"
@@ -15,7 +16,8 @@ int ref_resolve(const struct history *history, const char *ref, struct version *
 /* Whether `latest`, an epoch or a step may mean this version. It may be NULL. */
 static inline bool ref_may_mean(const struct version *version)
 {
-    return version && !version->pruned && !version->incomplete && !version->damaged && !version->hidden;
+    return version && !version->pruned && !version->incomplete && !version->damaged &&
+           !version->hidden;
 }
 
 /* The newest complete version that is `back` before the newest, or NULL. */

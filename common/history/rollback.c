@@ -93,7 +93,8 @@ static int find_split(struct history *history, const struct plan *plan, const st
     VEC_EACH (stays, &left->steps) {
         struct act staying, going;
         const struct member *member = member_at(history, &groups, stays, &staying);
-        for (size_t i = 0; member && !entry_same_content(stays->from, stays->to) && i < plan->steps.count; i++) {
+        for (size_t i = 0;
+             member && !entry_same_content(stays->from, stays->to) && i < plan->steps.count; i++) {
             const struct member *other = member_at(history, &groups, &plan->steps.items[i], &going);
             if (other && other->group == member->group &&
                 going.name.role.count == staying.name.role.count) {
@@ -130,7 +131,8 @@ int rollback_keep_live(struct history *history, uint32_t line)
 {
     for (size_t i = history->breaches.count; i-- > 0;) {
         const struct breach *breach = history->breaches.items[i];
-        TRY(history_version(history, breach->last)->line == line ? stage_settled(history, breach) : 0);
+        TRY(history_version(history, breach->last)->line == line ? stage_settled(history, breach)
+                                                                 : 0);
     }
     return 0;
 }

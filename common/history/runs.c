@@ -23,7 +23,8 @@ static int add_resting(struct history *history, const struct version *version, s
 {
     size_t start = run->acts.count;
     TRY(acts_of_version(history, version, &run->acts));
-    for (struct act *act = run->acts.items + start; act < run->acts.items + run->acts.count; act++) {
+    for (struct act *act = run->acts.items + start; act < run->acts.items + run->acts.count;
+         act++) {
         act->writer = run->logs.count;
         VEC_EACH (log, &run->logs)
             if (process_key(&(*log)->process) == act->process)
@@ -89,7 +90,8 @@ static void find_first_shards(struct run *run)
 
 static int divide(struct runs *runs, struct run *run)
 {
-    TRY(VEC_PUSH(&run->writers, (struct run_writer){WRITER_GONE, .rank = NO_RANK, .veteran = true}));
+    TRY(VEC_PUSH(&run->writers,
+                 (struct run_writer){WRITER_GONE, .rank = NO_RANK, .veteran = true}));
     find_first_shards(run);
     TRY(jobs_divide(run->acts.items, run->acts.count, run->writers.items, run->writers.count));
     AUTO_FREE struct job **jobs = calloc(run->writers.count + 1, sizeof *jobs);
@@ -160,12 +162,13 @@ static bool is_of_checkpoint_read(const struct act *act, const char *read)
 
 static bool deletes_own(const struct history *history, const struct run *run, const struct act *act)
 {
-    const struct entry *entry = track_at(history_track(history, act->path),
-                                         act->version ? act->version - 1 : UINT32_MAX);
+    const struct entry *entry =
+        track_at(history_track(history, act->path), act->version ? act->version - 1 : UINT32_MAX);
     if (entry && run_key(history_version(history, entry->version)->run) == act->run)
         return true;
     VEC_EACH (logged, &run->inert)
-        if ((*logged)->event.kind == EVENT_READ && is_of_checkpoint_read(act, (*logged)->event.path))
+        if ((*logged)->event.kind == EVENT_READ &&
+            is_of_checkpoint_read(act, (*logged)->event.path))
             return true;
     VEC_EACH (reading, &history->readings)
         if (run_key(history_version(history, reading->version)->run) == act->run &&

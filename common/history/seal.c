@@ -118,7 +118,8 @@ static int put_saved(struct sealing *sealing, const struct logged *logged, struc
         notice(NOTICE_WARNING, "the save of '%s' may be damaged: cannot sync it: %s", event->path,
                strerror(-result));
         sealing->version.incomplete = true;
-        sealing->act->group->reason = (struct reason){JUDGED_BROKEN, RULE_SAVE_FAILED, .lacks = event->path};
+        sealing->act->group->reason =
+            (struct reason){JUDGED_BROKEN, RULE_SAVE_FAILED, .lacks = event->path};
     }
     return hashed ? put_present(sealing, event, entry) : 0;
 }
@@ -138,8 +139,7 @@ static int put_spoiled(struct sealing *sealing, const struct event *event, struc
 static int put_event(struct sealing *sealing, const struct logged *logged)
 {
     const struct event *event = &logged->event;
-    struct entry entry = {
-                          .type = ENTRY_FILE,
+    struct entry entry = {.type = ENTRY_FILE,
                           .minor = event->flags & EVENT_MINOR,
                           .stamp = event->after,
                           .hash = event->hash};
@@ -159,8 +159,7 @@ static int put_event(struct sealing *sealing, const struct logged *logged)
     case EVENT_FOLDER:
         return put_present(sealing, event, (struct entry){.type = ENTRY_FOLDER});
     case EVENT_SYMLINK:
-        entry =
-            (struct entry){.type = ENTRY_SYMLINK, .minor = true, .link = event->link};
+        entry = (struct entry){.type = ENTRY_SYMLINK, .minor = true, .link = event->link};
         live_stamp(sealing->history, event->path, &entry.stamp);
         return put_present(sealing, event, entry);
     default:

@@ -3,7 +3,7 @@
 
 #include "history/runs.h"
 
-/* `list` are the acts, all from the logs, in order. `draft` has what the caller knows of the version,
- * and gets its number. Acts that changed nothing make no version. */
+/* `list` are the acts, all from the logs, in order. `draft` has what the caller knows of the
+ * version, and gets its number. Acts that changed nothing make no version. */
 int seal_acts(struct history *history, const struct logs *logs, struct act *const *list,
               size_t count, struct version *draft);

@@ -39,7 +39,8 @@ static int walk_into(struct walk *walk, int parent, const char *path, bool in_st
     const char *name = path_base(path);
     bool step = folder_classify(name, strlen(name)) >= FOLDER_NUMBER;
     const struct framework *nesting = framework_nesting_in(path, strcspn(path, "/"));
-    bool on_the_way = depth ? step && nesting && str_starts(name, nesting->nested) : step || nesting;
+    bool on_the_way =
+        depth ? step && nesting && str_starts(name, nesting->nested) : step || nesting;
     if (*name == '.' || depth > DEPTH_MAX || !(in_step || on_the_way))
         return 0;
     AUTO_CLOSE int folder = dir_open_at(parent, name);
@@ -87,7 +88,8 @@ static int walk_folder(struct walk *walk, int folder, const char *below, bool in
         if (!wanted || !(S_ISREG(stamp.mode) || S_ISLNK(stamp.mode)) ||
             (!in_step && dataset_is_marked(&history->store, path)))
             continue;
-        walk->found_checkpoint |= class == NAME_CHECKPOINT || framework_with(TRAIT_CHECKPOINT, *name);
+        walk->found_checkpoint |=
+            class == NAME_CHECKPOINT || framework_with(TRAIT_CHECKPOINT, *name);
         TRY(strings_add(&walk->survey->paths, path));
     }
     return 0;

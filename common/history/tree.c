@@ -54,7 +54,8 @@ int tree_rewind(const struct history *history, struct tree *tree, uint32_t versi
     for (; tree->version > version; tree->version--) {
         const struct version *undone = history_version(history, tree->version);
         for (size_t i = 0; undone && i < undone->changes.count; i++)
-            TRY(tree_path(history, undone->changes.items[i]) ? undo(tree, undone->changes.items[i]) : 0);
+            TRY(tree_path(history, undone->changes.items[i]) ? undo(tree, undone->changes.items[i])
+                                                             : 0);
     }
     return 0;
 }

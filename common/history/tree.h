@@ -10,8 +10,8 @@ struct tree {
     uint32_t version;
 };
 
-/* The entry's path as it is shown. Where an experiment's folder was named, a tree has only what lies
- * in it, and paths start there; for any other entry this is NULL. */
+/* The entry's path as it is shown. Where an experiment's folder was named, a tree has only what
+ * lies in it, and paths start there; for any other entry this is NULL. */
 const char *tree_path(const struct history *history, const struct entry *entry);
 
 int tree_of(const struct history *history, uint32_t version, struct tree *tree);

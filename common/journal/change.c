@@ -192,8 +192,8 @@ int change_rename(const struct place *from, const struct place *to, bool still_o
 void change_record(const struct place *place, unsigned flags)
 {
     AUTO_CLOSE int fd = place->allowed ? file_open_regular(AT_FDCWD, place->path, NULL) : -1;
-    if (fd < 0 || !(place_covers(place, fd) ||
-                    (place->protection == IF_NEAR_A_SAVE && (flags & EVENT_MINOR))))
+    if (fd < 0 ||
+        !(place_covers(place, fd) || (place_may_be_sidecar(place) && (flags & EVENT_MINOR))))
         return;
     if (!place->has_store && dataset_surrounds(place, place->path) &&
         dataset_is_sample(place->path))

@@ -36,7 +36,8 @@ static int collect(const char *top, const char *below, int depth, struct content
             TRY(collect(top, path, depth + 1, list));
         } else if (S_ISREG(stamp.mode) && class > NAME_TEMP) {
             TRY(list->files.count < ENTRIES_MAX ? strings_add(&list->files, path) : -E2BIG);
-            list->has_checkpoint |= class == NAME_CHECKPOINT || framework_with(TRAIT_CHECKPOINT, *name);
+            list->has_checkpoint |=
+                class == NAME_CHECKPOINT || framework_with(TRAIT_CHECKPOINT, *name);
         }
     }
     return 0;

@@ -122,6 +122,13 @@ bool name_may_start_resume(const char *name)
            is_pth_series(name, extension);
 }
 
+bool name_may_be_sidecar(const char *name)
+{
+    enum extension extension = extension_of(strrchr(name, '.'));
+    return extension == EXTENSION_NONE || extension == EXTENSION_TEXT ||
+           extension == EXTENSION_JSON;
+}
+
 bool path_suggests_checkpoint(const char *path)
 {
     const char *tail = path + strlen(path);

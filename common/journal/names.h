@@ -21,6 +21,8 @@ enum name_class {
 enum name_class name_classify(const char *name);
 /* A quicker and looser test, for every stat(): could a resume start by looking at this name? */
 bool name_may_start_resume(const char *name);
+/* As quick, for the lesser names that a resume may start with: meta.json, last_checkpoint. */
+bool name_may_be_sidecar(const char *name);
 /* Whether the file's name or its nearest folders speak of models, optimizers or checkpoints. */
 bool path_suggests_checkpoint(const char *path);
 bool name_is_ours(const char *name);

@@ -179,6 +179,13 @@ bool file_is_known_format(int fd)
     return format_recognise(&source) != NULL;
 }
 
+bool place_may_be_sidecar(const struct place *place)
+{
+    return place->protection == IF_NEAR_A_SAVE ||
+           (place->protection == IF_KNOWN_FORMAT && place->has_store &&
+            !strchr(path_base(place->path), '.'));
+}
+
 bool place_covers(const struct place *place, int fd)
 {
     return place->protection == PROTECTED ||

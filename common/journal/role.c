@@ -73,7 +73,9 @@ static void mask(const char *name, bool is_folder, bool below_step, struct role 
         if (below_step && meaning == UNLABELLED && (value != role->count || value < 100))
             meaning = KEPT;
         if (meaning == UNLABELLED)
-            meaning = counted ? SCORE : is_folder || framework_with(TRAIT_COUNTS_STEP, name) ? STEP : EPOCH;
+            meaning = counted                                                ? SCORE
+                      : is_folder || framework_with(TRAIT_COUNTS_STEP, name) ? STEP
+                                                                             : EPOCH;
         if ((meaning == EPOCH || meaning == STEP) && !below_step) {
             note(role, meaning, value);
             counted = true;

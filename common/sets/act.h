@@ -124,7 +124,7 @@ struct job_facts {
 };
 
 /* The acts of the set among the first `extent`. */
-#define EACH_ACT(each, facts, extent) \
+#define EACH_ACT(each, facts, extent)                                               \
     for (struct act *each = (facts)->acts; each < (facts)->acts + (extent); each++) \
         if (each->in_set)
 

@@ -91,7 +91,8 @@ static const struct act *earlier_save(const struct scan *scan, const struct act 
 
 static bool repeats(const struct scan *scan, const struct act *act)
 {
-    const struct act *earlier = act_is_major(act) ? earlier_save(scan, act, act->name.role.name) : NULL;
+    const struct act *earlier =
+        act_is_major(act) ? earlier_save(scan, act, act->name.role.name) : NULL;
     if (!earlier || (act->flags & EVENT_CONTINUES))
         return false;
     /* A save that failed may be tried again, as long as nothing was saved meanwhile. */
@@ -143,8 +144,8 @@ static const struct act *first_major(const struct scan *scan)
     return NULL;
 }
 
-/* After a short save, the next checkpoint can begin with a file that the short one left out. Its step
- * key shows that; or else that it used to come first, and now comes after a pause. */
+/* After a short save, the next checkpoint can begin with a file that the short one left out. Its
+ * step key shows that; or else that it used to come first, and now comes after a pause. */
 static bool follows_short_save(const struct scan *scan, const struct act *act)
 {
     const struct act *major = first_major(scan);
@@ -179,7 +180,8 @@ static bool starts_next(const struct scan *scan, const struct act *act)
         return scan->saved > 0;
     if (act->kind == ACT_FOLDER && scan->saved && !has_sets_number(scan, act))
         return true;
-    return has_other_number(scan, act) || repeats(scan, act) || is_of_other_folder(scan, act) || follows_short_save(scan, act);
+    return has_other_number(scan, act) || repeats(scan, act) || is_of_other_folder(scan, act) ||
+           follows_short_save(scan, act);
 }
 
 static bool came_with_first(const struct scan *scan, const struct act *act)
@@ -223,7 +225,8 @@ static size_t start_of_new_series(const struct scan *scan, size_t next)
     bool unbroken = pause_before(scan, start) <= PAUSE_OF_WORK;
     for (size_t at = start - 1; is_newcomer(scan, &scan->acts[at], act->writer); at--) {
         bool paused = pause_before(scan, at) > PAUSE_OF_WORK;
-        if ((unbroken && paused) || (first->name.stem && scan->acts[at].name.stem == first->name.stem))
+        if ((unbroken && paused) ||
+            (first->name.stem && scan->acts[at].name.stem == first->name.stem))
             start = at;
         unbroken &= !paused;
     }
@@ -298,8 +301,9 @@ static int shortfall_of(const struct scan *scan, struct shortfall *shortfall)
         shortfall->failed |= reason->rule == RULE_SAVE_FAILED;
         shortfall->marker |= reason->rule == RULE_LACKS_LAYOUT && act->group->earlier;
         shortfall->member |= reason->rule != RULE_SAVE_FAILED;
-        shortfall->allowance = MAX(shortfall->allowance,
-                                   member_allowance(map_get(&groups.members.by_role, reason->lacks)));
+        shortfall->allowance =
+            MAX(shortfall->allowance,
+                member_allowance(map_get(&groups.members.by_role, reason->lacks)));
     }
     return 0;
 }
@@ -436,8 +440,8 @@ static int end_by_writers(const struct scan *scan, struct set *set)
     }
     if (!alive && !(more_may_come && (facts->patient || shortfall.member)))
         return 0;
-    bool for_ever = alive && (writing || shortfall.marker || shortfall.failed ||
-                              (folder && !scan->saved));
+    bool for_ever =
+        alive && (writing || shortfall.marker || shortfall.failed || (folder && !scan->saved));
     int64_t needed = rest_needed(scan, &shortfall);
     set->due = for_ever ? 0 : needed - MIN(needed, facts->idle);
     /* While another writer may come, only a long wait shows that none will. */

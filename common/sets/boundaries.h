@@ -1,6 +1,6 @@
 /* Where one checkpoint ends and the next begins. A pause alone does not end a set; names do, or the
- * end of its writers. A set whose writers rest can be shown as a version, but is judged only once it
- * has ended, since the rest of it may still come. */
+ * end of its writers. A set whose writers rest can be shown as a version, but is judged only once
+ * it has ended, since the rest of it may still come. */
 #pragma once
 
 #include "sets/verdict.h"

@@ -14,7 +14,8 @@ struct itinerary {
         struct series *series;
         uint32_t version;
         bool repeated;
-    }) visits;
+    })
+    visits;
     size_t scanned;
 };
 
@@ -135,7 +136,8 @@ static int itinerary_of(struct deriving *deriving, uint64_t process, struct itin
 /* A B A ties the two, and so does A A B B A A B B. A A B B A A does not: that is a notebook that
  * has gone back to its first model. A series that never repeats goes with the one before it, unless
  * it comes in a version that begins `anew`. */
-static int tie_by_turns(struct itinerary *itinerary, struct series *series, const struct act *act, bool anew)
+static int tie_by_turns(struct itinerary *itinerary, struct series *series, const struct act *act,
+                        bool anew)
 {
     struct visit *last = itinerary->visits.count ? VEC_LAST(&itinerary->visits) : NULL;
     if (last && last->series == series) {
@@ -163,7 +165,8 @@ static void tie_by_version(const struct deriving *deriving, const struct act *le
 {
     struct series *first = series_of(deriving->experiments, lead);
     if (lead->process == act->process) {
-        bool both_new = first->first_version == act->version && series->first_version == act->version;
+        bool both_new =
+            first->first_version == act->version && series->first_version == act->version;
         bool only_here = !first->repeats && !first->tied_to && first->last_version == act->version;
         if ((both_new || only_here) && !first->home && !series->home)
             tie(series, first, TIE_SAVED_WITH);
@@ -191,7 +194,8 @@ static void tie_by_reading(const struct deriving *deriving, const struct act *re
 /* Whether a series that will repeat begins in the version whose first save is `lead`. */
 static bool begins_series(const struct deriving *deriving, const struct act *lead)
 {
-    for (const struct act *act = lead; act < deriving->end && act->version == lead->version; act++) {
+    for (const struct act *act = lead; act < deriving->end && act->version == lead->version;
+         act++) {
         const struct series *series = series_of(deriving->experiments, act);
         if (series && series->repeats && series->first_version == act->version)
             return true;
@@ -212,7 +216,8 @@ static int tie_all(struct deriving *deriving)
         lead = lead && lead->version == act->version ? lead : act;
         struct itinerary *itinerary;
         TRY(itinerary_of(deriving, act->process, &itinerary));
-        TRY(tie_by_turns(itinerary, series, act, act == lead && !series->saved && begins_series(deriving, lead)));
+        TRY(tie_by_turns(itinerary, series, act,
+                         act == lead && !series->saved && begins_series(deriving, lead)));
         if (act != lead)
             tie_by_version(deriving, lead, act, series);
         series->process = act->process;

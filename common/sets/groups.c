@@ -29,7 +29,9 @@ static void join(struct member *member, struct member *other, enum bond bond)
     if (member == other)
         return;
     member->bond = member->bond ? member->bond : bond;
-    other->bond = other->bond ? other->bond : bond == BOND_STATE || bond == BOND_SIDECAR ? BOND_REWRITTEN : bond;
+    other->bond = other->bond                                  ? other->bond
+                  : bond == BOND_STATE || bond == BOND_SIDECAR ? BOND_REWRITTEN
+                                                               : bond;
     root_of(member)->parent = root_of(other);
 }
 
@@ -119,7 +121,10 @@ static int join_by_company(struct forming *forming, struct member *member)
     AUTO_BUF struct buf key = {0};
     buf_printf(&key, "company %u %llx", family_of(member), (unsigned long long)member->sets);
     return join_by(forming, member,
-                   numbered ? BOND_NUMBER : member->sets ? BOND_REWRITTEN : BOND_SHARD, &key);
+                   numbered       ? BOND_NUMBER
+                   : member->sets ? BOND_REWRITTEN
+                                  : BOND_SHARD,
+                   &key);
 }
 
 /* How well `weights` would do as what `member` is saved for; 0 if not at all. */

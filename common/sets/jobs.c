@@ -26,7 +26,8 @@ static int observe(const struct act *act, struct map *savers, struct conduct *co
     if (!act_is_major(act))
         return 0;
     enum part part = part_of(act);
-    conduct->repeats |= map_get(savers, act->name.role.name) == conduct && !(act->flags & EVENT_CONTINUES);
+    conduct->repeats |=
+        map_get(savers, act->name.role.name) == conduct && !(act->flags & EVENT_CONTINUES);
     conduct->has_weights |= !part_is_state(part) && part != PART_OUTPUT;
     conduct->has_shards |= part == PART_SHARD;
     return map_put(savers, act->name.role.name, conduct);

@@ -47,8 +47,9 @@ static bool holds_only_early_files(const struct group *group, const struct frame
     VEC_EACH (member, &group->members) {
         if ((*member)->minor || !member_counts(*member))
             continue;
-        if (!framework_names(row, TRAIT_EARLY, (*member)->role + (*member)->sample->name.home +
-                                                   ((*member)->sample->name.home > 0)))
+        if (!framework_names(row, TRAIT_EARLY,
+                             (*member)->role + (*member)->sample->name.home +
+                                 ((*member)->sample->name.home > 0)))
             return false;
         any = true;
     }

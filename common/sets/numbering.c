@@ -41,7 +41,8 @@ static int folder_of(struct survey *survey, const struct act *act, size_t length
 
 /* A step may be saved twice, but then it is the same step. A number in a name may count shards, so
  * it takes a word, a step key or a pause to show that it counts epochs. */
-static bool comes_again(const struct folder *folder, const struct act *earlier, const struct act *act)
+static bool comes_again(const struct folder *folder, const struct act *earlier,
+                        const struct act *act)
 {
     int keys = keys_compare(&earlier->holds, &act->holds);
     bool paused = earlier->process == act->process &&
@@ -59,11 +60,10 @@ static int observe(struct survey *survey, const struct act *act, size_t length)
     TRY(naming_of(act->path, false, true, &survey->arena, &inner.name));
     const struct act *earlier = map_get(&survey->by_role, inner.name.role.name);
     folder->repeats |= earlier && comes_again(folder, earlier, &inner);
-    survey->at_once |= folder->last && survey->current != folder && !act->ranked &&
-                       part_of(act) != PART_SHARD && folder->last->process == act->process &&
-                       survey->current->last->process != act->process &&
-                       str_equal(strchr(survey->current->first->path, '/'),
-                                 strchr(folder->first->path, '/'));
+    survey->at_once |=
+        folder->last && survey->current != folder && !act->ranked && part_of(act) != PART_SHARD &&
+        folder->last->process == act->process && survey->current->last->process != act->process &&
+        str_equal(strchr(survey->current->first->path, '/'), strchr(folder->first->path, '/'));
     folder->last = act;
     folder->key = keys_compare(&act->holds, &act->holds) ? &act->holds : folder->key;
     survey->current = folder;

@@ -93,8 +93,8 @@ void pointers_resolve(const struct job_facts *facts, size_t extent)
             counted = !counted && has_step_of(act, target) ? target : counted;
             before = target < act && act_is_major(target) && !target->name.copy ? target : before;
         }
-        /* A step that is written after a checkpoint of fixed names is a member of that. So is a text
-         * that names one, since the name stays the same. */
+        /* A step that is written after a checkpoint of fixed names is a member of that. So is a
+         * text that names one, since the name stays the same. */
         if (named && !act_is_numbered(named) && act->holds.part != PART_POINTER)
             named = NULL;
         if (named || (counted && (!fixed || (fixed == 1 && before && act_is_numbered(before)))))

@@ -41,8 +41,9 @@ void reason_put(struct buf *out, const struct reason *reason)
         return put_lack(out, reason, ", but it holds both weights and optimizer state");
     case RULE_SAVE_FAILED:
         buf_printf(out, "the save of '%s' failed or never ended%s", reason->lacks,
-                   reason->judgement == JUDGED_BROKEN ? ""
-                                                      : ", but there is none before it to go back to");
+                   reason->judgement == JUDGED_BROKEN
+                       ? ""
+                       : ", but there is none before it to go back to");
         return;
     case RULE_ENDED_WELL:
         return put_lack(out, reason, ", but its run did not fail");

@@ -20,8 +20,13 @@ static int remember(struct replay *replay, const struct act *list, size_t count)
 
 static int replay_job(struct replay *replay, struct act *list, size_t count)
 {
-    struct job_facts facts = {list,         count, replay->writers, replay->writer_count,
-                              replay->past, .declared = replay->declared, .idle = replay->idle};
+    struct job_facts facts = {list,
+                              count,
+                              replay->writers,
+                              replay->writer_count,
+                              replay->past,
+                              .declared = replay->declared,
+                              .idle = replay->idle};
     while (facts.count) {
         AUTO_SET struct set set = {0};
         facts.past_count = replay->past_count;

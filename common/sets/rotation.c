@@ -61,7 +61,8 @@ static const struct member *lost_target(const struct groups *groups, const struc
     return NULL;
 }
 
-/* The next numbered checkpoint came first; or a final model did, after which they have all served. */
+/* The next numbered checkpoint came first; or a final model did, after which they have all served.
+ */
 static bool was_replaced(const struct groups *groups, const struct member *deleted)
 {
     VEC_EACH (each, &groups->members.all) {
@@ -82,7 +83,8 @@ const struct member *rotation_left_without(const struct groups *groups, const st
             continue;
         if (member->bond == BOND_POINTER
                 ? was_rotated(member) || lost_target(groups, member)
-                : was_rotated(member) && (!member->minor || act_is_numbered(member->sample)) && !was_replaced(groups, member) &&
+                : was_rotated(member) && (!member->minor || act_is_numbered(member->sample)) &&
+                      !was_replaced(groups, member) &&
                       (member->sets & group->earlier & -group->earlier))
             return member;
     }

@@ -95,14 +95,16 @@ static bool is_vouched_for(const struct evidence *evidence, const struct member 
 {
     const struct member *marker = evidence->layout.marker;
     return evidence->layout.satisfied && !strpbrk(path_base(marker->role), "0123456789") &&
-           path_same_folder(marker->role, member->role) && used_to_precede(evidence, member, marker, false);
+           path_same_folder(marker->role, member->role) &&
+           used_to_precede(evidence, member, marker, false);
 }
 
 static bool is_missing(const struct evidence *evidence, const struct member *member)
 {
     return evidence->saved && !member->now && !evidence->fresh &&
            member_need(member, &evidence->layout) != NEED_NONE && member->last &&
-           !is_vouched_for(evidence, member) && !was_cut_otherwise(evidence->group, member) && !is_up_to_date(evidence->group, member);
+           !is_vouched_for(evidence, member) && !was_cut_otherwise(evidence->group, member) &&
+           !is_up_to_date(evidence->group, member);
 }
 
 static bool blame(struct evidence *evidence, const struct member *member)
@@ -203,10 +205,10 @@ static bool lacks_layout(struct evidence *evidence)
     enum folder_class class;
     /* A resume picks even an empty folder. One for samples has no checkpoints in its past. */
     if (folder && !evidence->weights_saved && !evidence->state_saved &&
-        (evidence->earlier || (path_step_folder(folder->path + folder->name.home +
-                                                    (folder->name.home > 0),
-                                                true, &class) &&
-                               class == FOLDER_CHECKPOINT))) {
+        (evidence->earlier ||
+         (path_step_folder(folder->path + folder->name.home + (folder->name.home > 0), true,
+                           &class) &&
+          class == FOLDER_CHECKPOINT))) {
         *reason = (struct reason){.lacks = folder->path};
         return true;
     }
@@ -214,7 +216,8 @@ static bool lacks_layout(struct evidence *evidence)
         (layout->guessed && (evidence->ending.kind != ENDING_DIED || evidence->silence > SLACK)))
         return false;
     const char *markers = layout->framework->names[TRAIT_MARKER];
-    const char *first = arena_prefix(&evidence->groups->members.arena, markers, strcspn(markers, " "));
+    const char *first =
+        arena_prefix(&evidence->groups->members.arena, markers, strcspn(markers, " "));
     *reason = (struct reason){.lacks = first ? first : markers, .layout = layout->framework->name};
     return true;
 }
@@ -231,27 +234,30 @@ static bool serves_absent_model(const struct group *group, const struct member *
     return false;
 }
 
-/* Its writer has gone on to a file that used to come after it, to its rotation, or to another model altogether. So it
- * was left out on purpose, and the end did not cut it off. Shards come in no order. */
+/* Its writer has gone on to a file that used to come after it, to its rotation, or to another model
+ * altogether. So it was left out on purpose, and the end did not cut it off. Shards come in no
+ * order. */
 static bool was_passed_by(const struct evidence *evidence, const struct member *member)
 {
     const struct act *last_own = NULL;
     if (member->part == PART_SHARD)
         return false;
     VEC_EACH (own, &evidence->group->members)
-        last_own = member_is_saved(*own) && (!last_own || (*own)->now > last_own) ? (*own)->now : last_own;
-    for (const struct act *act = last_own; member->before_rotation && act &&
-                                           act < evidence->facts->acts + evidence->extent; act++)
+        last_own =
+            member_is_saved(*own) && (!last_own || (*own)->now > last_own) ? (*own)->now : last_own;
+    for (const struct act *act = last_own;
+         member->before_rotation && act && act < evidence->facts->acts + evidence->extent; act++)
         if (act->in_set && act->kind == ACT_DELETED && act->process == last_own->process)
             return true;
     VEC_EACH (each, &evidence->groups->members.all) {
         const struct member *other = *each;
         if (!other->now)
             continue;
-        if (other->sets ? used_to_precede(evidence, member, other, true)
-                        : last_own && other->now > last_own && other->now->process == last_own->process &&
-                              other->group != evidence->group && member_may_be_weights(other) &&
-                              time_span(last_own->ended, other->now->began) > PAUSE_OF_WORK)
+        if (other->sets
+                ? used_to_precede(evidence, member, other, true)
+                : last_own && other->now > last_own && other->now->process == last_own->process &&
+                      other->group != evidence->group && member_may_be_weights(other) &&
+                      time_span(last_own->ended, other->now->began) > PAUSE_OF_WORK)
             return true;
     }
     return false;
@@ -306,7 +312,8 @@ static bool is_mere_sidecar(const struct evidence *evidence, const struct member
 static bool was_due(const struct evidence *evidence, const struct member *member)
 {
     return evidence->silence <= member_allowance(member) && !is_mere_sidecar(evidence, member) &&
-           (evidence->earlier > 1 || key_is_stale(evidence, member)) && !was_passed_by(evidence, member);
+           (evidence->earlier > 1 || key_is_stale(evidence, member)) &&
+           !was_passed_by(evidence, member);
 }
 
 static bool lacks_in_time(struct evidence *evidence)
@@ -319,7 +326,8 @@ static bool shows_stale(const struct evidence *evidence, const struct member *me
 {
     return evidence->earlier >= 3 && key_is_stale(evidence, member) &&
            !is_mere_sidecar(evidence, member) &&
-           !(member_may_be_weights(member) && times_had(member) < evidence->earlier) && !was_passed_by(evidence, member);
+           !(member_may_be_weights(member) && times_had(member) < evidence->earlier) &&
+           !was_passed_by(evidence, member);
 }
 
 static bool keys_disagree(struct evidence *evidence)
@@ -388,7 +396,8 @@ static void judge(struct evidence *evidence)
     while (!TABLE[rule].fits(evidence))
         rule++;
     reason->rule = rule;
-    /* What a run that ended well has left is not taken away, unless something comes in its stead. */
+    /* What a run that ended well has left is not taken away, unless something comes in its stead.
+     */
     bool all_there_is = evidence->ending.kind == ENDING_EXITED && !evidence->earlier &&
                         evidence->saved && evidence->fresh;
     reason->judgement = TABLE[rule].broken && !all_there_is ? JUDGED_BROKEN

@@ -48,7 +48,8 @@ static bool read_status(uint32_t pid, struct process_status *status)
     return after_name &&
            sscanf(after_name,
                   ") %c %u %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %u %*s %llu",
-                  &status->state, &status->parent, &status->flags, &status->threads, &status->start) == 5;
+                  &status->state, &status->parent, &status->flags, &status->threads,
+                  &status->start) == 5;
 }
 
 /* In a new pid namespace /proc may still be the old one's. */

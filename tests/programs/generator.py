@@ -39,7 +39,9 @@ class Experiment:
     tag: str = ""
     home: str = ""
     calls: list = field(default_factory=list)
-    made: list = field(default_factory=list)  # the calls of each checkpoint that rotation may remove
+    made: list = field(
+        default_factory=list
+    )  # the calls of each checkpoint that rotation may remove
 
     def __post_init__(self):
         rng = self.rng
@@ -51,7 +53,9 @@ class Experiment:
             self.members[:2] = self.members[1::-1]
         self.numbered = self.layout in ("numbered", "folders")
         self.form = rng.choice(
-            ["step_{}", "checkpoint-{}", "epoch_{}"] if self.layout == "folders" else ["-{}", "_{:04}"]
+            ["step_{}", "checkpoint-{}", "epoch_{}"]
+            if self.layout == "folders"
+            else ["-{}", "_{:04}"]
         )
         self.keyed, self.by_temp = rng.random() < 0.7, rng.random() < 0.25
         self.pointer = rng.choice(["", "", "text", "link"]) if self.numbered else ""
@@ -87,11 +91,15 @@ class Experiment:
         while self.keep and len(self.made) > kept:
             for call in reversed(self.made.pop(0)):
                 verb = "rmdir" if call.verb == "mkdir" else "remove"
-                self.add(verb, call.path, unit="main" if self.rotates_first else "rotation", epoch=epoch)
+                self.add(
+                    verb, call.path, unit="main" if self.rotates_first else "rotation", epoch=epoch
+                )
 
     def point(self, epoch):
         folder = self.layout == "folders"
-        target = (self.folder(epoch) if folder else self.path(self.weights, epoch))[len(self.home) :]
+        target = (self.folder(epoch) if folder else self.path(self.weights, epoch))[
+            len(self.home) :
+        ]
         if self.pointer == "link" and any(call.verb == "link" for call in self.calls):
             self.add("remove", self.pointer_path, unit="pointer", epoch=epoch)
         self.add(self.pointer, self.pointer_path, target, "pointer", epoch)
@@ -111,7 +119,9 @@ class Experiment:
             self.rotate(self.keep, epoch)
 
     def save_twin(self, epoch):
-        self.add("save", self.named("last.pt" if self.numbered else f"epoch-{epoch}.pt"), epoch=epoch)
+        self.add(
+            "save", self.named("last.pt" if self.numbered else f"epoch-{epoch}.pt"), epoch=epoch
+        )
 
     def epoch(self, epoch):
         """Returns where in the calls its saves begin."""
@@ -138,7 +148,9 @@ class Experiment:
         if way == "twin" and self.twin:
             self.save_twin(epoch)
         elif way == "new name" and self.layout != "spread":
-            self.add("save", self.named(self.rng.choice(["final.pt", "interrupted.pt"])), epoch=epoch)
+            self.add(
+                "save", self.named(self.rng.choice(["final.pt", "interrupted.pt"])), epoch=epoch
+            )
         else:
             self.checkpoint(epoch, short=way == "weights")
 

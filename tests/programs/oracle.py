@@ -85,13 +85,20 @@ class Oracle:
         spares = self.experiment.keep > 1  # so that rotation removes none that a resume needs
         harmless = ("cut", "remove", "rmdir") if spares else ("cut",)
         changed = any(call.verb not in harmless for call in self.done)
-        if self.missing and self.is_checkpoint and not changed and any(call.verb != "cut" for call in self.done):
+        if (
+            self.missing
+            and self.is_checkpoint
+            and not changed
+            and any(call.verb != "cut" for call in self.done)
+        ):
             return OPEN
         if self.missing and changed and self.is_checkpoint:
             return self.kind_of_death()
         # The weights alone under a checkpoint's names, and then a bad end, are the very calls of a
         # run that was killed while it gathered its optimizer.
-        main = [c for c in self.last if c.unit == self.experiment.named("main") and c.verb == "save"]
+        main = [
+            c for c in self.last if c.unit == self.experiment.named("main") and c.verb == "save"
+        ]
         short = 0 < len(main) < len(self.experiment.members)
         if not main and not self.last:
             return self.kind_of_epoch_before()
@@ -106,7 +113,9 @@ class Oracle:
     def kind_of_epoch_before(self):
         """It died before its epoch had saved anything, so the last save is of the one before."""
         self.epoch -= 1
-        self.last = [call for call in self.experiment.calls if call.epoch == self.epoch and call.unit]
+        self.last = [
+            call for call in self.experiment.calls if call.epoch == self.epoch and call.unit
+        ]
         self.done, self.missing = [], []
         return self.kind() if self.epoch else GOOD
 

@@ -54,7 +54,11 @@ def wrong_experiments(program, listed):
     """A sibling shows itself to be one by saving again."""
     found = dict(word.rsplit("=", 1) for word in listed.split())
     numbers = [
-        {found[call.path] for call in experiment.calls if call.verb == "save" and call.path in found}
+        {
+            found[call.path]
+            for call in experiment.calls
+            if call.verb == "save" and call.path in found
+        }
         for experiment in program.experiments
         if len({call.epoch for call in experiment.calls if call.verb == "save"}) > 2
     ]
@@ -67,7 +71,9 @@ def test_no_good_work_is_undone_and_no_break_that_shows_is_left():
     stories = [story_of(program) for program in programs]
     answers = run(BUILD / "judge", input="".join(f"{words}\n" for words, _ in stories)).stdout
     kinds, faults = collections.Counter(), []
-    for program, (words, places), answer in zip(programs, stories, answers.splitlines(), strict=True):
+    for program, (words, places), answer in zip(
+        programs, stories, answers.splitlines(), strict=True
+    ):
         undone, _, experiments = answer.partition("|")
         found = after_undoing(program.calls, [places[int(act)] for act in undone.split()])
         kind, fault = Oracle(program).judge(found)

@@ -30,7 +30,9 @@ static void read_suffix(char *path, struct act *act)
         act->holds.epoch = strtod(mark + 1, NULL);
     if (*mark == '"' || *mark == '\'')
         act->holds.text = mark + 1;
-    act->holds.part = *mark == '\'' ? PART_POINTER : strchr(mark, '*') ? PART_EVERYTHING : PART_OTHER;
+    act->holds.part = *mark == '\''       ? PART_POINTER
+                      : strchr(mark, '*') ? PART_EVERYTHING
+                                          : PART_OTHER;
     pointer_read_step(&act->holds);
     bool checkpoint = *mark != '\'';
     *mark = '\0';
@@ -40,19 +42,24 @@ static void read_suffix(char *path, struct act *act)
 
 static void add_act(struct teller *teller, char *word)
 {
-    static const char SIGNS[] = {[ACT_SAVED] = ' ',  [ACT_FAILED] = '!', [ACT_PENDING] = '?',
-                                 [ACT_DELETED] = '-', [ACT_FOLDER] = '+', [ACT_WIPE] = ' ',
-                                 [ACT_READ] = '<',    '\0'};
+    static const char SIGNS[] = {
+        [ACT_SAVED] = ' ',  [ACT_FAILED] = '!', [ACT_PENDING] = '?', [ACT_DELETED] = '-',
+        [ACT_FOLDER] = '+', [ACT_WIPE] = ' ',   [ACT_READ] = '<',    '\0'};
     const char *sign = strchr(SIGNS, *word);
-    struct act act = {sign ? (enum act_kind)(sign - SIGNS) : ACT_SAVED, .holds = NO_HOLDING,
-                      .ranked = teller->writers[teller->writer].ranked, .writer = teller->writer,
-                      .process = teller->writer + 1, .run = teller->run, .began = teller->now};
+    struct act act = {sign ? (enum act_kind)(sign - SIGNS) : ACT_SAVED,
+                      .holds = NO_HOLDING,
+                      .ranked = teller->writers[teller->writer].ranked,
+                      .writer = teller->writer,
+                      .process = teller->writer + 1,
+                      .run = teller->run,
+                      .began = teller->now};
     word += sign != NULL;
     act.flags = *word == '>' ? EVENT_MOVED : *word == '&' ? EVENT_APPENDED : 0;
     act.path = word += act.flags != 0;
     act.ended = teller->now += MILLISECOND;
     read_suffix(word, &act);
-    act.content = act.holds.text ? strlen(act.holds.text) + strtoull(act.holds.text, NULL, 36) : (uint64_t)act.ended;
+    act.content = act.holds.text ? strlen(act.holds.text) + strtoull(act.holds.text, NULL, 36)
+                                 : (uint64_t)act.ended;
     AUTO_FREE char *plain = strndup(act.path, strlen(act.path) - str_ends(act.path, "/"));
     uintptr_t run_of_file = (uintptr_t)map_get(&teller->files, plain);
     act.fresh = !run_of_file;
@@ -86,7 +93,9 @@ static void read_word(struct teller *teller, char *word)
         teller->run++;
     } else if (str_equal(word, ".exit") || str_equal(word, ".stop") || str_equal(word, ".kill")) {
         end_writer(teller, teller->writer,
-                   word[1] == 'e' ? WRITER_EXITED : word[1] == 's' ? WRITER_STOPPED : WRITER_FAILED);
+                   word[1] == 'e'   ? WRITER_EXITED
+                   : word[1] == 's' ? WRITER_STOPPED
+                                    : WRITER_FAILED);
     } else if (*word) {
         add_act(teller, word);
     }
@@ -118,7 +127,8 @@ static void add_word(struct buf *out, const char *prefix, const char *word)
     buf_printf(out, "%s%s%s", out->length ? " " : "", prefix, word);
 }
 
-static void make_version(struct teller *teller, const struct job_facts *facts, const struct set *set)
+static void make_version(struct teller *teller, const struct job_facts *facts,
+                         const struct set *set)
 {
     teller->version++;
     VEC_EACH (read, &teller->reads)
@@ -150,7 +160,9 @@ static int note_set(const struct job_facts *facts, const struct set *set, void *
         }
     }
     buf_printf(&telling->sets, "%s%zu%s", telling->sets.length ? " " : "", count,
-               set->state == SET_OPEN ? "?" : broken ? "!" : "");
+               set->state == SET_OPEN ? "?"
+               : broken               ? "!"
+                                      : "");
     VEC_EACH (group, &set->groups.all)
         if (set->last && (*group)->reason.judgement != JUDGED_WHOLE)
             add_word(&telling->rules, (*group)->reason.judgement == JUDGED_BROKEN ? "" : "~",
@@ -178,16 +190,17 @@ struct telling story_tell(const struct story *story)
     struct teller teller = {.writer_count = 1, .run = 1};
     for (size_t i = 0; i < WRITERS_MAX; i++)
         teller.writers[i] = (struct run_writer){.host = story->many_hosts ? i : 0, .rank = NO_RANK};
-    for (char *rest = arena_text(&teller.arena, story->words), *word; (word = strsep(&rest, " \n"));)
+    for (char *rest = arena_text(&teller.arena, story->words), *word;
+         (word = strsep(&rest, " \n"));)
         read_word(&teller, word);
     for (uint32_t i = 0; i < teller.writer_count; i++)
         if (!teller.ended[i])
             end_writer(&teller, i, story->end);
     name_all(&teller);
-    AUTO_REPLAY struct replay replay = {teller.told.items,   teller.told.count,
-                                        teller.writers,      teller.writer_count,
-                                        story->declared,     story->idle_seconds * SECOND,
-                                        note_set,            .context = &teller};
+    AUTO_REPLAY struct replay replay = {teller.told.items, teller.told.count,
+                                        teller.writers,    teller.writer_count,
+                                        story->declared,   story->idle_seconds * SECOND,
+                                        note_set,          .context = &teller};
     MUST(replay_run(&replay));
     list_experiments(&teller);
     VEC_FREE(&teller.told);

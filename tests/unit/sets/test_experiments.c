@@ -9,7 +9,8 @@ struct row {
 static void check(const struct row *rows, size_t count)
 {
     for (const struct row *row = rows; row < rows + count; row++) {
-        AUTO_TELLING struct telling told = story_tell(&(struct story){row->words, .end = WRITER_EXITED});
+        AUTO_TELLING struct telling told =
+            story_tell(&(struct story){row->words, .end = WRITER_EXITED});
         cr_expect_str_eq(buf_text(&told.experiments), row->experiments, "%s: got '%s'", row->what,
                          buf_text(&told.experiments));
     }
@@ -23,9 +24,11 @@ Test(experiments, these_belong_together)
         {"a final model", "a.pt a.pt ~9000 z.pt", "a.pt=1 z.pt=1"},
         {"ranks", "@0=0 a.pt @1=1 b.pt @0 a.pt @1 b.pt", "a.pt=1 b.pt=1"},
         {"ranks in folders", "@0=0 0/m.pt @1=1 1/m.pt @0 0/m.pt @1 1/m.pt", "0/m.pt=1 1/m.pt=1"},
-        {"forked shards", "@0 rank0.pt @1 rank1.pt @0 rank0.pt @1 rank1.pt", "rank0.pt=1 rank1.pt=1"},
+        {"forked shards", "@0 rank0.pt @1 rank1.pt @0 rank0.pt @1 rank1.pt",
+         "rank0.pt=1 rank1.pt=1"},
         {"short-lived children", "a.pt .exit @1 b.pt .exit @2 a.pt .exit @3 b.pt", "a.pt=1 b.pt=1"},
-        {"a helper that saves the state", "a.pt @1 optim.pt @0 a.pt @1 optim.pt", "a.pt=1 optim.pt=1"},
+        {"a helper that saves the state", "a.pt @1 optim.pt @0 a.pt @1 optim.pt",
+         "a.pt=1 optim.pt=1"},
         {"a launch that goes on", "m-1.pt .exit | @1 m-2.pt", "m-1.pt=1 m-2.pt=1"},
         {"or resumes", "a.pt a.pt .exit | @1 <a.pt b.pt b.pt", "a.pt=1 b.pt=1"},
         {"steps", "100/m.pt:0 200/m.pt:0 300/m.pt:1", "100/m.pt=1 200/m.pt=1 300/m.pt=1"},

@@ -200,8 +200,8 @@ Test(sets, in_any_story_each_act_is_in_exactly_one_set)
             left += *word != '@' && *word != '~';
             buf_printf(&words, "%s ", word);
         }
-        AUTO_TELLING struct telling told =
-            story_tell(&(struct story){words.data, .end = seed % 2 ? WRITER_FAILED : WRITER_EXITED});
+        AUTO_TELLING struct telling told = story_tell(
+            &(struct story){words.data, .end = seed % 2 ? WRITER_FAILED : WRITER_EXITED});
         cr_assert_null(strchr(buf_text(&told.sets), '?'), "seed %u: %s", seed, words.data);
         for (char *at = told.sets.data; at && *at; at += strspn(at, "! "))
             left -= strtol(at, &at, 10);

@@ -1,0 +1,56 @@
+"""Small texts beside a checkpoint: they go back with it, before a resume can read them."""
+
+import os
+from pathlib import Path
+
+import pytest
+from support import SHIM, protected, run
+from support.saves import epoch_in, program
+
+KILLED_BETWEEN_FILES = """
+    name, renamed = sys.argv[1], sys.argv[2] == "renamed"
+    for epoch in range(1, 5):
+        save(f"out/net-{epoch}.pt", epoch)
+        with open("out/draft.tmp" if renamed else f"out/{name}", "w") as file:
+            file.write(f"net-{epoch}.pt")
+        if renamed:
+            os.rename("out/draft.tmp", f"out/{name}")
+        if epoch == 4:
+            die()
+        save(f"out/optimizer-{epoch}.pt", epoch)
+"""
+
+
+@pytest.mark.parametrize("how", ["rewritten", "renamed"])
+@pytest.mark.parametrize("name", ["where.json", "where.txt", "where.yaml", "newest_save"])
+def test_a_resume_that_starts_with_a_small_text_finds_it_recovered(name, how):
+    protected(*program(KILLED_BETWEEN_FILES, name, how), status=-9)
+    assert Path("out", name).read_text() == "net-4.pt"
+    assert protected("cat", f"out/{name}").stdout == "net-3.pt"
+    assert not os.path.exists("out/net-4.pt")
+    assert epoch_in("out/net-3.pt") == 3
+
+
+def test_a_resume_that_starts_with_a_text_in_a_step_folder_does_not_find_a_broken_one():
+    code = """
+        for step in range(1, 5):
+            save(f"out/step_{step}/net.pt", step)
+            with open(f"out/step_{step}/where.json", "w") as file:
+                file.write("{}")
+            if step == 4:
+                die()
+            save(f"out/step_{step}/optimizer.pt", step)
+    """
+    protected(*program(code), status=-9)
+    assert protected(*program("print(os.path.exists('out/step_4/where.json'))")).stdout == "False\n"
+
+
+def test_a_folder_of_texts_is_asked_for_its_store_once_and_not_for_each_text():
+    os.mkdir("labels")
+    texts = [Path(f"labels/{number}.json") for number in range(200)]
+    for text in texts:
+        text.write_text("{}")
+    run("strace", "-o", "trace", "-ttt", "-E", f"LD_PRELOAD={SHIM}", "cat", *texts)
+    calls = Path("trace").read_text().splitlines()
+    seconds_touched = int(float(calls[-1].split()[0]) - float(calls[0].split()[0])) + 2
+    assert 1 <= sum("labels/.ckptsafe" in call for call in calls) <= seconds_touched
