@@ -133,8 +133,8 @@ static int add_breach(const struct explaining *explaining, const struct breach *
 {
     struct history *history = explaining->history;
     AUTO_PLAN struct plan plan = {0};
-    bool asked = !breach->tracks.count || (explaining->role && breach->reason.lacks &&
-                                           str_equal(explaining->role, breach->reason.lacks));
+    bool asked = !breach->tracks.count ||
+                 (breach->reason.lacks && str_equal(explaining->path, breach->reason.lacks));
     VEC_EACH (track, &breach->tracks)
         asked |= is_asked(explaining, (*track)->path);
     if (!asked)

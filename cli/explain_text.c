@@ -40,7 +40,7 @@ static void print_experiment(const json_t *experiment)
     long long versions = number_at(experiment, "versions");
     const char *label = text_at(experiment, "label");
     say("experiment %lld: %lld version%s%s%s", number_at(experiment, "line"), versions,
-        plural(versions), *label ? ", the latest " : "", label);
+        plural(versions), *label ? ", the latest whole one " : "", label);
     print_rows(json_object_get(experiment, "roles"), 2, "role", "reason");
     const json_t *groups = json_object_get(experiment, "groups");
     for (size_t i = 0; i < MIN(json_array_size(groups), ROWS_SHOWN); i++) {
@@ -54,7 +54,7 @@ static void print_experiment(const json_t *experiment)
     putchar('\n');
 }
 
-static void print_recovery(const json_t *recovery)
+static void print_recovery(const json_t *recovery, bool of_path)
 {
     const json_t *groups = json_object_get(recovery, "groups"),
                  *rescues = json_object_get(recovery, "rescues");
@@ -75,9 +75,10 @@ static void print_recovery(const json_t *recovery)
         say("recovery would give '%s' its name: it was whole when its writer died",
             json_string_value(json_array_get(rescues, i)));
     if (!unfinished && !json_array_size(groups) && !json_array_size(rescues))
-        say("recovery would do nothing%s", json_is_true(json_object_get(recovery, "saving"))
-                                               ? ": the writers of the open checkpoint are alive"
-                                               : "");
+        say("recovery would do nothing%s%s", of_path ? " to this path" : "",
+            json_is_true(json_object_get(recovery, "saving"))
+                ? ": the writers of the open checkpoint are alive"
+                : "");
 }
 
 void explanation_print(const json_t *report)
@@ -95,5 +96,5 @@ void explanation_print(const json_t *report)
         print_rows(unprotected, 2, "path", "reason");
         putchar('\n');
     }
-    print_recovery(json_object_get(report, "recovery"));
+    print_recovery(json_object_get(report, "recovery"), *text_at(report, "path"));
 }

@@ -53,6 +53,7 @@ int format_contents(const struct source *source, const char *name, struct conten
     TRY(family_check(source, name, &family, &contents->check));
     struct listing listing = {.contents = contents, .file_size = source->size};
     int result = list_family(family, span_of(source), &listing);
+    contents->json_ends_early = family == FAMILY_NONE && result == -ENODATA;
     /* What was found before a cut or an oddity stands. */
     if (result == 0 || result == -ENODATA || result == -EBADMSG)
         result = add_rank_zero_values(source, &listing);

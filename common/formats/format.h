@@ -90,8 +90,9 @@ struct contents {
     struct check check;
     VEC(struct tensor) tensors;
     VEC(struct scalar) scalars;
-    strings keys;     /* the first of a pickled dict that have more under them than one value */
-    bool past_limits; /* so it lists nothing */
+    strings keys;         /* the first of a pickled dict that have more under them than one value */
+    bool past_limits;     /* so it lists nothing */
+    bool json_ends_early; /* it is empty, or an object that is never closed */
 };
 
 /* Lists what a file holds, in under 128 MiB. A JSON file has scalars only. Fails only on a read

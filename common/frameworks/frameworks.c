@@ -5,20 +5,21 @@ const struct framework FRAMEWORKS[] = {
      .names = {[TRAIT_COMPANION] = "trainer_state.json",
                [TRAIT_SIGN] = "training_args.bin",
                [TRAIT_MARKER] = "trainer_state.json",
-               [TRAIT_EARLY] = "checkpoint-#/model*.safetensors checkpoint-#/pytorch_model*.bin "
-                               "checkpoint-#/adapter_model.*",
+               [TRAIT_EARLY] = ("checkpoint-#/model*.safetensors checkpoint-#/pytorch_model*.bin "
+                                "checkpoint-#/adapter_model.*"),
                [TRAIT_PROGRESS] = "trainer_state.json",
                [TRAIT_NO_PROGRESS] = "*rng_state* *training_args*",
                [TRAIT_METRIC] = "log_history.loss"}},
     {"transformers",
-     .names = {[TRAIT_COMPANION] = "config.json *_config.json *.index.json tokenizer.json "
-                                   "special_tokens_map.json",
+     .names = {[TRAIT_COMPANION] = ("config.json *_config.json *.index.json tokenizer.json "
+                                    "special_tokens_map.json"),
                [TRAIT_NO_PROGRESS] = "*config* *token* *vocab* *.index.json"}},
     {"accelerate",
      .names = {[TRAIT_SIGN] = "random_states_*.pkl",
                [TRAIT_MARKER] = "random_states_*.pkl",
-               [TRAIT_EARLY] = "checkpoints/checkpoint_#/model*.safetensors "
-                               "checkpoints/checkpoint_#/*.bin checkpoints/checkpoint_#/scaler.pt",
+               [TRAIT_EARLY] =
+                   ("checkpoints/checkpoint_#/model*.safetensors "
+                    "checkpoints/checkpoint_#/*.bin checkpoints/checkpoint_#/scaler.pt"),
                [TRAIT_NO_PROGRESS] = "*random_states*",
                [TRAIT_NO_PROGRESS_KEY] = "torch_manual_seed"},
      .nest = "checkpoints", .nested = "checkpoint_"},

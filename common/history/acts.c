@@ -88,7 +88,7 @@ static enum act_kind kind_of(const struct event *event)
 static void read_holding(struct history *history, const struct event *event, struct act *act)
 {
     if (event->kind == EVENT_SYMLINK)
-        act->holds = (struct holding){PART_POINTER, NAN, NAN, event->link, NULL};
+        act->holds = (struct holding){PART_POINTER, NAN, NAN, .text = event->link};
     if (event->kind != EVENT_SAVE || !(event->flags & EVENT_HASHED))
         return;
     act->content = digest_of(event->hash);

@@ -54,7 +54,7 @@ int breaches_apply_group(struct history *history, const struct record *record)
         .reason = {record_number(record, "doubtful") ? JUDGED_DOUBTFUL : JUDGED_BROKEN,
                    rule < 0 ? RULE_RECORDED : rule, record_text(record, "lacks"),
                    record_text(record, "layout"), (unsigned)record_number(record, "had"),
-                   (unsigned)record_number(record, "of")},
+                   (unsigned)record_number(record, "of"), record_text(record, "file")},
         .orphaned = record_number(record, "orphaned"),
         .numbered = record_number(record, "numbered"),
         .home = (uint32_t)record_number(record, "home"),
@@ -106,7 +106,8 @@ int breaches_note_entry(struct history *history, struct entry *entry)
     for (size_t i = history->breaches.count; i-- > 0;) {
         const struct breach *breach = history->breaches.items[i];
         bool mended = version->kind == VERSION_RECOVERY || version->kind == VERSION_ROLLBACK;
-        bool replaces = breach == own && (!entry->minor || breach->tracks.count == 1 || mended);
+        bool replaces =
+            own && breach == own && (!entry->minor || breach->tracks.count == 1 || mended);
         if (breach->last < entry->version &&
             (replaces || (entry_is_checkpoint(entry) && version->kind != VERSION_RECOVERY &&
                           breach_has_role(history, breach, entry->track))))

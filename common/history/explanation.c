@@ -116,7 +116,8 @@ static int list_at(const struct history *history, const char *path, int depth, s
 int unprotected_list(const struct history *history, const char *below, size_t most,
                      unprotected_files *files)
 {
-    int result = list_at(history, below, 0, most, files);
+    int result =
+        *below && !path_is_versionable(below) ? 0 : list_at(history, below, 0, most, files);
     return result == -EACCES || result == -ENOENT ? 0 : result;
 }
 

@@ -94,6 +94,19 @@ static struct job *overwritten_by(const struct runs *runs, const struct job *job
     return NULL;
 }
 
+/* Its writer has ended and another job has saved since. Were its last set left open for a writer
+ * that may yet come, it would be numbered after that job's. */
+static bool is_overtaken(const struct runs *runs, const struct job *job)
+{
+    const struct act *last = VEC_LAST(&job->acts);
+    if (last->version || job->run->writers.items[last->writer].state == WRITER_ALIVE)
+        return false;
+    VEC_EACH (other, &runs->jobs)
+        if (job_has_acts(*other) && first_act(*other)->began > last->ended)
+            return true;
+    return false;
+}
+
 /* Whether something has gone wrong in the run that this store may have seen only a part of. */
 static bool needs_review(const struct job *job)
 {
@@ -115,6 +128,11 @@ static int record_sets(struct history *history, const struct logs *logs, struct 
         if (!job)
             return 0;
         TRY(job_find_set(history, job, fold, fold->force));
+        if (job->set.state == SET_OPEN && !fold->prompt && is_overtaken(runs, job)) {
+            struct fold asked = *fold;
+            asked.prompt = true;
+            TRY(job_find_set(history, job, &asked, false));
+        }
         if ((job->waiting = job->set.state == SET_OPEN)) {
             bool unseen = !VEC_LAST(&job->acts)->version && job->set.due;
             fold->due =

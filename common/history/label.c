@@ -61,8 +61,9 @@ static int find_in(const struct source *source, const struct contents *contents,
 {
     struct finder *finder = context;
     struct progress progress = contents_progress(contents);
-    finder->finding = (struct finding){
-        progress, {part_of_contents(contents), progress.epoch, progress.step, NULL, NULL}};
+    finder->finding = (struct finding){progress,
+                                       {part_of_contents(contents), progress.epoch, progress.step,
+                                        .json_ends_early = contents->json_ends_early}};
     if (contents->check.format || source->size > POINTER_SIZE_MAX)
         return 0;
     char *text = arena_alloc(finder->arena, source->size + 1);

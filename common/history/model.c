@@ -55,7 +55,7 @@ static struct deed get_deed(const struct record *record)
                              (record_number(record, "minor") ? EVENT_MINOR : 0),
                          {MAX(0, record_word(record, "holds", PART_NAMES, PART_COUNT)),
                           get_real(record, "epoch"), get_real(record, "step"), NULL,
-                          record_text(record, "points")}};
+                          .points = record_text(record, "points")}};
 }
 
 /* A ledger without groups tells a version's writers apart, and its files have their mtimes. */

@@ -160,8 +160,8 @@ static int add_act(struct search *search, struct act act, const struct run_write
         TRY(VEC_PUSH(&hood->writers,
                      (struct run_writer){WRITER_GONE, act.ended, .ranked = act.ranked, NO_RANK}));
         act.writer = hood->writers.count;
-        TRY(key ? map_put(&search->writers, key, (void *)(uintptr_t)act.writer)
-                : -ENOMEM); // NOLINT
+        void *place = (void *)(uintptr_t)act.writer; // NOLINT(performance-no-int-to-ptr)
+        TRY(key ? map_put(&search->writers, key, place) : -ENOMEM);
     }
     struct run_writer *known = &hood->writers.items[--act.writer];
     int64_t seen = MAX(known->last_seen, MAX(act.ended, writer ? writer->last_seen : 0));
@@ -307,7 +307,7 @@ int neighbourhood_open(struct history *history, uint32_t last, struct job *job,
     own->history = history;
     TRY(bound_search(&search, last, job));
     TRY(search.runs.count ? find_neighbours(&search) : 0);
-    if (hood->all.count == 1)
+    if (!search.runs.count || hood->all.count == 1)
         return 0;
     choose_prefixes(hood);
     VEC_EACH (neighbour, &hood->all) {
@@ -369,6 +369,7 @@ static int pass_verdicts_on(const struct job_facts *facts, const struct set *set
             continue;
         own->reason = act->group->reason;
         own->spread = true;
+        own->reason.file = own->reason.file ? arena_text(arena, own->reason.file) : NULL;
         if (!(own->reason.lacks = arena_text(arena, own->reason.lacks)))
             return -ENOMEM;
     }

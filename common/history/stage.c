@@ -174,6 +174,7 @@ int stage_breach(struct history *history, const struct breach *breach, const str
     record_put_text(&out, "rule", RULE_NAMES[reason->rule]);
     record_put_number(&out, "doubtful", reason->judgement == JUDGED_DOUBTFUL);
     record_put_text(&out, "lacks", reason->lacks);
+    record_put_text(&out, "file", reason->file);
     record_put_text(&out, "layout", reason->layout);
     record_put_number(&out, "had", reason->had);
     record_put_number(&out, "of", reason->of);

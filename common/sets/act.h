@@ -48,9 +48,10 @@ struct holding {
     double epoch, step; /* its step keys, or NAN */
     const char *text;   /* all of it if it is a small text, or a symlink's target */
     const char *points; /* the checkpoint that it is a pointer to */
+    bool json_ends_early;
 };
 
-#define NO_HOLDING ((struct holding){PART_OTHER, NAN, NAN, NULL, NULL})
+#define NO_HOLDING ((struct holding){PART_OTHER, .epoch = NAN, .step = NAN})
 
 struct act {
     enum act_kind kind;

@@ -38,9 +38,9 @@ static const char *key_of(const struct experiments *experiments, const struct ac
     if (!act->name.home && !act->name.step_folder)
         return map_get(&experiments->slotted, role) ? act->path : role;
     /* Up to the end of the folder that holds the experiment, or else the step. */
-    const char *mask = act->name.home ? role : strchr(role, '#');
-    snprintf(key->text, sizeof key->text, "%.*s/", (int)(strchrnul(mask ? mask : role, '/') - role),
-             role);
+    const char *end = strchrnul(act->name.home ? role : strchrnul(role, '#'), '/');
+    snprintf(key->text, sizeof key->text, "%.*s/",
+             (int)((*end ? end : strchrnul(role, '/')) - role), role);
     return key->text;
 }
 
@@ -144,7 +144,7 @@ static int tie_by_turns(struct itinerary *itinerary, struct series *series, cons
         last->repeated |= last->version != act->version;
         return 0;
     }
-    size_t before = series->process == act->process ? series->visit : 0;
+    size_t before = last && series->process == act->process ? series->visit : 0;
     for (size_t i = MAX(before, itinerary->scanned); before && i < itinerary->visits.count; i++) {
         const struct visit *between = &itinerary->visits.items[i];
         if ((!between->repeated || between->series->visit_before) && !series->home &&

@@ -254,3 +254,38 @@ void groups_free(struct groups *groups)
     VEC_FREE(&groups->all);
     members_free(&groups->members);
 }
+
+struct digits {
+    const char *text;
+    int length;
+};
+
+/* What stands for the mask in the act's path. Empty unless its role has just one. */
+static struct digits masked_number(const struct act *act)
+{
+    const char *role = act->name.role.name, *mask = strchr(role, '#');
+    size_t length = strlen(act->path);
+    if (!mask || strchr(mask + 1, '#') || act->name.home || length < strlen(role))
+        return (struct digits){"", 0};
+    return (struct digits){act->path + (mask - role), (int)(length - strlen(role) + 1)};
+}
+
+const char *member_file(const struct member *member, struct arena *arena)
+{
+    if (member->now || !member->last || !strchr(member->role, '#'))
+        return member->now ? member->now->path : NULL;
+    struct digits own = masked_number(member->last);
+    VEC_EACH (other, &member->group->members) {
+        if (!own.length || !(*other)->now || !(*other)->last)
+            continue;
+        struct digits then = masked_number((*other)->last), now = masked_number((*other)->now);
+        if (!now.length || then.length != own.length ||
+            memcmp(then.text, own.text, own.length) != 0)
+            continue;
+        const char *path = member->last->path;
+        AUTO_FREE char *file = str_format("%.*s%.*s%s", (int)(own.text - path), path, now.length,
+                                          now.text, own.text + own.length);
+        return file ? arena_text(arena, file) : NULL;
+    }
+    return NULL;
+}

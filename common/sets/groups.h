@@ -30,3 +30,7 @@ static inline bool member_counts(const struct member *member)
     return member->bond != BOND_OUTPUT && member->bond != BOND_AFTER_PAUSE &&
            member->bond != BOND_APPENDED && !str_ends(member->role, "/");
 }
+
+/* The path of the member's save in this set. For one that is missing, the path that the numbers of
+ * the rest give it, or NULL if they do not. */
+const char *member_file(const struct member *member, struct arena *arena);

@@ -15,9 +15,14 @@ const char *const RULE_NAMES[] = {
     [RULE_RECORDED] = "recorded",
 };
 
+static const char *lacking(const struct reason *reason)
+{
+    return reason->file ? reason->file : reason->lacks;
+}
+
 static void put_lack(struct buf *out, const struct reason *reason, const char *rest)
 {
-    buf_printf(out, "it lacks '%s'", reason->lacks);
+    buf_printf(out, "it lacks '%s'", lacking(reason));
     if (reason->had && reason->of == 1)
         buf_puts(out, ", which the one before had");
     else if (reason->had)
@@ -40,7 +45,7 @@ void reason_put(struct buf *out, const struct reason *reason)
     case RULE_HOLDS_EVERYTHING:
         return put_lack(out, reason, ", but it holds both weights and optimizer state");
     case RULE_SAVE_FAILED:
-        buf_printf(out, "the save of '%s' failed or never ended%s", reason->lacks,
+        buf_printf(out, "the save of '%s' failed or never ended%s", lacking(reason),
                    reason->judgement == JUDGED_BROKEN
                        ? ""
                        : ", but there is none before it to go back to");
@@ -48,17 +53,17 @@ void reason_put(struct buf *out, const struct reason *reason)
     case RULE_ENDED_WELL:
         return put_lack(out, reason, ", but its run did not fail");
     case RULE_LACKS_DECLARED:
-        buf_printf(out, "it lacks '%s', which CKPTSAFE_SET names", reason->lacks);
+        buf_printf(out, "it lacks '%s', which CKPTSAFE_SET names", lacking(reason));
         return;
     case RULE_LACKS_LAYOUT:
         if (reason->layout)
-            buf_printf(out, "it lacks '%s', which the %s layout needs", reason->lacks, layout);
+            buf_printf(out, "it lacks '%s', which the %s layout needs", lacking(reason), layout);
         else
-            buf_printf(out, "its folder '%s' never got its weights", reason->lacks);
+            buf_printf(out, "its folder '%s' never got its weights", lacking(reason));
         return;
     case RULE_DELETED_FIRST:
         buf_printf(out, "its run deleted the last checkpoint and died before the next had its '%s'",
-                   reason->lacks);
+                   lacking(reason));
         return;
     case RULE_LACKS_IN_TIME:
         return put_lack(out, reason, ", and its run died when that was due");

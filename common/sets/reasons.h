@@ -29,6 +29,7 @@ struct reason {
     const char *lacks;  /* the role that failed or is missing, or NULL */
     const char *layout; /* the framework that was recognised, or NULL */
     unsigned had, of;   /* how many of the earlier ones had that role */
+    const char *file;   /* the name that the role has, or would have had, this time; or NULL */
 };
 
 /* A clause: "it lacks 'optimizer.pt', which ...". */

@@ -111,6 +111,7 @@ static bool blame(struct evidence *evidence, const struct member *member)
 {
     struct reason *reason = &evidence->group->reason;
     reason->lacks = member->role;
+    reason->file = member_file(member, &evidence->groups->members.arena);
     reason->had = times_had(member);
     reason->of = evidence->earlier;
     return true;
@@ -128,11 +129,21 @@ static bool lacks(struct evidence *evidence,
 
 /* The rows. Each says whether it fits, and names what is lacking. */
 
+/* An exception inside json.dump() closes the file as if it were done. */
+static bool was_cut_by_the_end(const struct evidence *evidence, const struct member *member)
+{
+    const struct act *act = member->now;
+    return act->kind == ACT_SAVED && act->holds.json_ends_early && str_ends(act->path, ".json") &&
+           evidence->ending.kind >= ENDING_STOPPED && member->last &&
+           member->last->content != act->content;
+}
+
 static bool has_failed_member(struct evidence *evidence)
 {
     VEC_EACH (each, &evidence->group->members) {
         const struct member *member = *each;
-        if (!member->now || member->now->kind != ACT_FAILED)
+        if (!member->now ||
+            (member->now->kind != ACT_FAILED && !was_cut_by_the_end(evidence, member)))
             continue;
         /* An extra that the checkpoint has mostly done without is none of its members. */
         bool rare = 2 * times_had(member) < evidence->earlier ||

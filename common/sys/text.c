@@ -47,12 +47,13 @@ void text_escape(struct buf *out, const char *text)
     }
 }
 
+/* Adds no backslash, which text_escape() would double. */
 void text_quote(struct buf *out, const char *text)
 {
     bool quote = !*text || strpbrk(text, " \t\n'\"\\`$&|;<>()[]{}*?!#~");
     buf_puts(out, quote ? "'" : "");
     for (; *text; text++)
-        *text == '\'' ? buf_puts(out, "'\\''") : buf_add(out, text, 1);
+        *text == '\'' ? buf_puts(out, "'\"'\"'") : buf_add(out, text, 1);
     buf_puts(out, quote ? "'" : "");
 }
 

@@ -47,7 +47,7 @@ class Row:
     variant: str = ""
     counts: str | None = "step"  # the field of a version that holds the workload's step
     far_tmpdir: bool = False  # TMPDIR lies on another filesystem
-    kill_step: int = 3  # a role that only its past makes expected needs three earlier checkpoints
+    kill_step: int = 3  # the checkpoint in which it is killed
     safe_alone: bool = False  # no kill breaks it, even without the shim
     varies: str | None = None  # matches the files that hold a time, an address or a random id
 

@@ -102,3 +102,9 @@ def test_files_that_one_process_saves_in_turn_are_one_experiment():
     assert len(report("out", "explain")["experiments"]) == 1
     ckptsafe("-C", "out", "rollback", "epoch=1")
     assert epochs_in(["out/actor.pt", "out/critic.pt"]) == [1, 1]
+
+
+@each_way_to_launch
+def test_a_finished_job_s_last_save_is_numbered_before_the_next_job_s(launch):
+    launch(["out/narrow.pt", "out/wide.pt", "out/deep.pt"])
+    assert [version["epoch"] for version in log("out")] == [3, 2, 1] * 3

@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from support import CKPTSAFE, ckptsafe, log, messages, protected, run, snapshot
+from support import CKPTSAFE, ckptsafe, log, messages, protected, report, run, snapshot
 from support.saves import epoch_in, program
 
 KILLED = -signal.SIGKILL
@@ -250,7 +250,7 @@ def test_a_step_folder_with_a_bare_number_leaves_if_killed_in_its_first_file():
     assert resume("run/150/net.pt", "run/150/optimizer.pt")[0] == [150, 150]
 
 
-@pytest.mark.parametrize("folder", ["run", "second run"])
+@pytest.mark.parametrize("folder", ["run", "second run", "Ada's run"])
 def test_recovery_gives_its_reason_and_a_command_that_undoes_it(folder):
     paths = {"model": f"{folder}/net.pt", "optimizer": f"{folder}/optimizer.pt"}
     train(KILLED_BEFORE_THE_OPTIMIZER.format(**paths), status=KILLED)
@@ -283,3 +283,24 @@ def test_a_doubtful_checkpoint_is_left_alone_and_the_way_back_is_named_once():
     assert log("run")[0]["epoch"] == 4
     run_advice(message)
     assert resume(*paths)[0] == [3, 3]
+
+
+def test_a_reason_names_the_file_and_not_its_role():
+    paths = {"model": "run/net_{}.pt", "optimizer": "run/optimizer_{}.pt"}
+    code = KILLED_BEFORE_THE_OPTIMIZER.replace("!r}", "!r}.format(epoch)")
+    train(code.format(**paths), status=KILLED)
+    assert "lacks 'optimizer_4.pt'" in ckptsafe("-C", "run", "recover").stderr
+
+
+def test_explain_of_an_older_step_folder_and_of_its_file_agree():
+    code = """
+        for step in 10, 20, 30:
+            work()
+            save(f"run/iter_{step}/net.pt", step), save(f"run/iter_{step}/optimizer.pt", step)
+        os.mkdir("run/iter_40")
+        unfinished = half_save("run/iter_40/net.pt", 40)
+        die()
+    """
+    train(code, status=KILLED)
+    folder, file = (report("run", "explain", path) for path in ("iter_20", "iter_20/net.pt"))
+    assert folder["recovery"] == file["recovery"]

@@ -1,10 +1,11 @@
 """Small texts beside a checkpoint: they go back with it, before a resume can read them."""
 
+import json
 import os
 from pathlib import Path
 
 import pytest
-from support import SHIM, protected, run
+from support import SHIM, ckptsafe, protected, run
 from support.saves import epoch_in, program
 
 KILLED_BETWEEN_FILES = """
@@ -54,3 +55,38 @@ def test_a_folder_of_texts_is_asked_for_its_store_once_and_not_for_each_text():
     calls = Path("trace").read_text().splitlines()
     seconds_touched = int(float(calls[-1].split()[0]) - float(calls[0].split()[0])) + 2
     assert 1 <= sum("labels/.ckptsafe" in call for call in calls) <= seconds_touched
+
+
+DUMP_FAILS = """
+    import json
+    for epoch in range(1, 5):
+        save({net!r}.format(epoch), epoch)
+        with open({notes!r}.format(epoch), "w") as file:
+            try:
+                json.dump({{"epoch": epoch, "loss": 0.5 if epoch < 4 else b"no number"}}, file)
+            except TypeError:
+                sys.exit({status})
+"""
+
+
+def test_a_json_file_that_an_exception_cut_short_goes_back_with_its_checkpoint():
+    code = DUMP_FAILS.format(net="out/net.pt", notes="out/state.json", status=1)
+    protected(*program(code), status=1)
+    assert json.loads(protected("cat", "out/state.json").stdout)["epoch"] == 3
+    assert epoch_in("out/net.pt") == 3
+
+
+def test_a_json_file_cut_short_under_a_new_name_leaves_with_its_checkpoint():
+    code = DUMP_FAILS.format(net="out/net-{}.pt", notes="out/state-{}.json", status=1)
+    protected(*program(code), status=1)
+    assert "the save of 'state-4.json' failed" in ckptsafe("-C", "out", "recover").stderr
+    assert sorted(path.name for path in Path("out").glob("*-[34].*")) == [
+        "net-3.pt",
+        "state-3.json",
+    ]
+
+
+def test_a_json_file_that_ends_early_undoes_nothing_after_a_good_ending():
+    protected(*program(DUMP_FAILS.format(net="out/net.pt", notes="out/state.json", status=0)))
+    ckptsafe("-C", "out", "recover")
+    assert epoch_in("out/net.pt") == 4

@@ -71,7 +71,7 @@ Test(launch, secrets_are_masked_and_the_rest_is_kept)
          "sh -c 'HF_TOKEN=REDACTED python t.py --secret REDACTED'"},
         {"login|hf_abcdefghijklmnopqrstuvwxyz", "login REDACTED"},
         {"--tokenizer|gpt2|--max_tokens=9|--use_auth_token|--author|it's",
-         "--tokenizer gpt2 --max_tokens=9 --use_auth_token --author 'it'\\''s'"},
+         "--tokenizer gpt2 --max_tokens=9 --use_auth_token --author 'it'\"'\"'s'"},
     };
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
         AUTO_BUF struct buf out = {0};
