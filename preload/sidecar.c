@@ -8,7 +8,6 @@
 #include <pthread.h>
 
 #define NEAR (5 * SECOND)
-#define SIDECAR_SIZE_MAX (4 * MIB)
 #define BARE_SIZE_MAX (4 * KIB) /* for a name without an extension */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -56,13 +56,26 @@ static unsigned minor_flag(const struct place *place)
     return commit_event(place, 0).flags;
 }
 
+/* A trainer that deletes model-5.pt deletes meta-5.json with it, and both may have to return. */
+static bool is_rotated_sidecar(const struct place *place)
+{
+    struct stamp stamp;
+    return place->has_store && place->protection == IF_NEAR_A_SAVE &&
+           strpbrk(path_base(place->path), "0123456789") &&
+           (journal_started(place->dir) || journal_has_read_in(place->dir)) &&
+           stamp_at(AT_FDCWD, place->path, &stamp) == 0 && S_ISREG(stamp.mode) &&
+           stamp.size <= SIDECAR_SIZE_MAX;
+}
+
 int change_unlink(const struct place *place, struct call call)
 {
-    if (!is_followed(place))
+    bool sidecar = place->folder < FOLDER_NUMBER && is_rotated_sidecar(place);
+    if (!sidecar && !is_followed(place))
         return make(call);
     AUTO_BATCH struct batch batch = batch_open(place->dir);
     batch_delete(&batch, place->relative, minor_flag(place));
-    batch_sync(&batch);
+    if (!sidecar) /* the sync for its checkpoint serves */
+        batch_sync(&batch);
     return batch_end(&batch, NULL, make(call));
 }
 

@@ -223,6 +223,16 @@ bool journal_started(const char *dir)
     return started;
 }
 
+bool journal_has_read_in(const char *dir)
+{
+    bool found = false;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < READS_KEPT; i++)
+        found |= reads[i] && path_below(dir, reads[i]);
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
 void journal_note_read(const char *path)
 {
     char *copy = strdup(path);

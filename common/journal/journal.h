@@ -42,6 +42,7 @@ void journal_listen(void (*listener)(const struct store *store));
 bool journal_started(const char *dir);
 /* The absolute path of a checkpoint that this process has opened to read. */
 void journal_note_read(const char *path);
+bool journal_has_read_in(const char *dir);
 /* For the exit record. A failure that is logged counts by itself. -1 takes one back. */
 void journal_count_failures(int change);
 /* Ends every log of this process. */

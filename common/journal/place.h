@@ -48,6 +48,7 @@ static inline int place_warn_unseen(const char *path, int error)
     place_warn_of(path, error);
     return error;
 }
+#define SIDECAR_SIZE_MAX (4 * MIB)
 /* Whether a small file here joins a save that it is written next to: a text by its extension, or a
  * file without one, as pointers often are. */
 bool place_may_be_sidecar(const struct place *place);

@@ -90,3 +90,29 @@ def test_a_json_file_that_ends_early_undoes_nothing_after_a_good_ending():
     protected(*program(DUMP_FAILS.format(net="out/net.pt", notes="out/state.json", status=0)))
     ckptsafe("-C", "out", "recover")
     assert epoch_in("out/net.pt") == 4
+
+
+ROTATES_FIRST = """
+    first, last = map(int, sys.argv[1:])
+    if first > 1:
+        load(f"out/net-{first - 1}.pt")
+    for epoch in range(first, last + 1):
+        if epoch > 1:
+            os.remove(f"out/state-{epoch - 1}.json")
+            os.remove(f"out/net-{epoch - 1}.pt")
+        if epoch == 4:
+            unfinished = half_save("out/net-4.pt", 4)
+            die()
+        save(f"out/net-{epoch}.pt", epoch)
+        with open(f"out/state-{epoch}.json", "w") as file:
+            file.write("{}")
+"""
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_numbered_sidecar_that_rotation_deleted_returns_with_its_checkpoint(resumed):
+    if resumed:
+        protected(*program(ROTATES_FIRST, "1", "3"))
+    protected(*program(ROTATES_FIRST, "4" if resumed else "1", "4"), status=-9)
+    ckptsafe("-C", "out", "recover")
+    assert sorted(path.name for path in Path("out").glob("[!.]*")) == ["net-3.pt", "state-3.json"]
