@@ -73,6 +73,25 @@ static bool was_in_use(const struct search *search, const char *store)
            stamp_at(root, "clock", &clock) == 0 && MAX(logs.mtime, clock.mtime) >= search->since;
 }
 
+/* Takes the neighbour over. Of twins only one counts: our own, or else the original. */
+static int add_neighbour(struct neighbourhood *hood, struct neighbour *neighbour)
+{
+    neighbour->birthmark = birthmark_of(neighbour->history, &neighbour->logs);
+    VEC_EACH (known, &hood->all) {
+        if (!birthmarks_match(&(*known)->birthmark, &neighbour->birthmark))
+            continue;
+        bool old = holds_original_files((*known)->history, &(*known)->logs),
+             new = holds_original_files(neighbour->history, &neighbour->logs),
+             own = known == hood->all.items;
+        hood->unsure |= old == new || (own && new);
+        if (!own && !old && new)
+            neighbour = TAKE(*known, neighbour);
+        neighbour_close(neighbour);
+        return 0;
+    }
+    return VEC_PUSH(&hood->all, neighbour);
+}
+
 static int try_directory(struct search *search, const char *dir)
 {
     struct neighbourhood *hood = search->hood;
@@ -85,7 +104,7 @@ static int try_directory(struct search *search, const char *dir)
     TRY(neighbour ? VEC_RESERVE(&hood->all, hood->all.count + 1) : -ENOMEM);
     int result = real && str_equal(real, dir) ? read_neighbour(dir, neighbour) : -ENOENT;
     if (result == 0 && shares_a_run(search, neighbour))
-        return VEC_PUSH(&hood->all, neighbour);
+        return add_neighbour(hood, neighbour);
     neighbour_close(neighbour);
     return result == -ENOMEM ? result : 0;
 }
@@ -305,6 +324,7 @@ int neighbourhood_open(struct history *history, uint32_t last, struct job *job,
     struct neighbour *own = arena_alloc(&hood->arena, sizeof *own);
     TRY(own ? VEC_PUSH(&hood->all, own) : -ENOMEM);
     own->history = history;
+    own->birthmark = birthmark_of(history, &(struct logs){0});
     TRY(bound_search(&search, last, job));
     TRY(search.runs.count ? find_neighbours(&search) : 0);
     if (!search.runs.count || hood->all.count == 1)
@@ -459,6 +479,8 @@ int neighbours_find_counterparts(struct history *history, uint32_t version, coun
     int result = replay_run(&hood.replay);
     result = result < 0 ? result : match_groups(&hood.replay, &matching, found);
     VEC_FREE(&matching.set);
+    VEC_EACH (counterpart, found)
+        counterpart->sure &= !hood.unsure;
     return result;
 }
 

@@ -5,12 +5,14 @@
 #pragma once
 
 #include "history/runs.h"
+#include "history/twins.h"
 #include "sets/replay.h"
 
 struct neighbour {
     struct history *history;
     struct logs logs;
     const char *prefix; /* of its paths in the timeline */
+    struct birthmark birthmark;
 };
 
 /* The `source` of an act in the timeline. */
@@ -22,6 +24,7 @@ struct provenance {
 
 struct neighbourhood {
     VEC(struct neighbour *) all; /* one alone means that there are none */
+    bool unsure;                 /* one of them may be a copy, whose original was passed over */
     acts timeline;
     VEC(struct run_writer) writers;
     struct replay replay;

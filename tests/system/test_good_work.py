@@ -9,7 +9,8 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from support import CKPTSAFE, ckptsafe, log, messages, protected, report, run, snapshot
+from support import CKPTSAFE, ckptsafe, log, messages, protected, report, run, snapshot, wait_for
+from support.processes import strays
 from support.saves import epoch_in, program
 
 KILLED = -signal.SIGKILL
@@ -169,6 +170,36 @@ def test_members_in_neighbouring_folders_are_rolled_back_together(named):
     """)
     ckptsafe("-C", named, "rollback", "epoch=2")
     assert [epoch_in(path) for path in NEIGHBOURS.values()] == [2, 2]
+
+
+def train_and_copy(copied, copy):
+    train("""
+        for epoch in range(1, 5):
+            work()
+            save("run/weights/net.pt", epoch), save("run/solver/optimizer.pt", epoch)
+    """)
+    for folder in "weights", "solver":
+        ckptsafe("-C", f"run/{folder}", "pack")
+    wait_for(lambda: not strays(), "the keepers to end")
+    run("cp", "-a", f"run/{copied}", f"run/{copy}")
+
+
+def test_the_rollback_of_a_copy_of_a_folder_moves_no_neighbour_of_the_original():
+    train_and_copy("weights", "backup")
+    said = ckptsafe("-C", "run/backup", "rollback", "epoch=2").stderr
+    assert epoch_in("run/backup/net.pt") == 2
+    assert [epoch_in(path) for path in NEIGHBOURS.values()] == [4, 4]
+    assert "run/solver rollback v2" in said
+
+
+@pytest.mark.parametrize("copied", ["weights", "solver"])
+@pytest.mark.parametrize("copy", ["a_backup", "z_backup"])
+def test_a_copy_of_a_folder_is_not_rolled_back_with_its_neighbours(copied, copy):
+    train_and_copy(copied, copy)
+    before = snapshot(f"run/{copy}")
+    ckptsafe("-C", "run/weights", "rollback", "epoch=2")
+    assert [epoch_in(path) for path in NEIGHBOURS.values()] == [2, 2]
+    assert snapshot(f"run/{copy}") == before
 
 
 def test_the_best_pair_is_judged_apart_from_the_last_pair():

@@ -18,6 +18,7 @@ until [ -e go ]; do sleep 0.01; done
 exec {CKPTSAFE} "$@"
 """
 RESUME = """
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the suite may run under nohup
 signal.signal(signal.SIGTERM, lambda *_: None)
 print(load("out/model.pt"), load("out/optimizer.pt"))
 """
