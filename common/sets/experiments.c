@@ -17,6 +17,7 @@ struct itinerary {
     })
     visits;
     size_t scanned;
+    const struct act *counted; /* its last save with a number */
 };
 
 struct deriving {
@@ -203,6 +204,15 @@ static bool begins_series(const struct deriving *deriving, const struct act *lea
     return false;
 }
 
+/* a-1.pt a-2.pt b-1.pt: the count starts over, so b is another series though it has come once. */
+static bool counts_anew(const struct itinerary *itinerary, const struct act *act)
+{
+    const struct role *role = &act->name.role,
+                      *last = itinerary->counted ? &itinerary->counted->name.role : NULL;
+    return last && !act->name.copy && role->count != NO_NUMBER && role->count < last->count &&
+           (role->step == NO_NUMBER) == (last->step == NO_NUMBER);
+}
+
 static int tie_all(struct deriving *deriving)
 {
     const struct act *lead = NULL, *reads = deriving->list;
@@ -217,7 +227,10 @@ static int tie_all(struct deriving *deriving)
         struct itinerary *itinerary;
         TRY(itinerary_of(deriving, act->process, &itinerary));
         TRY(tie_by_turns(itinerary, series, act,
-                         act == lead && !series->saved && begins_series(deriving, lead)));
+                         act == lead && !series->saved &&
+                             (begins_series(deriving, lead) || counts_anew(itinerary, act))));
+        if (act->name.role.count != NO_NUMBER && !act->name.copy)
+            itinerary->counted = act;
         if (act != lead)
             tie_by_version(deriving, lead, act, series);
         series->process = act->process;

@@ -185,15 +185,15 @@ def train_and_copy(copied, copy):
 
 
 def test_the_rollback_of_a_copy_of_a_folder_moves_no_neighbour_of_the_original():
-    train_and_copy("weights", "backup")
-    said = ckptsafe("-C", "run/backup", "rollback", "epoch=2").stderr
-    assert epoch_in("run/backup/net.pt") == 2
+    train_and_copy("weights", "weights2")
+    said = ckptsafe("-C", "run/weights2", "rollback", "epoch=2").stderr
+    assert epoch_in("run/weights2/net.pt") == 2
     assert [epoch_in(path) for path in NEIGHBOURS.values()] == [4, 4]
     assert "run/solver rollback v2" in said
 
 
 @pytest.mark.parametrize("copied", ["weights", "solver"])
-@pytest.mark.parametrize("copy", ["a_backup", "z_backup"])
+@pytest.mark.parametrize("copy", ["a_weights", "z_weights"])
 def test_a_copy_of_a_folder_is_not_rolled_back_with_its_neighbours(copied, copy):
     train_and_copy(copied, copy)
     before = snapshot(f"run/{copy}")

@@ -42,6 +42,7 @@ Test(experiments, these_are_apart)
 {
     static const struct row ROWS[] = {
         {"a notebook", "a.pt a.pt b.pt b.pt a.pt a.pt", "a.pt=1 b.pt=2"},
+        {"a count that starts over", "a-1.pt a-2.pt ~9000 b-1.pt", "a-1.pt=1 a-2.pt=1 b-1.pt=2"},
         {"a script", "a.pt a.pt .exit @1 b.pt", "a.pt=1 b.pt=2"},
         {"side by side", "@0 a.pt @1 b.pt @0 a.pt @1 b.pt", "a.pt=1 b.pt=2"},
         {"a save each", "a.pt .exit @1 b.pt .exit", "a.pt=1 b.pt=2"},
