@@ -155,6 +155,7 @@ def test_rollback_of_a_whole_group_by_its_paths_leaves_the_rest_and_does_not_war
 
 
 def test_rollback_with_an_unknown_path_among_its_paths_changes_nothing(pairs):
+    ckptsafe("-C", "out", "pack")  # or the keeper may fill in the log between the two readings
     before = snapshot("out"), log("out")
     refused = ckptsafe("-C", "out", "rollback", "v2", "--", "net.pt", "absent.pt", status=1)
     assert "neither v2 nor the live files have 'absent.pt'" in refused.stderr
