@@ -70,7 +70,7 @@ static bool was_in_use(const struct search *search, const char *store)
     struct stamp logs, clock;
     AUTO_CLOSE int root = dir_open_at(AT_FDCWD, store);
     return root >= 0 && stamp_at(root, FOLDER_LOGS, &logs) == 0 && logs.uid == search->owner &&
-           stamp_at(root, "clock", &clock) == 0 && MAX(logs.mtime, clock.mtime) >= search->since;
+           stamp_at(root, FILE_CLOCK, &clock) == 0 && MAX(logs.mtime, clock.mtime) >= search->since;
 }
 
 /* Takes the neighbour over. Of twins only one counts: our own, or else the original. */

@@ -9,7 +9,6 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#define CLOCK_FILE "clock"
 #define READS_KEPT 16
 
 struct writer {
@@ -137,7 +136,7 @@ static int64_t store_clock(struct journal *journal, bool publish)
 {
     AUTO_BUF struct buf seen = {0}, text = {0};
     struct record record;
-    file_load_at(journal->store.root, CLOCK_FILE, 256, &seen);
+    file_load_at(journal->store.root, FILE_CLOCK, 256, &seen);
     struct record_reader reader = {.text = seen.data, .length = seen.length};
     int64_t latest = record_next(&reader, &record) ? record_number(&record, "time") : 0;
     int64_t wall = clock_wall();
@@ -149,7 +148,7 @@ static int64_t store_clock(struct journal *journal, bool publish)
         record_begin(&text, "clock");
         record_put_number(&text, "time", now);
         record_end(&text);
-        store_put_shared(&journal->store, journal->store.root, CLOCK_FILE, &text, 0);
+        store_put_shared(&journal->store, journal->store.root, FILE_CLOCK, &text, 0);
     }
     return now;
 }

@@ -8,6 +8,7 @@
 
 #define STORE_FORMAT 1
 
+#define FILE_CLOCK "clock"
 #define FOLDER_LOGS "logs"
 #define FOLDER_LOOSE "loose"
 #define FOLDER_HELD "held"
