@@ -14,9 +14,13 @@ CLI_LIBS ?= -ljansson
 FUSE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags fuse3 2>/dev/null))
 FUSE_LIBS := $(shell $(PKG_CONFIG) --libs fuse3 2>/dev/null)
 
-objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
-SHIM_CORE := $(call objects_in,common/sys common/formats common/frameworks common/journal)
-CORE := $(SHIM_CORE) $(call objects_in,common/objects common/sets common/history)
+# The folders of common/, each of which may use only those before it. The shim takes the first five.
+SHIM_LAYERS := sys formats frameworks store save journal
+LAYERS := $(SHIM_LAYERS) history objects ledger sets fold rollback upkeep remote report
+
+objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(wildcard $(1)) /dev/null -name "*.c")))
+SHIM_CORE := $(call objects_in,$(addprefix common/,$(SHIM_LAYERS)))
+CORE := $(BUILD)/libcore.a
 PROGRAMS := $(BUILD)/libckptsafe.so $(BUILD)/ckptsafe $(if $(and $(FUSE_LIBS),$(wildcard fusefs/*.c)),$(BUILD)/ckptsafe-mount)
 
 .PHONY: all clean headers
@@ -40,6 +44,11 @@ $(BUILD)/obj/fusefs/%.o: ALL_CFLAGS += $(FUSE_CFLAGS)
 # The wrappers define the very functions that fortified headers would define inline.
 $(BUILD)/obj/preload/%.o: ALL_CFLAGS += -U_FORTIFY_SOURCE
 
+# An archive, so that a program needs the libraries of only those modules that it calls.
+$(CORE): $(call objects_in,$(addprefix common/,$(LAYERS)))
+	@rm -f $@
+	$(AR) rcs $@ $^
+
 # Before glibc 2.34, libdl and libpthread are separate parts of libc.
 $(BUILD)/libckptsafe.so: $(call objects_in,preload) $(SHIM_CORE)
 	$(CC) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-z,nodelete $^ -Wl,--as-needed -ldl -pthread -o $@
@@ -47,7 +56,7 @@ $(BUILD)/libckptsafe.so: $(call objects_in,preload) $(SHIM_CORE)
 # The shim stands down in a program that exports ckptsafe_unprotected.
 UNPROTECTED := -Wl,-u,ckptsafe_unprotected -Wl,--export-dynamic
 
-$(BUILD)/ckptsafe: $(call objects_in,cli cli/*) $(CORE)
+$(BUILD)/ckptsafe: $(call objects_in,cli) $(CORE)
 	$(CC) $(ALL_LDFLAGS) $(UNPROTECTED) $^ $(CLI_LIBS) $(CORE_LIBS) -o $@
 
 $(BUILD)/ckptsafe-mount: $(call objects_in,fusefs) $(CORE)

@@ -3,7 +3,7 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: test-unit test-sanitized
 # Nothing refers to a test, so collecting unused sections would drop them all.
-$(BUILD)/unit-tests: $(call objects_in,tests/unit tests/unit/*) $(CORE)
+$(BUILD)/unit-tests: $(call objects_in,tests/unit) $(CORE)
 	$(CC) $(ALL_LDFLAGS) -Wl,--no-gc-sections $^ -lcriterion $(CORE_LIBS) -o $@
 
 test-unit: $(BUILD)/unit-tests
