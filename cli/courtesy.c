@@ -1,7 +1,7 @@
 #include "cli/courtesy.h"
 
 #include "history/upkeep.h"
-#include "journal/record.h"
+#include "store/record.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 

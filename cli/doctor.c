@@ -1,9 +1,9 @@
 /* Tries what the promises rest on, in a scratch folder, and judges each by its result. */
 #include "cli/cli.h"
 #include "cli/preload.h"
-#include "journal/identity.h"
-#include "journal/place.h"
-#include "journal/settings.h"
+#include "store/log/writer_id.h"
+#include "store/place.h"
+#include "store/settings.h"
 #include "sys/disk.h"
 #include "sys/path.h"
 #include "sys/text.h"

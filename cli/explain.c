@@ -5,10 +5,10 @@
 #include "history/lines.h"
 #include "history/model.h"
 #include "history/recover.h"
-#include "journal/settings.h"
 #include "sets/layouts.h"
 #include "sets/parts.h"
 #include "sets/verdict.h"
+#include "store/settings.h"
 #include "sys/path.h"
 
 #include <math.h>

@@ -4,10 +4,10 @@
 #include "history/health.h"
 #include "history/lines.h"
 #include "history/refs.h"
-#include "journal/names.h"
-#include "journal/removed.h"
-#include "journal/settings.h"
 #include "sets/parts.h"
+#include "store/names.h"
+#include "store/removed_dirs.h"
+#include "store/settings.h"
 #include "sys/path.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Finds the command, reads its flags and prints its help. */
 #include "cli/cli.h"
 
-#include "journal/settings.h"
+#include "store/settings.h"
 #include "sys/text.h"
 
 #include <getopt.h>

@@ -1,7 +1,7 @@
 #include "cli/preload.h"
 
 #include "cli/cli.h"
-#include "journal/settings.h"
+#include "store/settings.h"
 #include "sys/path.h"
 
 #include <elf.h>

@@ -2,9 +2,9 @@
 #include "cli/preload.h"
 #include "history/recover.h"
 #include "history/refs.h"
-#include "journal/contact.h"
-#include "journal/launch.h"
-#include "journal/settings.h"
+#include "store/keeper_contact.h"
+#include "store/log/run_record.h"
+#include "store/settings.h"
 #include "sys/clock.h"
 
 #include <limits.h>

@@ -2,7 +2,7 @@
 #include "history/refs.h"
 #include "history/table.h"
 #include "history/upkeep.h"
-#include "journal/contact.h"
+#include "store/keeper_contact.h"
 #include "sys/clock.h"
 #include "sys/path.h"
 

@@ -3,7 +3,7 @@
 #include "fusefs/direct.h"
 #include "fusefs/operations.h"
 #include "fusefs/view.h"
-#include "journal/settings.h"
+#include "store/settings.h"
 #include "sys/text.h"
 
 #include <getopt.h>

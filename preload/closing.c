@@ -1,12 +1,12 @@
 #include "preload/closing.h"
 
-#include "journal/change.h"
 #include "preload/locking.h"
 #include "preload/opening.h"
 #include "preload/shim.h"
 #include "preload/sidecar.h"
 #include "preload/temp.h"
 #include "preload/writing.h"
+#include "save/name_changes.h"
 #include "sys/path.h"
 
 #include <limits.h>

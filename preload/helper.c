@@ -1,9 +1,9 @@
 #include "preload/helper.h"
 
-#include "journal/contact.h"
-#include "journal/launch.h"
-#include "journal/settings.h"
 #include "preload/look.h"
+#include "store/keeper_contact.h"
+#include "store/log/run_record.h"
+#include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/path.h"

@@ -1,7 +1,7 @@
 /* The work that the shim hands to the `ckptsafe` command. */
 #pragma once
 
-#include "journal/store.h"
+#include "store/store.h"
 
 /* Starts the store's keeper if none runs, and passes on its warnings. */
 void helper_after_save(const struct store *store);

@@ -1,13 +1,13 @@
 #include "preload/look.h"
 
 #include "frameworks/frameworks.h"
-#include "journal/aside.h"
-#include "journal/copier.h"
-#include "journal/reject.h"
-#include "journal/settings.h"
 #include "preload/helper.h"
 #include "preload/shim.h"
 #include "preload/table.h"
+#include "save/copying_tools.h"
+#include "save/failed_saves.h"
+#include "save/rejection.h"
+#include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/path.h"
 

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "journal/place.h"
+#include "store/place.h"
 
 enum look {
     LOOK_FOLLOW = 1,

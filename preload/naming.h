@@ -2,7 +2,7 @@
  * and returns 0 or -errno. */
 #pragma once
 
-#include "journal/change.h"
+#include "save/name_changes.h"
 
 struct at {
     int dir;

@@ -1,9 +1,6 @@
 /* The shim's life in its host: start, fork and exit. */
 #include "preload/shim.h"
 
-#include "journal/journal.h"
-#include "journal/reject.h"
-#include "journal/settings.h"
 #include "preload/closing.h"
 #include "preload/exit_heap.h"
 #include "preload/helper.h"
@@ -11,6 +8,9 @@
 #include "preload/opening.h"
 #include "preload/sidecar.h"
 #include "preload/stand_in.h"
+#include "save/rejection.h"
+#include "store/log/writer_log.h"
+#include "store/settings.h"
 #include "sys/raw_call.h"
 
 #include <dlfcn.h>

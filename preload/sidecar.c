@@ -1,8 +1,8 @@
 #include "preload/sidecar.h"
 
-#include "journal/change.h"
-#include "journal/journal.h"
 #include "preload/shim.h"
+#include "save/name_changes.h"
+#include "store/log/writer_log.h"
 #include "sys/clock.h"
 
 #include <pthread.h>

@@ -3,7 +3,7 @@
  * checkpoint's set. */
 #pragma once
 
-#include "journal/place.h"
+#include "store/place.h"
 
 /* Makes no system call unless a checkpoint has just been saved. */
 void sidecar_closed(const char *path, int64_t opened);

@@ -5,7 +5,7 @@
  * mapping, goes, and freed when no thread uses it either. */
 #pragma once
 
-#include "journal/save.h"
+#include "save/save.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "preload/temp.h"
 
-#include "journal/change.h"
-#include "journal/dataset.h"
 #include "preload/look.h"
 #include "preload/sidecar.h"
+#include "save/data_sets.h"
+#include "save/name_changes.h"
 #include "sys/notice.h"
 #include "sys/path.h"
 

@@ -1,7 +1,7 @@
 #include "cli/remote/manifest.h"
 
-#include "journal/record.h"
 #include "objects/transfer.h"
+#include "store/record.h"
 #include "sys/path.h"
 
 #include <inttypes.h>

@@ -2,8 +2,8 @@
 
 #include "history/label.h"
 #include "history/live.h"
-#include "journal/backlog.h"
-#include "journal/commit.h"
+#include "save/commit.h"
+#include "save/small_changes.h"
 #include "sys/clock.h"
 #include "sys/notice.h"
 #include "sys/path.h"

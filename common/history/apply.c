@@ -4,7 +4,7 @@
 #include "history/lines.h"
 #include "history/live.h"
 #include "history/rollback.h"
-#include "journal/names.h"
+#include "store/names.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/notice.h"

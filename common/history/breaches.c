@@ -1,6 +1,6 @@
 #include "history/breaches.h"
 
-#include "journal/names.h"
+#include "store/names.h"
 
 /* Of thousands of shards, the first few stand for the rest. */
 #define ROLES_COMPARED 8

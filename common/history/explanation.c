@@ -2,8 +2,8 @@
 
 #include "history/lines.h"
 #include "history/live.h"
-#include "journal/dataset.h"
-#include "journal/settings.h"
+#include "save/data_sets.h"
+#include "store/settings.h"
 #include "sys/path.h"
 
 #define DEPTH_MAX 6

@@ -1,7 +1,7 @@
 #include "history/extract.h"
 
-#include "journal/event.h"
-#include "journal/names.h"
+#include "store/log/event.h"
+#include "store/names.h"
 #include "sys/clock.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "history/history.h"
-#include "journal/identity.h"
+#include "store/log/writer_id.h"
 
 struct extraction {
     struct history *history;

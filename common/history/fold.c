@@ -4,7 +4,7 @@
 #include "history/judged.h"
 #include "history/neighbours.h"
 #include "history/settle.h"
-#include "journal/settings.h"
+#include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/notice.h"
 

@@ -2,8 +2,8 @@
 
 #include "history/label.h"
 #include "history/lines.h"
-#include "journal/names.h"
 #include "objects/pipeline.h"
+#include "store/names.h"
 #include "sys/notice.h"
 
 #define VERSIONS_PER_COMMIT 64

@@ -10,10 +10,10 @@
 
 #include "frameworks/progress.h"
 #include "history/lease.h"
-#include "journal/role.h"
-#include "journal/stamp.h"
 #include "objects/objects.h"
 #include "sets/experiments.h"
+#include "store/role.h"
+#include "store/stamp.h"
 #include "sys/arena.h"
 #include "sys/map.h"
 

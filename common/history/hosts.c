@@ -1,6 +1,6 @@
 #include "history/hosts.h"
 
-#include "journal/settings.h"
+#include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/path.h"

@@ -1,8 +1,8 @@
 #include "history/lease.h"
 
-#include "journal/identity.h"
-#include "journal/record.h"
-#include "journal/settings.h"
+#include "store/log/writer_id.h"
+#include "store/record.h"
+#include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "journal/store.h"
+#include "store/store.h"
 
 /* Where both are needed, packing is taken first. */
 #define LEASE_PACKING "packing"

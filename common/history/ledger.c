@@ -1,7 +1,7 @@
 /* Reading and extending the ledger. */
 #include "history/segments.h"
 
-#include "journal/record.h"
+#include "store/record.h"
 
 #define LOST_IN_A_ROW_MAX 100000
 

@@ -5,7 +5,7 @@
  * both believe that they hold the lease only one succeeds. Runs of 16, 256 and 4096 are bundled. */
 #pragma once
 
-#include "journal/store.h"
+#include "store/store.h"
 
 #define FOLDER_LEDGER "ledger"
 #define FOLDER_MIRROR "mirror"

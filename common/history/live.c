@@ -1,7 +1,7 @@
 #include "history/live.h"
 
-#include "journal/backlog.h"
-#include "journal/commit.h"
+#include "save/commit.h"
+#include "save/small_changes.h"
 #include "sys/path.h"
 #include "sys/process.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "history/history.h"
-#include "journal/event.h"
-#include "journal/identity.h"
+#include "store/log/event.h"
+#include "store/log/writer_id.h"
 
 enum fate { FATE_ALIVE, FATE_UNSURE, FATE_DEAD };
 

@@ -4,7 +4,7 @@
 
 #include "history/breaches.h"
 #include "history/refs.h"
-#include "journal/names.h"
+#include "store/names.h"
 #include "sys/clock.h"
 
 #include <math.h>

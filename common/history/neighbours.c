@@ -2,10 +2,10 @@
 
 #include "history/acts.h"
 #include "history/live.h"
-#include "journal/place.h"
-#include "journal/removed.h"
 #include "sets/parts.h"
 #include "sets/rotation.h"
+#include "store/place.h"
+#include "store/removed_dirs.h"
 #include "sys/path.h"
 
 #include <stdio.h>

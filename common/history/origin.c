@@ -1,7 +1,7 @@
 #include "history/origin.h"
 
 #include "history/model.h"
-#include "journal/git.h"
+#include "store/log/git_head.h"
 #include "sys/clock.h"
 
 #include <signal.h>

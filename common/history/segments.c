@@ -1,6 +1,6 @@
 #include "history/segments.h"
 
-#include "journal/record.h"
+#include "store/record.h"
 #include "sys/path.h"
 
 #include <stdio.h>

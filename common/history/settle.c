@@ -2,9 +2,9 @@
 
 #include "history/live.h"
 #include "history/model.h"
-#include "journal/aside.h"
-#include "journal/backlog.h"
-#include "journal/commit.h"
+#include "save/commit.h"
+#include "save/failed_saves.h"
+#include "save/small_changes.h"
 #include "sys/notice.h"
 #include "sys/path.h"
 

@@ -3,8 +3,8 @@
 #include "frameworks/frameworks.h"
 #include "history/hosts.h"
 #include "history/live.h"
-#include "journal/dataset.h"
-#include "journal/place.h"
+#include "save/data_sets.h"
+#include "store/place.h"
 #include "sys/clock.h"
 #include "sys/path.h"
 

@@ -7,7 +7,7 @@
 #include "history/model.h"
 #include "history/retention.h"
 #include "history/tree.h"
-#include "journal/removed.h"
+#include "store/removed_dirs.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/notice.h"

@@ -4,8 +4,8 @@
  * conclusion comes with its reason (reasons.h). docs/recovery.md explains the rules. */
 #pragma once
 
-#include "journal/event.h"
-#include "journal/role.h"
+#include "store/log/event.h"
+#include "store/role.h"
 #include "sys/arena.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "sets/boundaries.h"
 
-#include "journal/names.h"
 #include "sets/parts.h"
 #include "sets/pointers.h"
+#include "store/names.h"
 #include "sys/path.h"
 
 /* How long a live writer must rest for its set to be shown: */

@@ -1,9 +1,9 @@
 #include "sets/groups.h"
 
 #include "frameworks/frameworks.h"
-#include "journal/settings.h"
 #include "sets/parts.h"
 #include "sets/pointers.h"
+#include "store/settings.h"
 #include "sys/path.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 #include "sets/parts.h"
 
 #include "frameworks/frameworks.h"
-#include "journal/names.h"
+#include "store/names.h"
 #include "sys/buf.h"
 #include "sys/path.h"
 

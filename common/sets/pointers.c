@@ -1,7 +1,7 @@
 #include "sets/pointers.h"
 
-#include "journal/names.h"
 #include "sets/parts.h"
+#include "store/names.h"
 #include "sys/path.h"
 
 #include <ctype.h>

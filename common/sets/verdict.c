@@ -1,8 +1,8 @@
 #include "sets/verdict.h"
 
-#include "journal/names.h"
-#include "journal/settings.h"
 #include "sets/rotation.h"
+#include "store/names.h"
+#include "store/settings.h"
 #include "sys/path.h"
 
 /* What scheduling adds to any time, and how coarsely signs of life are taken. */

@@ -10,7 +10,7 @@
 #include "history/table.h"
 #include "history/upkeep.h"
 #include "history/verify.h"
-#include "journal/record.h"
+#include "store/record.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
-#include "journal/names.h"
-#include "journal/role.h"
-#include "journal/settings.h"
+#include "store/names.h"
+#include "store/role.h"
+#include "store/settings.h"
 
 #include <criterion/criterion.h>
 

@@ -1,5 +1,5 @@
-#include "journal/event.h"
-#include "journal/launch.h"
+#include "store/log/event.h"
+#include "store/log/run_record.h"
 
 #include <criterion/criterion.h>
 

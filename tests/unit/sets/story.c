@@ -1,11 +1,11 @@
 #include "tests/unit/sets/story.h"
 
-#include "journal/names.h"
 #include "sets/experiments.h"
 #include "sets/numbering.h"
 #include "sets/parts.h"
 #include "sets/pointers.h"
 #include "sets/replay.h"
+#include "store/names.h"
 #include "sys/path.h"
 
 #define WRITERS_MAX 64

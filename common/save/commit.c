@@ -1,0 +1,143 @@
+#include "save/commit.h"
+
+#include "sys/notice.h"
+#include "sys/path.h"
+
+struct check commit_check(int fd, const char *name)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return (struct check){0};
+    struct source source = source_of_fd(fd, status.st_size);
+    return format_check(&source, name);
+}
+
+static bool is_start_of(int part, int whole)
+{
+    struct stat a, b;
+    if (fstat(part, &a) < 0 || fstat(whole, &b) < 0 || a.st_size >= b.st_size)
+        return false;
+    struct source start = source_of_fd(part, a.st_size), all = source_of_fd(whole, b.st_size);
+    return source_starts_with(&all, &start) == 1;
+}
+
+const char *commit_objection(int fd, const char *target)
+{
+    struct check check = commit_check(fd, path_base(target));
+    if (check.verdict == VERDICT_INCOMPLETE && !check.left_open)
+        return check.reason;
+    bool doubtful = check.doubtful || check.left_open;
+    if (!doubtful && !(check.format && check.verdict == VERDICT_UNKNOWN))
+        return NULL;
+    AUTO_CLOSE int old = file_open_regular(AT_FDCWD, target, NULL);
+    if (old < 0 || !file_is_known_format(old))
+        return NULL;
+    /* Where the structure proves nothing either way, the file that it would replace still can. */
+    if (!doubtful)
+        return is_start_of(fd, old) ? "it is a cut copy of the earlier file" : NULL;
+    return check.reason ? check.reason : "it is empty or cut short";
+}
+
+bool commit_is_good_file(const char *path)
+{
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, NULL);
+    if (fd < 0)
+        return fd != -ENOENT;
+    struct check check = commit_check(fd, path_base(path));
+    return !check.doubtful && (check.verdict != VERDICT_INCOMPLETE || check.left_open);
+}
+
+void commit_warn_incomplete(const char *path, const char *reason)
+{
+    notice(NOTICE_WARNING, "'%s' is incomplete: %s. It is kept, as no good file had that name",
+           path, reason);
+}
+
+struct event commit_event(const struct place *place, unsigned flags)
+{
+    return (struct event){.path = place->relative,
+                          .flags = flags | (place->name == NAME_CHECKPOINT ? 0 : EVENT_MINOR)};
+}
+
+void commit_record(struct journal *journal, struct event *event, int fd, const char *from)
+{
+    struct stat status;
+    uint64_t size;
+    journal_begin(journal, event);
+    bool background = event->flags & EVENT_BACKGROUND;
+    if (!background) /* the disk works while we hash */
+        sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (journal->error)
+        return;
+    if (fstat(fd, &status) == 0)
+        event->after = stamp_of(&status);
+    if ((event->flags & EVENT_MINOR) && file_is_known_format(fd))
+        event->flags &= ~EVENT_MINOR;
+    if (!(event->flags & EVENT_HASHED) && hash_file(fd, &event->hash, &size) == 0 &&
+        size == event->after.size)
+        event->flags |= EVENT_HASHED;
+    /* A small file that is no checkpoint is apt to be rewritten in place, where we do not look. */
+    bool small = event->after.size <= MIB;
+    struct taking taking = {fd,
+                            AT_FDCWD,
+                            from,
+                            .not_durable = background,
+                            .link_first = background || small,
+                            .independent = (event->flags & EVENT_BLIND) &&
+                                           (event->flags & EVENT_MINOR) && small};
+    if (event->flags & EVENT_HASHED)
+        journal_take(journal, event, &taking);
+    else
+        notice_once(journal->store.dir_path, "history may lack '%s': cannot read it back",
+                    event->path);
+    journal_log(journal, event, EVENT_INTENT);
+}
+
+int commit_sync_data(const struct event *event, int fd)
+{
+    return event->flags & EVENT_BACKGROUND ? 0 : file_sync(fd);
+}
+
+void commit_sync_history(struct journal *journal, const struct event *event)
+{
+    /* Even in the background, bytes that only we now hold must not be at risk. */
+    if (!(event->flags & EVENT_BACKGROUND) || journal->held_dirty)
+        journal_sync(journal);
+}
+
+void commit_sync_name(const struct event *event, const char *dir, const char *path)
+{
+    if (event->flags & EVENT_BACKGROUND)
+        return;
+    AUTO_FREE char *folder = strdup(path);
+    int result = folder ? 0 : -ENOMEM;
+    while (result == 0 && path_below(dir, folder)) {
+        *strrchr(folder, '/') = '\0';
+        result = dir_sync_at(AT_FDCWD, *folder ? folder : "/");
+    }
+    if (result < 0)
+        notice(NOTICE_WARNING,
+               "'%s' is saved, but a power cut may undo that: cannot sync its folder: %s", path,
+               strerror(-result));
+}
+
+int commit_in_place(struct journal *journal, struct event *event, const struct place *place, int fd)
+{
+    commit_record(journal, event, fd, place->path);
+    bool overtaken =
+        !(event->flags & EVENT_MINOR) && !journal->error && !stamp_still_fits(&event->after, fd);
+    int result = commit_sync_data(event, fd);
+    if (result < 0) {
+        notice(NOTICE_LOSS, "'%s' may be damaged: cannot sync it: %s", place->path,
+               strerror(-result));
+        event->flags |= EVENT_SPOILED;
+        journal_log(journal, event, EVENT_FAILED);
+        return result;
+    }
+    commit_sync_history(journal, event);
+    commit_sync_name(event, place->dir, place->path);
+    /* Another process has begun to write it, so what we have taken is no state that it had. */
+    event->flags &= overtaken ? ~(unsigned)EVENT_HASHED : ~0U;
+    journal_log(journal, event, overtaken ? EVENT_LEFT : EVENT_DONE);
+    return 0;
+}

@@ -1,0 +1,150 @@
+/* change_rename_folder(): a checkpoint that arrives, or leaves, as a whole folder. */
+#include "frameworks/frameworks.h"
+#include "save/event_batch.h"
+#include "store/removed_dirs.h"
+#include "sys/notice.h"
+#include "sys/path.h"
+
+#define DEPTH_MAX 8
+#define ENTRIES_MAX 100000
+
+/* What a folder holds, as paths below it. A folder comes before what is in it. */
+struct contents_list {
+    strings files, folders;
+    bool has_checkpoint;
+};
+
+static void list_free(struct contents_list *list)
+{
+    strings_free(&list->files);
+    strings_free(&list->folders);
+}
+
+static int collect(const char *top, const char *below, int depth, struct contents_list *list)
+{
+    AUTO_STRINGS strings names = {0};
+    AUTO_FREE char *folder = path_join(top, below);
+    TRY(folder ? dir_list_at(AT_FDCWD, folder, &names) : -ENOMEM);
+    VEC_EACH (name, &names) {
+        AUTO_FREE char *path = path_join(below, *name);
+        AUTO_FREE char *whole = path_join(folder, *name);
+        struct stamp stamp;
+        TRY(path && whole ? stamp_at(AT_FDCWD, whole, &stamp) : -ENOMEM);
+        enum name_class class = place_classify(whole);
+        if (S_ISDIR(stamp.mode) && **name != '.' && depth < DEPTH_MAX) {
+            TRY(strings_add(&list->folders, path));
+            TRY(collect(top, path, depth + 1, list));
+        } else if (S_ISREG(stamp.mode) && class > NAME_TEMP) {
+            TRY(list->files.count < ENTRIES_MAX ? strings_add(&list->files, path) : -E2BIG);
+            list->has_checkpoint |=
+                class == NAME_CHECKPOINT || framework_with(TRAIT_CHECKPOINT, *name);
+        }
+    }
+    return 0;
+}
+
+static unsigned flags_for(const char *path)
+{
+    return place_classify(path) == NAME_CHECKPOINT ? 0 : EVENT_MINOR;
+}
+
+static int sync_contents(const char *top, const struct contents_list *list, bool files_too)
+{
+    AUTO_CLOSE int folder = dir_open_at(AT_FDCWD, top);
+    TRY(folder);
+    for (size_t i = 0; files_too && i < list->files.count; i++) {
+        AUTO_CLOSE int fd = file_open_regular(folder, list->files.items[i], NULL);
+        TRY(fd < 0 ? 0 : file_sync(fd));
+    }
+    VEC_EACH (name, &list->folders)
+        TRY(dir_sync_at(folder, *name));
+    return file_sync(folder);
+}
+
+static int fail(const struct place *to, int error)
+{
+    notice(NOTICE_LOSS, "the save of '%s' failed: cannot sync it: %s", to->path, strerror(-error));
+    return error;
+}
+
+static int arrive_as_step(const struct place *from, const struct place *to,
+                          const struct contents_list *list, struct call call)
+{
+    AUTO_BATCH struct batch batch = batch_open(to->dir);
+    batch_folder(&batch, to->relative);
+    VEC_EACH (name, &list->folders) {
+        AUTO_FREE char *path = path_join(to->relative, *name);
+        if (path)
+            batch_folder(&batch, path);
+    }
+    VEC_EACH (name, &list->files) {
+        AUTO_FREE char *path = path_join(to->relative, *name);
+        AUTO_FREE char *file = path_join(from->path, *name);
+        AUTO_CLOSE int fd = path && file ? file_open_regular(AT_FDCWD, file, NULL) : -1;
+        if (fd >= 0)
+            batch_save(&batch, path, flags_for(file) | EVENT_WHOLE, fd, file);
+    }
+    if (batch.error || (batch.error = sync_contents(from->path, list, false)))
+        return batch_end(&batch, NULL, fail(to, batch.error));
+    batch_sync(&batch);
+    return batch_end(&batch, to->path, call.make(call.context));
+}
+
+/* The folder becomes a checkpoint directory of its own, which has no store until it has its name.
+ */
+static int arrive_as_directory(const struct place *from, const struct place *to,
+                               const struct contents_list *list, struct call call)
+{
+    int result = sync_contents(from->path, list, true);
+    TRY(result < 0 ? fail(to, result) : call.make(call.context));
+    for (int pass = 0; pass < 2; pass++)
+        VEC_EACH (name, &list->files) {
+            AUTO_PLACE struct place place = {0};
+            AUTO_FREE char *path = path_join(to->path, *name);
+            /* Checkpoints first: they make the store that the others need. */
+            if (path && (flags_for(path) != 0) == pass &&
+                place_find(AT_FDCWD, path, 0, &place) == 0)
+                change_record(&place, flags_for(path) | EVENT_WHOLE);
+        }
+    return 0;
+}
+
+static int arrive(const struct place *from, const struct place *to,
+                  const struct contents_list *list, struct call call)
+{
+    if (!to->allowed || to->folder == FOLDER_TEMP || !list->has_checkpoint)
+        return call.make(call.context);
+    if (to->folder >= FOLDER_NUMBER)
+        return arrive_as_step(from, to, list, call);
+    return from->folder == FOLDER_TEMP ? arrive_as_directory(from, to, list, call)
+                                       : call.make(call.context);
+}
+
+int change_rename_folder(const struct place *from, const struct place *to, struct call call)
+{
+    if (removed_only_ours_in(to->path) && !str_equal(from->path, to->path))
+        removed_put_aside(to->path);
+    bool leaves = from->allowed && from->has_store && from->folder >= FOLDER_NUMBER;
+    CLEANUP(list_free) struct contents_list list = {0};
+    /* A folder with a store of its own takes its history along. */
+    if ((!leaves && from->folder != FOLDER_TEMP && to->folder < FOLDER_NUMBER) ||
+        (from->has_store && !*from->relative))
+        return call.make(call.context);
+    int result = collect(from->path, "", 0, &list);
+    if (result < 0) {
+        notice(NOTICE_WARNING, "'%s' is not protected: cannot list it: %s", to->path,
+               strerror(-result));
+        return call.make(call.context);
+    }
+    if (!leaves)
+        return arrive(from, to, &list, call);
+    AUTO_BATCH struct batch batch = batch_open(from->dir);
+    VEC_EACH (name, &list.files) {
+        AUTO_FREE char *path = path_join(from->relative, *name);
+        if (path)
+            batch_delete(&batch, path, flags_for(path));
+    }
+    batch_delete(&batch, from->relative, EVENT_MINOR);
+    batch_sync(&batch);
+    return batch_end(&batch, NULL, arrive(from, to, &list, call));
+}

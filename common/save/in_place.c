@@ -1,0 +1,273 @@
+/* Saves that write to the file itself. */
+#include "save/save.h"
+
+#include "save/copying_tools.h"
+#include "save/rejection.h"
+#include "save/small_changes.h"
+#include "sys/disk.h"
+#include "sys/notice.h"
+#include "sys/path.h"
+
+#include <sys/resource.h>
+
+#define MANNER (EVENT_APPENDED | EVENT_REWRITING)
+
+static void copy_before(struct save *save, struct journal *journal)
+{
+    struct changes_in_place *changes = &save->changes;
+    changes->uncopied = false;
+    changes->was_good = commit_is_good_file(save->place.path);
+    journal_copy_before(journal, &save->event);
+    changes->backlog = 0;
+}
+
+static void look_at_earlier_file(struct save *save, struct journal *journal)
+{
+    struct changes_in_place *changes = &save->changes;
+    struct stat status;
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, save->place.path, &status);
+    struct source source = source_of_fd(fd, fd < 0 ? 0 : status.st_size);
+    const char *format = fd < 0 ? NULL : format_recognise(&source);
+    if (fd >= 0)
+        save->event.before = stamp_of(&status);
+    changes->was_known = format != NULL;
+    changes->was_one_piece = format && !str_equal(format, "hdf5");
+    changes->was_good = changes->uncopied =
+        backlog_find(&journal->store, save->event.path, &save->event.before, &changes->backlog);
+}
+
+/* The manner that the changes have once `next` more bytes are written in order from the start. */
+static unsigned manner_of(const struct save *save, uint64_t next)
+{
+    const struct changes_in_place *changes = &save->changes;
+    uint64_t size = save->event.before.size;
+    if (!changes->overwrites)
+        return changes->appends || changes->written || next ? EVENT_APPENDED : 0;
+    if (save->event.flags & EVENT_BLIND)
+        return save->event.flags & EVENT_REWRITING;
+    bool rewrites = changes->was_one_piece && !changes->unseen &&
+                    changes->from_start == changes->written && changes->from_start < size &&
+                    change_is_large(changes->from_start + next, size);
+    return rewrites ? EVENT_REWRITING : 0;
+}
+
+/* Logs what a fold must know if we die in the change that is about to be made. */
+static void announce(struct save *save, uint64_t next, bool large)
+{
+    struct event *event = &save->event;
+    const struct changes_in_place *changes = &save->changes;
+    bool may_copy = !changes->written && !changes->unseen;
+    if (save->staged || (save->changing && (event->flags & MANNER) == manner_of(save, next) &&
+                         !(changes->uncopied && large && may_copy)))
+        return;
+    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    journal_begin(&journal, event);
+    bool first = !TAKE(save->changing, true);
+    unsigned earlier = event->flags;
+    if (first)
+        look_at_earlier_file(save, &journal);
+    if (changes->uncopied ? large && may_copy : first)
+        copy_before(save, &journal);
+    event->flags = (event->flags & ~MANNER) | manner_of(save, next);
+    journal_log(&journal, event, EVENT_OPEN);
+    /* Whether it is rewriting matters only after a kill, which loses no record. */
+    if (first || ((earlier ^ event->flags) & ~(unsigned)EVENT_REWRITING))
+        journal_sync(&journal);
+    if (first && !journal.error && (event->flags & EVENT_COPIED) &&
+        event->before.size >= BACKLOG_FILE_MIN)
+        backlog_note(&journal.store, event->path, &event->before, 0);
+}
+
+void save_will_change(struct save *save)
+{
+    announce(save, 0, false);
+}
+
+void save_will_write(struct save *save, uint64_t offset, uint64_t length)
+{
+    struct changes_in_place *changes = &save->changes;
+    changes->overwrites |= !changes->appends && length && offset < save->event.before.size;
+    bool in_order = !changes->overwrites || offset == changes->from_start;
+    announce(save, in_order ? length : 0,
+             changes->overwrites && change_is_large(length, save->event.before.size));
+}
+
+void save_has_written(struct save *save, uint64_t offset, uint64_t length)
+{
+    struct changes_in_place *changes = &save->changes;
+    if (offset == changes->from_start && offset == changes->written)
+        changes->from_start += length;
+    changes->written += length;
+    announce(save, 0, false);
+}
+
+void save_will_truncate(struct save *save, uint64_t size)
+{
+    struct changes_in_place *changes = &save->changes;
+    uint64_t cut = save->event.before.size - MIN(size, save->event.before.size);
+    changes->overwrites |= cut > 0;
+    announce(save, 0, change_is_large(cut, save->event.before.size));
+    changes->written += cut;
+    announce(save, 0, false);
+}
+
+static uint64_t bytes_dirtied(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return (uint64_t)usage.ru_oublock * 512;
+}
+
+void save_will_write_unseen(struct save *save)
+{
+    struct changes_in_place *changes = &save->changes;
+    if (save->staged)
+        return;
+    changes->overwrites |= !changes->appends;
+    announce(save, 0, false);
+    if (TAKE(changes->unseen, true))
+        return;
+    announce(save, 0, false);
+    changes->dirtied = bytes_dirtied();
+}
+
+void save_is_changing(struct save *save, unsigned flags)
+{
+    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    save->changing = true;
+    save->changes.overwrites = !(flags & EVENT_APPENDED);
+    save->event = commit_event(&save->place, flags | EVENT_IN_PLACE | EVENT_BLIND);
+    journal_log(&journal, &save->event, EVENT_OPEN);
+}
+
+void save_leave(struct save *save)
+{
+    if (save_expose(save) < 0)
+        return;
+    save_will_write_unseen(save);
+    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    journal_log(&journal, &save->event, EVENT_LEFT);
+}
+
+/* Errs on the high side: of writes that we did not see, we know only what the whole process has
+ * made dirty, and on some filesystems not even that. */
+static uint64_t bytes_changed(const struct save *save, int fd, uint64_t size)
+{
+    const struct changes_in_place *changes = &save->changes;
+    if (!changes->overwrites)
+        return size - MIN(size, save->event.before.size);
+    if (!changes->unseen)
+        return changes->written;
+    return word_among("tmpfs zfs", disk_kind(fd), strlen(disk_kind(fd)))
+               ? size
+               : changes->written + bytes_dirtied() - changes->dirtied;
+}
+
+static bool add_to_backlog(struct save *save, struct journal *journal, int fd,
+                           const struct stamp *now)
+{
+    struct event *event = &save->event;
+    if (journal->error || now->size < BACKLOG_FILE_MIN ||
+        !(save->changes.uncopied || (event->flags & EVENT_COPIED)))
+        return false;
+    uint64_t bytes = save->changes.backlog + bytes_changed(save, fd, now->size);
+    if (change_is_large(bytes, now->size) ||
+        backlog_note(&journal->store, event->path, now, bytes) < 0)
+        return false;
+    notice_once(save->place.path,
+                "history skips small changes to '%s' until they add up to an eighth of it; "
+                "`ckptsafe commit` records it as it is",
+                save->place.path);
+    return true;
+}
+
+/* Ends a save that makes no version. Its bytes are durable all the same. */
+static int sync_and_log(struct save *save, struct journal *journal, int fd, enum event_state state)
+{
+    int result = commit_sync_data(&save->event, fd);
+    if (result < 0)
+        notice(NOTICE_LOSS, "'%s' may be damaged: cannot sync it: %s", save->place.path,
+               strerror(-result));
+    journal_log(journal, &save->event, state);
+    return result;
+}
+
+static bool others_are_writing(const struct save *save, int fd)
+{
+    int busy = disk_is_local(fd) ? file_has_writers(fd) : -ENOTSUP;
+    return (busy > 0 || (busy < 0 && save->changes.shared)) &&
+           process_other_writes(save->place.path);
+}
+
+static const char *flaw_of(const struct save *save, int fd)
+{
+    struct check check = commit_check(fd, path_base(save->place.path));
+    bool cut = (check.verdict == VERDICT_INCOMPLETE && !check.left_open) ||
+               (check.doubtful && save->changes.was_known);
+    return save->error    ? strerror(-save->error)
+           : !cut         ? NULL
+           : check.reason ? check.reason
+                          : "it is empty or cut short";
+}
+
+static int finish_flawed(struct save *save, struct journal *journal, int fd, const char *flaw)
+{
+    struct event *event = &save->event;
+    const struct changes_in_place *changes = &save->changes;
+    const char *path = save->place.path;
+    if (changes->shared && !save->error) /* the rest may be yet to come */
+        return sync_and_log(save, journal, fd, EVENT_LEFT);
+    bool is_copy = !save->error && (save->copied || copier_wrote(fd, path_base(path)));
+    if (changes->created && !is_copy) {
+        reject(journal, event, &save->place, path, save->error ? "a write failed" : flaw,
+               save->error);
+        return 0;
+    }
+    bool blind = event->flags & EVENT_BLIND;
+    if ((event->flags & EVENT_APPENDED) || (blind && is_copy)) {
+        notice(NOTICE_WARNING, "'%s' was written in place and is incomplete: %s", path, flaw);
+        /* The event of the shell that opened it says whether there was a good file. */
+        return event->flags & EVENT_APPENDED ? commit_in_place(journal, event, &save->place, fd)
+                                             : sync_and_log(save, journal, fd, EVENT_CANCELLED);
+    }
+    if (!blind && !changes->was_good && !save->error) {
+        commit_warn_incomplete(path, flaw);
+        return commit_in_place(journal, event, &save->place, fd);
+    }
+    notice(NOTICE_LOSS,
+           "'%s' was written in place and is incomplete: %s. History has what it held before", path,
+           flaw);
+    event->flags |= EVENT_SPOILED;
+    journal_log(journal, event, EVENT_FAILED);
+    return 0;
+}
+
+int save_finish_in_place(struct save *save, int fd)
+{
+    struct event *event = &save->event;
+    struct stat status;
+    struct stamp now = fd >= 0 && fstat(fd, &status) == 0 ? stamp_of(&status) : event->before;
+    if (!place_covers(&save->place, fd) ||
+        (!save->changing && stamp_unchanged(&now, &event->before))) {
+        save_cancel(save);
+        return 0;
+    }
+    if (fd < 0) {
+        save_leave(save);
+        return 0;
+    }
+    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    event->flags &= ~(EVENT_REWRITING | (event->flags & EVENT_CONTINUES ? EVENT_APPENDED : 0));
+    if (!save->error && others_are_writing(save, fd))
+        return sync_and_log(save, &journal, fd, EVENT_LEFT);
+    /* The check of a long stream of records would read all of it. */
+    bool unchecked = !save->error && (event->flags & EVENT_APPENDED);
+    const char *flaw = unchecked ? NULL : flaw_of(save, fd);
+    if (!flaw && add_to_backlog(save, &journal, fd, &now))
+        return sync_and_log(save, &journal, fd, EVENT_CANCELLED);
+    if (now.size >= BACKLOG_FILE_MIN && !journal.error)
+        backlog_forget(&journal.store, event->path);
+    flaw = unchecked ? flaw_of(save, fd) : flaw;
+    return flaw ? finish_flawed(save, &journal, fd, flaw)
+                : commit_in_place(&journal, event, &save->place, fd);
+}

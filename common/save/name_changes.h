@@ -1,0 +1,26 @@
+/* Changes to names: deletes, renames, links and step folders. Each function records the change
+ * around the program's own call, which it makes once through `call`, and returns what that did. */
+#pragma once
+
+#include "store/place.h"
+
+struct call {
+    int (*make)(void *context); /* 0 or -errno */
+    void *context;
+};
+
+int change_unlink(const struct place *place, struct call call);
+int change_mkdir(const struct place *place, struct call call);
+int change_rmdir(const struct place *place, struct call call);
+int change_symlink(const struct place *place, const char *target, struct call call);
+
+/* A file or a symlink. With `still_open` the program is writing to it, so that it is not checked
+ * and its close records it. */
+int change_rename(const struct place *from, const struct place *to, bool still_open,
+                  struct call call);
+int change_rename_folder(const struct place *from, const struct place *to, struct call call);
+
+/* Records a file that has got its name already, if history should have it. */
+void change_record(const struct place *place, unsigned flags);
+/* Holds on to a file that may be about to lose its name unseen. */
+void change_note_found(const struct place *place);

@@ -1,0 +1,413 @@
+#include "save/save.h"
+
+#include "save/copying_tools.h"
+#include "save/rejection.h"
+#include "store/staged_names.h"
+#include "sys/disk.h"
+#include "sys/notice.h"
+#include "sys/path.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/xattr.h>
+
+#define RESERVE_FROM (8 * MIB)
+
+void save_free(struct save *save)
+{
+    place_free(&save->place);
+    free(save->staged);
+    free(save->hasher);
+}
+
+static int name_staged(struct save *save, struct journal *journal)
+{
+    save->event = commit_event(&save->place, 0);
+    journal_begin(journal, &save->event);
+    const char *path = save->place.path;
+    struct event_tag tag = event_tag(journal->id.text, save->event.number);
+    save->staged = staged_path_for(path, &tag);
+    if (!save->staged)
+        return -ENOMEM;
+    save->event.staged = path_base(save->staged);
+    return stamp_at(AT_FDCWD, path, &save->event.before);
+}
+
+/* Logged before the file exists, so that the program's descriptor is the only one open. */
+static int announce(struct save *save)
+{
+    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    TRY(name_staged(save, &journal));
+    bool background = save->event.flags & EVENT_BACKGROUND;
+    if (background)
+        journal_hold(&journal, &save->event);
+    journal_log(&journal, &save->event, EVENT_OPEN);
+    if (background) /* after a power cut, this record says which file to distrust */
+        journal_sync(&journal);
+    return 0;
+}
+
+/* Writing over a file leaves the labels that people and tools have put on it. */
+static void inherit_attributes(int fd, int old)
+{
+    ssize_t length = flistxattr(old, NULL, 0);
+    AUTO_FREE char *names = length > 0 ? malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX) : NULL;
+    if (!names)
+        return;
+    char *value = names + XATTR_LIST_MAX;
+    length = flistxattr(old, names, XATTR_LIST_MAX);
+    for (char *name = names; name < names + length; name += strlen(name) + 1) {
+        ssize_t size = str_starts(name, "user.") ? fgetxattr(old, name, value, XATTR_SIZE_MAX) : -1;
+        if (size >= 0)
+            fsetxattr(fd, name, value, size, 0);
+    }
+}
+
+static void inherit_access(int fd, const char *predecessor)
+{
+    struct access access;
+    AUTO_CLOSE int old = file_open_regular(AT_FDCWD, predecessor, NULL);
+    if (old == -EACCES)
+        old = file_open_at(AT_FDCWD, predecessor, O_WRONLY, 0);
+    if (old < 0)
+        return;
+    inherit_attributes(fd, old);
+    if (access_of(old, &access) == 0)
+        access_apply(fd, &access);
+}
+
+/* ext4 flushes a file that is renamed over another, unless its blocks are allocated already. */
+static bool reserve_blocks(const struct event *event, int fd)
+{
+    uint64_t size = event->before.size + event->before.size / 64;
+    return (event->flags & EVENT_BACKGROUND) && size >= RESERVE_FROM && disk_reserve(fd, 0, size);
+}
+
+static void release_blocks(struct save *save)
+{
+    struct stat status;
+    AUTO_CLOSE int fd =
+        TAKE(save->reserved, false) ? file_open_at(AT_FDCWD, save->staged, O_WRONLY, 0) : -1;
+    if (fd >= 0 && fstat(fd, &status) == 0 && ftruncate(fd, status.st_size) == 0)
+        futimens(fd, (struct timespec[]){status.st_atim, status.st_mtim});
+}
+
+int save_stage(struct save *save, int flags, mode_t mode)
+{
+    int fd = announce(save);
+    bool replaces = save->event.before.mode;
+    flags = (flags & ~O_TRUNC) | O_CREAT | O_EXCL;
+    if (fd == 0)
+        fd = sys_result(TEMP_FAILURE_RETRY(open(save->staged, flags, replaces ? 0600 : mode)));
+    if (fd < 0)
+        save_cancel(save);
+    else if (replaces)
+        inherit_access(fd, save->place.path);
+    save->reserved = fd >= 0 && reserve_blocks(&save->event, fd);
+    return fd;
+}
+
+static int copy_over(int from, const char *to)
+{
+    AUTO_CLOSE int fd = file_open_at(AT_FDCWD, to, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    TRY(fd);
+    TRY(file_copy(from, fd));
+    return file_sync(fd);
+}
+
+static int move_file(const char *from, const char *to)
+{
+    if (rename(from, to) == 0)
+        return 0;
+    AUTO_CLOSE int source = file_open_regular(AT_FDCWD, from, NULL);
+    TRY(source);
+    AUTO_CLOSE int copy = file_open_at(AT_FDCWD, to, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    TRY(copy);
+    inherit_access(copy, from);
+    TRY(file_copy(source, copy));
+    return sys_result(unlink(from));
+}
+
+int save_resume(struct save *save, const char *aside, int flags)
+{
+    struct stamp piece;
+    reject_take_back(save->place.path);
+    int result = announce(save);
+    if (result == 0)
+        result = move_file(aside, save->staged);
+    if (result == 0 && !save->event.before.mode && (flags & O_APPEND) &&
+        stamp_at(AT_FDCWD, save->staged, &piece) == 0)
+        save->piece = piece.size;
+    if (result == 0)
+        result = sys_result(open(save->staged, flags & ~(O_CREAT | O_EXCL)));
+    if (result < 0)
+        save_cancel(save);
+    return result;
+}
+
+/* A program that has looked for the piece and found no file appends the whole to it. */
+static int drop_repeated_piece(struct save *save, int fd)
+{
+    const size_t block = 128 * KIB;
+    uint64_t piece = TAKE(save->piece, 0), at = 0;
+    AUTO_FREE char *bytes = piece ? block_alloc(2 * block) : NULL;
+    for (size_t length; bytes && (length = MIN(block, piece - at)); at += length)
+        if (file_read_exact(fd, bytes, length, at) < 0 ||
+            file_read_exact(fd, bytes + block, length, piece + at) < 0 ||
+            memcmp(bytes, bytes + block, length) != 0)
+            return 0;
+    if (!bytes)
+        return 0;
+    AUTO_CLOSE int out = file_open_at(AT_FDCWD, save->staged, O_WRONLY, 0);
+    TRY(out);
+    for (ssize_t got; (got = file_read_upto(fd, bytes, block, piece + at)); at += got) {
+        TRY(got);
+        TRY(file_write_exact(out, bytes, got, at));
+    }
+    return sys_result(ftruncate(out, (off_t)at));
+}
+
+static void log_cancelled(struct save *save)
+{
+    if (save->event.number && store_exists(save->place.dir)) {
+        AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+        journal_log(&journal, &save->event, EVENT_CANCELLED);
+    }
+}
+
+int save_follow(struct save *save, const char *now)
+{
+    const char *name = path_base(save->staged ? save->place.path : now);
+    AUTO_FREE char *target = str_format("%.*s%s", (int)(path_base(now) - now), now, name);
+    AUTO_FREE char *staged = save->staged ? strdup(now) : NULL;
+    AUTO_PLACE struct place place = {0};
+    if (!target || (save->staged && !staged))
+        return -ENOMEM;
+    TRY(place_find(AT_FDCWD, target, 0, &place));
+    if (!place.allowed && !(place.dir = path_folder(target)))
+        return -ENOMEM;
+    if (!place.allowed)
+        place.relative = path_base(place.path);
+    log_cancelled(save);
+    place_free(&save->place);
+    save->place = TAKE(place, (struct place){0});
+    free(save->staged);
+    save->staged = TAKE(staged, NULL);
+    save->event = commit_event(&save->place, save->staged ? 0 : EVENT_IN_PLACE);
+    save->changes.created = save->changes.uncopied = false;
+    save->event.staged = save->staged ? path_base(save->staged) : NULL;
+    return 0;
+}
+
+int save_open(const struct save *save)
+{
+    const char *path = save->staged ? save->staged : save->place.path;
+    struct stat status;
+    int fd = file_open_regular(AT_FDCWD, path, NULL);
+    if (fd == -EACCES && stat(path, &status) == 0 && chmod(path, status.st_mode | S_IRUSR) == 0) {
+        fd = file_open_regular(AT_FDCWD, path, NULL);
+        chmod(path, status.st_mode);
+    }
+    return fd;
+}
+
+/* Where the name cannot be replaced, as when it is a mount point, the bytes are. */
+static int publish_by_copy(struct save *save, struct journal *journal, int fd, int why)
+{
+    notice_once(save->place.dir,
+                "saves of '%s' are not atomic until recovery has run: cannot rename: %s",
+                save->place.path, strerror(-why));
+    struct event *event = &save->event;
+    event->flags = (event->flags & ~EVENT_HELD) | EVENT_IN_PLACE | EVENT_REWRITING;
+    journal_copy_before(journal, event);
+    journal_log(journal, event, EVENT_OPEN);
+    journal_sync(journal);
+    int result = copy_over(fd, save->place.path);
+    if (result < 0) {
+        event->flags |= EVENT_SPOILED;
+        return result;
+    }
+    event->flags &= ~EVENT_REWRITING;
+    unlink(save->staged);
+    stamp_at(AT_FDCWD, save->place.path, &event->after);
+    journal_log(journal, event, EVENT_INTENT);
+    journal_sync(journal);
+    return 0;
+}
+
+void save_use_running_hash(struct save *save, int fd)
+{
+    struct stat status;
+    if (save->hasher && fstat(fd, &status) == 0 && (uint64_t)status.st_size == save->hashed) {
+        save->event.hash = hasher_result(save->hasher);
+        save->event.flags |= EVENT_HASHED;
+    }
+    free(TAKE(save->hasher, NULL));
+}
+
+static int commit_staged(struct save *save, int fd)
+{
+    struct event *event = &save->event;
+    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    journal_begin(&journal, event);
+    journal_hold(&journal, event);
+    save_use_running_hash(save, fd);
+    commit_record(&journal, event, fd, save->staged);
+    const char *step = "cannot sync it";
+    int result = commit_sync_data(event, fd);
+    if (result == 0) {
+        commit_sync_history(&journal, event);
+        step = "cannot give it its name";
+        result = sys_result(rename(save->staged, save->place.path));
+        if (error_is_no_rename(result))
+            result = publish_by_copy(save, &journal, fd, result);
+        if (result == -ENOENT && file_is_at(fd, save->place.path)) /* joined just now */
+            result = 0;
+    }
+    if (result < 0) {
+        reject(&journal, event, &save->place, save->staged, step, result);
+    } else {
+        commit_sync_name(event, save->place.dir, save->place.path);
+        journal_log(&journal, event, EVENT_DONE);
+        notice(NOTICE_DEBUG, "saved '%s'", save->place.path);
+    }
+    free(TAKE(save->staged, NULL));
+    return result;
+}
+
+static int finish_staged(struct save *save, int fd)
+{
+    if (!save->place.allowed)
+        return sys_result(rename(save->staged, save->place.path));
+    if (fd < 0 && fd != -ENOENT && !save->error) {
+        notice(NOTICE_WARNING, "'%s' is saved unchecked and unsynced: cannot read it: %s",
+               save->place.path, strerror(-fd));
+        TRY(save_expose(save));
+        save_leave(save);
+        return 0;
+    }
+    release_blocks(save);
+    if (fd >= 0 && !save->error)
+        save->error = drop_repeated_piece(save, fd);
+    const char *objection = save->error ? "a write failed"
+                            : fd < 0    ? "its staged file is gone"
+                                        : commit_objection(fd, save->place.path);
+    if (!objection)
+        return commit_staged(save, fd);
+    bool for_content = fd >= 0 && !save->error;
+    if (for_content && !file_exists_at(AT_FDCWD, save->staged) &&
+        file_is_at(fd, save->place.path)) {
+        save_was_joined(save);
+        return save_finish_in_place(save, fd);
+    }
+    bool is_copy = for_content && (save->copied || copier_wrote(fd, path_base(save->place.path)));
+    if (is_copy && !commit_is_good_file(save->place.path)) {
+        commit_warn_incomplete(save->place.path, objection);
+        return commit_staged(save, fd);
+    }
+    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    reject(&journal, &save->event, &save->place, save->staged, objection, save->error);
+    if (is_copy)
+        reject_offer_last();
+    return fd == -ENOENT ? fd : 0;
+}
+
+int save_finish(struct save *save, int fd)
+{
+    return save->staged ? finish_staged(save, fd) : save_finish_in_place(save, fd);
+}
+
+int save_sync(struct save *save, int fd)
+{
+    struct event *event = &save->event;
+    if (save->error || !save->place.allowed)
+        return 0;
+    if (!save->staged) {
+        if (save->changing && !(event->flags & EVENT_SYNCED)) {
+            AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+            event->flags |= EVENT_SYNCED;
+            journal_log(&journal, event, EVENT_OPEN);
+            journal_sync(&journal);
+        }
+        return 0;
+    }
+    struct check check = commit_check(fd, path_base(save->place.path));
+    if (fd < 0 || check.verdict == VERDICT_INCOMPLETE || check.doubtful)
+        return 0;
+    release_blocks(save);
+    int result = commit_staged(save, fd);
+    struct stamp saved = event->after;
+    if (result < 0 || !saved.mode)
+        stamp_at(AT_FDCWD, save->place.path, &saved);
+    *event = commit_event(&save->place, EVENT_IN_PLACE | EVENT_CONTINUES);
+    event->before = saved;
+    save->piece = 0;
+    return result;
+}
+
+static void go_on_in_place(struct save *save)
+{
+    free(TAKE(save->hasher, NULL));
+    free(TAKE(save->staged, NULL));
+    save->event.staged = NULL;
+    save->changing = save->changes.overwrites = true;
+}
+
+static int give_name(struct save *save, const char *staged)
+{
+    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    journal_begin(&journal, &save->event);
+    journal_hold(&journal, &save->event);
+    save->changes.was_good = commit_is_good_file(save->place.path);
+    if (save->event.before.mode && !save->changes.was_good)
+        save->event.flags |= EVENT_OVER_CUT;
+    save->event.flags |= EVENT_IN_PLACE;
+    journal_log(&journal, &save->event, EVENT_OPEN);
+    journal_sync(&journal);
+    TRY(sys_result(rename(staged, save->place.path)));
+    go_on_in_place(save);
+    return 0;
+}
+
+int save_expose(struct save *save)
+{
+    if (!save->staged)
+        return 0;
+    release_blocks(save);
+    int result = give_name(save, save->staged);
+    if (result < 0) {
+        save->event.flags &= ~EVENT_IN_PLACE;
+        notice(NOTICE_LOSS, "cannot give '%s' its name: %s", save->place.path, strerror(-result));
+    }
+    return result;
+}
+
+int save_join(struct save *save, const char *staged)
+{
+    save->event = commit_event(&save->place, 0);
+    int result = give_name(save, staged);
+    if (result < 0)
+        save_cancel(save);
+    save->changes.shared = result == 0;
+    return result;
+}
+
+void save_was_joined(struct save *save)
+{
+    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    go_on_in_place(save);
+    save->changes.shared = true;
+    save->event.flags |= EVENT_IN_PLACE | EVENT_BLIND;
+    journal_log(&journal, &save->event, EVENT_OPEN);
+}
+
+void save_cancel(struct save *save)
+{
+    if (save->staged)
+        unlink(save->staged);
+    log_cancelled(save);
+    free(TAKE(save->staged, NULL));
+    save->event = commit_event(&save->place, EVENT_IN_PLACE);
+    save->changing = false;
+    save->changes = (struct changes_in_place){0};
+}

@@ -1,0 +1,44 @@
+#include "save/small_changes.h"
+
+#include <stdio.h>
+
+static struct store_name note_for(const char *path)
+{
+    struct store_name name;
+    snprintf(name.text, sizeof name.text, "backlog-%016llx",
+             (unsigned long long)hash64(path, strlen(path)));
+    return name;
+}
+
+bool backlog_find(const struct store *store, const char *path, const struct stamp *live,
+                  uint64_t *bytes)
+{
+    AUTO_BUF struct buf text = {0};
+    struct record record;
+    if (live->size < BACKLOG_FILE_MIN ||
+        file_load_at(store->root, note_for(path).text, KIB, &text) < 0 ||
+        !record_next(&(struct record_reader){.text = text.data, .length = text.length}, &record))
+        return false;
+    struct stamp noted = stamp_get(&record, "stamp");
+    if (!stamp_unchanged(&noted, live))
+        return false;
+    if (bytes)
+        *bytes = (uint64_t)record_number(&record, "bytes");
+    return true;
+}
+
+int backlog_note(const struct store *store, const char *path, const struct stamp *live,
+                 uint64_t bytes)
+{
+    AUTO_BUF struct buf text = {0};
+    record_begin(&text, "backlog");
+    stamp_put(&text, "stamp", live);
+    record_put_number(&text, "bytes", (int64_t)bytes);
+    record_end(&text);
+    return store_put_shared(store, store->root, note_for(path).text, &text, 0);
+}
+
+void backlog_forget(const struct store *store, const char *path)
+{
+    unlinkat(store->root, note_for(path).text, 0);
+}

@@ -1,0 +1,280 @@
+#include "store/log/writer_log.h"
+
+#include "store/log/recent_saves.h"
+#include "store/log/run_record.h"
+#include "store/settings.h"
+#include "sys/clock.h"
+#include "sys/path.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+#define READS_KEPT 16
+
+struct writer {
+    struct writer *next;
+    char *dir, *store;
+    struct writer_id id;
+    uint64_t events;
+    int64_t clock_lead; /* how far the store's clock is ahead of this host's */
+    bool durable;       /* the log's own name is */
+    bool torn;          /* the last append may have stopped in mid-line */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct writer *writers;
+static char *reads[READS_KEPT];
+static size_t read_count;
+static int failures;
+static void (*after_use)(const struct store *store);
+
+static void note_error(struct journal *journal, int result)
+{
+    if (result < 0 && !journal->error)
+        journal->error = result;
+}
+
+static int open_log(const struct journal *journal, int flags)
+{
+    AUTO_CLOSE int logs = store_folder(&journal->store, FOLDER_LOGS);
+    TRY(logs);
+    return store_open_file(&journal->store, logs, journal->id.text, O_APPEND | flags);
+}
+
+static int append(struct journal *journal, const struct buf *records, int flags, bool early)
+{
+    TRY(records->error);
+    AUTO_CLOSE int fd = open_log(journal, flags);
+    TRY(fd);
+    if (journal->writer->torn)
+        TRY(file_write_all(fd, "\n", 1));
+    int result = file_write_all(fd, records->data, records->length);
+    journal->writer->torn = result < 0;
+    if (early) /* without waiting, which would take a write error away from the fsync */
+        sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    return result;
+}
+
+static int start_log(struct journal *journal)
+{
+    struct writer *writer = journal->writer;
+    AUTO_BUF struct buf records = {0};
+    journal->id = writer->id = writer_id_new();
+    writer->durable = writer->torn = false;
+    memory_forget();
+    launch_put(&records);
+    for (size_t i = 0; i < READS_KEPT; i++) {
+        const char *path = reads[i] ? path_below(writer->dir, reads[i]) : NULL;
+        if (path)
+            event_put(&records,
+                      &(struct event){++writer->events, EVENT_READ, EVENT_DONE, .path = path});
+    }
+    int result = append(journal, &records, O_CREAT | O_EXCL, false);
+    if (result < 0)
+        *writer->id.text = '\0';
+    return result;
+}
+
+static struct writer *find_writer(const char *dir)
+{
+    struct writer *writer = writers;
+    while (writer && !str_equal(writer->dir, dir))
+        writer = writer->next;
+    return writer;
+}
+
+/* The log is gone if the store was deleted, or if another host took us for dead. */
+static int attach(struct journal *journal, const char *dir)
+{
+    if (!(journal->writer = find_writer(dir))) {
+        AUTO_FREE struct writer *writer = calloc(1, sizeof *writer);
+        AUTO_FREE char *store = strdup(journal->store.path);
+        if (!writer || !store || !(writer->dir = strdup(dir)))
+            return -ENOMEM;
+        writer->store = TAKE(store, NULL);
+        writer->next = writers;
+        journal->writer = TAKE(writer, NULL);
+        __atomic_store_n(&writers, journal->writer, __ATOMIC_RELEASE);
+    }
+    journal->id = journal->writer->id;
+    char log[sizeof FOLDER_LOGS + sizeof journal->id];
+    snprintf(log, sizeof log, FOLDER_LOGS "/%s", journal->id.text);
+    struct stamp stamp = {0};
+    if (*journal->id.text)
+        TRY(stamp_at(journal->store.root, log, &stamp));
+    return stamp.mode ? 0 : start_log(journal);
+}
+
+struct journal journal_open(const char *dir)
+{
+    struct journal journal = {0};
+    settings_complain();
+    journal.error = store_open(dir, true, &journal.store);
+    pthread_mutex_lock(&lock);
+    if (!journal.error)
+        journal.error = attach(&journal, dir);
+    pthread_mutex_unlock(&lock);
+    if (journal.error)
+        journal.id = writer_id_new();
+    return journal;
+}
+
+void journal_close(struct journal *journal)
+{
+    const char *dir = journal->store.dir_path ? journal->store.dir_path : "";
+    if (journal->error)
+        notice_once(dir, "saves in '%s' stay atomic and durable, but history misses some: %s", dir,
+                    store_strerror(journal->error));
+    else if (after_use)
+        after_use(&journal->store);
+    store_close(&journal->store);
+}
+
+/* Hosts' clocks differ. Each writer keeps its own at least as late as the last time written to the
+ * clock file, so that a save that waited for another one sorts after it. */
+static int64_t store_clock(struct journal *journal, bool publish)
+{
+    AUTO_BUF struct buf seen = {0}, text = {0};
+    struct record record;
+    file_load_at(journal->store.root, FILE_CLOCK, 256, &seen);
+    struct record_reader reader = {.text = seen.data, .length = seen.length};
+    int64_t latest = record_next(&reader, &record) ? record_number(&record, "time") : 0;
+    int64_t wall = clock_wall();
+    pthread_mutex_lock(&lock);
+    journal->writer->clock_lead = MAX(journal->writer->clock_lead, latest + 1 - wall);
+    int64_t now = wall + journal->writer->clock_lead;
+    pthread_mutex_unlock(&lock);
+    if (publish) {
+        record_begin(&text, "clock");
+        record_put_number(&text, "time", now);
+        record_end(&text);
+        store_put_shared(&journal->store, journal->store.root, FILE_CLOCK, &text, 0);
+    }
+    return now;
+}
+
+void journal_begin(struct journal *journal, struct event *event)
+{
+    if (settings()->background)
+        event->flags |= EVENT_BACKGROUND;
+    if (journal->error || event->number)
+        return;
+    event->number = __atomic_add_fetch(&journal->writer->events, 1, __ATOMIC_RELAXED);
+    event->began = store_clock(journal, false);
+}
+
+void journal_log(struct journal *journal, struct event *event, enum event_state state)
+{
+    event->state = state;
+    if (state == EVENT_FAILED)
+        journal_count_failures(1);
+    /* How an event ended is worth a try even after an error: left open, it holds up its set. */
+    if (!journal->writer || (journal->error && (state < EVENT_DONE || !event->number)))
+        return;
+    journal_begin(journal, event);
+    event->ended = state == EVENT_OPEN ? event->began : store_clock(journal, state >= EVENT_DONE);
+    event->time = clock_wall();
+    AUTO_BUF struct buf record = {0};
+    event_put(&record, event);
+    /* An intent that is written by the time of the data's fsync shares its journal commit. */
+    bool early =
+        state == EVENT_INTENT && event->kind == EVENT_SAVE && !(event->flags & EVENT_BACKGROUND);
+    pthread_mutex_lock(&lock);
+    note_error(journal, append(journal, &record, 0, early));
+    pthread_mutex_unlock(&lock);
+    if (state == EVENT_DONE && event->kind == EVENT_SAVE && !journal->error)
+        memory_add(event);
+}
+
+static int sync_all(struct journal *journal)
+{
+    AUTO_CLOSE int log = open_log(journal, 0);
+    TRY(log);
+    TRY(file_sync(log));
+    if (TAKE(journal->loose_dirty, false))
+        TRY(dir_sync_at(journal->store.root, FOLDER_LOOSE));
+    if (TAKE(journal->held_dirty, false))
+        TRY(dir_sync_at(journal->store.root, FOLDER_HELD));
+    if (!__atomic_load_n(&journal->writer->durable, __ATOMIC_RELAXED)) {
+        TRY(dir_sync_at(journal->store.root, FOLDER_LOGS));
+        TRY(store_sync_parents(&journal->store));
+        __atomic_store_n(&journal->writer->durable, true, __ATOMIC_RELAXED);
+    }
+    return 0;
+}
+
+void journal_sync(struct journal *journal)
+{
+    if (!journal->error)
+        note_error(journal, sync_all(journal));
+}
+
+void journal_listen(void (*listener)(const struct store *store))
+{
+    after_use = listener;
+}
+
+bool journal_started(const char *dir)
+{
+    pthread_mutex_lock(&lock);
+    bool started = find_writer(dir) != NULL;
+    pthread_mutex_unlock(&lock);
+    return started;
+}
+
+bool journal_has_read_in(const char *dir)
+{
+    bool found = false;
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < READS_KEPT; i++)
+        found |= reads[i] && path_below(dir, reads[i]);
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+void journal_note_read(const char *path)
+{
+    char *copy = strdup(path);
+    pthread_mutex_lock(&lock);
+    free(reads[read_count % READS_KEPT]);
+    reads[read_count++ % READS_KEPT] = copy;
+    pthread_mutex_unlock(&lock);
+}
+
+void journal_count_failures(int change)
+{
+    __atomic_add_fetch(&failures, change, __ATOMIC_RELAXED);
+}
+
+/* Programs call _exit in signal handlers, so this neither locks nor allocates. */
+void journal_exit(int status)
+{
+    char text[256];
+    struct buf record = {text, .capacity = sizeof text};
+    for (struct writer *writer = __atomic_load_n(&writers, __ATOMIC_ACQUIRE); writer;
+         writer = writer->next) {
+        buf_truncate(&record, 0);
+        buf_puts(&record, writer->torn ? "\n" : "");
+        record_begin(&record, "exit");
+        record_put_number(&record, "status", status);
+        record_put_number(&record, "time", clock_wall());
+        record_put_number(&record, "failures", __atomic_load_n(&failures, __ATOMIC_RELAXED) > 0);
+        record_end(&record);
+        AUTO_CLOSE int root = dir_open_at(AT_FDCWD, writer->store);
+        AUTO_CLOSE int logs = dir_open_at(root, FOLDER_LOGS);
+        AUTO_CLOSE int log =
+            file_open_at(logs, writer->id.text, O_WRONLY | O_APPEND | O_NOFOLLOW, 0);
+        file_write_all(log, record.data, record.length);
+    }
+}
+
+void journal_forget(void)
+{
+    /* Another thread may have been changing these, so they are dropped, not freed. */
+    if (pthread_mutex_trylock(&lock) != 0)
+        memset(reads, 0, sizeof reads);
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    writers = NULL;
+    failures = 0;
+    memory_reset();
+}

@@ -1,0 +1,208 @@
+#include "store/place.h"
+
+#include "formats/format.h"
+#include "frameworks/frameworks.h"
+#include "store/removed_dirs.h"
+#include "store/settings.h"
+#include "store/store.h"
+#include "sys/disk.h"
+#include "sys/path.h"
+
+#include <limits.h>
+
+/* Orbax's files lie four folders below their step. */
+#define STEP_DEPTH_MAX 5
+
+bool place_may_matter(const char *path)
+{
+    return settings()->include || settings()->set || name_classify(path_base(path)) != NAME_IGNORED;
+}
+
+enum name_class place_classify(const char *path)
+{
+    const struct settings *globs = settings();
+    if (globs->exclude && globs_match(globs->exclude, path))
+        return NAME_IGNORED;
+    enum name_class class = name_classify(path_base(path));
+    if ((globs->include && globs_match(globs->include, path)) ||
+        (globs->set && class != NAME_TEMP && globs_match(globs->set, path)))
+        return NAME_CHECKPOINT;
+    return class == NAME_WEAK && path_suggests_checkpoint(path) ? NAME_CHECKPOINT : class;
+}
+
+static bool in_system_folder(const char *path)
+{
+    static const char *const FOLDERS[] = {"/proc",          "/sys",
+                                          "/dev",           "/etc",
+                                          "/boot",          "/bin",
+                                          "/sbin",          "/lib",
+                                          "/lib64",         "/snap",
+                                          "/run/user",      "/run/lock",
+                                          "/usr/bin",       "/usr/sbin",
+                                          "/usr/lib",       "/usr/lib64",
+                                          "/usr/libexec",   "/usr/include",
+                                          "/usr/share",     "/usr/local/bin",
+                                          "/usr/local/lib", "/usr/local/share",
+                                          "/var/cache",     "/var/log",
+                                          "/var/lib/dpkg",  "/var/lib/docker"};
+    for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)
+        if (path_below(FOLDERS[i], path))
+            return true;
+    return false;
+}
+
+static bool in_private_folder(const char *path)
+{
+    const char *hidden = strstr(path, "/.");
+    return (hidden && strchr(hidden + 1, '/')) || strstr(path, "/site-packages/") ||
+           strstr(path, "/dist-packages/") || strstr(path, "/__pycache__/");
+}
+
+/* The length of the deepest CKPTSAFE_DIR that is or holds `path`, or -1. */
+static ssize_t named_prefix(const char *path)
+{
+    AUTO_FREE char *dir = malloc(PATH_MAX);
+    ssize_t longest = -1;
+    for (const char *list = settings()->dirs; dir && list_next(&list, dir, PATH_MAX);) {
+        AUTO_FREE char *real = realpath(dir, NULL);
+        if (real && (path_below(real, path) || str_equal(real, path)))
+            longest = MAX(longest, real[1] ? (ssize_t)strlen(real) : 0);
+    }
+    return longest;
+}
+
+static bool can_hold_store(const char *dir)
+{
+    return *dir && !is_temp_root(dir) &&
+           (faccessat(AT_FDCWD, dir, W_OK, 0) == 0 || error_is_trouble(last_error()));
+}
+
+/* Walks up from `folder`, cutting it as it goes, and returns the length of the checkpoint
+ * directory's path. It never passes `floor`. */
+static size_t climb(char *folder, size_t floor, enum folder_class *outermost)
+{
+    size_t length = strlen(folder);
+    bool adjacent = true;
+    for (int depth = 0; depth < STEP_DEPTH_MAX && strlen(folder) > floor; depth++) {
+        char *slash = strrchr(folder, '/');
+        enum folder_class class = folder_classify(slash + 1, strlen(slash + 1));
+        *slash = '\0';
+        /* A store in a framework's nest would be taken for a checkpoint. */
+        const char *above = path_base(folder);
+        const struct framework *nesting = framework_nesting_in(above, strlen(above));
+        if (class == FOLDER_CHECKPOINT && nesting && str_starts(slash + 1, nesting->nested) &&
+            strlen(folder) > floor)
+            *strrchr(folder, '/') = '\0';
+        if (class == FOLDER_PLAIN ||
+            (class == FOLDER_NUMBER && !adjacent && !store_exists(folder))) {
+            adjacent = false;
+        } else if (can_hold_store(folder)) {
+            length = strlen(folder);
+            /* A step folder is still one inside an experiment's numbered folder. */
+            if (*outermost != FOLDER_TEMP && !(class == FOLDER_NUMBER && *outermost))
+                *outermost = class;
+        }
+    }
+    return length;
+}
+
+static int find_directory(struct place *place, bool is_folder, size_t floor)
+{
+    AUTO_FREE char *folder = is_folder ? strdup(place->path) : path_folder(place->path);
+    if (!folder)
+        return -ENOMEM;
+    place->has_store = store_exists(folder);
+    size_t whole = strlen(folder), length = whole;
+    if (!place->has_store)
+        length = climb(folder, floor, &place->folder);
+    if (!(place->dir = strndup(place->path, length)))
+        return -ENOMEM;
+    if (length < whole)
+        place->has_store = store_exists(place->dir);
+    place->relative = place->path + length + (place->path[length] == '/');
+    return 0;
+}
+
+static enum protection protection_of(const struct place *place)
+{
+    if (place->name <= NAME_TEMP)
+        return UNPROTECTED;
+    /* A temp folder is taken in when it is renamed, unless it turns out to be a lasting home. */
+    if (place->folder == FOLDER_TEMP)
+        return place->name == NAME_CHECKPOINT && file_exists_at(AT_FDCWD, place->path)
+                   ? PROTECTED
+                   : UNPROTECTED;
+    if (place->name == NAME_CHECKPOINT || (place->name == NAME_COMPANION && place->has_store))
+        return PROTECTED;
+    if (place->has_store && place->folder >= FOLDER_STEP && !str_ends(place->path, ".txt"))
+        return PROTECTED;
+    if (place->name == NAME_SIDECAR || place->name == NAME_COMPANION)
+        return IF_NEAR_A_SAVE;
+    return place->has_store ? IF_KNOWN_FORMAT : UNPROTECTED;
+}
+
+int place_find(int dir, const char *path, int flags, struct place *place)
+{
+    *place = (struct place){0};
+    TRY(path_resolve(dir, path, flags & PLACE_FOLLOW, &place->path));
+    ssize_t floor = settings()->dirs ? named_prefix(place->path) : 0;
+    if (floor < 0 || (!floor && in_system_folder(place->path)) ||
+        in_private_folder(place->path + floor) || strstr(place->path, "/" STORE_NAME) ||
+        globs_match(settings()->exclude, place->path) ||
+        (settings()->store && path_below(settings()->store, place->path)))
+        return 0;
+    TRY(find_directory(place, flags & PLACE_FOLDER, floor));
+    place->allowed = true;
+    place->named = settings()->dirs || globs_match(settings()->include, place->path);
+    if (flags & PLACE_FOLDER)
+        return 0;
+    /* A symlink's own name counts too: model.pt may lead to a blob. */
+    place->name = name_classify(path_base(path)) == NAME_CHECKPOINT ? NAME_CHECKPOINT
+                                                                    : place_classify(place->path);
+    place->protection = protection_of(place);
+    return 0;
+}
+
+void place_free(struct place *place)
+{
+    cleanup_free(&place->path);
+    cleanup_free(&place->dir);
+    *place = (struct place){0};
+}
+
+bool file_is_known_format(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return false;
+    struct source source = source_of_fd(fd, status.st_size);
+    return format_recognise(&source) != NULL;
+}
+
+bool place_may_be_sidecar(const struct place *place)
+{
+    return place->protection == IF_NEAR_A_SAVE ||
+           (place->protection == IF_KNOWN_FORMAT && place->has_store &&
+            !strchr(path_base(place->path), '.'));
+}
+
+bool place_covers(const struct place *place, int fd)
+{
+    return place->protection == PROTECTED ||
+           (place->protection == IF_KNOWN_FORMAT && file_is_known_format(fd));
+}
+
+bool place_holds_known_format(const struct place *place)
+{
+    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, place->path, NULL);
+    return fd >= 0 && file_is_known_format(fd);
+}
+
+void place_warn_of(const char *path, int error)
+{
+    enum folder_class class;
+    if (error_is_trouble(error) &&
+        (place_classify(path) >= NAME_COMPANION || path_step_folder(path, true, &class)))
+        notice_once("", "history misses a change to '%s', and a power cut may undo it: %s", path,
+                    strerror(-error));
+}

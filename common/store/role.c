@@ -1,0 +1,128 @@
+#include "store/role.h"
+
+#include "frameworks/frameworks.h"
+#include "store/names.h"
+#include "sys/buf.h"
+#include "sys/path.h"
+
+#define DIGITS "0123456789"
+
+enum meaning { KEPT, EPOCH, STEP, SCORE, UNLABELLED };
+
+static bool is_letter(char c)
+{
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+}
+
+/* What the number at `digits`, `length` long, means by the word before it. */
+static enum meaning meaning_of(const char *name, const char *digits, size_t length)
+{
+    const char *end = digits;
+    while (end > name && strchr("-_=. ", end[-1]))
+        end--;
+    const char *word = end;
+    while (word > name && is_letter(word[-1]))
+        word--;
+    size_t letters = end - word;
+    if (str_starts(digits + length, "-of-") || framework_with(TRAIT_SHARD, name) ||
+        word_among("of rank shard part proc process worker node gpu tp pp mp dp expert layer seed "
+                   "fold exp run trial task client agent version v states",
+                   word, letters))
+        return KEPT;
+    if (word_among("epoch epochs ep e", word, letters))
+        return EPOCH;
+    if (word_among("step steps iter iters iteration it batch update updates", word, letters))
+        return STEP;
+    if (word_among("loss acc accuracy score auc map bleu ppl wer", word, letters))
+        return SCORE;
+    /* Joined to another word, it is a part of that word: resnet50, fp16, h5. */
+    bool joined = letters && end == digits;
+    if (joined &&
+        !word_among("model checkpoint ckpt weights net optimizer optim snapshot", word, letters))
+        return KEPT;
+    return UNLABELLED;
+}
+
+static void note(struct role *role, enum meaning meaning, int64_t value)
+{
+    int64_t *field = meaning == EPOCH ? &role->epoch : &role->step;
+    if (*field == NO_NUMBER)
+        *field = value;
+    if (role->count == NO_NUMBER)
+        role->count = value;
+}
+
+/* Below a step folder only that step's own number is masked: the rest number shards. */
+static void mask(const char *name, bool is_folder, bool below_step, struct role *role,
+                 struct buf *out)
+{
+    bool counted = false;
+    for (const char *at = name; *at;) {
+        size_t plain = strcspn(at, DIGITS), length = strspn(at + plain, DIGITS);
+        buf_add(out, at, plain);
+        at += plain;
+        if (!length)
+            break;
+        enum meaning meaning = meaning_of(name, at, length);
+        int64_t value = length <= 15 ? strtoll(at, NULL, 10) : NO_NUMBER;
+        size_t fraction = at[length] == '.' ? strspn(at + length + 1, DIGITS) : 0;
+        if (fraction && meaning != KEPT) {
+            meaning = SCORE;
+            length += 1 + fraction;
+        }
+        if (below_step && meaning == UNLABELLED && (value != role->count || value < 100))
+            meaning = KEPT;
+        if (meaning == UNLABELLED)
+            meaning = counted                                                ? SCORE
+                      : is_folder || framework_with(TRAIT_COUNTS_STEP, name) ? STEP
+                                                                             : EPOCH;
+        if ((meaning == EPOCH || meaning == STEP) && !below_step) {
+            note(role, meaning, value);
+            counted = true;
+        }
+        buf_add(out, meaning == KEPT ? at : "#", meaning == KEPT ? length : 1);
+        at += length;
+    }
+}
+
+int role_of(const char *path, struct role *role)
+{
+    *role = (struct role){NULL, NO_NUMBER, NO_NUMBER, NO_NUMBER};
+    AUTO_FREE char *copy = strdup(path);
+    AUTO_BUF struct buf out = {0};
+    if (!copy)
+        return -ENOMEM;
+    bool below_step = false;
+    for (char *rest = copy, *name; (name = strsep(&rest, "/"));) {
+        bool is_step = folder_classify(name, strlen(name)) >= FOLDER_NUMBER;
+        if (is_step || !rest)
+            mask(name, is_step, below_step && !is_step, role, &out);
+        else
+            buf_puts(&out, name);
+        below_step |= is_step;
+        buf_puts(&out, rest ? "/" : "");
+    }
+    TRY(out.error);
+    role->name = TAKE(out.data, NULL);
+    return 0;
+}
+
+void role_free(struct role *role)
+{
+    free(TAKE(role->name, NULL));
+}
+
+bool role_is_best(const char *role)
+{
+    return text_mentions(role, "best");
+}
+
+bool roles_are_siblings(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, DIGITS);
+        b += strspn(b, DIGITS);
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}

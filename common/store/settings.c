@@ -1,0 +1,198 @@
+#include "store/settings.h"
+
+#include "sys/clock.h"
+#include "sys/text.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <strings.h>
+
+struct settings settings_in_force = {.timeout = 30 * SECOND, .log = NOTICE_WARNING};
+
+static bool keep_text(char **field, const char *text)
+{
+    free(*field);
+    return (*field = strdup(text)) != NULL;
+}
+
+static void add_absolute(struct buf *out, const char *path)
+{
+    const char *home = getenv("HOME");
+    AUTO_FREE char *cwd = *path == '/' ? NULL : getcwd(NULL, 0);
+    if (home && str_starts(path, "~/"))
+        buf_printf(out, "%s%s", home, path + 1);
+    else
+        buf_printf(out, "%s%s%s", cwd ? cwd : "", cwd ? "/" : "", path);
+}
+
+static bool parse_dirs(struct settings *settings, const char *text)
+{
+    AUTO_BUF struct buf dirs = {0};
+    char dir[PATH_MAX];
+    while (list_next(&text, dir, sizeof dir)) {
+        buf_puts(&dirs, dirs.length ? ":" : "");
+        add_absolute(&dirs, dir);
+    }
+    return dirs.length && !dirs.error && keep_text(&settings->dirs, dirs.data);
+}
+
+static bool parse_store(struct settings *settings, const char *text)
+{
+    AUTO_BUF struct buf path = {0};
+    add_absolute(&path, text);
+    return !path.error && keep_text(&settings->store, path.data);
+}
+
+#define TEXT_SETTING(field)                                                \
+    static bool parse_##field(struct settings *settings, const char *text) \
+    {                                                                      \
+        return keep_text(&settings->field, text);                          \
+    }
+TEXT_SETTING(include)
+TEXT_SETTING(exclude)
+TEXT_SETTING(set)
+TEXT_SETTING(remote)
+
+/* Read when a log is started, so that a program may set it for itself. */
+static bool parse_run(struct settings *settings, const char *text)
+{
+    (void)settings, (void)text;
+    return true;
+}
+
+static bool parse_choice(const char *text, const char *no, const char *yes, bool *field)
+{
+    if (strcasecmp(text, no) != 0 && strcasecmp(text, yes) != 0)
+        return false;
+    *field = strcasecmp(text, yes) == 0;
+    return true;
+}
+
+static bool parse_sync(struct settings *settings, const char *text)
+{
+    return parse_choice(text, "close", "background", &settings->background);
+}
+
+static bool parse_keeper(struct settings *settings, const char *text)
+{
+    return parse_choice(text, "on", "off", &settings->no_keeper);
+}
+
+static bool parse_keep(struct settings *settings, const char *text)
+{
+    uint64_t count;
+    return text_parse_count(text, &count) && count && (settings->keep = count);
+}
+
+static bool parse_max_size(struct settings *settings, const char *text)
+{
+    uint64_t bytes;
+    return text_parse_size(text, &bytes) && bytes && (settings->max_size = bytes);
+}
+
+static bool parse_timeout(struct settings *settings, const char *text)
+{
+    uint64_t seconds;
+    return text_parse_count(text, &seconds) && seconds && seconds <= 86400 &&
+           (settings->timeout = (int64_t)seconds * SECOND);
+}
+
+static bool parse_log(struct settings *settings, const char *text)
+{
+    static const char *const LEVELS[] = {"quiet", "normal", "debug"};
+    for (size_t level = 0; level < COUNT_OF(LEVELS); level++)
+        if (strcasecmp(text, LEVELS[level]) == 0) {
+            settings->log = level;
+            return true;
+        }
+    return false;
+}
+
+const struct setting SETTINGS[] = {
+    {"CKPTSAFE_DIR", "dir", "DIR", "protect only what lies in these directories",
+     "directories, separated by colons", true, parse_dirs},
+    {"CKPTSAFE_INCLUDE", "include", "GLOB", "also protect these files", "globs", true,
+     parse_include},
+    {"CKPTSAFE_EXCLUDE", "exclude", "GLOB", "leave these files alone", "globs", true,
+     parse_exclude},
+    {"CKPTSAFE_SET", "set", "GLOB", "the files that every checkpoint must have", "globs", true,
+     parse_set},
+    {"CKPTSAFE_STORE", "store", "DIR", "keep histories here, not beside the checkpoints",
+     "a directory", false, parse_store},
+    {"CKPTSAFE_SYNC", "sync", "WHEN", "when a save becomes durable: close or background",
+     "close or background", false, parse_sync},
+    {"CKPTSAFE_KEEP", "keep", "N", "keep only the newest N versions", "a whole number from 1",
+     false, parse_keep},
+    {"CKPTSAFE_MAX_SIZE", "max-size", "SIZE", "thin history to stay under this size",
+     "a size such as 500M, 1.5 GB or 2GiB", false, parse_max_size},
+    {"CKPTSAFE_LOG", "log", "LEVEL", "quiet, normal or debug", "quiet, normal or debug", false,
+     parse_log},
+    {"CKPTSAFE_RUN", "run", "NAME", "the name that all ranks of this launch share", "a name", false,
+     parse_run},
+    {"CKPTSAFE_REMOTE", "remote", "REMOTE", "push each version to this rclone remote", "a remote",
+     false, parse_remote},
+    {"CKPTSAFE_TIMEOUT", "timeout", "SECONDS",
+     "when a silent writer on another host counts as dead", "seconds, from 1 to 86400", false,
+     parse_timeout},
+    {"CKPTSAFE_KEEPER", "keeper", "on|off", "whether to start the background keeper", "on or off",
+     false, parse_keeper},
+    {0},
+};
+
+static bool bad[COUNT_OF(SETTINGS)];
+static char *rejected[COUNT_OF(SETTINGS)]; /* the values not yet complained of */
+
+void settings_load(void)
+{
+    for (size_t i = 0; SETTINGS[i].variable; i++) {
+        const char *text = secure_getenv(SETTINGS[i].variable);
+        free(TAKE(rejected[i], NULL));
+        if ((bad[i] = text && *text && !SETTINGS[i].parse(&settings_in_force, text)))
+            rejected[i] = strdup(text);
+    }
+}
+
+void settings_complain(void)
+{
+    for (size_t i = 0; SETTINGS[i].variable; i++) {
+        AUTO_FREE char *text = __atomic_exchange_n(&rejected[i], NULL, __ATOMIC_RELAXED);
+        if (text)
+            notice(NOTICE_WARNING, "ignoring %s='%s': expected %s", SETTINGS[i].variable, text,
+                   SETTINGS[i].expected);
+    }
+}
+
+void settings_export(void)
+{
+    for (size_t i = 0; SETTINGS[i].variable; i++)
+        if (bad[i])
+            unsetenv(SETTINGS[i].variable);
+    if (settings()->dirs)
+        setenv("CKPTSAFE_DIR", settings()->dirs, 1);
+    if (settings()->store)
+        setenv("CKPTSAFE_STORE", settings()->store, 1);
+}
+
+bool list_next(const char **list, char *item, size_t size)
+{
+    if (!*list)
+        return false;
+    *list += strspn(*list, ":");
+    size_t length = strcspn(*list, ":");
+    snprintf(item, size, "%.*s", (int)length, *list);
+    *list += length;
+    return length > 0;
+}
+
+bool globs_match(const char *globs, const char *path)
+{
+    char glob[1024];
+    while (list_next(&globs, glob, sizeof glob)) {
+        const char *pattern = str_starts(glob, "./") ? glob + 2 : glob;
+        for (const char *tail = path; tail; tail = strchr(tail, '/'), tail += tail != NULL)
+            if (fnmatch(pattern, tail, strchr(pattern, '/') ? FNM_LEADING_DIR : FNM_PATHNAME) == 0)
+                return true;
+    }
+    return false;
+}

@@ -1,0 +1,231 @@
+#include "store/store.h"
+
+#include "store/names.h"
+#include "store/removed_dirs.h"
+#include "store/settings.h"
+#include "sys/disk.h"
+#include "sys/path.h"
+#include "sys/process.h"
+#include "sys/text.h"
+
+#include <stdio.h>
+
+#define FORMAT_WORDS "ckptsafe store format "
+
+char *store_path_for(const char *dir)
+{
+    if (!settings()->store)
+        return path_join(dir, STORE_NAME);
+    return str_format("%s/%.64s-%016llx", settings()->store, path_base(dir),
+                      (unsigned long long)hash64(dir, strlen(dir)));
+}
+
+bool store_exists(const char *dir)
+{
+    AUTO_FREE char *path = store_path_for(dir);
+    return path && file_exists_at(AT_FDCWD, path);
+}
+
+static int copy_access(int from, int to, mode_t mask)
+{
+    struct access access;
+    TRY(access_of(from, &access));
+    access.mode = (access.mode | 0700) & mask;
+    access_apply(to, &access); /* some filesystems have no modes to set */
+    return 0;
+}
+
+static int put_file(const struct store *store, int folder, const char *name, const struct buf *text,
+                    int how)
+{
+    TRY(text->error);
+    AUTO_CLOSE int fd =
+        store_open_file(store, folder, name, O_CREAT | (how & PUT_NEW ? O_EXCL : 0));
+    TRY(fd);
+    TRY(file_write_all(fd, text->data, text->length));
+    TRY(sys_result(ftruncate(fd, text->length)));
+    return how & PUT_DURABLE ? file_sync(fd) : 0;
+}
+
+static int create_root(struct store *store)
+{
+    struct stat dir;
+    TRY(sys_result(fstat(store->dir, &dir)));
+    /* In a sticky directory people cannot touch each other's files, so they share no history.
+     * Elsewhere than beside the files, the folders above them no longer keep anyone out. */
+    mode_t mask = dir.st_mode & S_ISVTX ? 0700 : 0777;
+    if (settings()->store) {
+        mask &= dir.st_mode & S_IWGRP ? 0770 : 0700;
+        dir_make_all(settings()->store);
+    } else {
+        removed_bring_back(store->dir_path, true);
+    }
+    bool made = mkdir(store->path, 0700) == 0;
+    if (!made && errno != EEXIST)
+        return last_error();
+    TRY(store->root = dir_open_at(AT_FDCWD, store->path));
+    if (!made)
+        return 0;
+    TRY(copy_access(store->dir, store->root, mask));
+    /* Checkpoints are often saved inside a working tree. */
+    store_put_shared(store, store->root, ".gitignore", &(struct buf){.data = "*\n", .length = 2},
+                     0);
+    return 0;
+}
+
+int store_write_format(const struct store *store)
+{
+    AUTO_BUF struct buf text = {0};
+    buf_printf(&text, FORMAT_WORDS "%d\n", STORE_FORMAT);
+    return store_put_shared(store, store->root, FILE_FORMAT, &text, PUT_DURABLE);
+}
+
+static int check_format(struct store *store, bool create)
+{
+    AUTO_BUF struct buf text = {0};
+    int result = file_load_at(store->root, FILE_FORMAT, 4 * KIB, &text);
+    if (result == -ESTALE) /* another host has just replaced it */
+        result = file_load_at(store->root, FILE_FORMAT, 4 * KIB, &text);
+    if (result < 0 && result != -ENOENT && result != -EFBIG)
+        return result;
+    /* A kill while the store is made leaves it missing or empty, and a power cut may leave zeros.
+     */
+    if (!*buf_text(&text))
+        return create ? store_write_format(store) : 0;
+    uint64_t format = 0;
+    text.data[strcspn(text.data, "\r\n")] = '\0';
+    if (str_starts(text.data, FORMAT_WORDS) &&
+        text_parse_count(text.data + strlen(FORMAT_WORDS), &format) && format > STORE_FORMAT)
+        return -EPROTONOSUPPORT;
+    store->bad_format_file = format != STORE_FORMAT;
+    return 0;
+}
+
+int store_open(const char *dir, bool create, struct store *store)
+{
+    *store = STORE_CLOSED;
+    store->dir_path = strdup(dir);
+    store->path = store_path_for(dir);
+    if (!store->dir_path || !store->path)
+        return -ENOMEM;
+    TRY(store->dir = dir_open_at(AT_FDCWD, dir));
+    store->root = dir_open_at(AT_FDCWD, store->path);
+    TRY(store->root == -ENOENT && create ? create_root(store) : store->root);
+    return check_format(store, create);
+}
+
+void store_close(struct store *store)
+{
+    cleanup_free(&store->dir_path);
+    cleanup_free(&store->path);
+    cleanup_close(&store->dir);
+    cleanup_close(&store->root);
+    *store = STORE_CLOSED;
+}
+
+bool store_in_place(const struct store *store)
+{
+    return file_is_at(store->root, store->path);
+}
+
+const char *store_strerror(int error)
+{
+    switch (-error) {
+    case EPROTONOSUPPORT:
+        return "the store has a newer format than this ckptsafe knows";
+    case EBADMSG:
+        return "the stored data is damaged";
+    default:
+        return strerror(-error);
+    }
+}
+
+int store_folder(const struct store *store, const char *name)
+{
+    AUTO_CLOSE int fd = dir_open_at(store->root, name);
+    if (fd != -ENOENT)
+        return TAKE(fd, -1);
+    bool made = mkdirat(store->root, name, 0777) == 0;
+    if (!made && errno != EEXIST)
+        return last_error();
+    TRY(fd = dir_open_at(store->root, name));
+    if (made)
+        TRY(copy_access(store->root, fd, 0777));
+    TRY(file_sync(store->root));
+    return TAKE(fd, -1);
+}
+
+int store_list(const struct store *store, const char *folder, strings *names)
+{
+    int result = dir_list_at(store->root, folder, names);
+    return result == -ENOENT && !names->count ? 0 : result;
+}
+
+int store_open_file(const struct store *store, int folder, const char *name, int flags)
+{
+    flags |= O_WRONLY | O_NOFOLLOW | O_NONBLOCK;
+    for (int tries = 0;; tries++) {
+        AUTO_CLOSE int fd =
+            flags & O_EXCL ? -ENOENT : file_open_at(folder, name, flags & ~O_CREAT, 0);
+        if (fd != -ENOENT || !(flags & O_CREAT))
+            return TAKE(fd, -1);
+        fd = file_open_at(folder, name, flags | O_EXCL, 0600);
+        if (fd == -EEXIST && !(flags & O_EXCL) && tries < 3)
+            continue;
+        TRY(fd);
+        TRY(copy_access(store->root, fd, 0666));
+        return TAKE(fd, -1);
+    }
+}
+
+int store_put_file(const struct store *store, int folder, const char *name, const struct buf *text)
+{
+    return put_file(store, folder, name, text, 0);
+}
+
+int store_put_shared(const struct store *store, int folder, const char *name,
+                     const struct buf *text, int how)
+{
+    if (disk_is_local(folder))
+        return put_file(store, folder, name, text, how);
+    char own[16];
+    snprintf(own, sizeof own, "new-%08x", random_number());
+    int written = put_file(store, folder, own, text, how), result = written;
+    if (written == 0)
+        result = how & PUT_NEW ? file_rename_new(folder, own, folder, name)
+                               : sys_result(renameat(folder, own, folder, name));
+    if (result < 0)
+        unlinkat(folder, own, 0);
+    return written == 0 && error_is_no_rename(result) ? put_file(store, folder, name, text, how)
+                                                      : result;
+}
+
+static int sync_upwards(const char *start)
+{
+    AUTO_FREE char *path = strdup(start);
+    struct stat first, status;
+    TRY(path ? sys_result(stat(path, &first)) : -ENOMEM);
+    for (char *slash; (slash = strrchr(path, '/')); *slash = '\0') {
+        if (stat(path, &status) < 0 || status.st_dev != first.st_dev)
+            break;
+        int result = dir_sync_at(AT_FDCWD, path);
+        if (result == -EACCES) /* a folder that we cannot read is not one that we have just made */
+            break;
+        TRY(result);
+    }
+    return 0;
+}
+
+int store_sync_parents(const struct store *store)
+{
+    if (settings()->store)
+        TRY(sync_upwards(store->dir_path));
+    return sync_upwards(store->path);
+}
+
+struct store_name store_loose_name(struct hash hash, const char *tag)
+{
+    struct store_name name;
+    snprintf(name.text, sizeof name.text, "%s.%.120s", hash_text(hash).text, tag);
+    return name;
+}
