@@ -1,7 +1,7 @@
 /* What the commands share. Each is a file that defines one `struct command`, listed in main.c. */
 #pragma once
 
-#include "history/fold.h"
+#include "fold/fold.h"
 
 #include <jansson.h>
 

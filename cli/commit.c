@@ -1,7 +1,7 @@
 #include "cli/describe.h"
-#include "history/model.h"
-#include "history/refs.h"
-#include "history/survey.h"
+#include "fold/directory_scan.h"
+#include "ledger/record_reading.h"
+#include "ledger/refs.h"
 
 #include <math.h>
 

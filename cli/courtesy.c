@@ -1,9 +1,9 @@
 #include "cli/courtesy.h"
 
-#include "history/upkeep.h"
 #include "store/record.h"
 #include "sys/clock.h"
 #include "sys/file.h"
+#include "upkeep/upkeep.h"
 
 #include <poll.h>
 #include <sched.h>

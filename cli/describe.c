@@ -1,6 +1,6 @@
 #include "cli/describe.h"
 
-#include "history/refs.h"
+#include "ledger/refs.h"
 #include "sys/clock.h"
 
 #include <math.h>

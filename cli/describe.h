@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "history/tree.h"
+#include "ledger/tree.h"
 #include "sys/text.h"
 
 /* `tree` is the version's. */

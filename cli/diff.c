@@ -1,5 +1,5 @@
 #include "cli/difference.h"
-#include "history/tree.h"
+#include "ledger/tree.h"
 
 static void difference_free(struct difference *difference)
 {

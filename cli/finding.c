@@ -1,14 +1,14 @@
 /* From what the user typed to a directory, a history or a version. */
 #include "cli/cli.h"
 
-#include "history/health.h"
-#include "history/lines.h"
-#include "history/refs.h"
+#include "fold/evidence/experiment_index.h"
+#include "ledger/refs.h"
 #include "sets/parts.h"
 #include "store/names.h"
 #include "store/removed_dirs.h"
 #include "store/settings.h"
 #include "sys/path.h"
+#include "upkeep/health.h"
 
 #include <stdio.h>
 

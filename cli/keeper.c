@@ -3,14 +3,14 @@
  * its writers have ended or are idle, or its store has gone. Nothing is lost without it. */
 #include "cli/cli.h"
 #include "cli/courtesy.h"
-#include "history/hosts.h"
-#include "history/upkeep.h"
+#include "fold/liveness.h"
 #include "store/keeper_contact.h"
 #include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/command.h"
 #include "sys/disk.h"
 #include "sys/spawn.h"
+#include "upkeep/upkeep.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,5 +1,5 @@
 #include "cli/describe.h"
-#include "history/table.h"
+#include "report/version_table.h"
 
 /* One version a line, written as it is made: the whole array can be far bigger than the history. */
 static int print_json(const struct history *history, uint64_t limit)

@@ -1,6 +1,6 @@
 #include "cli/describe.h"
-#include "history/upkeep.h"
 #include "sys/notice.h"
+#include "upkeep/upkeep.h"
 
 static int run_pack(const struct invocation *call)
 {

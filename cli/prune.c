@@ -1,6 +1,6 @@
 #include "cli/describe.h"
-#include "history/upkeep.h"
 #include "store/settings.h"
+#include "upkeep/upkeep.h"
 
 static int report(const struct invocation *call, const struct history *history,
                   const struct upkeep *upkeep, uint64_t before)

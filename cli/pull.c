@@ -1,8 +1,8 @@
 /* Packs come first and the ledger last, so a cut pull leaves no version without its data. */
 #include "cli/remote/session.h"
-#include "history/refs.h"
-#include "history/segments.h"
-#include "history/tree.h"
+#include "ledger/refs.h"
+#include "ledger/segment_files.h"
+#include "ledger/tree.h"
 #include "objects/transfer.h"
 #include "sys/path.h"
 

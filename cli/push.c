@@ -1,11 +1,11 @@
 /* The order is what makes a cut harmless: new packs, then a manifest that names them, then the
  * removal of older manifests, and last that of the packs which only those named. */
 #include "cli/remote/session.h"
-#include "history/ledger.h"
-#include "history/tree.h"
-#include "history/upkeep.h"
+#include "ledger/segment_chain.h"
+#include "ledger/tree.h"
 #include "objects/transfer.h"
 #include "sys/path.h"
+#include "upkeep/upkeep.h"
 
 #define SCRATCH "outgoing"
 /* The keeper may replace packs while they are uploaded. The push then starts over. */

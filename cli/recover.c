@@ -1,7 +1,7 @@
-#include "history/recover.h"
+#include "rollback/recovery.h"
 
 #include "cli/describe.h"
-#include "history/neighbours.h"
+#include "fold/evidence/neighbours.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 #include "cli/describe.h"
-#include "history/extract.h"
+#include "rollback/extraction.h"
 #include "sys/path.h"
 
 struct restoring {

@@ -1,9 +1,9 @@
-#include "history/rollback.h"
+#include "rollback/rollback_plan.h"
 
 #include "cli/describe.h"
-#include "history/lines.h"
-#include "history/neighbours.h"
-#include "history/recover.h"
+#include "fold/evidence/experiment_index.h"
+#include "fold/evidence/neighbours.h"
+#include "rollback/recovery.h"
 #include "sys/disk.h"
 #include "sys/notice.h"
 #include "sys/path.h"

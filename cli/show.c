@@ -1,5 +1,5 @@
 #include "cli/describe.h"
-#include "history/table.h"
+#include "report/version_table.h"
 
 #include <math.h>
 

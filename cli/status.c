@@ -1,10 +1,10 @@
 #include "cli/describe.h"
-#include "history/refs.h"
-#include "history/table.h"
-#include "history/upkeep.h"
+#include "ledger/refs.h"
+#include "report/version_table.h"
 #include "store/keeper_contact.h"
 #include "sys/clock.h"
 #include "sys/path.h"
+#include "upkeep/upkeep.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 #include "cli/describe.h"
-#include "history/refs.h"
+#include "ledger/refs.h"
 
 #include <math.h>
 

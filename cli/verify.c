@@ -1,4 +1,4 @@
-#include "history/verify.h"
+#include "upkeep/verification.h"
 
 #include "cli/describe.h"
 

@@ -1,6 +1,6 @@
 #include "fusefs/layout.h"
 
-#include "history/refs.h"
+#include "ledger/refs.h"
 #include "sys/path.h"
 
 #include <math.h>

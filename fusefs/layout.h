@@ -4,7 +4,7 @@
  *     epochs/10  steps/500  tags/NAME  latest  last-finite      symlinks into versions/ */
 #pragma once
 
-#include "history/history.h"
+#include "ledger/history.h"
 
 enum item_kind {
     ITEM_ROOT,

@@ -1,8 +1,8 @@
 #include "fusefs/view.h"
 
-#include "history/fold.h"
-#include "history/lines.h"
-#include "history/table.h"
+#include "fold/evidence/experiment_index.h"
+#include "fold/fold.h"
+#include "report/version_table.h"
 #include "sys/clock.h"
 #include "sys/locked.h"
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "cli/remote/rclone.h"
-#include "history/history.h"
+#include "ledger/history.h"
 
 /* What a manifest's name tells: history/SEGMENTS-TIP-SIZE-HASH. */
 struct manifest_name {

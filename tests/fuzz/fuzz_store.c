@@ -2,15 +2,15 @@
  * "--", then a dead writer's log. The store is read, folded, recovered, rolled back and pruned. */
 #include "fuzz.h"
 
-#include "history/ledger.h"
-#include "history/lines.h"
-#include "history/recover.h"
-#include "history/refs.h"
-#include "history/rollback.h"
-#include "history/table.h"
-#include "history/upkeep.h"
-#include "history/verify.h"
+#include "fold/evidence/experiment_index.h"
+#include "ledger/refs.h"
+#include "ledger/segment_chain.h"
+#include "report/version_table.h"
+#include "rollback/recovery.h"
+#include "rollback/rollback_plan.h"
 #include "store/record.h"
+#include "upkeep/upkeep.h"
+#include "upkeep/verification.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
-#include "history/label.h"
-#include "history/ledger.h"
-#include "history/refs.h"
-#include "history/tree.h"
+#include "fold/evidence/labels.h"
+#include "ledger/refs.h"
+#include "ledger/segment_chain.h"
+#include "ledger/tree.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>

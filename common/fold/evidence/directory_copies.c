@@ -1,0 +1,55 @@
+#include "fold/evidence/directory_copies.h"
+
+#include "fold/live_files.h"
+#include "ledger/record_reading.h"
+
+static void consider(struct birthmark *mark, const char *path, const struct stamp *stamp)
+{
+    bool earlier = !mark->path || stamp->mtime < mark->stamp.mtime ||
+                   (stamp->mtime == mark->stamp.mtime && strcmp(path, mark->path) < 0);
+    if (S_ISREG(stamp->mode) && earlier)
+        *mark = (struct birthmark){path, *stamp};
+}
+
+struct birthmark birthmark_of(const struct history *history, const struct logs *logs)
+{
+    struct birthmark mark = {0};
+    for (uint32_t number = 1; !mark.path && number <= history_count(history); number++) {
+        const struct version *version = history_version(history, number);
+        for (size_t i = 0; version && version->run && i < version->changes.count; i++)
+            consider(&mark, version->changes.items[i]->track->path,
+                     &version->changes.items[i]->stamp);
+    }
+    if (mark.path)
+        return mark;
+    EACH_LOGGED (logged, logs)
+        if (logged->event.kind == EVENT_SAVE && logged->event.state == EVENT_DONE)
+            consider(&mark, logged->event.path, &logged->event.after);
+    return mark;
+}
+
+bool birthmarks_match(const struct birthmark *a, const struct birthmark *b)
+{
+    return a->path && b->path && str_equal(a->path, b->path) && a->stamp.inode == b->stamp.inode &&
+           a->stamp.mtime == b->stamp.mtime;
+}
+
+static bool is_live(const struct history *history, const char *path, const struct stamp *saved)
+{
+    struct stamp live;
+    return S_ISREG(saved->mode) && live_stamp(history, path, &live) == 0 &&
+           live.inode == saved->inode;
+}
+
+bool holds_original_files(const struct history *history, const struct logs *logs)
+{
+    VEC_EACH (track, &history->tracks) {
+        const struct entry *entry = track_now(*track);
+        if (entry && is_live(history, (*track)->path, &entry->stamp))
+            return true;
+    }
+    EACH_LOGGED (logged, logs)
+        if (is_live(history, logged->event.path, &logged->event.after))
+            return true;
+    return false;
+}

@@ -1,0 +1,281 @@
+#include "fold/fold.h"
+
+#include "fold/dead_writers.h"
+#include "fold/evidence/neighbours.h"
+#include "fold/liveness.h"
+#include "fold/set_recording.h"
+#include "store/settings.h"
+#include "sys/clock.h"
+#include "sys/notice.h"
+
+#define WATCH_EVERY (100 * MILLISECOND)
+#define PROMPT_WAIT_MAX (1 * SECOND)
+
+void fold_free(struct fold *fold)
+{
+    VEC_EACH (writer, &fold->alive) {
+        free(writer->host);
+        free(writer->run);
+    }
+    VEC_FREE(&fold->alive);
+}
+
+static const struct log *undecided(const struct history *history, const struct logs *logs,
+                                   const struct fold *fold)
+{
+    VEC_EACH (log, &logs->all) {
+        bool matters = fold->scan == SCAN_ALL || history_awaits_recovery(history);
+        VEC_EACH (version, &history->resting)
+            matters |= (*version)->wanting;
+        VEC_EACH (logged, &(*log)->events)
+            matters |= !event_is_inert(&logged->event);
+        if (fold->decide && matters && (*log)->fate == FATE_UNSURE && !(*log)->exited)
+            return *log;
+    }
+    return NULL;
+}
+
+static int load_and_judge(struct history *history, struct logs *logs, const struct fold *fold)
+{
+    bool told = false;
+    for (int64_t start = clock_steady();; clock_sleep(WATCH_EVERY)) {
+        TRY(logs_load(history, logs));
+        TRY(hosts_judge(history, logs));
+        const struct log *log = undecided(history, logs, fold);
+        if (!log)
+            return 0;
+        if (clock_steady() - start > 4 * SECOND && !TAKE(told, true))
+            notice(NOTICE_WARNING,
+                   "waiting up to %lld s to learn whether the writer on '%s' is alive",
+                   (long long)(settings()->timeout / SECOND),
+                   log->origin.host ? log->origin.host : "another host");
+    }
+}
+
+static bool wants_survey(const struct history *history, const struct logs *logs,
+                         const struct fold *fold)
+{
+    /* Half-way through a rollback, the live files are no state to record. */
+    if (history->intent.open)
+        return false;
+    bool wanted = fold->scan != SCAN_FOR_NEW_WRITERS;
+    VEC_EACH (log, &logs->all)
+        wanted |= (*log)->is_new;
+    return wanted;
+}
+
+static const struct act *first_act(const struct job *job)
+{
+    return &job->acts.items[job->first];
+}
+
+static bool saved_earlier(const struct job *job, const struct act *later)
+{
+    for (const struct act *act = first_act(job);
+         act < job->acts.items + job->acts.count && act->ended < later->ended; act++)
+        if (act->kind == ACT_SAVED && logged_of(act) && !logged_of(act)->taken &&
+            str_equal(act->path, later->path))
+            return true;
+    return false;
+}
+
+/* Another job whose save this job's set has replaced. Its version must come first. */
+static struct job *overwritten_by(const struct runs *runs, const struct job *job)
+{
+    VEC_EACH (other, &runs->jobs) {
+        if (*other == job || !job_has_acts(*other) ||
+            first_act(*other)->ended > first_act(job)[job->set.extent - 1].ended)
+            continue;
+        EACH_ACT (act, &job->facts, job->set.extent)
+            if (!act->version && (act->kind == ACT_SAVED || act->kind == ACT_DELETED) &&
+                saved_earlier(*other, act))
+                return *other;
+    }
+    return NULL;
+}
+
+/* Its writer has ended and another job has saved since. Were its last set left open for a writer
+ * that may yet come, it would be numbered after that job's. */
+static bool is_overtaken(const struct runs *runs, const struct job *job)
+{
+    const struct act *last = VEC_LAST(&job->acts);
+    if (last->version || job->run->writers.items[last->writer].state == WRITER_ALIVE)
+        return false;
+    VEC_EACH (other, &runs->jobs)
+        if (job_has_acts(*other) && first_act(*other)->began > last->ended)
+            return true;
+    return false;
+}
+
+/* Whether something has gone wrong in the run that this store may have seen only a part of. */
+static bool needs_review(const struct job *job)
+{
+    bool troubled = job->set.ending.kind >= ENDING_STOPPED;
+    VEC_EACH (log, &job->run->logs)
+        troubled |= (*log)->had_failures;
+    return troubled && job->set.last && job->set.state == SET_ENDED;
+}
+
+static int record_sets(struct history *history, const struct logs *logs, struct runs *runs,
+                       struct fold *fold)
+{
+    for (fold->due = 0;;) {
+        struct job *job = NULL;
+        VEC_EACH (other, &runs->jobs)
+            if (job_has_acts(*other) && !(*other)->waiting &&
+                (!job || first_act(*other)->ended < first_act(job)->ended))
+                job = *other;
+        if (!job)
+            return 0;
+        TRY(job_find_set(history, job, fold, fold->force));
+        if (job->set.state == SET_OPEN && !fold->prompt && is_overtaken(runs, job)) {
+            struct fold asked = *fold;
+            asked.prompt = true;
+            TRY(job_find_set(history, job, &asked, false));
+        }
+        if ((job->waiting = job->set.state == SET_OPEN)) {
+            bool unseen = !VEC_LAST(&job->acts)->version && job->set.due;
+            fold->due =
+                unseen && (!fold->due || job->set.due < fold->due) ? job->set.due : fold->due;
+            continue;
+        }
+        struct job *earlier = overwritten_by(runs, job);
+        TRY(earlier ? job_find_set(history, earlier, fold, true) : 0);
+        job = earlier && earlier->set.state != SET_OPEN ? earlier : job;
+        TRY(needs_review(job) ? neighbours_review(history, job) : 0);
+        job->waiting = job->set.state == SET_RESTING;
+        TRY(job_record_set(history, logs, job));
+    }
+}
+
+/* Returns how many of its events are in no version. */
+static size_t hold_on_to_logs(const struct job *job)
+{
+    size_t open = 0;
+    const struct run *run = job->run;
+    for (const struct act *act = first_act(job); act < job->acts.items + job->acts.count; act++) {
+        open += logged_of(act) && !logged_of(act)->taken;
+        if (act->writer < run->logs.count)
+            run->logs.items[act->writer]->awaited = true;
+    }
+    VEC_EACH (log, &run->logs) {
+        const struct run_writer *writer = &run->writers.items[(*log)->index];
+        (*log)->awaited |= writer->ranked && writer->state >= WRITER_STOPPED &&
+                           writer->job == run->writers.items[first_act(job)->writer].job;
+    }
+    return open;
+}
+
+static int sum_up(const struct runs *runs, struct fold *fold)
+{
+    fold_free(fold);
+    fold->open_events = 0;
+    VEC_EACH (job, &runs->jobs)
+        fold->open_events += job_has_acts(*job) ? hold_on_to_logs(*job) : 0;
+    VEC_EACH (run, &runs->all) {
+        bool active = false;
+        VEC_EACH (each, &(*run)->logs) {
+            const struct log *log = *each;
+            active |= log->awaited;
+            if ((*run)->writers.items[log->index].state != WRITER_ALIVE)
+                continue;
+            active = true;
+            TRY(VEC_PUSH(&fold->alive,
+                         (struct live_writer){log->process, !log->root.pid, NULL, NULL}));
+            VEC_LAST(&fold->alive)->host =
+                strdup(log->origin.host ? log->origin.host : "an unknown host");
+            if (!(VEC_LAST(&fold->alive)->run = strdup(log->run)) || !VEC_LAST(&fold->alive)->host)
+                return -ENOMEM;
+        }
+        for (size_t i = 0; !active && i < (*run)->inert.count; i++)
+            logged_take((*run)->inert.items[i]);
+    }
+    return 0;
+}
+
+/* `names` were listed before the logs were read. */
+static void release_held(struct history *history, const strings *names, const struct logs *logs)
+{
+    AUTO_CLOSE int held = names->count ? dir_open_at(history->store.root, FOLDER_HELD) : -1;
+    AUTO_MAP struct map spare = {0};
+    AUTO_ARENA struct arena tags = {0};
+    EACH_LOGGED (logged, logs)
+        if (names->count && logged->event.state == EVENT_DONE &&
+            !(logged->event.flags & EVENT_HELD)) {
+            const char *tag =
+                arena_text(&tags, event_tag(logged->log->id, logged->event.number).text);
+            if (tag)
+                map_put(&spare, tag, logged);
+        }
+    VEC_EACH (name, names)
+        if (map_get(&spare, *name) || !logs_need_tag(logs, *name))
+            unlinkat(held, *name, 0);
+}
+
+int fold_locked(struct history *history, struct fold *fold)
+{
+    AUTO_STRINGS strings held = {0};
+    AUTO_LOGS struct logs logs = {0};
+    AUTO_SURVEY struct survey survey = {0};
+    AUTO_VEC logged_list events = {0};
+    AUTO_RUNS struct runs runs = {0};
+    TRY(store_list(&history->store, FOLDER_HELD, &held));
+    TRY(load_and_judge(history, &logs, fold));
+    bool surveyed = wants_survey(history, &logs, fold);
+    if (surveyed) {
+        /* A save is logged before it has its name, so the logs then explain all that was seen. */
+        TRY(survey_directory(history, fold->scan != SCAN_PRESENT, &survey));
+        TRY(load_and_judge(history, &logs, fold));
+    }
+    TRY(settle_dead_writers(history, &logs));
+    survey_clear_strays(history, &survey, &logs);
+    TRY(logged_in_order(&logs, &events));
+    TRY(adopt(history, &logs, &events, surveyed ? &survey : NULL, fold->scan == SCAN_ALL));
+    TRY(runs_gather(history, &logs, &events, &runs));
+    TRY(record_sets(history, &logs, &runs, fold));
+    TRY(sum_up(&runs, fold));
+    TRY(logs_stage_cursors(history, &logs));
+    if (!store_in_place(&history->store)) /* the directory was removed under us */
+        return -ENOENT;
+    TRY(history_commit(history));
+    TRY(lease_check(&history->lease));
+    logs_retire(history, &logs);
+    release_held(history, &held, &logs);
+    /* What the sets have hidden from the survey shows now. */
+    bool again = surveyed && fold->scan != SCAN_FOR_NEW_WRITERS && events.count &&
+                 !fold->open_events && !fold->alive.count && !TAKE(fold->repeated, true);
+    return again ? fold_locked(history, fold) : 0;
+}
+
+int fold_preview(struct history *history)
+{
+    AUTO_LOGS struct logs logs = {0};
+    AUTO_SURVEY struct survey survey = {0};
+    history->previewing = true;
+    TRY(survey_directory(history, true, &survey));
+    return adopt(history, &logs, &(logged_list){0}, &survey, true);
+}
+
+static int fold_with_lease(struct history *history, struct fold *fold)
+{
+    AUTO_STRINGS strings logs = {0};
+    if (fold->scan == SCAN_FOR_NEW_WRITERS &&
+        store_list(&history->store, FOLDER_LOGS, &logs) == 0 && !logs.count)
+        return history_refresh(history);
+    int result = history_lock(history, true);
+    if (result == -EACCES || result == -EROFS || result == -EPERM)
+        return history_refresh(history);
+    TRY(result);
+    result = fold_locked(history, fold);
+    history_unlock(history);
+    return result;
+}
+
+int history_fold(struct history *history, struct fold *fold)
+{
+    TRY(fold_with_lease(history, fold));
+    if (!fold->prompt || !fold->due || fold->due > PROMPT_WAIT_MAX)
+        return 0;
+    clock_sleep(fold->due);
+    return fold_with_lease(history, fold);
+}

@@ -1,0 +1,105 @@
+#include "fold/live_files.h"
+
+#include "save/commit.h"
+#include "save/small_changes.h"
+#include "sys/path.h"
+#include "sys/process.h"
+
+#include <stdio.h>
+
+int live_stamp(const struct history *history, const char *path, struct stamp *stamp)
+{
+    *stamp = (struct stamp){0};
+    if (!strchr(path, '/'))
+        return stamp_at(history->store.dir, path, stamp);
+    AUTO_CLOSE int folder = path_open_folder(history->store.dir, path, false);
+    if (folder == -ENOENT || folder == -ENOTDIR || folder == -ELOOP)
+        return 0;
+    return folder < 0 ? folder : stamp_at(folder, path_base(path), stamp);
+}
+
+int live_open(const struct history *history, const char *path, struct stat *status)
+{
+    AUTO_CLOSE int folder = path_open_folder(history->store.dir, path, false);
+    return folder < 0 ? folder : file_open_regular(folder, path_base(path), status);
+}
+
+int live_read(struct history *history, const char *path, struct entry *entry)
+{
+    *entry = (struct entry){.minor = entry->minor, .deed = entry->deed};
+    TRY(live_stamp(history, path, &entry->stamp));
+    if (S_ISDIR(entry->stamp.mode)) {
+        entry->type = ENTRY_FOLDER;
+    } else if (S_ISLNK(entry->stamp.mode)) {
+        AUTO_FREE char *target = NULL;
+        AUTO_CLOSE int folder = path_open_folder(history->store.dir, path, false);
+        TRY(folder < 0 ? folder : path_read_link(folder, path_base(path), &target));
+        entry->type = ENTRY_SYMLINK;
+        return (entry->link = arena_text(&history->arena, target)) ? 0 : -ENOMEM;
+    } else if (S_ISREG(entry->stamp.mode)) {
+        struct stat status;
+        AUTO_CLOSE int fd = live_open(history, path, &status);
+        TRY(fd);
+        entry->type = ENTRY_FILE;
+        entry->stamp = stamp_of(&status);
+        return hash_file(fd, &entry->hash, &entry->stamp.size);
+    } else {
+        entry->stamp = (struct stamp){0};
+    }
+    return 0;
+}
+
+int history_keep_file(struct history *history, int fd, int folder, const char *name,
+                      const char *path, const struct entry *entry)
+{
+    char tag[16];
+    snprintf(tag, sizeof tag, "f%08x", random_number());
+    struct store_name kept = store_loose_name(entry->hash, tag);
+    AUTO_CLOSE int loose = store_folder(&history->store, FOLDER_LOOSE);
+    TRY(loose);
+    struct taking taking = {fd, folder, name, path,
+                            .independent = entry->minor && entry->stamp.size <= MIB};
+    TRY(store_take(&history->store, &taking, loose, kept.text));
+    struct stat status;
+    int result = taking.linked ? file_sync(fd) : 0;
+    if (result == 0 && (result = sys_result(fstat(fd, &status))) == 0) {
+        struct stamp now = stamp_of(&status);
+        result = stamp_unchanged(&now, &entry->stamp) ? 0 : -ESTALE;
+    }
+    if (result < 0)
+        unlinkat(loose, kept.text, 0);
+    else if (taking.linked)
+        backlog_forget(&history->store, path);
+    history->loose_dirty = true;
+    return result;
+}
+
+int live_keep(struct history *history, const char *path, const struct entry *entry)
+{
+    if (entry->type != ENTRY_FILE || history->previewing)
+        return 0;
+    AUTO_CLOSE int folder = path_open_folder(history->store.dir, path, false);
+    AUTO_CLOSE int fd = folder < 0 ? folder : file_open_regular(folder, path_base(path), NULL);
+    return fd < 0 ? fd : history_keep_file(history, fd, folder, path_base(path), path, entry);
+}
+
+int live_capture(struct history *history, const char *path, struct entry *entry)
+{
+    TRY(live_read(history, path, entry));
+    return live_keep(history, path, entry);
+}
+
+int live_sync_name(const struct history *history, const char *path)
+{
+    AUTO_FREE char *below = strdup(path);
+    for (char *slash = below; slash; slash = strrchr(below, '/'), slash ? *slash = '\0' : 0) {
+        AUTO_CLOSE int folder = path_open_folder(history->store.dir, below, false);
+        TRY(folder >= 0 ? file_sync(folder) : folder == -ENOENT || folder == -ENOTDIR ? 0 : folder);
+    }
+    return below ? 0 : -ENOMEM;
+}
+
+bool file_proves_whole(int fd, const char *name)
+{
+    return commit_check(fd, name).verdict == VERDICT_COMPLETE && !file_has_holes(fd);
+}

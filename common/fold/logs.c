@@ -1,0 +1,282 @@
+#include "fold/logs.h"
+
+#include "fold/liveness.h"
+#include "ledger/record_reading.h"
+#include "sys/clock.h"
+
+#define LAUNCH_MAX (64 * KIB)
+#define LOG_MAX (1 * GIB)
+
+static bool is_taken(const struct log *log, uint64_t number)
+{
+    VEC_EACH (range, &log->taken)
+        if (range->first <= number && number <= range->last)
+            return true;
+    return false;
+}
+
+static int parse_taken(struct log *log, const char *text)
+{
+    while (*text >= '0' && *text <= '9') {
+        struct number_range range = {.first = record_digits(&text, 10)};
+        text += *text == '-';
+        range.last = record_digits(&text, 10);
+        text += *text == ',';
+        TRY(VEC_PUSH(&log->taken, range));
+    }
+    return 0;
+}
+
+static void read_launch(struct log *log, const struct record *record)
+{
+    log->origin = origin_get(record);
+    log->origin.writer = log->id;
+    log->run = record_text(record, "run") ? record_text(record, "run") : log->id;
+    log->ranks = (uint32_t)record_number(record, "ranks");
+    log->root = (struct process){log->process.host, (uint32_t)record_number(record, "root"),
+                                 record_number(record, "root_start")};
+}
+
+static void note_life(struct log *log, int64_t time)
+{
+    log->last_seen = MAX(log->last_seen, time ? time + log->clock_lead : 0);
+}
+
+static int read_records(struct log *log, struct record_reader reader, uint64_t base,
+                        int64_t *last_time)
+{
+    for (struct record record; record_next(&reader, &record);) {
+        struct logged logged = {.log = log, .offset = base + record.offset};
+        if (event_get(&record, &logged.event)) {
+            log->end = base + reader.offset;
+            log->exited &= (logged.event.flags & EVENT_SETTLED) != 0;
+            log->end_noted &= (logged.event.flags & EVENT_SETTLED) != 0;
+            *last_time = MAX(*last_time, logged.event.time);
+            if (logged.event.time) {
+                log->clock_lead = time_span(logged.event.time, logged.event.ended);
+                note_life(log, logged.event.time);
+            }
+            if (!is_taken(log, logged.event.number))
+                TRY(VEC_PUSH(&log->events, logged));
+            if (log->exited) /* the exit must be read again next time */
+                log->end = MIN(log->end, log->exit_offset);
+        } else if (str_equal(record.type, "exit")) {
+            log->exited = true;
+            log->exit_offset = logged.offset;
+            log->status = (int)record_number(&record, "status");
+            log->had_failures = record_number(&record, "failures");
+            note_life(log, record_number(&record, "time"));
+            log->end_noted = record_number(&record, "time");
+        } else if (str_equal(record.type, "dead") || str_equal(record.type, "dying")) {
+            log->fate = str_equal(record.type, "dead") ? FATE_DEAD : log->fate;
+            if (!TAKE(log->end_noted, true))
+                note_life(log, record_number(&record, "seen"));
+        } else if (str_equal(record.type, "launch")) {
+            read_launch(log, &record);
+        }
+    }
+    return 0;
+}
+
+static int compare_logged(const void *left, const void *right)
+{
+    const struct logged *a = left, *b = right;
+    if (a->event.number != b->event.number)
+        return a->event.number < b->event.number ? -1 : 1;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+/* Of an event's records the last counts, and the first says where it starts. */
+static void merge_records(struct log *log)
+{
+    size_t kept = 0;
+    VEC_SORT(&log->events, compare_logged);
+    VEC_EACH (logged, &log->events)
+        if (kept && log->events.items[kept - 1].event.number == logged->event.number)
+            log->events.items[kept - 1].event = logged->event;
+        else
+            log->events.items[kept++] = *logged;
+    log->events.count = kept;
+}
+
+static int read_log(struct logs *logs, struct log *log, int fd, uint64_t offset)
+{
+    int64_t last_time = 0;
+    if (offset) {
+        size_t room = MIN(offset, LAUNCH_MAX);
+        AUTO_FREE char *start = malloc(room);
+        ssize_t length = start ? file_read_upto(fd, start, room, 0) : -ENOMEM;
+        TRY(length);
+        const char *end = memchr(start, '\n', length);
+        struct record_reader reader = {.length = end ? end + 1 - start : 0};
+        if (!(reader.text = arena_prefix(&logs->arena, start, reader.length)))
+            return -ENOMEM;
+        TRY(read_records(log, reader, 0, &last_time));
+    }
+    AUTO_BUF struct buf text = {0};
+    TRY(file_load_fd(fd, offset, LOG_MAX, &text));
+    struct record_reader reader = {.text = text.data, .length = text.length};
+    TRY(arena_adopt(&logs->arena, TAKE(text.data, NULL)));
+    log->end = offset;
+    log->size = offset + reader.length;
+    TRY(read_records(log, reader, offset, &last_time));
+    merge_records(log);
+    log->idle = last_time ? MAX(0, clock_age(last_time)) : INT64_MAX / 4;
+    return 0;
+}
+
+static int load_log(struct history *history, struct logs *logs, int folder, const char *name,
+                    struct host here)
+{
+    struct process process;
+    if (writer_id_parse(name, &process) != strlen(name))
+        return 0;
+    struct log *log = arena_alloc(&logs->arena, sizeof *log);
+    if (!log || !(log->run = log->origin.writer = log->id = arena_text(&logs->arena, name)))
+        return -ENOMEM;
+    log->process = process;
+    log->origin.dirty = -1;
+    log->local = host_equal(process.host, here);
+    /* Before the read, so that a dead writer's log is known to be whole. */
+    log->fate = fate_at_sight(&history->store, &process, here);
+    struct stat status;
+    AUTO_CLOSE int fd = file_open_regular(folder, name, &status);
+    if (fd == -ENOENT || fd == -EINVAL || fd == -ELOOP)
+        return 0;
+    TRY(fd);
+    TRY(VEC_PUSH(&logs->all, log));
+    TRY(map_put(&logs->by_id, log->id, log));
+    const struct cursor *cursor = map_get(&history->cursors, name);
+    log->is_new = !cursor;
+    log->is_mine = status.st_uid == geteuid() || geteuid() == 0;
+    TRY(cursor ? parse_taken(log, cursor->taken) : 0);
+    /* A power cut can take the end off a log whose events the ledger has. */
+    TRY(read_log(logs, log, fd,
+                 cursor && cursor->offset <= (uint64_t)status.st_size ? cursor->offset : 0));
+    if (log->fate != FATE_ALIVE && !log->end_noted)
+        note_life(log, hosts_last_beat(&history->store, process.host));
+    return 0;
+}
+
+int logs_load(struct history *history, struct logs *logs)
+{
+    AUTO_STRINGS strings names = {0};
+    logs_free(logs);
+    TRY(store_list(&history->store, FOLDER_LOGS, &names));
+    if (!names.count)
+        return 0;
+    AUTO_CLOSE int folder = dir_open_at(history->store.root, FOLDER_LOGS);
+    TRY(folder);
+    struct host here = host_self();
+    VEC_EACH (name, &names)
+        TRY(load_log(history, logs, folder, *name, here));
+    return 0;
+}
+
+void logs_free(struct logs *logs)
+{
+    VEC_EACH (log, &logs->all) {
+        VEC_FREE(&(*log)->events);
+        VEC_FREE(&(*log)->taken);
+    }
+    VEC_FREE(&logs->all);
+    map_free(&logs->by_id);
+    arena_free(&logs->arena);
+}
+
+bool event_is_inert(const struct event *event)
+{
+    return event->kind == EVENT_FOUND || event->kind == EVENT_READ ||
+           event->state == EVENT_CANCELLED;
+}
+
+bool logs_need_tag(const struct logs *logs, const char *tag)
+{
+    struct process process;
+    struct writer_id id = {{0}};
+    size_t length = writer_id_parse(tag, &process);
+    if (!length || length >= sizeof id.text || tag[length] != '.')
+        return false;
+    memcpy(id.text, tag, length);
+    const struct log *log = map_get(&logs->by_id, id.text);
+    const char *number = tag + length + 1;
+    return log && !is_taken(log, record_digits(&number, 10));
+}
+
+void logged_take(struct logged *logged)
+{
+    logged->taken = logged->log->changed = true;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct number_range *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+static int stage_one_cursor(struct history *history, struct log *log)
+{
+    struct cursor cursor = {.offset = log->end};
+    VEC_EACH (logged, &log->events)
+        if (logged->taken)
+            TRY(VEC_PUSH(&log->taken,
+                         (struct number_range){logged->event.number, logged->event.number}));
+        else
+            cursor.offset = MIN(cursor.offset, logged->offset);
+    VEC_SORT(&log->taken, compare_ranges);
+    size_t kept = 0;
+    VEC_EACH (range, &log->taken) {
+        struct number_range *last = kept ? &log->taken.items[kept - 1] : NULL;
+        if (last && range->first <= last->last + 1)
+            last->last = MAX(last->last, range->last);
+        else
+            log->taken.items[kept++] = *range;
+    }
+    log->taken.count = kept;
+    AUTO_BUF struct buf text = {0};
+    VEC_EACH (range, &log->taken)
+        buf_printf(&text, "%s%llu-%llu", text.length ? "," : "", (unsigned long long)range->first,
+                   (unsigned long long)range->last);
+    TRY(text.error);
+    cursor.taken = buf_text(&text);
+    return stage_cursor(history, log->id, &cursor);
+}
+
+int logs_stage_cursors(struct history *history, struct logs *logs)
+{
+    VEC_EACH (log, &logs->all)
+        if ((*log)->changed || (*log)->is_new)
+            TRY(stage_one_cursor(history, *log));
+    return 0;
+}
+
+int log_append(const struct store *store, const char *id, const struct buf *records)
+{
+    TRY(records->error);
+    AUTO_CLOSE int folder = dir_open_at(store->root, FOLDER_LOGS);
+    AUTO_CLOSE int fd = folder < 0 ? folder : store_open_file(store, folder, id, O_APPEND);
+    TRY(fd);
+    TRY(file_write_all(fd, "\n", 1)); /* it may have died in mid-line */
+    return file_write_all(fd, records->data, records->length);
+}
+
+void logs_retire(struct history *history, const struct logs *logs)
+{
+    AUTO_CLOSE int folder = logs->all.count ? dir_open_at(history->store.root, FOLDER_LOGS) : -1;
+    VEC_EACH (log, &logs->all) {
+        bool spent = (*log)->fate == FATE_DEAD && !(*log)->awaited;
+        VEC_EACH (logged, &(*log)->events)
+            spent &= logged->taken;
+        if (spent)
+            unlinkat(folder, (*log)->id, 0);
+    }
+}
+
+bool logs_have_open(const struct logs *logs, const char *staged)
+{
+    EACH_LOGGED (logged, logs)
+        if (logged->event.state < EVENT_DONE && logged->event.staged &&
+            str_equal(logged->event.staged, staged))
+            return true;
+    return false;
+}

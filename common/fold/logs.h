@@ -1,0 +1,86 @@
+/* The writers' logs, as far as the ledger has not taken them in. */
+#pragma once
+
+#include "ledger/history.h"
+#include "store/log/event.h"
+#include "store/log/writer_id.h"
+
+enum fate { FATE_ALIVE, FATE_UNSURE, FATE_DEAD };
+
+struct logged {
+    struct event event;
+    struct log *log;
+    uint64_t offset; /* of its first record */
+    bool taken;
+};
+
+struct number_range {
+    uint64_t first, last;
+};
+
+struct log {
+    const char *id;
+    struct process process;
+    bool local; /* of this host */
+    enum fate fate;
+    bool exited; /* its last word is an exit with `status` */
+    int status;
+    bool had_failures;  /* it says that a save failed, here or in another directory */
+    int64_t last_seen;  /* by the store's clock: its exit, or else its last sign of life */
+    int64_t clock_lead; /* of the store's clock over its own */
+    bool end_noted;     /* no later heartbeat of its host speaks for it */
+    bool awaited;       /* a set that is not judged yet needs to know how it ended */
+    bool is_new;        /* the ledger has never heard of it */
+    bool is_mine;
+    bool changed;
+    uint32_t index; /* among its run's writers */
+    uint64_t size;
+    int64_t idle;
+
+    struct origin origin;
+    const char *run;
+    uint32_t ranks;
+    struct process root; /* pid 0 if a launcher named the run */
+
+    VEC(struct logged) events; /* by number */
+    VEC(struct number_range) taken;
+    uint64_t end; /* of its last event's record */
+    uint64_t exit_offset;
+};
+
+struct logs {
+    VEC(struct log *) all;
+    struct map by_id;
+    struct arena arena;
+};
+
+int logs_load(struct history *history, struct logs *logs);
+void logs_free(struct logs *logs);
+#define AUTO_LOGS CLEANUP(logs_free)
+
+#define EACH_LOGGED(logged, logs)               \
+    VEC_EACH (each_log, &(logs)->all)           \
+        VEC_EACH (logged, &(*each_log)->events) \
+            if (!logged->taken)
+
+/* Whether it may still save something. */
+static inline bool log_is_active(const struct log *log)
+{
+    return log->fate != FATE_DEAD && !log->exited;
+}
+
+/* An event that changed no name, and is of interest only for what it saw. */
+bool event_is_inert(const struct event *event);
+/* Whether the event that a file of the store is tagged with may still need it. */
+bool logs_need_tag(const struct logs *logs, const char *tag);
+
+/* Whether a save that is not finished has this staged name. */
+bool logs_have_open(const struct logs *logs, const char *staged);
+
+void logged_take(struct logged *logged);
+/* Stages the cursor of each log that is new, or had events taken. */
+int logs_stage_cursors(struct history *history, struct logs *logs);
+/* Adds records to the log of a dead writer. */
+int log_append(const struct store *store, const char *id, const struct buf *records);
+/* After the commit: removes the logs of the dead that have nothing left to say. */
+void logs_retire(struct history *history, const struct logs *logs);

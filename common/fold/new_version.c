@@ -1,0 +1,247 @@
+#include "fold/new_version.h"
+
+#include "fold/evidence/acts.h"
+#include "fold/evidence/labels.h"
+#include "fold/live_files.h"
+#include "fold/run_origin.h"
+#include "sys/disk.h"
+#include "sys/notice.h"
+#include "sys/path.h"
+
+struct sealing {
+    struct history *history;
+    struct version version;
+    changes list;
+    struct map places; /* path to index in `list`, plus one */
+    struct arena arena;
+    struct act *act; /* the one at hand */
+    bool wiped;
+};
+
+static int put(struct sealing *sealing, const char *path, struct entry entry)
+{
+    size_t place = (uintptr_t)map_get(&sealing->places, path);
+    entry.deed = entry.type == ENTRY_FOLDER ? (struct deed){0} : deed_of(sealing->act);
+    if (place) {
+        sealing->list.items[place - 1].entry = entry;
+        return 0;
+    }
+    TRY(VEC_PUSH(&sealing->list, (struct change){path, entry}));
+    return map_put(&sealing->places, path, (void *)(uintptr_t)sealing->list.count); // NOLINT
+}
+
+/* Trainer rotates by its folders' mtimes, so they are versioned too. */
+static int put_folder(struct sealing *sealing, const char *path, size_t length, int64_t time)
+{
+    char *folder = arena_prefix(&sealing->arena, path, length);
+    if (!folder)
+        return -ENOMEM;
+    size_t place = (uintptr_t)map_get(&sealing->places, folder);
+    if (place && sealing->list.items[place - 1].entry.type == ENTRY_FOLDER)
+        return 0;
+    struct entry entry = {.type = ENTRY_FOLDER, .minor = true};
+    struct stat top;
+    if (live_stamp(sealing->history, folder, &entry.stamp) < 0 || !S_ISDIR(entry.stamp.mode)) {
+        TRY(sys_result(fstat(sealing->history->store.dir, &top)));
+        entry.stamp = stamp_of(&top);
+        entry.stamp.mtime = time;
+    }
+    return put(sealing, folder, entry);
+}
+
+static int put_present(struct sealing *sealing, const struct event *event, struct entry entry)
+{
+    for (const char *slash = event->path; (slash = strchr(slash, '/')); slash++)
+        TRY(put_folder(sealing, event->path, slash - event->path, event->time));
+    return entry.type == ENTRY_FOLDER
+               ? put_folder(sealing, event->path, strlen(event->path), event->time)
+               : put(sealing, event->path, entry);
+}
+
+static int put_gone(struct sealing *sealing, const struct event *event)
+{
+    if (S_ISDIR(event->before.mode)) {
+        VEC_EACH (track, &sealing->history->tracks)
+            if (path_below(event->path, (*track)->path) && track_now(*track))
+                TRY(put(sealing, (*track)->path,
+                        (struct entry){.minor = track_now(*track)->minor}));
+        VEC_EACH (change, &sealing->list)
+            if (path_below(event->path, change->path))
+                change->entry =
+                    (struct entry){.minor = change->entry.minor, .deed = deed_of(sealing->act)};
+    }
+    return put(sealing, event->path, (struct entry){.minor = event->flags & EVENT_MINOR});
+}
+
+static int open_copy(const struct history *history, const struct logged *logged)
+{
+    AUTO_CLOSE int loose = dir_open_at(history->store.root, FOLDER_LOOSE);
+    struct event_tag tag = event_tag(logged->log->id, logged->event.number);
+    return loose < 0 ? loose
+                     : file_open_regular(loose, store_loose_name(logged->event.hash, tag.text).text,
+                                         NULL);
+}
+
+/* What the writer left to us. A failure here is a save that a power cut may tear. */
+static int sync_background(struct sealing *sealing, const struct logged *logged, int copy)
+{
+    AUTO_CLOSE int live = live_open(sealing->history, logged->event.path, NULL);
+    sealing->history->loose_dirty |= copy >= 0;
+    TRY(copy < 0 ? 0 : file_sync(copy));
+    TRY(live < 0 ? 0 : file_sync(live));
+    return live_sync_name(sealing->history, logged->event.path);
+}
+
+static int put_saved(struct sealing *sealing, const struct logged *logged, struct entry entry)
+{
+    const struct event *event = &logged->event;
+    struct history *history = sealing->history;
+    AUTO_CLOSE int copy = open_copy(history, logged);
+    bool hashed = event->flags & EVENT_HASHED;
+    struct entry live = entry;
+    TRY(live_stamp(history, event->path, &live.stamp));
+    if (live.stamp.inode == event->after.inode && live.stamp.size == event->after.size) {
+        /* Copies are given their mode and times after they are closed. */
+        bool same =
+            (copy < 0 ? stamp_proves_unchanged : stamp_unchanged)(&live.stamp, &event->after);
+        int result = hashed && same ? 0 : live_read(history, event->path, &live);
+        if (result == 0 && live.type == ENTRY_FILE &&
+            (!hashed || hash_equal(live.hash, event->hash))) {
+            entry = live;
+            hashed = true;
+            if (copy == -ENOENT)
+                live_keep(history, event->path, &entry);
+        }
+    }
+    int result = event->flags & EVENT_BACKGROUND ? sync_background(sealing, logged, copy) : 0;
+    if (result < 0) {
+        notice(NOTICE_WARNING, "the save of '%s' may be damaged: cannot sync it: %s", event->path,
+               strerror(-result));
+        sealing->version.incomplete = true;
+        sealing->act->group->reason =
+            (struct reason){JUDGED_BROKEN, RULE_SAVE_FAILED, .lacks = event->path};
+    }
+    return hashed ? put_present(sealing, event, entry) : 0;
+}
+
+static int put_spoiled(struct sealing *sealing, const struct event *event, struct entry entry)
+{
+    int result = live_read(sealing->history, event->path, &entry);
+    /* Without room for the spoiled bytes, it is still right to undo them. */
+    if (result == 0)
+        live_keep(sealing->history, event->path, &entry);
+    if (result < 0)
+        return result == -EACCES ? 0 : result;
+    return entry.type == ENTRY_GONE ? put(sealing, event->path, entry)
+                                    : put_present(sealing, event, entry);
+}
+
+static int put_event(struct sealing *sealing, const struct logged *logged)
+{
+    const struct event *event = &logged->event;
+    struct entry entry = {.type = ENTRY_FILE,
+                          .minor = event->flags & EVENT_MINOR,
+                          .stamp = event->after,
+                          .hash = event->hash};
+    sealing->version.time = MAX(sealing->version.time, event->time);
+    sealing->version.ranked |= sealing->act->ranked;
+    sealing->version.ranks = MAX(sealing->version.ranks, logged->log->ranks);
+    sealing->wiped |= event->kind == EVENT_WIPE;
+    if (sealing->act->opens_folder)
+        TRY(put_folder(sealing, event->path, sealing->act->name.step_folder, event->time));
+    if (event->state != EVENT_DONE)
+        return event->flags & EVENT_SPOILED ? put_spoiled(sealing, event, entry) : 0;
+    switch (event->kind) {
+    case EVENT_SAVE:
+        return put_saved(sealing, logged, entry);
+    case EVENT_DELETE:
+        return put_gone(sealing, event);
+    case EVENT_FOLDER:
+        return put_present(sealing, event, (struct entry){.type = ENTRY_FOLDER});
+    case EVENT_SYMLINK:
+        entry = (struct entry){.type = ENTRY_SYMLINK, .minor = true, .link = event->link};
+        live_stamp(sealing->history, event->path, &entry.stamp);
+        return put_present(sealing, event, entry);
+    default:
+        return 0;
+    }
+}
+
+/* Drops the deletions of what history never had. Returns whether a version is worth making. */
+static bool settle_changes(struct sealing *sealing)
+{
+    size_t kept = 0;
+    bool saved = false, deleted = false;
+    VEC_EACH (change, &sealing->list) {
+        if (change->entry.type == ENTRY_GONE &&
+            !track_now(history_track(sealing->history, change->path)))
+            continue;
+        saved |= change->entry.type == ENTRY_FILE || change->entry.type == ENTRY_SYMLINK;
+        deleted |= change->entry.type == ENTRY_GONE;
+        sealing->list.items[kept++] = *change;
+    }
+    sealing->list.count = kept;
+    sealing->version.kind = saved || sealing->version.incomplete ? VERSION_SAVE : VERSION_DELETE;
+    return saved || deleted || (kept && sealing->version.incomplete);
+}
+
+/* A program's deletions are not synced. Were the ledger durable first, a power cut could bring back
+ * a checkpoint that history takes for gone, and that a rollback would therefore leave in place. */
+static int sync_deletions(const struct sealing *sealing)
+{
+    const char *synced = NULL;
+    VEC_EACH (change, &sealing->list) {
+        if (change->entry.type != ENTRY_GONE || (synced && path_same_folder(synced, change->path)))
+            continue;
+        int result = live_sync_name(sealing->history, synced = change->path);
+        TRY(error_is_trouble(result) ? result : 0);
+    }
+    return 0;
+}
+
+static const struct log *lead_writer(const logged_list *members)
+{
+    const struct log *lead = members->items[0]->log;
+    VEC_EACH (logged, members)
+        if ((*logged)->event.kind == EVENT_SAVE && (*logged)->log->local &&
+            !((*logged)->event.flags & EVENT_MINOR))
+            return (*logged)->log;
+    return lead;
+}
+
+static int seal(struct sealing *sealing, struct act *const *list, const logged_list *members)
+{
+    struct version *version = &sealing->version;
+    for (size_t i = 0; i < members->count; i++) {
+        sealing->act = list[i];
+        TRY(put_event(sealing, members->items[i]));
+    }
+    if (!settle_changes(sealing))
+        return 0;
+    TRY(sync_deletions(sealing));
+    /* The first files of a set say best where it stands. */
+    struct progress found = label_changes(sealing->history, &sealing->list, false);
+    if (version->kind == VERSION_SAVE)
+        progress_fill(&version->progress, &found);
+    else
+        version->progress = found;
+    version->run = members->items[0]->log->run;
+    TRY(origin_of(sealing->history, lead_writer(members), &version->origin));
+    return stage_version(sealing->history, version, &sealing->list, sealing->wiped);
+}
+
+int seal_acts(struct history *history, const struct logs *logs, struct act *const *list,
+              size_t count, struct version *draft)
+{
+    AUTO_VEC logged_list members = {0};
+    for (size_t i = 0; i < count; i++)
+        TRY(VEC_PUSH(&members, logged_of(list[i])));
+    TRY(adopt(history, logs, &members, NULL, false));
+    struct sealing sealing = {history, .version = *draft};
+    int result = count ? seal(&sealing, list, &members) : 0;
+    draft->number = sealing.version.number;
+    VEC_FREE(&sealing.list);
+    map_free(&sealing.places);
+    arena_free(&sealing.arena);
+    return result;
+}

@@ -1,0 +1,53 @@
+/* What is not judged yet, from the logs and from the versions of resting sets, sorted into runs and
+ * their jobs. */
+#pragma once
+
+#include "fold/adoption.h"
+#include "fold/evidence/earlier_sets.h"
+#include "fold/fold.h"
+#include "sets/boundaries.h"
+
+struct run {
+    const char *name;
+    VEC(struct log *) logs;
+    VEC(struct run_writer) writers; /* one for each log, and then one for all whose logs are gone */
+    acts acts;                      /* until they go to its jobs */
+    logged_list inert;
+};
+
+struct job {
+    struct run *run;
+    acts acts; /* those before `first` are dealt with */
+    size_t first;
+    bool waiting; /* its first set has not ended */
+
+    /* Results of job_find_set(): */
+    struct job_facts facts;
+    struct past past;
+    struct set set;
+};
+
+struct runs {
+    VEC(struct run *) all;
+    VEC(struct job *) jobs;
+    struct arena arena;
+};
+
+int runs_gather(struct history *history, struct logs *logs, const logged_list *events,
+                struct runs *runs);
+void runs_free(struct runs *runs);
+#define AUTO_RUNS CLEANUP(runs_free)
+
+static inline bool job_has_acts(const struct job *job)
+{
+    return job->first < job->acts.count;
+}
+
+/* Finds the job's first set, and judges it. */
+int job_find_set(struct history *history, struct job *job, const struct fold *fold, bool force);
+
+/* NULL for an act that is in a version already. */
+static inline struct logged *logged_of(const struct act *act)
+{
+    return act->version ? NULL : act->source;
+}

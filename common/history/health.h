@@ -1,8 +1,0 @@
-/* Whether a version's numbers are sound: not if a tensor that it saved has a NaN, or more Infs than
- * it first had, since a mask of -inf is ordinary. */
-#pragma once
-
-#include "history/history.h"
-
-/* Judges, in order, each version that has not been, and warns of the first to go wrong. */
-int health_judge(struct history *history, const struct pace *pace);

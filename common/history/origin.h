@@ -1,7 +1,0 @@
-/* A version's origin, from its writer's log. */
-#pragma once
-
-#include "history/logs.h"
-
-/* Stages it unless the ledger has it. `*origin` belongs to the history. */
-int origin_of(struct history *history, const struct log *log, const struct origin **origin);

@@ -1,0 +1,17 @@
+/* The groups that were judged broken or doubtful, as the ledger's records tell. One is open until
+ * recovery has dealt with it, or something else has taken the place of its files. */
+#pragma once
+
+#include "ledger/history.h"
+
+int breaches_apply_group(struct history *history, const struct record *record);
+int breaches_apply_member(struct history *history, const struct record *record);
+int breaches_apply_settled(struct history *history, const struct record *record);
+/* Ends those that the new entry supersedes. */
+int breaches_note_entry(struct history *history, struct entry *entry);
+/* In a ledger that has no groups, an incomplete version is one, and the next of its line ends it.
+ */
+int breaches_infer(struct history *history, const struct record *record, struct version *version);
+
+/* Whether a file of this track is of the series that the breach is in. */
+bool breach_has_role(struct history *history, const struct breach *breach, struct track *track);

@@ -1,0 +1,222 @@
+#include "ledger/history.h"
+
+#include "ledger/record_reading.h"
+#include "ledger/segment_chain.h"
+#include "sys/disk.h"
+
+/* Room that is held back so that a full disk can still record what is pruned to empty it. */
+#define RESERVE_FILE "reserve"
+#define RESERVE_SIZE (64 * KIB)
+
+static int apply_copy(struct history *history, const char *records, size_t length)
+{
+    char *copy = arena_prefix(&history->arena, records, length);
+    int result = copy ? model_apply(history, copy, length) : -ENOMEM;
+    history->stale |= result < 0;
+    return result;
+}
+
+static int apply_segment(const struct segment *segment, void *context)
+{
+    struct history *history = context;
+    TRY(VEC_PUSH(&history->segments, segment->id));
+    history->lost_segments += !segment->raw;
+    return segment->raw ? apply_copy(history, segment->records, segment->length) : 0;
+}
+
+int history_refresh(struct history *history)
+{
+    if (history->stale)
+        return -ESTALE;
+    return ledger_read(history->store.root, history->segments.count + 1, apply_segment, history);
+}
+
+int history_open(const char *dir, bool create, struct history **opened)
+{
+    AUTO_HISTORY struct history *history = calloc(1, sizeof *history);
+    if (!history)
+        return -ENOMEM;
+    TRY(store_open(dir, create, &history->store));
+    TRY(objects_open(history->store.root, &history->objects));
+    TRY(history_refresh(history));
+    *opened = TAKE(history, NULL);
+    return 0;
+}
+
+static void history_close(struct history *history)
+{
+    if (!history)
+        return;
+    lease_drop(&history->lease);
+    if (history->objects)
+        objects_close(history->objects);
+    store_close(&history->store);
+    VEC_EACH (version, &history->versions)
+        if (*version) {
+            VEC_FREE(&(*version)->changes);
+            for (struct breach *breach = (*version)->breach; breach; breach = breach->next)
+                VEC_FREE(&breach->tracks);
+        }
+    VEC_EACH (track, &history->tracks)
+        VEC_FREE(&(*track)->entries);
+    VEC_FREE(&history->versions);
+    VEC_FREE(&history->tracks);
+    VEC_FREE(&history->tags);
+    VEC_FREE(&history->resting);
+    VEC_FREE(&history->readings);
+    VEC_FREE(&history->failures);
+    experiments_free(&history->experiments);
+    VEC_FREE(&history->breaches);
+    VEC_FREE(&history->rescues);
+    VEC_FREE(&history->intent.tracks);
+    VEC_FREE(&history->segments);
+    struct map *maps[] = {&history->by_path, &history->origins,    &history->cursors,
+                          &history->runs,    &history->infinities, &history->watches,
+                          &history->by_role, &history->findings};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        map_free(maps[i]);
+    buf_free(&history->staged);
+    buf_free(&history->deferred);
+    arena_free(&history->arena);
+    free(history);
+}
+
+void history_cleanup(struct history **history)
+{
+    history_close(TAKE(*history, NULL));
+}
+
+int history_lock(struct history *history, bool wait)
+{
+    TRY(lease_take(&history->store, LEASE_LEDGER, wait, &history->lease));
+    int result = store_in_place(&history->store) ? history_refresh(history) : -ENOENT;
+    if (result < 0)
+        history_unlock(history);
+    else /* the last holder may have died before its commit was durable, and we build on it */
+        ledger_tidy(&history->store, history->segments.count);
+    return result;
+}
+
+void history_unlock(struct history *history)
+{
+    history->stale |= history->staged.length > 0;
+    lease_drop(&history->lease);
+}
+
+int history_stage(struct history *history, const struct buf *records)
+{
+    TRY(records->error);
+    buf_add(&history->staged, records->data, records->length);
+    history->stale |= history->staged.error < 0;
+    return history->stale ? -ESTALE : apply_copy(history, records->data, records->length);
+}
+
+int history_defer(struct history *history, const struct buf *records)
+{
+    TRY(records->error);
+    buf_add(&history->deferred, records->data, records->length);
+    TRY(history->deferred.error);
+    return apply_copy(history, records->data, records->length);
+}
+
+static void keep_reserve(const struct store *store)
+{
+    if (file_exists_at(store->root, RESERVE_FILE) || disk_free(store->root) < 8 * RESERVE_SIZE)
+        return;
+    AUTO_CLOSE int fd = store_open_file(store, store->root, RESERVE_FILE, O_CREAT);
+    fallocate(fd, 0, 0, RESERVE_SIZE);
+}
+
+bool history_awaits_recovery(const struct history *history)
+{
+    VEC_EACH (breach, &history->breaches)
+        if ((*breach)->reason.judgement == JUDGED_BROKEN)
+            return true;
+    return history->rescues.count || history->intent.open;
+}
+
+/* To say what it leaves alone is recovery's work too. */
+static bool recovery_has_work(const struct history *history)
+{
+    return history->breaches.count || history_awaits_recovery(history);
+}
+
+static int mark_unrecovered(const struct store *store)
+{
+    if (file_exists_at(store->root, FILE_UNRECOVERED))
+        return 0;
+    AUTO_CLOSE int fd = store_open_file(store, store->root, FILE_UNRECOVERED, O_CREAT);
+    TRY(fd);
+    return file_sync(store->root);
+}
+
+static int write_staged(struct history *history)
+{
+    const struct store *store = &history->store;
+    if (disk_free(store->root) < RESERVE_SIZE)
+        unlinkat(store->root, RESERVE_FILE, 0);
+    if (recovery_has_work(history))
+        TRY(mark_unrecovered(store));
+    if (TAKE(history->loose_dirty, false))
+        TRY(dir_sync_at(store->root, FOLDER_LOOSE));
+    if (!history->segments.count) { /* whoever made the store may have been killed at it */
+        TRY(store_write_format(store));
+        TRY(store_sync_parents(store));
+    }
+    buf_add(&history->staged, buf_text(&history->deferred), history->deferred.length);
+    buf_free(&history->deferred);
+    TRY(history->staged.error);
+    TRY(VEC_RESERVE(&history->segments, history->segments.count + 1));
+    TRY(lease_check(&history->lease));
+    struct hash id,
+        previous = history->segments.count ? *VEC_LAST(&history->segments) : (struct hash){{0}};
+    TRY(ledger_append(store, history->segments.count + 1, previous, &history->staged, &id));
+    return VEC_PUSH(&history->segments, id);
+}
+
+int history_commit(struct history *history)
+{
+    if (history->stale)
+        return -ESTALE;
+    if (history->staged.length) {
+        int result = write_staged(history);
+        history->stale = result < 0;
+        TRY(result);
+        buf_free(&history->staged);
+        ledger_tidy(&history->store, history->segments.count);
+        keep_reserve(&history->store);
+    }
+    if (!recovery_has_work(history) && lease_check(&history->lease) == 0)
+        unlinkat(history->store.root, FILE_UNRECOVERED, 0);
+    return 0;
+}
+
+struct entry *track_at(const struct track *track, uint32_t version)
+{
+    size_t low = 0, high = track ? track->entries.count : 0;
+    while (low < high) {
+        size_t middle = version == UINT32_MAX ? high - 1 : (low + high) / 2;
+        if (track->entries.items[middle]->version <= version)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && track->entries.items[low - 1]->type != ENTRY_GONE ? track->entries.items[low - 1]
+                                                                    : NULL;
+}
+
+const struct role *track_role(struct history *history, struct track *track)
+{
+    if (!track->role.name && (role_of(track->path, &track->role) < 0 ||
+                              arena_adopt(&history->arena, track->role.name) < 0))
+        track->role.name = (char *)track->path;
+    return &track->role;
+}
+
+bool entry_same_content(const struct entry *a, const struct entry *b)
+{
+    if (!a || !b || a->type != b->type)
+        return a == b;
+    return a->type == ENTRY_FILE ? hash_equal(a->hash, b->hash)
+                                 : a->type != ENTRY_SYMLINK || str_equal(a->link, b->link);
+}

@@ -1,0 +1,249 @@
+/* Writing the ledger's records. model.c reads them. */
+#include "ledger/record_reading.h"
+#include "ledger/refs.h"
+#include "sys/clock.h"
+
+#include <math.h>
+
+static int stage(struct history *history, struct buf *record)
+{
+    record_end(record);
+    int result = history_stage(history, record);
+    buf_free(record);
+    return result;
+}
+
+static struct buf begin(const char *type)
+{
+    struct buf record = {0};
+    record_begin(&record, type);
+    return record;
+}
+
+static void put_real(struct buf *out, const char *key, double value)
+{
+    if (isfinite(value))
+        buf_printf(out, " %s=%.17g", key, value);
+}
+
+static void put_progress(struct buf *out, const struct progress *progress)
+{
+    put_real(out, "epoch", progress->epoch);
+    put_real(out, "step", progress->step);
+    put_real(out, "metric", progress->metric);
+    record_put_text(out, "metric_name", *progress->metric_name ? progress->metric_name : NULL);
+}
+
+static void put_deed(struct buf *out, const struct deed *deed)
+{
+    if (!deed->process)
+        return;
+    record_put_number(out, "by", (int64_t)deed->process);
+    record_put_number(out, "ended", deed->ended);
+    record_put_number(out, "took", time_span(deed->began, deed->ended));
+    record_put_number(out, "flags", deed->flags & ~EVENT_MINOR);
+    record_put_text(out, "holds", deed->holds.part ? PART_NAMES[deed->holds.part] : NULL);
+    put_real(out, "epoch", deed->holds.epoch);
+    put_real(out, "step", deed->holds.step);
+    record_put_text(out, "points", deed->holds.points);
+}
+
+static void put_change(struct buf *out, const struct change *change)
+{
+    const struct entry *entry = &change->entry;
+    record_begin(out, ENTRY_TYPES[entry->type]);
+    record_put_text(out, "path", change->path);
+    stamp_put(out, "stamp", &entry->stamp);
+    if (entry->type == ENTRY_FILE)
+        record_put_hash(out, "hash", entry->hash);
+    record_put_text(out, "link", entry->link);
+    record_put_number(out, "minor", entry->minor);
+    put_deed(out, &entry->deed);
+    record_end(out);
+}
+
+int stage_version(struct history *history, struct version *version, const changes *list, bool wiped)
+{
+    uint64_t digest = history->digest;
+    VEC_EACH (change, list)
+        digest += entry_digest(change->path, &change->entry) -
+                  entry_digest(change->path, track_now(history_track(history, change->path)));
+    version->number = history_count(history) + 1;
+    AUTO_BUF struct buf out = begin("version");
+    record_put_number(&out, "n", version->number);
+    record_put_text(&out, "kind", VERSION_KINDS[version->kind]);
+    record_put_number(&out, "time", version->time);
+    record_put_number(&out, "tree", (int64_t)(digest & RECORD_NUMBER_MAX));
+    record_put_number(&out, "incomplete", version->incomplete);
+    record_put_number(&out, "source", version->source);
+    record_put_text(&out, "run", version->run);
+    record_put_text(&out, "origin", version->origin ? version->origin->writer : NULL);
+    record_put_number(&out, "base", version->base);
+    record_put_number(&out, "ranked", version->ranked);
+    record_put_number(&out, "ranks", version->ranks);
+    record_put_number(&out, "resting", version->resting);
+    record_put_number(&out, "wanting", version->wanting);
+    record_put_number(&out, "wiped", wiped);
+    put_progress(&out, &version->progress);
+    record_end(&out);
+    VEC_EACH (change, list)
+        put_change(&out, change);
+    return history_stage(history, &out);
+}
+
+int stage_stamp(struct history *history, const char *path, const struct stamp *stamp)
+{
+    struct buf out = begin("stamp");
+    record_put_text(&out, "path", path);
+    stamp_put(&out, "stamp", stamp);
+    return stage(history, &out);
+}
+
+int stage_origin(struct history *history, const struct origin *origin)
+{
+    struct buf out = begin("origin");
+    record_put_text(&out, "writer", origin->writer);
+    record_put_text(&out, "command", origin->command);
+    record_put_text(&out, "host", origin->host);
+    record_put_text(&out, "rank", origin->rank);
+    record_put_text(&out, "job", origin->job);
+    record_put_text(&out, "cwd", origin->cwd);
+    record_put_text(&out, "commit", origin->commit);
+    record_put_text(&out, "set", origin->declared);
+    record_put_text(&out, "dirty", origin->dirty < 0 ? NULL : origin->dirty ? "1" : "0");
+    return stage(history, &out);
+}
+
+int stage_cursor(struct history *history, const char *writer, const struct cursor *cursor)
+{
+    struct buf out = begin("cursor");
+    record_put_text(&out, "writer", writer);
+    record_put_number(&out, "offset", (int64_t)cursor->offset);
+    record_put_text(&out, "taken", cursor->taken);
+    return stage(history, &out);
+}
+
+int stage_progress(struct history *history, uint32_t version, const struct progress *progress)
+{
+    struct buf out = begin("progress");
+    record_put_number(&out, "n", version);
+    put_progress(&out, progress);
+    return stage(history, &out);
+}
+
+int stage_health(struct history *history, uint32_t version, enum finiteness finite)
+{
+    struct buf out = begin("health");
+    record_put_number(&out, "n", version);
+    record_put_number(&out, "finite", finite == FINITE_YES);
+    record_put_number(&out, "unreadable", finite == FINITE_UNREADABLE);
+    return stage(history, &out);
+}
+
+int stage_infinities(struct history *history, const char *key, uint64_t count)
+{
+    struct buf out = begin("infinities");
+    record_put_text(&out, "of", key);
+    record_put_number(&out, "count", (int64_t)count);
+    return stage(history, &out);
+}
+
+int stage_pruned(struct history *history, uint32_t version)
+{
+    struct buf out = begin("pruned");
+    record_put_number(&out, "n", version);
+    return stage(history, &out);
+}
+
+int stage_judged(struct history *history, uint32_t version, uint32_t last, bool incomplete,
+                 bool urgent)
+{
+    AUTO_BUF struct buf out = begin("judged");
+    record_put_number(&out, "n", version);
+    record_put_number(&out, "last", last == version ? 0 : last);
+    record_put_number(&out, "incomplete", incomplete);
+    record_end(&out);
+    return urgent ? history_stage(history, &out) : history_defer(history, &out);
+}
+
+int stage_breach(struct history *history, const struct breach *breach, const strings *paths)
+{
+    const struct reason *reason = &breach->reason;
+    struct buf out = begin("group");
+    record_put_number(&out, "n", breach->last);
+    record_put_text(&out, "rule", RULE_NAMES[reason->rule]);
+    record_put_number(&out, "doubtful", reason->judgement == JUDGED_DOUBTFUL);
+    record_put_text(&out, "lacks", reason->lacks);
+    record_put_text(&out, "file", reason->file);
+    record_put_text(&out, "layout", reason->layout);
+    record_put_number(&out, "had", reason->had);
+    record_put_number(&out, "of", reason->of);
+    record_put_number(&out, "orphaned", breach->orphaned);
+    record_put_number(&out, "numbered", breach->numbered);
+    record_put_number(&out, "home", breach->home);
+    record_put_number(&out, "spread", breach->spread);
+    VEC_EACH (path, paths) {
+        record_end(&out);
+        record_begin(&out, "member");
+        record_put_number(&out, "n", breach->last);
+        record_put_text(&out, "path", *path);
+    }
+    return stage(history, &out);
+}
+
+int stage_settled(struct history *history, const struct breach *breach)
+{
+    struct buf out = begin("settled");
+    record_put_number(&out, "n", breach->last);
+    record_put_number(&out, "group", breach->index);
+    return stage(history, &out);
+}
+
+int stage_reading(struct history *history, const struct reading *reading)
+{
+    struct buf out = begin("read");
+    record_put_number(&out, "n", reading->version);
+    record_put_text(&out, "path", reading->path);
+    return stage(history, &out);
+}
+
+int stage_failure(struct history *history, const struct failure *failure)
+{
+    struct buf out = begin("failed");
+    record_put_text(&out, "run", failure->run);
+    record_put_text(&out, "path", failure->path);
+    record_put_number(&out, "minor", (failure->deed.flags & EVENT_MINOR) != 0);
+    put_deed(&out, &failure->deed);
+    return stage(history, &out);
+}
+
+int stage_rescue(struct history *history, const char *path, const char *aside)
+{
+    struct buf out = begin("rescue");
+    record_put_text(&out, "path", path);
+    record_put_text(&out, "aside", aside);
+    return stage(history, &out);
+}
+
+int stage_intent(struct history *history, const struct intent *intent)
+{
+    struct buf out = begin("intent");
+    record_put_text(&out, "kind", intent->open ? VERSION_KINDS[intent->kind] : NULL);
+    record_put_number(&out, "target", intent->target);
+    record_put_number(&out, "source", intent->source);
+    record_put_number(&out, "base", intent->base);
+    VEC_EACH (track, &intent->tracks) {
+        record_end(&out);
+        record_begin(&out, "step");
+        record_put_text(&out, "path", (*track)->path);
+    }
+    return stage(history, &out);
+}
+
+int tag_stage(struct history *history, const char *name, uint32_t version)
+{
+    struct buf out = begin("tag");
+    record_put_text(&out, "name", name);
+    record_put_number(&out, "n", version);
+    return stage(history, &out);
+}

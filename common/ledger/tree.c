@@ -1,0 +1,112 @@
+#include "ledger/tree.h"
+
+#include "fold/live_files.h"
+#include "sys/path.h"
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp((*(struct entry *const *)a)->track->path,
+                  (*(struct entry *const *)b)->track->path);
+}
+
+const char *tree_path(const struct history *history, const struct entry *entry)
+{
+    return history->scope ? path_below(history->scope, entry->track->path) : entry->track->path;
+}
+
+int tree_of(const struct history *history, uint32_t version, struct tree *tree)
+{
+    *tree = (struct tree){.version = version};
+    VEC_EACH (track, &history->tracks) {
+        struct entry *entry = track_at(*track, version);
+        if (entry && tree_path(history, entry))
+            TRY(VEC_PUSH(&tree->entries, entry));
+    }
+    VEC_SORT(&tree->entries, compare_paths);
+    return 0;
+}
+
+static int undo(struct tree *tree, struct entry *change)
+{
+    TRY(VEC_RESERVE(&tree->entries, tree->entries.count + 1));
+    struct entry **items = tree->entries.items;
+    size_t low = 0, high = tree->entries.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (compare_paths(&items[middle], &change) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    size_t is = change->type != ENTRY_GONE,
+           was = change->previous && change->previous->type != ENTRY_GONE;
+    if (is != was)
+        memmove(items + low + was, items + low + is,
+                (tree->entries.count - low - is) * sizeof *items);
+    tree->entries.count += was - is;
+    if (was)
+        items[low] = change->previous;
+    return 0;
+}
+
+int tree_rewind(const struct history *history, struct tree *tree, uint32_t version)
+{
+    for (; tree->version > version; tree->version--) {
+        const struct version *undone = history_version(history, tree->version);
+        for (size_t i = 0; undone && i < undone->changes.count; i++)
+            TRY(tree_path(history, undone->changes.items[i]) ? undo(tree, undone->changes.items[i])
+                                                             : 0);
+    }
+    return 0;
+}
+
+void tree_free(struct tree *tree)
+{
+    VEC_FREE(&tree->entries);
+}
+
+void hashes_settle(hashes *list)
+{
+    size_t kept = 0;
+    VEC_SORT(list, hash_compare);
+    VEC_EACH (hash, list)
+        if (!kept || !hash_equal(list->items[kept - 1], *hash))
+            list->items[kept++] = *hash;
+    list->count = kept;
+}
+
+bool hashes_have(const hashes *sorted, struct hash hash)
+{
+    return sorted->count && bsearch(&hash, sorted->items, sorted->count, sizeof hash, hash_compare);
+}
+
+int tree_kept_contents(const struct history *history, hashes *contents)
+{
+    /* Walking backwards, this is the nearest version from here on that is kept. */
+    uint32_t next_kept = UINT32_MAX;
+    for (uint32_t number = history_count(history); number; number--) {
+        const struct version *version = history_version(history, number);
+        if (!version)
+            continue;
+        next_kept = version->pruned ? next_kept : number;
+        VEC_EACH (entry, &version->changes)
+            if ((*entry)->type == ENTRY_FILE &&
+                (!(*entry)->next || next_kept < (*entry)->next->version))
+                TRY(VEC_PUSH(contents, (*entry)->hash));
+    }
+    hashes_settle(contents);
+    return 0;
+}
+
+bool tree_is_live(const struct history *history, const struct version *version)
+{
+    for (size_t i = 0; !version->followed && i < version->changes.count; i++) {
+        const struct entry *entry = version->changes.items[i];
+        struct stamp now;
+        if (entry_is_checkpoint(entry) &&
+            (live_stamp(history, entry->track->path, &now) < 0 || !now.mode ||
+             now.size != entry->stamp.size || now.mtime != entry->stamp.mtime))
+            return false;
+    }
+    return !version->followed;
+}

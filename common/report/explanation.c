@@ -1,0 +1,129 @@
+#include "report/explanation.h"
+
+#include "fold/evidence/experiment_index.h"
+#include "fold/live_files.h"
+#include "save/data_sets.h"
+#include "store/settings.h"
+#include "sys/path.h"
+
+#define DEPTH_MAX 6
+
+static uint32_t last_save(const struct history *history, uint32_t line)
+{
+    for (uint32_t number = history_count(history); number; number--) {
+        const struct version *version = history_version(history, number);
+        if (version && version->line == line && version->kind == VERSION_SAVE)
+            return number;
+    }
+    return 0;
+}
+
+/* Leaves only the groups that have a member of the line. Returns whether any is spread. */
+static bool keep_own_groups(const struct history *history, uint32_t line, struct line_groups *found)
+{
+    size_t kept = 0;
+    bool spread = false;
+    VEC_EACH (group, &found->groups.all) {
+        bool own = false;
+        VEC_EACH (member, &(*group)->members) {
+            const struct provenance *from = (*member)->sample->source;
+            const struct version *version = history_version(history, from->version);
+            own |= from->neighbour == found->hood.all.items[0] && version && version->line == line;
+        }
+        spread |= own && group_is_spread(*group);
+        if (own)
+            found->groups.all.items[kept++] = *group;
+        else
+            VEC_FREE(&(*group)->members);
+    }
+    found->groups.all.count = kept;
+    return spread;
+}
+
+int line_groups_find(struct history *history, uint32_t line, const char *declared,
+                     struct line_groups *found)
+{
+    struct replay *replay = &found->hood.replay;
+    TRY(neighbourhood_open(history, last_save(history, line), NULL, &found->hood));
+    TRY(replay_run(replay));
+    TRY(groups_form(&(struct job_facts){.past = replay->past, replay->past_count, declared}, 0,
+                    &found->groups));
+    if (keep_own_groups(history, line, found)) {
+        found->prefix = found->hood.all.items[0]->prefix;
+        return 0;
+    }
+    groups_free(&found->groups);
+    found->prefix = "";
+    TRY(past_of_line(history, line, &found->past));
+    return groups_form(&(struct job_facts){.past = found->past.sets, found->past.count, declared},
+                       0, &found->groups);
+}
+
+void line_groups_free(struct line_groups *found)
+{
+    groups_free(&found->groups);
+    past_free(&found->past);
+    neighbourhood_close(&found->hood);
+}
+
+static const struct wording *why_unprotected(const struct history *history, const char *path,
+                                             const struct place *place)
+{
+    static const struct wording
+        EXCLUDED = {"excluded", "a setting, or the folder that it lies in, keeps ckptsafe out"},
+        IGNORED = {"ignored",
+                   "its name is that of a log, a lock, a database, media or source code"},
+        TEMP = {"temp", "it is a program's temp file, which is taken in when it is renamed"},
+        DATA = {"data-set", "files like it were taken for a data set; CKPTSAFE_DIR overrules that"},
+        SIDECAR = {"sidecar", "it is a text that was not written within 5 s of a checkpoint"},
+        UNKNOWN = {"unknown", "neither its name nor its format is a checkpoint's; CKPTSAFE_INCLUDE "
+                              "would protect it"},
+        UNSEEN = {"unseen", "no protected program has saved it; `ckptsafe commit` takes it in"};
+    AUTO_CLOSE int fd = live_open(history, path, NULL);
+    if (!place->allowed)
+        return &EXCLUDED;
+    if (place->name <= NAME_TEMP || place->folder == FOLDER_TEMP)
+        return place->name == NAME_IGNORED ? &IGNORED : &TEMP;
+    if (place->protection == IF_NEAR_A_SAVE)
+        return &SIDECAR;
+    if (!place_covers(place, fd))
+        return &UNKNOWN;
+    return dataset_is_marked(&history->store, path) ? &DATA : &UNSEEN;
+}
+
+static int list_at(const struct history *history, const char *path, int depth, size_t most,
+                   unprotected_files *files)
+{
+    AUTO_FREE char *whole = path_join(history->store.dir_path, path);
+    AUTO_STRINGS strings names = {0};
+    AUTO_PLACE struct place place = {0};
+    struct stamp stamp;
+    TRY(whole ? stamp_at(AT_FDCWD, whole, &stamp) : -ENOMEM);
+    if (S_ISDIR(stamp.mode) && depth < DEPTH_MAX && (!*path || !store_exists(whole)))
+        dir_list_at(AT_FDCWD, whole, &names);
+    VEC_EACH (name, &names) {
+        AUTO_FREE char *below = path_join(path, *name);
+        if (files->count < most && !name_is_ours(*name) && !str_equal(*name, ".git"))
+            TRY(below ? list_at(history, below, depth + 1, most, files) : -ENOMEM);
+    }
+    if (!S_ISREG(stamp.mode) || track_now(history_track(history, path)))
+        return 0;
+    TRY(place_find(AT_FDCWD, whole, 0, &place));
+    TRY(VEC_PUSH(files, (struct unprotected){NULL, why_unprotected(history, path, &place)}));
+    return (VEC_LAST(files)->path = strdup(path)) ? 0 : -ENOMEM;
+}
+
+int unprotected_list(const struct history *history, const char *below, size_t most,
+                     unprotected_files *files)
+{
+    int result =
+        *below && !path_is_versionable(below) ? 0 : list_at(history, below, 0, most, files);
+    return result == -EACCES || result == -ENOENT ? 0 : result;
+}
+
+void unprotected_free(unprotected_files *files)
+{
+    VEC_EACH (file, files)
+        free(file->path);
+    VEC_FREE(files);
+}

@@ -1,0 +1,203 @@
+#include "report/version_table.h"
+
+#include "ledger/refs.h"
+#include "ledger/tree.h"
+#include "sys/clock.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define SPARK_WIDTH 60
+#define DIM "\033[2m"
+#define RED "\033[31m"
+#define GREEN "\033[32m"
+#define YELLOW "\033[33m"
+#define PLAIN "\033[0m"
+
+enum { VERSION, AGE, EPOCH, STEP, METRIC, SIZE, HEALTH, COLUMNS };
+
+struct row {
+    const struct version *version;
+    struct short_text cells[COLUMNS];
+};
+
+struct short_text table_age(int64_t since)
+{
+    static const struct {
+        int64_t seconds, below;
+        char unit;
+    } UNITS[] = {{1, 120, 's'}, {60, 120, 'm'}, {3600, 48, 'h'}, {86400, INT64_MAX, 'd'}};
+    int64_t seconds = MAX(0, clock_wall() - since) / SECOND;
+    size_t unit = 0;
+    while (seconds / UNITS[unit].seconds >= UNITS[unit].below)
+        unit++;
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%lld%c", (long long)(seconds / UNITS[unit].seconds),
+             UNITS[unit].unit);
+    return out;
+}
+
+static const char *health_of(const struct version *version)
+{
+    if (version->damaged || version->incomplete)
+        return version->damaged ? "damaged" : "incomplete";
+    return version->finite == FINITE_YES  ? "finite"
+           : version->finite == FINITE_NO ? "NaN/Inf"
+                                          : "-";
+}
+
+static double metric_of(const struct version *version, const char *name)
+{
+    return name && str_equal(version->progress.metric_name, name) ? version->progress.metric : NAN;
+}
+
+static struct row row_of(const struct version *version, const char *metric)
+{
+    struct row row = {version,
+                      {[AGE] = table_age(version->time),
+                       [EPOCH] = ref_number(version->progress.epoch),
+                       [STEP] = ref_number(version->progress.step),
+                       [METRIC] = {"-"},
+                       [SIZE] = text_size(version->size)}};
+    snprintf(row.cells[VERSION].text, sizeof row.cells[0], "v%u", version->number);
+    snprintf(row.cells[HEALTH].text, sizeof row.cells[0], "%s", health_of(version));
+    if (!isnan(metric_of(version, metric)))
+        snprintf(row.cells[METRIC].text, sizeof row.cells[0], "%.4g", metric_of(version, metric));
+    return row;
+}
+
+static void put_cells(struct buf *out, const struct row *row, const size_t widths[],
+                      const char *health_colour)
+{
+    static const char SPACES[] = "                                  ";
+    for (int column = 0; column < COLUMNS; column++) {
+        const char *text = row->cells[column].text;
+        bool left = column == VERSION || column == HEALTH,
+             coloured = column == HEALTH && health_colour;
+        if (!widths[column])
+            continue;
+        size_t padding = widths[column] - strlen(text);
+        buf_add(out, SPACES, left ? 0 : padding);
+        buf_puts(out, coloured ? health_colour : "");
+        buf_puts(out, text);
+        buf_puts(out, coloured ? PLAIN : "");
+        buf_add(out, SPACES, (left ? padding : 0) + 2);
+    }
+}
+
+static void put_files(struct buf *out, const struct version *version)
+{
+    const struct entry *first = NULL;
+    size_t count = 0;
+    VEC_EACH (entry, &version->changes)
+        if (version->kind == VERSION_DELETE ? (*entry)->type == ENTRY_GONE
+                                            : (*entry)->type == ENTRY_FILE) {
+            first = !first || (first->minor && !(*entry)->minor) ? *entry : first;
+            count++;
+        }
+    if (first)
+        text_escape(out, first->track->path);
+    if (count > 1)
+        buf_printf(out, " +%zu", count - 1);
+}
+
+static void put_notes(struct buf *out, const struct history *history, const struct version *version,
+                      bool colour)
+{
+    if (version->kind == VERSION_ROLLBACK || version->kind == VERSION_RECOVERY) {
+        buf_puts(out, VERSION_KINDS[version->kind]);
+        if (version->source)
+            buf_printf(out, "%s to v%u", version->base ? " of some files" : "", version->source);
+    } else {
+        buf_puts(out, version->kind == VERSION_ADOPT    ? "found "
+                      : version->kind == VERSION_DELETE ? "deleted "
+                                                        : "");
+        put_files(out, version);
+    }
+    VEC_EACH (tag, &history->tags)
+        if (tag->version == version->number) {
+            buf_printf(out, " %s[", colour ? YELLOW : "");
+            text_escape(out, tag->name);
+            buf_printf(out, "]%s", colour ? PLAIN : "");
+        }
+    if (tree_is_live(history, version))
+        buf_puts(out, colour ? " " GREEN "(live)" PLAIN : " (live)");
+    buf_puts(out, "\n");
+}
+
+/* Oldest first. A long history is sampled. */
+static void put_sparkline(struct buf *out, const struct row *rows, size_t count, const char *metric)
+{
+    static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    AUTO_VEC VEC(double) values = {0};
+    double low = INFINITY, high = -INFINITY;
+    for (const struct row *row = rows + count; row-- > rows;) {
+        double value = metric_of(row->version, metric);
+        if (!isnan(value) && !row->version->source && VEC_PUSH(&values, value) == 0) {
+            low = fmin(low, value);
+            high = fmax(high, value);
+        }
+    }
+    if (values.count < 2)
+        return;
+    buf_puts(out, "\n");
+    text_escape(out, metric);
+    buf_printf(out, "  %.4g ", values.items[0]);
+    for (size_t i = 0, width = MIN(values.count, SPARK_WIDTH); i < width; i++) {
+        double share = (values.items[i * (values.count - 1) / (width - 1)] - low) / (high - low);
+        buf_puts(out, BARS[share > 0 ? (int)(fmin(share, 1) * 7 + 0.5) : 0]);
+    }
+    buf_printf(out, " %.4g\n", *VEC_LAST(&values));
+}
+
+static struct row heading(const char *metric)
+{
+    struct row row = {NULL,
+                      {{"VERSION"}, {"AGE"}, {"EPOCH"}, {"STEP"}, {""}, {"SIZE"}, {"HEALTH"}}};
+    for (size_t i = 0; metric && metric[i] && i < 16; i++)
+        row.cells[METRIC].text[i] = metric[i] >= 'a' && metric[i] <= 'z'  ? (char)(metric[i] - 32)
+                                    : metric[i] > ' ' && metric[i] < 0x7f ? metric[i]
+                                                                          : '_';
+    return row;
+}
+
+int table_of_versions(const struct history *history, uint64_t limit, bool colour, struct buf *out)
+{
+    const char *metric = NULL;
+    AUTO_VEC VEC(struct row) rows = {0};
+    for (uint32_t number = history_count(history); number && !(limit && rows.count == limit);
+         number--) {
+        const struct version *version = history_kept(history, number);
+        version = version && version->hidden ? NULL : version;
+        if (version && !metric && !isnan(version->progress.metric))
+            metric = version->progress.metric_name;
+        if (version)
+            TRY(VEC_PUSH(&rows, row_of(version, metric)));
+    }
+    if (!rows.count) {
+        buf_puts(out, "no versions yet\n");
+        return out->error;
+    }
+    struct row top = heading(metric);
+    size_t widths[COLUMNS];
+    for (int column = 0; column < COLUMNS; column++) {
+        widths[column] = strlen(top.cells[column].text);
+        for (size_t i = 0; widths[column] && i < rows.count; i++)
+            widths[column] = MAX(widths[column], strlen(rows.items[i].cells[column].text));
+    }
+    buf_puts(out, colour ? DIM : "");
+    put_cells(out, &top, widths, NULL);
+    buf_puts(out, colour ? "WHAT" PLAIN "\n" : "WHAT\n");
+    VEC_EACH (row, &rows) {
+        const struct version *version = row->version;
+        bool bad = version->damaged || version->incomplete || version->finite == FINITE_NO;
+        put_cells(out, row, widths,
+                  !colour                         ? NULL
+                  : bad                           ? RED
+                  : version->finite == FINITE_YES ? GREEN
+                                                  : DIM);
+        put_notes(out, history, version, colour);
+    }
+    put_sparkline(out, rows.items, rows.count, metric);
+    return out->error;
+}

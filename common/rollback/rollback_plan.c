@@ -1,0 +1,177 @@
+/* Which paths a rollback changes. apply.c changes them. */
+#include "rollback/rollback_plan.h"
+
+#include "fold/evidence/acts.h"
+#include "fold/evidence/earlier_sets.h"
+#include "fold/evidence/experiment_index.h"
+#include "ledger/record_reading.h"
+#include "sets/groups.h"
+#include "sys/path.h"
+
+typedef VEC(uint32_t) line_list;
+
+static bool has_line(const line_list *lines, uint32_t line)
+{
+    VEC_EACH (each, lines)
+        if (*each == line)
+            return true;
+    return false;
+}
+
+static int add_line(line_list *lines, uint32_t line)
+{
+    return !line || has_line(lines, line) ? 0 : VEC_PUSH(lines, line);
+}
+
+/* The target's own line. One that found the files of several experiments is of them all. */
+static int lines_of(const struct version *target, line_list *lines)
+{
+    TRY(add_line(lines, target->line));
+    VEC_EACH (entry, &target->changes)
+        if (!target->line && entry_is_checkpoint(*entry))
+            TRY(add_line(lines, (*entry)->line));
+    return 0;
+}
+
+int plan_add(struct plan *plan, struct track *track)
+{
+    struct step step = {track, track_now(track), track_at(track, plan->target)};
+    bool same = entry_same_content(step.from, step.to) &&
+                (!step.to || step.to->type == ENTRY_SYMLINK ||
+                 (step.from->stamp.mode == step.to->stamp.mode &&
+                  step.from->stamp.mtime == step.to->stamp.mtime));
+    return same ? 0 : VEC_PUSH(&plan->steps, step);
+}
+
+int rollback_plan(struct history *history, const struct version *target, struct plan *plan)
+{
+    AUTO_VEC line_list lines = {0};
+    TRY(lines_update(history));
+    TRY(lines_of(target, &lines));
+    *plan = (struct plan){VERSION_ROLLBACK, target->number, target->number,
+                          .line = lines.count ? lines.items[0] : 0};
+    VEC_EACH (track, &history->tracks) {
+        const struct entry *wanted = track_at(*track, target->number);
+        uint32_t owner = line_owning(history, (*track)->path);
+        /* A file that no protected run has touched is left alone, unless it is missing. */
+        bool ours = owner
+                        ? has_line(&lines, owner) || (wanted && has_line(&lines, wanted->line))
+                        : !target->line ||
+                              (wanted && (wanted->version == target->number || !track_now(*track)));
+        if (ours)
+            TRY(plan_add(plan, *track));
+    }
+    plan_sort(plan);
+    return 0;
+}
+
+static bool is_among(const strings *paths, const char *path)
+{
+    VEC_EACH (asked, paths)
+        if (!**asked || str_equal(*asked, path) || path_below(*asked, path))
+            return true;
+    return false;
+}
+
+static const struct member *member_at(struct history *history, const struct groups *groups,
+                                      const struct step *step, struct act *act)
+{
+    const struct member *member = act_of_entry(history, step->to ? step->to : step->from, act) == 0
+                                      ? map_get(&groups->members.by_role, act->name.role.name)
+                                      : NULL;
+    return member && member_counts(member) ? member : NULL;
+}
+
+/* `left` are the steps of the whole rollback that `plan` does not take. */
+static int find_split(struct history *history, const struct plan *plan, const struct plan *left,
+                      const char **split)
+{
+    AUTO_PAST struct past past = {0};
+    AUTO_GROUPS struct groups groups = {0};
+    TRY(past_of_line(history, plan->line, &past));
+    TRY(groups_form(&(struct job_facts){.past = past.sets, past.count}, 0, &groups));
+    VEC_EACH (stays, &left->steps) {
+        struct act staying, going;
+        const struct member *member = member_at(history, &groups, stays, &staying);
+        for (size_t i = 0;
+             member && !entry_same_content(stays->from, stays->to) && i < plan->steps.count; i++) {
+            const struct member *other = member_at(history, &groups, &plan->steps.items[i], &going);
+            if (other && other->group == member->group &&
+                going.name.role.count == staying.name.role.count) {
+                *split = stays->track->path;
+                return 0;
+            }
+        }
+    }
+    return 0;
+}
+
+int rollback_plan_paths(struct history *history, const struct version *target, const strings *paths,
+                        struct plan *plan, const char **split)
+{
+    AUTO_PLAN struct plan left = {0};
+    TRY(rollback_plan(history, target, &left));
+    *plan = (struct plan){VERSION_ROLLBACK, target->number, target->number, .line = left.line};
+    VEC_EACH (track, &history->tracks)
+        TRY(is_among(paths, (*track)->path) ? plan_add(plan, *track) : 0);
+    plan_sort(plan);
+    size_t kept = 0;
+    VEC_EACH (step, &left.steps)
+        if (!is_among(paths, step->track->path))
+            left.steps.items[kept++] = *step;
+    left.steps.count = kept;
+    uint32_t owner = plan->steps.count ? line_owning(history, plan->steps.items->track->path) : 0;
+    plan->line = owner ? owner : plan->line;
+    plan->base = kept || plan->line != left.line ? line_newest(history, plan->line) : 0;
+    *split = NULL;
+    return find_split(history, plan, &left, split);
+}
+
+int rollback_keep_live(struct history *history, uint32_t line)
+{
+    for (size_t i = history->breaches.count; i-- > 0;) {
+        const struct breach *breach = history->breaches.items[i];
+        TRY(history_version(history, breach->last)->line == line ? stage_settled(history, breach)
+                                                                 : 0);
+    }
+    return 0;
+}
+
+const struct live_writer *rollback_blocker(const struct history *history, const struct fold *fold,
+                                           const struct plan *plan)
+{
+    VEC_EACH (writer, &fold->alive) {
+        uint32_t line = line_of_run(history, writer->run);
+        bool apart = line && plan->line && line != plan->line;
+        VEC_EACH (step, &plan->steps)
+            apart &= line_owning(history, step->track->path) != line;
+        if (!apart)
+            return writer;
+    }
+    return NULL;
+}
+
+const char *step_action(const struct step *step)
+{
+    if ((step->to ? step->to : step->from)->type == ENTRY_FOLDER && step->from && step->to)
+        return NULL;
+    return !step->to                                  ? "remove"
+           : !step->from                              ? "restore"
+           : entry_same_content(step->from, step->to) ? NULL
+                                                      : "replace";
+}
+
+void plan_free(struct plan *plan)
+{
+    VEC_FREE(&plan->steps);
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+    return strcmp(((const struct step *)a)->track->path, ((const struct step *)b)->track->path);
+}
+
+void plan_sort(struct plan *plan)
+{
+    VEC_SORT(&plan->steps, compare_steps);
+}

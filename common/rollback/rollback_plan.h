@@ -1,0 +1,53 @@
+/* Making live files equal to an earlier version, all or nothing.
+ *
+ *   R1  Whatever is live is in history before anything is replaced.
+ *   R2  Every file is extracted, checked and fsynced before the intent is committed.
+ *   R3  The intent is committed before the first live name changes.
+ *   R4  Names change by rename, and are durable before the version that ends the intent is.
+ *
+ * After a kill, recovery carries out the rest of an open intent. */
+#pragma once
+
+#include "fold/fold.h"
+
+struct step {
+    struct track *track;
+    const struct entry *from, *to; /* NULL for nothing */
+};
+
+struct plan {
+    enum version_kind kind;
+    uint32_t target; /* whose tree the steps lead to */
+    uint32_t source; /* the version to call it by */
+    uint32_t base;   /* if other files of the experiment stay, the version that they are of */
+    uint32_t line;
+    VEC(struct step) steps; /* by path */
+
+    /* Results: */
+    uint32_t before, after;
+    const char *failed_path;
+};
+
+/* "remove", "restore" or "replace"; NULL if only a mode or a time changes. */
+const char *step_action(const struct step *step);
+
+void plan_free(struct plan *plan);
+#define AUTO_PLAN CLEANUP(plan_free)
+
+/* All need the ledger's lease. Plan after a fold with SCAN_ALL. */
+int rollback_plan(struct history *history, const struct version *target, struct plan *plan);
+/* The same for the files at or below `paths` alone. `*split` is another file of one of their groups
+ * that then stays behind, or NULL. */
+int rollback_plan_paths(struct history *history, const struct version *target, const strings *paths,
+                        struct plan *plan, const char **split);
+/* The line's live files are to stay as they are, whatever is broken among them. */
+int rollback_keep_live(struct history *history, uint32_t line);
+/* The first writer in `fold` that is alive and not known to work on another line, or NULL. */
+const struct live_writer *rollback_blocker(const struct history *history, const struct fold *fold,
+                                           const struct plan *plan);
+/* Sorts the steps and carries them out. Up to R3 a failure changes nothing. -ESTALE if a live file
+ * is not what the plan starts from. */
+int plan_apply(struct history *history, struct plan *plan, const struct pace *pace);
+/* Adds a step for the path, if it is not as it is to be. */
+int plan_add(struct plan *plan, struct track *track);
+void plan_sort(struct plan *plan);

@@ -1,0 +1,125 @@
+#include "upkeep/retention.h"
+
+#include "fold/evidence/experiment_index.h"
+#include "ledger/refs.h"
+
+#include <math.h>
+
+#define FLOOR_SETS 3
+
+enum worth { ORDINARY, SECOND_NEWEST, LAST_FINITE, UNTOUCHABLE };
+
+struct standing {
+    enum worth worth;
+    uint64_t rank; /* how many kept versions of its line are newer */
+};
+
+struct line_tally {
+    uint64_t count, complete;
+    bool live, finite_seen;
+};
+
+static void tally_live_lines(const struct history *history, struct line_tally *lines,
+                             uint32_t line_count)
+{
+    VEC_EACH (track, &history->tracks) {
+        const struct entry *entry = track_now(*track);
+        if (entry && entry->line && entry->line < line_count && entry_is_checkpoint(entry))
+            lines[entry->line].live = true;
+    }
+}
+
+static void protect(const struct history *history, struct standing *standings, uint32_t number)
+{
+    if (history_version(history, number))
+        standings[number].worth = UNTOUCHABLE;
+}
+
+/* Indexed by version number. A line whose files are all gone has no standing of its own: its
+ * versions are ranked among all. */
+static struct standing *rank_versions(struct history *history)
+{
+    if (lines_update(history) < 0)
+        return NULL;
+    uint32_t count = history_count(history), line_count = history->experiments.count + 1;
+    AUTO_FREE struct line_tally *lines = calloc(line_count, sizeof *lines);
+    struct standing *standings = lines ? calloc(count + 1, sizeof *standings) : NULL;
+    if (!standings)
+        return NULL;
+    tally_live_lines(history, lines, line_count);
+    for (uint32_t number = count; number; number--) {
+        const struct version *version = history_kept(history, number);
+        if (!version)
+            continue;
+        struct line_tally *line =
+            version->line < line_count && lines[version->line].live ? &lines[version->line] : lines;
+        bool usable = !version->incomplete && version->kind != VERSION_DELETE,
+             finite = usable && version->finite == FINITE_YES;
+        standings[number].rank = line->count;
+        if (!line->count || (usable && !line->complete))
+            standings[number].worth = UNTOUCHABLE;
+        else if (finite && !line->finite_seen)
+            standings[number].worth = LAST_FINITE;
+        else if (usable && line->complete == 1)
+            standings[number].worth = SECOND_NEWEST;
+        for (struct line_tally *tally = line; tally; tally = tally == lines ? NULL : lines)
+            *tally = (struct line_tally){tally->count + 1, tally->complete + usable, tally->live,
+                                         tally->finite_seen || finite};
+    }
+    VEC_EACH (tag, &history->tags)
+        protect(history, standings, tag->version);
+    VEC_EACH (breach, &history->breaches)
+        protect(history, standings, (*breach)->first - 1);
+    VEC_EACH (version, &history->resting)
+        protect(history, standings, (*version)->wanting ? (*version)->number - 1 : 0);
+    protect(history, standings, history->intent.open ? history->intent.target : 0);
+    return standings;
+}
+
+static bool is_milestone(const struct version *version, uint64_t every)
+{
+    double count = isnan(version->progress.epoch) ? version->number : version->progress.epoch;
+    return every && !version->incomplete && fmod(count, (double)every) == 0;
+}
+
+int retention_by_count(struct history *history, const struct retention *rule,
+                       version_numbers *doomed)
+{
+    if (!rule->keep && !rule->keep_every)
+        return 0;
+    AUTO_FREE struct standing *standings = rank_versions(history);
+    if (!standings)
+        return -ENOMEM;
+    for (uint32_t number = 1; number <= history_count(history); number++) {
+        const struct version *version = history_kept(history, number);
+        if (version && standings[number].worth < LAST_FINITE &&
+            standings[number].rank >= rule->keep && !is_milestone(version, rule->keep_every))
+            TRY(VEC_PUSH(doomed, number));
+    }
+    return 0;
+}
+
+int retention_order(struct history *history, version_numbers *order, size_t *last_resort)
+{
+    AUTO_FREE struct standing *standings = rank_versions(history);
+    if (!standings)
+        return -ENOMEM;
+    for (enum worth worth = ORDINARY; worth < UNTOUCHABLE; worth++) {
+        if (worth == SECOND_NEWEST)
+            *last_resort = order->count;
+        for (uint32_t number = 1; number <= history_count(history); number++)
+            if (history_kept(history, number) && standings[number].worth == worth)
+                TRY(VEC_PUSH(order, number));
+    }
+    return 0;
+}
+
+uint64_t retention_floor(const struct history *history)
+{
+    for (uint32_t number = history_count(history); number; number--) {
+        const struct version *version = history_version(history, number);
+        if (version && version->kind == VERSION_SAVE && !version->incomplete && version->size)
+            return FLOOR_SETS * MIN(version->size, UINT64_MAX / 4);
+    }
+    return 0;
+}

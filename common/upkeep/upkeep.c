@@ -1,0 +1,273 @@
+#include "upkeep/upkeep.h"
+
+#include "fold/evidence/experiment_index.h"
+#include "fold/live_files.h"
+#include "ledger/record_reading.h"
+#include "ledger/tree.h"
+#include "store/removed_dirs.h"
+#include "sys/clock.h"
+#include "sys/disk.h"
+#include "sys/notice.h"
+#include "sys/path.h"
+#include "upkeep/garbage.h"
+#include "upkeep/health.h"
+#include "upkeep/retention.h"
+
+#define ASIDE_KEPT 8
+#define CHECK_EVERY (100 * MILLISECOND)
+#define BATCH_REQUESTS 256
+#define BATCH_BYTES (1 * GIB)
+
+struct work {
+    struct history *history;
+    struct upkeep *upkeep;
+    struct lease lease;
+    struct pace pace;
+    int64_t checked;
+};
+
+static int may_go_on(struct work *work)
+{
+    TRY(lease_check(&work->lease));
+    if (!store_in_place(&work->history->store))
+        return -ENOENT;
+    if (work->upkeep->yielding && lease_is_wanted(&work->history->store, LEASE_PACKING))
+        return -EAGAIN;
+    work->checked = clock_steady();
+    return 0;
+}
+
+static int keep_pace(void *context, uint64_t bytes)
+{
+    struct work *work = context;
+    int result;
+    do {
+        TRY(!bytes || clock_steady() - work->checked > CHECK_EVERY ? may_go_on(work) : 0);
+        result = pace_step(work->upkeep->pace, bytes);
+    } while (result == UPKEEP_RESTING);
+    return result;
+}
+
+typedef VEC(struct pack_request) pack_requests;
+
+static int open_live_twin(void *history, const void *key)
+{
+    const struct entry *entry = key;
+    struct stat status;
+    AUTO_CLOSE int fd = live_open(history, entry->track->path, &status);
+    TRY(fd);
+    struct stamp stamp = stamp_of(&status);
+    return stamp_unchanged(&stamp, &entry->stamp) ? TAKE(fd, -1) : -ESTALE;
+}
+
+static int pack_batch(struct work *work, pack_requests *requests)
+{
+    TRY(requests->count
+            ? objects_pack(work->history->objects, requests->items, requests->count, &work->pace)
+            : 0);
+    VEC_EACH (request, requests) {
+        *(request->result == 0 ? &work->upkeep->packed : &work->upkeep->left_loose) += 1;
+        if (request->result < 0 && request->result != -EACCES && !work->upkeep->yielding)
+            notice(NOTICE_WARNING, "cannot pack a version of '%s': %s", request->name,
+                   store_strerror(request->result));
+        work->upkeep->failed += request->result < 0 && request->result != -EACCES;
+    }
+    requests->count = 0;
+    return 0;
+}
+
+static int loose_contents(struct history *history, hashes *loose)
+{
+    AUTO_STRINGS strings names = {0};
+    AUTO_VEC hashes kept = {0};
+    TRY(store_list(&history->store, FOLDER_LOOSE, &names));
+    TRY(names.count ? tree_kept_contents(history, &kept) : 0);
+    VEC_EACH (name, &names) {
+        struct hash hash;
+        if (hash_parse(*name, &hash) && hashes_have(&kept, hash))
+            TRY(VEC_PUSH(loose, hash));
+    }
+    hashes_settle(loose);
+    return 0;
+}
+
+/* In the order of the versions, so that each content finds its predecessor packed. */
+static int pack_loose(struct work *work)
+{
+    struct history *history = work->history;
+    AUTO_VEC hashes loose = {0}, live = {0};
+    AUTO_VEC pack_requests requests = {0};
+    TRY(loose_contents(history, &loose));
+    TRY(live_contents(history, &live));
+    AUTO_FREE bool *asked = calloc(loose.count + 1, sizeof *asked);
+    if (!asked)
+        return -ENOMEM;
+    uint64_t floor = retention_floor(history), batched = 0;
+    for (uint32_t number = 1; loose.count && number <= history_count(history); number++) {
+        const struct version *version = history_version(history, number);
+        for (size_t i = 0; version && i < version->changes.count; i++) {
+            const struct entry *entry = version->changes.items[i];
+            const struct hash *found = entry->type == ENTRY_FILE
+                                           ? bsearch(&entry->hash, loose.items, loose.count,
+                                                     sizeof entry->hash, hash_compare)
+                                           : NULL;
+            if (!found || TAKE(asked[found - loose.items], true))
+                continue;
+            /* Below the floor a live file gets no second copy, and no pack takes a save's room. */
+            uint64_t needed =
+                entry->stamp.size + (hashes_have(&live, entry->hash) ? floor : floor / 2);
+            if (requests.count >= BATCH_REQUESTS || batched >= BATCH_BYTES ||
+                disk_free(history->store.root) < batched + needed) {
+                TRY(pack_batch(work, &requests));
+                batched = 0;
+            }
+            if (!batched && disk_free(history->store.root) < needed) {
+                work->upkeep->left_loose++;
+                continue;
+            }
+            const struct entry *previous = line_previous_of_role(history, entry);
+            struct pack_request request = {.hash = entry->hash,
+                                           .name = path_base(entry->track->path),
+                                           .has_previous = previous != NULL,
+                                           .previous = previous ? previous->hash : entry->hash,
+                                           .twin = {open_live_twin, history, entry}};
+            TRY(VEC_PUSH(&requests, request));
+            batched += entry->stamp.size;
+        }
+    }
+    return pack_batch(work, &requests);
+}
+
+static int prune_versions(struct work *work, const uint32_t *numbers, size_t count)
+{
+    struct history *history = work->history;
+    AUTO_VEC version_numbers allowed = {0};
+    size_t last_resort;
+    bool dry_run = work->upkeep->retention.dry_run;
+    if (!count)
+        return 0;
+    TRY(dry_run ? 0 : history_lock(history, true));
+    /* Asked again under the lease: one may have been tagged meanwhile. */
+    AUTO_FREE bool *may_go = calloc(history_count(history) + 1, sizeof *may_go);
+    int result = may_go ? retention_order(history, &allowed, &last_resort) : -ENOMEM;
+    for (size_t i = 0; result == 0 && i < allowed.count; i++)
+        may_go[allowed.items[i]] = true;
+    for (size_t i = 0; result == 0 && i < count; i++) {
+        if (!may_go[numbers[i]] || (result = VEC_PUSH(&work->upkeep->pruned, numbers[i])) < 0)
+            continue;
+        if (dry_run)
+            history_version(history, numbers[i])->pruned = true;
+        else
+            result = stage_pruned(history, numbers[i]);
+    }
+    result = result < 0 || dry_run ? result : history_commit(history);
+    history_unlock(history);
+    return result;
+}
+
+struct goal {
+    uint64_t max_size, free;
+    bool at_any_cost; /* the second-newest and the last finite version may go too */
+};
+
+static int excess_over(const struct work *work, const struct goal *goal, struct usage *usage,
+                       uint64_t *excess)
+{
+    if (goal->free && disk_free(work->history->store.root) < goal->free)
+        syncfs(work->history->store.root); /* XFS and btrfs count freed blocks late */
+    *usage = (struct usage){.free = disk_free(work->history->store.root)};
+    TRY(goal->max_size || usage->free < goal->free ? history_usage(work->history, usage) : 0);
+    *excess =
+        MAX(goal->max_size && usage->stored > goal->max_size ? usage->stored - goal->max_size : 0,
+            usage->free < goal->free ? goal->free - usage->free : 0);
+    return 0;
+}
+
+/* Prunes from the oldest on until the goal is met. A version frees at most its raw size, so no
+ * round takes more than it must. A dry run can only go by the average. */
+static int thin(struct work *work, const struct goal *goal)
+{
+    bool dry_run = work->upkeep->retention.dry_run;
+    for (uint64_t excess = 1; excess;) {
+        struct usage usage;
+        AUTO_VEC version_numbers order = {0};
+        size_t last_resort, count = 0;
+        TRY(excess_over(work, goal, &usage, &excess));
+        TRY(excess ? retention_order(work->history, &order, &last_resort) : 0);
+        size_t most = !excess ? 0 : goal->at_any_cost ? order.count : last_resort;
+        double share = dry_run && usage.raw ? (double)usage.stored / (double)usage.raw : 1;
+        for (double freed = 0; count < most && freed < (double)excess; count++)
+            freed += share * (double)history_version(work->history, order.items[count])->size + 1;
+        TRY(prune_versions(work, order.items, count));
+        if (!count || dry_run)
+            break;
+        TRY(garbage_collect(work->history, false, &work->pace));
+    }
+    return 0;
+}
+
+static int keep_room(struct work *work)
+{
+    struct history *history = work->history;
+    const struct retention *rule = &work->upkeep->retention;
+    struct goal goal = {0, rule->room ? rule->room : retention_floor(history), rule->room > 0};
+    if (disk_free(history->store.root) >= goal.free)
+        return 0;
+    size_t before = work->upkeep->pruned.count;
+    garbage_trim_aside(history, 0);
+    TRY(garbage_collect(history, true, &work->pace));
+    TRY(thin(work, &goal));
+    const version_numbers *pruned = &work->upkeep->pruned;
+    if (pruned->count > before)
+        notice(NOTICE_WARNING,
+               "the disk of '%s' is nearly full, so history was thinned: pruned %zu old version%s, "
+               "up to v%u",
+               history->store.dir_path, pruned->count - before,
+               pruned->count - before == 1 ? "" : "s", *VEC_LAST(pruned));
+    return 0;
+}
+
+static int prune_by_count(struct work *work)
+{
+    AUTO_VEC version_numbers doomed = {0};
+    TRY(retention_by_count(work->history, &work->upkeep->retention, &doomed));
+    return prune_versions(work, doomed.items, doomed.count);
+}
+
+static int keep_up(struct work *work, bool pack)
+{
+    struct history *history = work->history;
+    const struct retention *rule = &work->upkeep->retention;
+    TRY(history_refresh(history));
+    /* A save that is waiting for room does not wait for a verdict too. */
+    TRY(rule->room ? 0 : health_judge(history, &work->pace));
+    TRY(prune_by_count(work));
+    TRY(pack ? pack_loose(work) : 0);
+    if (!rule->dry_run) {
+        garbage_trim_aside(history, ASIDE_KEPT);
+        removed_expire(history->store.dir_path);
+        TRY(garbage_collect(history, false, &work->pace));
+    }
+    TRY(rule->max_size ? thin(work, &(struct goal){rule->max_size, 0, true}) : 0);
+    return rule->dry_run ? 0 : keep_room(work);
+}
+
+static int run_upkeep(struct history *history, struct upkeep *upkeep, bool pack)
+{
+    struct work work = {history, upkeep, .pace = {keep_pace, &work}};
+    int result = lease_take(&history->store, LEASE_PACKING, !upkeep->yielding, &work.lease);
+    TRY(result == -EBUSY ? -EAGAIN : result);
+    result = keep_up(&work, pack);
+    lease_drop(&work.lease);
+    return result;
+}
+
+int history_pack(struct history *history, struct upkeep *upkeep)
+{
+    return run_upkeep(history, upkeep, true);
+}
+
+int history_prune(struct history *history, struct upkeep *upkeep)
+{
+    return run_upkeep(history, upkeep, false);
+}

@@ -1,0 +1,149 @@
+#include "upkeep/verification.h"
+
+#include "fold/live_files.h"
+#include "ledger/segment_chain.h"
+#include "ledger/tree.h"
+#include "sys/path.h"
+
+struct checking {
+    struct history *history;
+    const struct pace *pace;
+    struct verification *result;
+    hashes bad;
+};
+
+static int check_contents(struct checking *checking)
+{
+    AUTO_VEC hashes kept = {0};
+    TRY(tree_kept_contents(checking->history, &kept));
+    checking->bad.count = checking->result->unreadable = 0;
+    checking->result->contents = kept.count;
+    VEC_EACH (hash, &kept) {
+        int result = objects_verify(checking->history->objects, *hash, checking->pace);
+        if (result == -EBADMSG || result == -ENOENT || result == -EIO)
+            TRY(VEC_PUSH(&checking->bad, *hash));
+        else if (result == -EACCES)
+            checking->result->unreadable++;
+        else
+            TRY(result);
+    }
+    return 0;
+}
+
+static int check_files(struct checking *checking, bool repair)
+{
+    struct history *history = checking->history;
+    AUTO_STRINGS strings packs = {0};
+    strings *files = &checking->result->files;
+    strings_free(files);
+    if (history->store.bad_format_file ||
+        (history->segments.count && !file_exists_at(history->store.root, "format"))) {
+        TRY(strings_add(files, "format"));
+        TRY(repair ? store_write_format(&history->store) : 0);
+        history->store.bad_format_file &= !repair;
+    }
+    TRY(objects_audit(history->objects, repair, &packs, checking->pace));
+    VEC_EACH (name, &packs) {
+        AUTO_FREE char *path = path_join("packs", *name);
+        TRY(path ? strings_add(files, path) : -ENOMEM);
+    }
+    /* Under the lease, where we may take it, so that a commit in progress is not taken for damage.
+     */
+    int locked = history_lock(history, true);
+    TRY(repair ? locked : 0);
+    int result = ledger_audit(&history->store, repair, files);
+    history_unlock(history);
+    return result;
+}
+
+static bool is_bad_size(const struct checking *checking, uint64_t size)
+{
+    VEC_EACH (damage, &checking->result->damage)
+        if (damage->entry && damage->entry->stamp.size == size)
+            return true;
+    return false;
+}
+
+/* Any live file may have the lost bytes. Packing them anew also heals what was built on them. */
+static int heal(struct checking *checking)
+{
+    struct history *history = checking->history;
+    VEC_EACH (track, &history->tracks) {
+        struct entry now = {0};
+        if (live_stamp(history, (*track)->path, &now.stamp) == 0 && S_ISREG(now.stamp.mode) &&
+            is_bad_size(checking, now.stamp.size) &&
+            live_read(history, (*track)->path, &now) == 0 && hashes_have(&checking->bad, now.hash))
+            TRY(live_keep(history, (*track)->path, &now));
+    }
+    TRY(TAKE(history->loose_dirty, false) ? dir_sync_at(history->store.root, FOLDER_LOOSE) : 0);
+    TRY(objects_refresh(history->objects));
+    AUTO_VEC VEC(struct pack_request) requests = {0};
+    VEC_EACH (track, &history->tracks)
+        VEC_EACH (entry, &(*track)->entries) {
+            struct object_place place;
+            if ((*entry)->type == ENTRY_FILE &&
+                objects_locate(history->objects, (*entry)->hash, &place) == 0 && place.loose &&
+                (place.packed || hashes_have(&checking->bad, (*entry)->hash)))
+                TRY(VEC_PUSH(&requests, (struct pack_request){(*entry)->hash,
+                                                              .name = path_base((*track)->path)}));
+        }
+    return requests.count
+               ? objects_pack(history->objects, requests.items, requests.count, checking->pace)
+               : 0;
+}
+
+static int list_damage(struct checking *checking)
+{
+    const struct history *history = checking->history;
+    checking->result->damage.count = 0;
+    for (uint32_t number = 1; number <= history_count(history); number++) {
+        const struct version *version = history_version(history, number);
+        if (!version || (version->damaged && !version->pruned))
+            TRY(VEC_PUSH(&checking->result->damage, (struct damage){NULL, number, number}));
+        for (size_t i = 0; version && i < version->changes.count; i++) {
+            const struct entry *entry = version->changes.items[i];
+            if (entry->type == ENTRY_FILE && hashes_have(&checking->bad, entry->hash))
+                TRY(VEC_PUSH(&checking->result->damage,
+                             (struct damage){entry, number,
+                                             entry->next ? entry->next->version - 1
+                                                         : history_count(history)}));
+        }
+    }
+    return 0;
+}
+
+static int check(struct checking *checking, bool repair)
+{
+    TRY(history_refresh(checking->history));
+    TRY(check_contents(checking));
+    TRY(list_damage(checking));
+    TRY(check_files(checking, false));
+    size_t before = checking->bad.count + checking->result->files.count;
+    if (!repair || !before)
+        return 0;
+    TRY(heal(checking));
+    TRY(check_files(checking, true));
+    TRY(check(checking, false));
+    checking->result->healed =
+        before - MIN(before, checking->bad.count + checking->result->files.count);
+    return 0;
+}
+
+int history_verify(struct history *history, bool repair, const struct pace *pace,
+                   struct verification *result)
+{
+    /* A prune at the same time would look like damage. */
+    AUTO_LEASE struct lease lease = {0};
+    int error = lease_take(&history->store, LEASE_PACKING, true, &lease);
+    TRY(repair ? error : 0);
+    struct checking checking = {history, pace, result, {0}};
+    error = check(&checking, repair);
+    VEC_FREE(&checking.bad);
+    return error;
+}
+
+void verification_free(struct verification *result)
+{
+    VEC_FREE(&result->damage);
+    strings_free(&result->files);
+}
