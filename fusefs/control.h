@@ -2,7 +2,7 @@
  * since a failed write can carry no message. Thread-safe. */
 #pragma once
 
-#include "sys/buf.h"
+#include "sys/containers/buf.h"
 
 /* -EINVAL if the text is no REF, and -EIO if the rollback was refused or failed. */
 int control_write(const char *dir, const char *text, size_t length);

@@ -2,7 +2,7 @@
  * Paths are relative to the top of the remote, and to the local folder. */
 #pragma once
 
-#include "sys/vec.h"
+#include "sys/containers/vec.h"
 
 struct remote_file {
     char *path;

@@ -4,8 +4,8 @@
  * stops with VERDICT_UNKNOWN, and a listing is empty. */
 #pragma once
 
+#include "sys/containers/vec.h"
 #include "sys/source.h"
-#include "sys/vec.h"
 
 enum verdict {
     VERDICT_UNKNOWN,    /* nothing is proven: the file passes */

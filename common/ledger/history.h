@@ -14,8 +14,8 @@
 #include "sets/experiments.h"
 #include "store/role.h"
 #include "store/stamp.h"
-#include "sys/arena.h"
-#include "sys/map.h"
+#include "sys/containers/arena.h"
+#include "sys/containers/map.h"
 
 enum entry_type { ENTRY_GONE, ENTRY_FILE, ENTRY_SYMLINK, ENTRY_FOLDER };
 

@@ -1,7 +1,7 @@
 #include "objects/cutter.h"
 
 #include "formats/format.h"
-#include "sys/hash.h"
+#include "sys/hash/hash.h"
 
 #include <pthread.h>
 

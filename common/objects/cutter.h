@@ -4,8 +4,8 @@
 
 #include "objects/codec.h"
 #include "objects/order.h"
+#include "sys/containers/vec.h"
 #include "sys/source.h"
-#include "sys/vec.h"
 
 struct region {
     uint64_t offset, length, label;

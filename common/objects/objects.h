@@ -13,9 +13,9 @@
 #pragma once
 
 #include "sys/access.h"
-#include "sys/hash.h"
+#include "sys/containers/vec.h"
+#include "sys/hash/hash.h"
 #include "sys/source.h"
-#include "sys/vec.h"
 
 #include <sys/uio.h>
 

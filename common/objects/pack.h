@@ -10,8 +10,8 @@
 #include "objects/codec.h"
 #include "objects/order.h"
 #include "sys/access.h"
-#include "sys/hash.h"
-#include "sys/vec.h"
+#include "sys/containers/vec.h"
+#include "sys/hash/hash.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are read as they are stored");
 

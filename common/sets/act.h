@@ -6,7 +6,7 @@
 
 #include "store/log/event.h"
 #include "store/role.h"
-#include "sys/arena.h"
+#include "sys/containers/arena.h"
 
 #include <math.h>
 

@@ -4,7 +4,7 @@
 
 #include "sets/act.h"
 #include "sets/reasons.h"
-#include "sys/map.h"
+#include "sys/containers/map.h"
 
 /* A role, or all the roles of a step folder. It belongs to one experiment. */
 struct series {

@@ -1,7 +1,7 @@
 #include "sets/jobs.h"
 
 #include "sets/parts.h"
-#include "sys/map.h"
+#include "sys/containers/map.h"
 
 struct conduct {
     const struct act *first;

@@ -5,7 +5,7 @@
 #include "sets/act.h"
 #include "sets/reasons.h"
 #include "sys/clock.h"
-#include "sys/map.h"
+#include "sys/containers/map.h"
 
 /* Longer than it takes to get from one file of a checkpoint to the next. */
 #define PAUSE_OF_WORK (40 * MILLISECOND)

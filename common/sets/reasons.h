@@ -1,7 +1,7 @@
 /* Why sets/ concluded what it did, as data, and the same in words. */
 #pragma once
 
-#include "sys/buf.h"
+#include "sys/containers/buf.h"
 
 /* The rows of the verdict table in verdict.c, the first to fit first. */
 enum rule {

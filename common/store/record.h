@@ -7,8 +7,8 @@
  * they do not know. */
 #pragma once
 
-#include "sys/buf.h"
-#include "sys/hash.h"
+#include "sys/containers/buf.h"
+#include "sys/hash/hash.h"
 
 void record_begin(struct buf *out, const char *type);
 void record_put_text(struct buf *out, const char *key, const char *value);

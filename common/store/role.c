@@ -2,7 +2,7 @@
 
 #include "frameworks/frameworks.h"
 #include "store/names.h"
-#include "sys/buf.h"
+#include "sys/containers/buf.h"
 #include "sys/path.h"
 
 #define DIGITS "0123456789"

@@ -3,7 +3,7 @@
 #include "store/names.h"
 #include "sys/disk.h"
 #include "sys/file.h"
-#include "sys/hash.h"
+#include "sys/hash/hash.h"
 #include "sys/path.h"
 #include "sys/text.h"
 

@@ -4,7 +4,7 @@
 
 #include "sys/access.h"
 #include "sys/file.h"
-#include "sys/hash.h"
+#include "sys/hash/hash.h"
 
 #define STORE_FORMAT 1
 

@@ -1,8 +1,8 @@
 /* Whole reads and writes, copies and durable names. Every descriptor made here is close-on-exec. */
 #pragma once
 
-#include "sys/buf.h"
-#include "sys/vec.h"
+#include "sys/containers/buf.h"
+#include "sys/containers/vec.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "sys/notice.h"
 
-#include "sys/hash.h"
+#include "sys/hash/hash.h"
 #include "sys/text.h"
 
 static notice_listener *current_listener;

@@ -2,7 +2,7 @@
 
 #include "sys/clock.h"
 #include "sys/file.h"
-#include "sys/hash.h"
+#include "sys/hash/hash.h"
 #include "sys/path.h"
 #include "sys/text.h"
 

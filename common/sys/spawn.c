@@ -1,7 +1,7 @@
 #include "sys/spawn.h"
 
+#include "sys/containers/vec.h"
 #include "sys/raw_call.h"
-#include "sys/vec.h"
 
 #include <fcntl.h>
 #include <sched.h>

@@ -1,7 +1,7 @@
 /* Text to and from people. Nothing here depends on the locale. */
 #pragma once
 
-#include "sys/buf.h"
+#include "sys/containers/buf.h"
 
 /* Appends `text` so that it stays one line of plain UTF-8: a backslash is doubled, and control
  * characters, direction overrides and bytes that are not UTF-8 become \n, \t or \xNN. */

@@ -1,7 +1,7 @@
 /* The first record of a writer's log: which launch it is a part of, and how that was started. */
 #pragma once
 
-#include "sys/buf.h"
+#include "sys/containers/buf.h"
 
 void launch_put(struct buf *out);
 /* Whether this process speaks for its launch: it is rank 0, or has no rank. */

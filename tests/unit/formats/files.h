@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/format.h"
-#include "sys/buf.h"
+#include "sys/containers/buf.h"
 
 #include <criterion/criterion.h>
 

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "sets/act.h"
-#include "sys/buf.h"
+#include "sys/containers/buf.h"
 
 struct story {
     const char *words;

@@ -1,7 +1,7 @@
-#include "sys/hash.h"
+#include "sys/hash/hash.h"
 
 #include "sys/file.h"
-#include "sys/hash_avx2.h"
+#include "sys/hash/hash_avx2.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -1,4 +1,4 @@
-#include "sys/hash_avx2.h"
+#include "sys/hash/hash_avx2.h"
 
 #include "sys/cpu.h"
 

@@ -1,7 +1,7 @@
 /* Memory that is handed out piece by piece and given back all at once. A zeroed one is empty. */
 #pragma once
 
-#include "sys/vec.h"
+#include "sys/containers/vec.h"
 
 struct arena {
     VEC(void *) blocks;

@@ -1,6 +1,6 @@
-#include "sys/map.h"
+#include "sys/containers/map.h"
 
-#include "sys/hash.h"
+#include "sys/hash/hash.h"
 
 static struct map_slot *slot_for(const struct map *map, const char *key)
 {

@@ -1,6 +1,6 @@
-#include "sys/buf.h"
+#include "sys/containers/buf.h"
 
-#include "sys/vec.h"
+#include "sys/containers/vec.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "sys/arena.h"
+#include "sys/containers/arena.h"
 
 #define BLOCK (64 * KIB)
 

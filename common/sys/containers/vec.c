@@ -1,4 +1,4 @@
-#include "sys/vec.h"
+#include "sys/containers/vec.h"
 
 int vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
