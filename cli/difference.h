@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/operand.h"
-#include "formats/compare.h"
+#include "formats/tensors/comparison.h"
 
 enum { BEFORE, AFTER, SIDES };
 

@@ -1,5 +1,5 @@
-#include "formats/elements.h"
 #include "formats/parsers.h"
+#include "formats/tensors/elements.h"
 
 static int list_family(enum family family, struct span file, struct listing *listing)
 {

@@ -2,8 +2,8 @@
  * that format alone. */
 #include "fuzz.h"
 
-#include "formats/compare.h"
-#include "formats/elements.h"
+#include "formats/tensors/comparison.h"
+#include "formats/tensors/elements.h"
 #include "frameworks/progress.h"
 
 /* A few bytes can name a great many views. Reading them is bounded, but slow for a fuzzer. */

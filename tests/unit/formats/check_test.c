@@ -1,6 +1,6 @@
 #include "files.h"
 
-#include "formats/inflate.h"
+#include "formats/zip/inflate.h"
 
 #define VERSION_MEMBER MEMBER("archive/version", "3\n")
 #define VERDICT_OF_ZIP(...) verdict_of_zip((struct member[]){__VA_ARGS__, {0}})

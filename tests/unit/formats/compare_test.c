@@ -1,6 +1,6 @@
 #include "files.h"
 
-#include "formats/compare.h"
+#include "formats/tensors/comparison.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "files.h"
 
-#include "formats/elements.h"
 #include "formats/limits.h"
+#include "formats/tensors/elements.h"
 #include "frameworks/progress.h"
 
 #include <math.h>

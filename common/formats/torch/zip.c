@@ -1,8 +1,8 @@
 /* What torch.save and torch.jit.save write: FOLDER/data.pkl, and FOLDER/data/KEY for each storage.
  * After an exception torch still closes the archive, so a sound zip proves nothing by itself. */
-#include "formats/archive.h"
-#include "formats/pickle_graph.h"
-#include "formats/torch_storage.h"
+#include "formats/pickle/graph.h"
+#include "formats/torch/storages.h"
+#include "formats/zip/archive.h"
 
 struct survey {
     struct check *check;

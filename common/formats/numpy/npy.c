@@ -1,6 +1,6 @@
-#include "formats/npy.h"
+#include "formats/numpy/npy.h"
 
-#include "formats/pickle_graph.h"
+#include "formats/pickle/graph.h"
 
 /* The header of any array but a long record. The keys come sorted, so the shape is last. */
 #define HEADER_KEPT 512

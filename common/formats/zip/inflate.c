@@ -1,5 +1,5 @@
 /* RFC 1951, a bit at a time. */
-#include "formats/inflate.h"
+#include "formats/zip/inflate.h"
 
 #define CODE_BITS_MAX 15
 #define LITERAL_CODES 288

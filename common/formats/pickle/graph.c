@@ -1,4 +1,4 @@
-#include "formats/pickle_graph.h"
+#include "formats/pickle/graph.h"
 
 #include "formats/json.h"
 

@@ -1,6 +1,6 @@
 /* A reference is the tuple ("storage", class, key, ...) before a BINPERSID. Any of the three may
  * come from the memo, so the few values that could be one of them are remembered. */
-#include "formats/torch_storage.h"
+#include "formats/torch/storages.h"
 
 #define MEMO_KEYS_MAX 4096
 #define MEMO_MAX (MEMO_KEYS_MAX + 256)

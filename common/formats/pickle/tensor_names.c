@@ -1,6 +1,6 @@
 /* Names are those that a state dict would give: keys and attributes joined by dots. */
-#include "formats/elements.h"
-#include "formats/pickle_graph.h"
+#include "formats/pickle/graph.h"
+#include "formats/tensors/elements.h"
 
 #include <inttypes.h>
 #include <stdio.h>

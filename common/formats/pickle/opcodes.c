@@ -1,4 +1,4 @@
-#include "formats/pickle.h"
+#include "formats/pickle/pickle.h"
 
 enum argument {
     ARG_NONE,

@@ -1,5 +1,5 @@
 /* A file of one or more pickles. */
-#include "formats/pickle_graph.h"
+#include "formats/pickle/graph.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
-#include "formats/torch_legacy.h"
+#include "formats/torch/legacy.h"
 
-#include "formats/pickle_graph.h"
+#include "formats/pickle/graph.h"
 
 /* Each is a torch_key() with the element size in its low byte. */
 typedef VEC(uint64_t) storages;

@@ -1,4 +1,4 @@
-#include "formats/archive.h"
+#include "formats/zip/archive.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
  * the keys of its storages), then each storage as a count and its elements. */
 #pragma once
 
-#include "formats/torch_storage.h"
+#include "formats/torch/storages.h"
 
 /* Told where each storage's elements lie. */
 typedef int torch_legacy_visitor(void *context, uint64_t key, struct span elements);

@@ -1,5 +1,5 @@
 /* Whether a torch optimizer's state could be loaded for a model. */
-#include "formats/compare.h"
+#include "formats/tensors/comparison.h"
 
 /* What follows "state.N." in a name, or NULL. */
 static const char *state_key(const char *name)

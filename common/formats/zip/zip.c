@@ -1,4 +1,4 @@
-#include "formats/zip.h"
+#include "formats/zip/zip.h"
 
 #define END_SIZE 22
 #define LOCATOR_SIZE 20

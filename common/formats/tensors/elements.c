@@ -1,4 +1,4 @@
-#include "formats/elements.h"
+#include "formats/tensors/elements.h"
 
 #include <math.h>
 

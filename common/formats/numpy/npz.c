@@ -1,8 +1,8 @@
 /* numpy's .npz: a zip of .npy members. After an exception numpy closes the member and the zip, so
  * each member is held to its own header. */
-#include "formats/archive.h"
-#include "formats/inflate.h"
-#include "formats/npy.h"
+#include "formats/numpy/npy.h"
+#include "formats/zip/archive.h"
+#include "formats/zip/inflate.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
-#include "formats/compare.h"
+#include "formats/tensors/comparison.h"
 
-#include "formats/elements.h"
+#include "formats/tensors/elements.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Counts NaNs and infinities. Nearly every block has none, so a vector pass rules that out, and
  * only the other blocks are looked at element by element. */
-#include "formats/elements.h"
+#include "formats/tensors/elements.h"
 #include "sys/cpu.h"
 #include "sys/file.h"
 

@@ -1,7 +1,7 @@
 /* The checkpoints that are zips. archive.c tells them apart by their members. */
 #pragma once
 
-#include "formats/zip.h"
+#include "formats/zip/zip.h"
 
 /* 1 if the archive is not torch's. */
 int torch_zip_check(const struct zip *zip, struct check *check);
