@@ -3,7 +3,7 @@
 #include "ledger/refs.h"
 #include "ledger/segment_files.h"
 #include "ledger/tree.h"
-#include "objects/transfer.h"
+#include "objects/pack_transfer.h"
 #include "sys/path.h"
 
 #define SCRATCH "incoming"

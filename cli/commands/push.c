@@ -3,7 +3,7 @@
 #include "cli/remote/session.h"
 #include "ledger/segment_chain.h"
 #include "ledger/tree.h"
-#include "objects/transfer.h"
+#include "objects/pack_transfer.h"
 #include "sys/path.h"
 #include "upkeep/upkeep.h"
 

@@ -1,6 +1,6 @@
 #include "cli/remote/manifest.h"
 
-#include "objects/transfer.h"
+#include "objects/pack_transfer.h"
 #include "store/record.h"
 #include "sys/path.h"
 

@@ -1,6 +1,6 @@
-#include "objects/extract.h"
-#include "objects/rewrite.h"
-#include "objects/writer.h"
+#include "objects/collection/pack_rewrite.h"
+#include "objects/packs/pack_writer.h"
+#include "objects/whole_content.h"
 #include "sys/file.h"
 
 static int repair_file(const struct sieve *sieve, const char *name)

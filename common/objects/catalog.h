@@ -3,7 +3,7 @@
  * asks catalog_moved() whether to try again. Thread-safe. */
 #pragma once
 
-#include "objects/pack.h"
+#include "objects/packs/pack.h"
 #include "sys/locked.h"
 
 /* How often a read follows a content that keeps moving. */

@@ -1,10 +1,10 @@
 /* What one process knows of a store's contents. */
 #pragma once
 
-#include "objects/cache.h"
 #include "objects/objects.h"
-#include "objects/reader.h"
-#include "objects/shelf.h"
+#include "objects/packs/chunk_cache.h"
+#include "objects/packs/chunk_index.h"
+#include "objects/packs/pack_reader.h"
 
 #define SPARE_READERS 16
 

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "objects/objects.h"
-#include "objects/pack.h"
+#include "objects/packs/pack.h"
 
 #define PACK_PATH "packs/00000000000000010000000000000001"
 

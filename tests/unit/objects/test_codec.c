@@ -1,4 +1,4 @@
-#include "objects/codec.h"
+#include "objects/codec/codec.h"
 #include "tests/unit/objects/fixture.h"
 
 TestSuite(codec, .init = scratch_begin, .fini = scratch_end);

@@ -1,4 +1,4 @@
-#include "objects/writer.h"
+#include "objects/packs/pack_writer.h"
 #include "tests/unit/objects/fixture.h"
 
 #include <stdio.h>

@@ -1,0 +1,32 @@
+/* Cuts a file into chunks: every 256 KiB from the start of each tensor, and by content elsewhere,
+ * so that the same bytes give the same chunks wherever they lie. */
+#pragma once
+
+#include "objects/codec/codec.h"
+#include "objects/order.h"
+#include "sys/containers/vec.h"
+#include "sys/source.h"
+
+struct region {
+    uint64_t offset, length, label;
+    struct element element;
+};
+
+struct cutter {
+    struct source source;
+    VEC(struct region) regions; /* the tensors' storages, in order and apart */
+    size_t next;
+    uint64_t offset;
+};
+
+struct cut {
+    uint32_t length;
+    struct element element;
+    uint64_t label; /* equal for the same stretch of tensors of one name; 0 outside tensors */
+};
+
+/* Free the cutter either way. */
+int cutter_start(struct cutter *cutter, int fd, uint64_t size, const char *name);
+/* Reads the next chunk into `chunk`, which has CHUNK_MAX bytes. Returns 1, or 0 at the end. */
+int cutter_next(struct cutter *cutter, uint8_t *chunk, struct cut *cut);
+void cutter_free(struct cutter *cutter);

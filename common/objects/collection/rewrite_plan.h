@@ -1,0 +1,32 @@
+/* Decides what of a part survives when its pack is rewritten. */
+#pragma once
+
+#include "objects/collection/needed_chunks.h"
+
+struct sieve {
+    struct objects *objects;
+    const struct marks *marks; /* NULL keeps every content */
+    bool drop_damaged;         /* otherwise damage to what is needed is -EBADMSG */
+    const struct pace *pace;
+};
+
+struct part_plan {
+    enum part_kind kind;
+    chunk_table chunks; /* those that stay */
+    recipe pieces;
+    bool changed;     /* other than by new bases */
+    bool rebases;     /* a kept chunk has a base that is not kept */
+    bool holds_bases; /* it has chunks that are needed only as bases */
+};
+
+/* `fd` is the part's pack and `readers` are that pack's. Free the plan either way. */
+int plan_part(const struct sieve *sieve, int fd, const struct access *readers,
+              const struct place *place, struct part_plan *plan);
+void part_plan_free(struct part_plan *plan);
+
+static inline bool part_plan_is_empty(const struct part_plan *plan)
+{
+    return plan->kind != PART_RECIPE && !plan->chunks.count;
+}
+
+bool sieve_rebases(const struct sieve *sieve, const struct chunk_entry *entry);

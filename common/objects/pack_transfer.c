@@ -1,0 +1,87 @@
+#include "objects/pack_transfer.h"
+
+#include "objects/collection/pack_rewrite.h"
+#include "objects/packs/pack_writer.h"
+#include "sys/file.h"
+
+#include <stdio.h>
+
+static int parse_finished(const char *name, struct place *pack)
+{
+    return pack_name_parse(name, pack) && pack->form != PACK_UNFINISHED ? 0 : -EBADMSG;
+}
+
+bool packs_name_is_valid(const char *name)
+{
+    struct place pack;
+    return parse_finished(name, &pack) == 0;
+}
+
+int packs_names(struct objects *objects, strings *names)
+{
+    AUTO_VEC places packs = {0};
+    TRY(objects_refresh(objects));
+    TRY(catalog_packs(&objects->catalog, false, &packs));
+    VEC_EACH (pack, &packs)
+        TRY(strings_add(names, pack_name(pack).text));
+    strings_sort(names);
+    return 0;
+}
+
+int packs_describe(struct objects *objects, const char *name, hashes *homes,
+                   const struct pace *pace)
+{
+    struct place pack;
+    AUTO_VEC places parts = {0};
+    TRY(parse_finished(name, &pack));
+    AUTO_CLOSE int fd = catalog_open_pack(&objects->catalog, &pack);
+    TRY(fd);
+    TRY(pack_check_file(fd, &pack, &parts, pace));
+    VEC_EACH (part, &parts)
+        TRY(VEC_PUSH(homes, part->home));
+    return 0;
+}
+
+int packs_import(struct objects *objects, int dir, const char *name, mode_t mode,
+                 const struct pace *pace)
+{
+    struct place pack;
+    AUTO_VEC places parts = {0};
+    TRY(parse_finished(name, &pack));
+    AUTO_CLOSE int fd = stored_open(dir, name);
+    TRY(fd);
+    TRY(pack_check_file(fd, &pack, &parts, pace));
+    fchmod(fd, mode);
+    TRY(file_sync(fd));
+    int packs = packs_folder(&objects->catalog);
+    TRY(packs);
+    TRY(sys_result(renameat(dir, name, packs, name)));
+    return packs_sync(&objects->catalog);
+}
+
+static int note_lack(hashes *homes, struct hash home, int error)
+{
+    if (error != -ENOENT && error != -EBADMSG)
+        return error;
+    return homes->count && hash_equal(*VEC_LAST(homes), home) ? 0 : VEC_PUSH(homes, home);
+}
+
+int packs_lacking(struct objects *objects, struct hash hash, hashes *homes)
+{
+    AUTO_VEC recipe pieces = {0};
+    AUTO_READER struct reader *reader = reader_get(objects, NULL);
+    uint64_t generation;
+    if (!reader)
+        return -ENOMEM;
+    TRY(catalog_ready(&objects->catalog, &generation));
+    TRY(note_lack(homes, hash, recipe_load(objects, hash, NULL, &pieces)));
+    VEC_EACH (piece, &pieces) {
+        struct chunk_entry entry = {.base = piece->chunk};
+        for (int depth = 0, result = 0; !result && chunk_has_base(&entry) && depth <= DEPTH_MAX;
+             depth++) {
+            struct chunk_ref link = entry.base;
+            TRY(note_lack(homes, link.home, result = reader_entry(reader, link, &entry)));
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,26 @@
+/* The loose copy of the content that was packed just before, still open though it has no name. It
+ * gives the next content its bases without decoding their chains. A zeroed one is none. */
+#pragma once
+
+#include "objects/packs/pack.h"
+
+#include <pthread.h>
+
+struct forerunner {
+    bool held, closing;
+    struct hash hash;
+    struct access readers;
+    int fd;
+    pthread_t closer; /* of the one before, as freeing a big file is slow */
+};
+
+/* Takes over `fd`. The content must be in a published pack of these readers, checked just now. */
+void forerunner_set(struct forerunner *forerunner, struct hash hash, const struct access *readers,
+                    int fd);
+bool forerunner_is(const struct forerunner *forerunner, struct hash hash,
+                   const struct access *readers);
+/* False if the piece is not at that offset, intact. */
+bool forerunner_read(const struct forerunner *forerunner, const struct piece *piece,
+                     uint64_t offset, uint8_t *bytes);
+/* Returns when the room of all that it has held is given back. */
+void forerunner_drop(struct forerunner *forerunner);

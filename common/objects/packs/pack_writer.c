@@ -1,0 +1,219 @@
+#include "objects/packs/pack_writer.h"
+
+#include "sys/disk.h"
+#include "sys/file.h"
+
+#include <stdio.h>
+#include <sys/random.h>
+#include <time.h>
+
+#define RESERVE_STEP (16 * MIB)
+
+/* The folder gets the store's own access, so that all who save here can pack here. */
+int packs_folder(struct catalog *catalog)
+{
+    if (catalog_pack_dir(catalog) >= 0 && file_exists_at(catalog->store, "packs"))
+        return catalog_pack_dir(catalog);
+    AUTO_CLOSE int store = dir_open_at(catalog->store, ".");
+    struct access access;
+    TRY(store);
+    TRY(access_of(store, &access));
+    if (mkdirat(store, "packs", access.mode) < 0 && errno != EEXIST)
+        return last_error();
+    AUTO_CLOSE int dir = dir_open_at(store, "packs");
+    TRY(dir);
+    access_apply(dir, &access);
+    TRY(catalog_refresh(catalog));
+    return catalog_pack_dir(catalog);
+}
+
+static uint64_t new_nonce(void)
+{
+    struct {
+        uint64_t random, pid;
+        struct timespec now;
+    } seed = {.pid = getpid()};
+    clock_gettime(CLOCK_REALTIME, &seed.now);
+    if (getrandom(&seed.random, sizeof seed.random, GRND_NONBLOCK) < 0)
+        seed.random = (uintptr_t)&seed;
+    return hash64(&seed, sizeof seed);
+}
+
+int writer_begin(struct writer *writer, struct catalog *catalog, const struct access *readers,
+                 uint64_t serial)
+{
+    int dir = packs_folder(catalog);
+    TRY(dir);
+    struct place pack = {.serial = serial, .nonce = new_nonce(), .form = PACK_UNFINISHED};
+    int fd = file_open_at(dir, pack_name(&pack).text, O_RDWR | O_CREAT | O_EXCL, 0600);
+    TRY(fd);
+    *writer = (struct writer){.catalog = catalog, .pack = pack, .readers = *readers, .fd = fd};
+    struct access access = *readers;
+    access.mode = (access.mode & 0044) | 0600;
+    access_apply(fd, &access); /* if that is refused, the pack stays private */
+    return 0;
+}
+
+int writer_write(struct writer *writer)
+{
+    size_t length = TAKE(writer->unwritten, 0);
+    uint64_t offset = writer->size + sizeof(struct part_header) + writer->data_size - length;
+    if (!length)
+        return 0;
+    if (offset + length > MAX(writer->reserved, WRITE_BACK)) {
+        disk_reserve(writer->fd, offset, RESERVE_STEP);
+        writer->reserved = offset + RESERVE_STEP;
+    }
+    TRY(file_write_exact(writer->fd, writer->blobs_end - length, length, offset));
+    return write_behind_note(&writer->behind, writer->fd, offset, length);
+}
+
+int writer_add(struct writer *writer, struct chunk_entry entry, const uint8_t *blob)
+{
+    if (writer->table.count >= PART_CHUNKS_MAX || writer->data_size + entry.size > UINT32_MAX)
+        return -EFBIG;
+    TRY(blob == writer->blobs_end ? 0 : writer_write(writer));
+    entry.offset = writer->data_size;
+    TRY(VEC_PUSH(&writer->table, entry));
+    writer->blobs_end = blob + entry.size;
+    writer->unwritten += entry.size;
+    writer->data_size += entry.size;
+    writer->raw_size += entry.length;
+    return 0;
+}
+
+void writer_drop_part(struct writer *writer)
+{
+    writer->table.count = writer->data_size = writer->raw_size = writer->unwritten = 0;
+}
+
+int writer_end_part(struct writer *writer, struct hash home, enum part_kind kind,
+                    const recipe *pieces, struct place *place)
+{
+    const recipe none = {0};
+    pieces = pieces ? pieces : &none;
+    if (pieces->count > PIECES_MAX || writer->parts.count >= PACK_PARTS_MAX)
+        return -EFBIG;
+    TRY(writer_write(writer));
+    size_t table_size = writer->table.count * sizeof(struct chunk_entry);
+    size_t recipe_size = pieces->count * sizeof(struct piece);
+    struct part_header header = {.magic = PART_MAGIC,
+                                 .home = home,
+                                 .kind = kind,
+                                 .data_size = writer->data_size,
+                                 .chunk_count = writer->table.count,
+                                 .piece_count = pieces->count,
+                                 .table_sum = hash64(writer->table.items, table_size),
+                                 .recipe_sum = hash64(pieces->items, recipe_size)};
+    header.header_sum = part_header_sum(&header);
+    uint64_t table_at = writer->size + sizeof header + writer->data_size;
+    TRY(file_write_exact(writer->fd, writer->table.items, table_size, table_at));
+    TRY(file_write_exact(writer->fd, pieces->items, recipe_size, table_at + table_size));
+    TRY(file_write_exact(writer->fd, &header, sizeof header, writer->size));
+
+    *place = writer->pack;
+    place->home = home;
+    place->kind = kind;
+    place->offset = writer->size;
+    int checked = part_check(writer->fd, place);
+    TRY(checked == -EBADMSG ? -EIO : checked);
+    TRY(VEC_PUSH(&writer->parts, header));
+    writer->size += part_size(&header);
+    writer_drop_part(writer);
+    return 0;
+}
+
+static int finish_file(struct writer *writer)
+{
+    struct pack_trailer trailer = {writer->parts.count, PACK_MAGIC};
+    size_t directory = writer->parts.count * sizeof(struct part_header);
+    uint64_t size = writer->size + directory + sizeof trailer;
+    TRY(file_write_exact(writer->fd, writer->parts.items, directory, writer->size));
+    TRY(file_write_exact(writer->fd, &trailer, sizeof trailer, size - sizeof trailer));
+    TRY(write_behind_end(&writer->behind));
+    struct stat status;
+    TRY(sys_result(fstat(writer->fd, &status)));
+    if ((uint64_t)status.st_size > size || writer->reserved) /* also if a part was dropped */
+        TRY(sys_result(TEMP_FAILURE_RETRY(ftruncate(writer->fd, (off_t)size))));
+    TRY(file_sync(writer->fd));
+    /* Some network filesystems send the data only now. */
+    return close(TAKE(writer->fd, -1)) < 0 && errno != EINTR ? last_error() : 0;
+}
+
+static int publish(struct writer *writer, struct place *pack)
+{
+    TRY(finish_file(writer));
+    pack->form = PACK_LISTED;
+    if (writer->parts.count == 1 && writer->size >= PACK_SMALL) {
+        pack->form = PACK_NAMED;
+        pack->home = writer->parts.items[0].home;
+        pack->kind = writer->parts.items[0].kind;
+    }
+    int dir = catalog_pack_dir(writer->catalog);
+    TRY(sys_result(renameat(dir, pack_name(&writer->pack).text, dir, pack_name(pack).text)));
+    int result = file_sync(dir);
+    if (result < 0) /* or a later, successful fsync would vouch for it */
+        unlinkat(dir, pack_name(pack).text, 0);
+    return result;
+}
+
+static void release(struct writer *writer)
+{
+    write_behind_end(&writer->behind);
+    cleanup_close(&writer->fd);
+    VEC_FREE(&writer->parts);
+    VEC_FREE(&writer->table);
+    *writer = (struct writer){0};
+}
+
+int writer_publish(struct writer *writer)
+{
+    struct catalog *catalog = writer->catalog;
+    struct place pack = writer->pack;
+    bool empty = !writer->parts.count;
+    int result = empty ? 0 : publish(writer, &pack);
+    if (empty || result < 0) {
+        writer_abandon(writer);
+        return result;
+    }
+    release(writer);
+    writer->pack = pack;
+    return catalog_refresh(catalog);
+}
+
+void writer_abandon(struct writer *writer)
+{
+    struct catalog *catalog = writer->catalog;
+    if (!catalog)
+        return;
+    struct pack_name name = pack_name(&writer->pack);
+    release(writer);
+    unlinkat(catalog_pack_dir(catalog), name.text, 0);
+    catalog_refresh(catalog);
+}
+
+int packs_tidy(struct objects *objects, const struct pace *pace)
+{
+    TRY(objects_refresh(objects));
+    AUTO_VEC places packs = {0};
+    TRY(catalog_packs(&objects->catalog, true, &packs));
+    VEC_EACH (pack, &packs) {
+        TRY(pace_step(pace, 0));
+        pack_remove(&objects->catalog, pack, NULL);
+    }
+    return packs.count ? catalog_refresh(&objects->catalog) : 0;
+}
+
+int packs_sync(struct catalog *catalog)
+{
+    int dir = catalog_pack_dir(catalog);
+    TRY(dir);
+    TRY(file_sync(dir));
+    return dir_sync_at(catalog->store, ".");
+}
+
+int pack_remove(struct catalog *catalog, const struct place *pack, const struct pace *pace)
+{
+    TRY(pace_step(pace, 0));
+    return tree_remove_at(catalog_pack_dir(catalog), pack_name(pack).text);
+}
