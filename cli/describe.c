@@ -74,7 +74,7 @@ json_t *version_json(const struct history *history, const struct version *versio
                      "tags", tags, "files", entries_json(history, tree, ENTRY_FILE), "symlinks",
                      entries_json(history, tree, ENTRY_SYMLINK), "kind",
                      VERSION_KINDS[version->kind], "line",
-                     json_figure(version->line ? version->line : NAN), "source",
+                     json_figure(version->experiment ? version->experiment : NAN), "source",
                      json_figure(version->source ? version->source : NAN), "metric", metric, "live",
                      tree_is_live(history, version));
 }

@@ -125,7 +125,7 @@ int open_history(const char *given, enum scan scan, struct history **history)
 
 static int sort_into_experiments(struct history *history)
 {
-    int result = lines_update(history);
+    int result = experiments_update(history);
     return result < 0
                ? fail_with(result, "cannot read the history of '%s'", history->store.dir_path)
                : EXIT_FINE;
@@ -133,7 +133,7 @@ static int sort_into_experiments(struct history *history)
 
 int choose_experiment(struct history *history, const char *given, const char *scope)
 {
-    if (!line_of_folder(history, scope)) {
+    if (!experiment_of_folder(history, scope)) {
         fail("'%s' is no experiment of its own: %s", given,
              history->numbering ? "no protected run has saved there"
                                 : "the numbered folders there count as steps");

@@ -188,6 +188,6 @@ int view_log(struct buf *text)
 {
     LOCKED(&view.lock);
     TRY(catch_up());
-    TRY(lines_update(view.history));
+    TRY(experiments_update(view.history));
     return table_of_versions(view.history, 0, false, text);
 }

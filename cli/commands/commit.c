@@ -17,7 +17,7 @@ static bool read_figure(const struct invocation *call, const char *name, double 
 static int open_or_start(const char *given, struct history **history)
 {
     AUTO_FREE char *dir = realpath(given, NULL);
-    return dir && !store_exists(dir) && survey_finds_checkpoints(dir)
+    return dir && !store_exists(dir) && directory_has_checkpoints(dir)
                ? open_directory(dir, true, history)
                : open_unfolded(given, history);
 }

@@ -60,7 +60,8 @@ static json_t *member_json(const struct member *member, const struct layout *lay
                      (int)sets_count(member->group->earlier));
 }
 
-static json_t *groups_json(const struct explaining *explaining, const struct line_groups *found)
+static json_t *groups_json(const struct explaining *explaining,
+                           const struct experiment_groups *found)
 {
     json_t *groups = json_array();
     AUTO_FREE char *role = explaining->role ? path_join(found->prefix, explaining->role) : NULL;
@@ -83,35 +84,35 @@ static json_t *groups_json(const struct explaining *explaining, const struct lin
     return groups;
 }
 
-static int add_experiment(const struct explaining *explaining, uint32_t line, json_t *list)
+static int add_experiment(const struct explaining *explaining, uint32_t experiment, json_t *list)
 {
     struct history *history = explaining->history;
     const struct version *latest = NULL, *last_save = NULL;
     size_t versions = 0;
     VEC_EACH (version, &history->versions)
-        if (*version && (*version)->line == line) {
+        if (*version && (*version)->experiment == experiment) {
             versions += !(*version)->pruned;
             latest = (*version)->incomplete || (*version)->pruned ? latest : *version;
             last_save = (*version)->origin ? *version : last_save;
         }
     json_t *roles = json_array();
     VEC_EACH (series, &history->experiments.series)
-        if ((*series)->experiment == line)
+        if ((*series)->experiment == experiment)
             json_array_append_new(
                 roles,
                 json_pack("{so so}", "role", json_text((*series)->name), "reason",
                           wording_json(&TIES[(*series)->tie],
                                        (*series)->tied_to ? (*series)->tied_to->name : NULL)));
-    CLEANUP(line_groups_free) struct line_groups found = {0};
+    CLEANUP(experiment_groups_free) struct experiment_groups found = {0};
     const char *declared =
         last_save && last_save->origin->declared ? last_save->origin->declared : settings()->set;
-    int result = line_groups_find(history, line, declared, &found);
+    int result = experiment_groups_find(history, experiment, declared, &found);
     json_array_append_new(
         list,
-        json_pack("{sI sI so so so so}", "line", (json_int_t)line, "versions", (json_int_t)versions,
-                  "latest", json_figure(latest ? latest->number : NAN), "label",
-                  json_text(latest ? version_label(latest).text : NULL), "roles", roles, "groups",
-                  result < 0 ? json_array() : groups_json(explaining, &found)));
+        json_pack("{sI sI so so so so}", "line", (json_int_t)experiment, "versions",
+                  (json_int_t)versions, "latest", json_figure(latest ? latest->number : NAN),
+                  "label", json_text(latest ? version_label(latest).text : NULL), "roles", roles,
+                  "groups", result < 0 ? json_array() : groups_json(explaining, &found)));
     return result;
 }
 
@@ -122,26 +123,26 @@ static int add_experiments(const struct explaining *explaining, json_t *list)
     if (!asked)
         return -ENOMEM;
     VEC_EACH (track, &history->tracks)
-        asked[line_owning(history, (*track)->path)] |= is_asked(explaining, (*track)->path);
-    for (uint32_t line = 1; line <= history->experiments.count; line++)
-        TRY(asked[line] ? add_experiment(explaining, line, list) : 0);
+        asked[experiment_owning(history, (*track)->path)] |= is_asked(explaining, (*track)->path);
+    for (uint32_t experiment = 1; experiment <= history->experiments.count; experiment++)
+        TRY(asked[experiment] ? add_experiment(explaining, experiment, list) : 0);
     return 0;
 }
 
-static int add_breach(const struct explaining *explaining, const struct breach *breach,
-                      json_t *list)
+static int add_flagged_group(const struct explaining *explaining,
+                             const struct flagged_group *flagged, json_t *list)
 {
     struct history *history = explaining->history;
     AUTO_PLAN struct plan plan = {0};
-    bool asked = !breach->tracks.count ||
-                 (breach->reason.lacks && str_equal(explaining->path, breach->reason.lacks));
-    VEC_EACH (track, &breach->tracks)
+    bool asked = !flagged->tracks.count ||
+                 (flagged->reason.lacks && str_equal(explaining->path, flagged->reason.lacks));
+    VEC_EACH (track, &flagged->tracks)
         asked |= is_asked(explaining, (*track)->path);
     if (!asked)
         return 0;
-    bool broken = breach->reason.judgement == JUDGED_BROKEN,
-         waits = recovery_must_wait(history, breach, &explaining->fold);
-    int late = broken && !waits ? recovery_plan(history, breach, &plan) : RECOVERY_TOO_LATE;
+    bool broken = flagged->reason.judgement == JUDGED_BROKEN,
+         waits = recovery_must_wait(history, flagged, &explaining->fold);
+    int late = broken && !waits ? recovery_plan(history, flagged, &plan) : RECOVERY_TOO_LATE;
     TRY(late);
     json_t *steps = json_array();
     for (size_t i = 0; !late && i < plan.steps.count; i++)
@@ -150,12 +151,12 @@ static int add_breach(const struct explaining *explaining, const struct breach *
                                                    json_text(plan.steps.items[i].track->path),
                                                    "action", step_action(&plan.steps.items[i])));
     json_array_append_new(list,
-                          json_pack("{sI ss ss so so}", "version", (json_int_t)breach->last,
+                          json_pack("{sI ss ss so so}", "version", (json_int_t)flagged->last,
                                     "verdict", broken ? "broken" : "doubtful", "action",
                                     waits                    ? "wait"
                                     : json_array_size(steps) ? "put-back"
                                                              : "keep",
-                                    "reason", reason_json(&breach->reason), "changes", steps));
+                                    "reason", reason_json(&flagged->reason), "changes", steps));
     return 0;
 }
 
@@ -172,8 +173,8 @@ static int add_recovery(const struct explaining *explaining, json_t *report)
         json_pack("{so so so sb}", "groups", groups, "rescues", rescues, "unfinished_rollback",
                   json_figure(history->intent.open ? history->intent.source : NAN), "saving",
                   explaining->fold.open_events && explaining->fold.alive.count));
-    VEC_EACH (breach, &history->breaches)
-        TRY(add_breach(explaining, *breach, groups));
+    VEC_EACH (flagged, &history->flagged_groups)
+        TRY(add_flagged_group(explaining, *flagged, groups));
     return 0;
 }
 

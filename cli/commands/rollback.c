@@ -108,9 +108,10 @@ static int fail_plan(const struct history *history, const struct plan *plan, int
 
 static int carry_out(struct history *history, struct plan *plan)
 {
-    if (!plan->steps.count && (plan->base || line_newest(history, plan->line) == plan->target)) {
+    if (!plan->steps.count &&
+        (plan->base || experiment_newest(history, plan->experiment) == plan->target)) {
         /* Asking for an incomplete version is a way to keep it. */
-        TRY(plan->base ? 0 : rollback_keep_live(history, plan->line));
+        TRY(plan->base ? 0 : rollback_keep_live(history, plan->experiment));
         return history_commit(history);
     }
     uint64_t total = 0;

@@ -39,10 +39,10 @@ static void print_state(const struct history *history, const struct version *ver
           : version->lacks     ? "incomplete: it lacks "
                                : "incomplete",
           version->lacks ? version->lacks : "");
-    for (const struct breach *breach = version->breach; breach; breach = breach->next) {
+    for (const struct flagged_group *flagged = version->flagged; flagged; flagged = flagged->next) {
         AUTO_BUF struct buf why = {0};
-        reason_put(&why, &breach->reason);
-        field(breach->reason.judgement == JUDGED_BROKEN ? "broken" : "doubtful", buf_text(&why),
+        reason_put(&why, &flagged->reason);
+        field(flagged->reason.judgement == JUDGED_BROKEN ? "broken" : "doubtful", buf_text(&why),
               "");
     }
     field("health", HEALTH[version->finite], "");

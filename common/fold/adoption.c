@@ -209,9 +209,9 @@ static bool folder_is_arriving(const struct logs *logs)
     return false;
 }
 
-static int adopt_surveyed(struct adoption *adoption, const struct survey *survey)
+static int adopt_surveyed(struct adoption *adoption, const struct directory_scan *scanned)
 {
-    VEC_EACH (path, &survey->paths) {
+    VEC_EACH (path, &scanned->paths) {
         int result = adopt_live(adoption, *path);
         bool passing = result == -EACCES || result == -EPERM || result == -ESTALE ||
                        result == -ENOENT || result == -ENOSPC || result == -EDQUOT;
@@ -246,12 +246,12 @@ static int stage_adoption(struct adoption *adoption, const logged_list *events)
 }
 
 int adopt(struct history *history, const struct logs *logs, const logged_list *events,
-          const struct survey *survey, bool thorough)
+          const struct directory_scan *scanned, bool thorough)
 {
     struct adoption adoption = {history, logs, .thorough = thorough};
     int result = adopt_predecessors(&adoption, events);
-    if (result == 0 && survey && !folder_is_arriving(logs))
-        result = adopt_surveyed(&adoption, survey);
+    if (result == 0 && scanned && !folder_is_arriving(logs))
+        result = adopt_surveyed(&adoption, scanned);
     if (result == 0)
         result = stage_adoption(&adoption, events);
     VEC_FREE(&adoption.found);

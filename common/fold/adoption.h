@@ -13,4 +13,4 @@ int logged_in_order(struct logs *logs, logged_list *list);
 /* `events` are in order. `survey` may be NULL; it was made before `logs` were read. With `thorough`
  * even a sidecar or a cut file is taken, since it is about to be replaced. */
 int adopt(struct history *history, const struct logs *logs, const logged_list *events,
-          const struct survey *survey, bool thorough);
+          const struct directory_scan *scanned, bool thorough);

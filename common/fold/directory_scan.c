@@ -13,7 +13,7 @@
 
 struct walk {
     struct history *history;
-    struct survey *survey;
+    struct directory_scan *scanned;
     bool found_checkpoint;
 };
 
@@ -46,9 +46,9 @@ static int walk_into(struct walk *walk, int parent, const char *path, bool in_st
     AUTO_CLOSE int folder = dir_open_at(parent, name);
     if (folder < 0 || file_exists_at(folder, STORE_NAME))
         return 0;
-    strings *paths = &walk->survey->paths;
+    strings *paths = &walk->scanned->paths;
     size_t before = paths->count;
-    struct walk inner = {walk->history, walk->survey, false};
+    struct walk inner = {walk->history, walk->scanned, false};
     if (!track_now(history_track(walk->history, path)))
         TRY(strings_add(paths, path));
     TRY(walk_folder(&inner, folder, path, in_step || step, depth + 1));
@@ -69,7 +69,7 @@ static int walk_folder(struct walk *walk, int folder, const char *below, bool in
         if (!path)
             return -ENOMEM;
         if (str_starts(*name, STAGED_PREFIX))
-            TRY(strings_add(&walk->survey->staged, path));
+            TRY(strings_add(&walk->scanned->staged, path));
         const struct entry *known = track_now(history_track(history, path));
         walk->found_checkpoint |= known && known->type == ENTRY_FILE;
         struct stamp stamp;
@@ -90,14 +90,14 @@ static int walk_folder(struct walk *walk, int folder, const char *below, bool in
             continue;
         walk->found_checkpoint |=
             class == NAME_CHECKPOINT || framework_with(TRAIT_CHECKPOINT, *name);
-        TRY(strings_add(&walk->survey->paths, path));
+        TRY(strings_add(&walk->scanned->paths, path));
     }
     return 0;
 }
 
-int survey_directory(struct history *history, bool missing_too, struct survey *survey)
+int directory_scan_make(struct history *history, bool missing_too, struct directory_scan *scanned)
 {
-    TRY(walk_folder(&(struct walk){history, survey, false}, history->store.dir, "", false, 0));
+    TRY(walk_folder(&(struct walk){history, scanned, false}, history->store.dir, "", false, 0));
     VEC_EACH (track, &history->tracks) {
         const struct entry *entry = track_now(*track);
         struct stamp stamp;
@@ -108,31 +108,31 @@ int survey_directory(struct history *history, bool missing_too, struct survey *s
                         ? S_ISDIR(stamp.mode)
                         : stamp_unchanged(&stamp, &entry->stamp) && stamp.mode == entry->stamp.mode;
         if (!same)
-            TRY(strings_add(&survey->paths, (*track)->path));
+            TRY(strings_add(&scanned->paths, (*track)->path));
     }
-    strings_sort(&survey->paths);
+    strings_sort(&scanned->paths);
     return 0;
 }
 
-bool survey_finds_checkpoints(const char *dir)
+bool directory_has_checkpoints(const char *dir)
 {
     AUTO_CLOSE int fd = dir_open_at(AT_FDCWD, dir);
-    AUTO_SURVEY struct survey survey = {0};
+    AUTO_DIRECTORY_SCAN struct directory_scan scanned = {0};
     struct history empty = {.store = {.dir_path = (char *)dir, .dir = fd, .root = -1}};
-    struct walk walk = {&empty, &survey, false};
+    struct walk walk = {&empty, &scanned, false};
     return walk_folder(&walk, fd, "", false, 0) == 0 && walk.found_checkpoint;
 }
 
-void survey_free(struct survey *survey)
+void directory_scan_free(struct directory_scan *scanned)
 {
-    strings_free(&survey->paths);
-    strings_free(&survey->staged);
+    strings_free(&scanned->paths);
+    strings_free(&scanned->staged);
 }
 
-void survey_clear_strays(struct history *history, const struct survey *survey,
-                         const struct logs *logs)
+void remove_stray_staged_files(struct history *history, const struct directory_scan *scanned,
+                               const struct logs *logs)
 {
-    VEC_EACH (path, &survey->staged) {
+    VEC_EACH (path, &scanned->staged) {
         const char *name = path_base(*path), *tag = name + strlen(STAGED_PREFIX);
         struct process owner;
         struct stamp stamp;

@@ -216,7 +216,7 @@ int fold_locked(struct history *history, struct fold *fold)
 {
     AUTO_STRINGS strings held = {0};
     AUTO_LOGS struct logs logs = {0};
-    AUTO_SURVEY struct survey survey = {0};
+    AUTO_DIRECTORY_SCAN struct directory_scan scanned = {0};
     AUTO_VEC logged_list events = {0};
     AUTO_RUNS struct runs runs = {0};
     TRY(store_list(&history->store, FOLDER_HELD, &held));
@@ -224,13 +224,13 @@ int fold_locked(struct history *history, struct fold *fold)
     bool surveyed = wants_survey(history, &logs, fold);
     if (surveyed) {
         /* A save is logged before it has its name, so the logs then explain all that was seen. */
-        TRY(survey_directory(history, fold->scan != SCAN_PRESENT, &survey));
+        TRY(directory_scan_make(history, fold->scan != SCAN_PRESENT, &scanned));
         TRY(load_and_judge(history, &logs, fold));
     }
     TRY(settle_dead_writers(history, &logs));
-    survey_clear_strays(history, &survey, &logs);
+    remove_stray_staged_files(history, &scanned, &logs);
     TRY(logged_in_order(&logs, &events));
-    TRY(adopt(history, &logs, &events, surveyed ? &survey : NULL, fold->scan == SCAN_ALL));
+    TRY(adopt(history, &logs, &events, surveyed ? &scanned : NULL, fold->scan == SCAN_ALL));
     TRY(runs_gather(history, &logs, &events, &runs));
     TRY(record_sets(history, &logs, &runs, fold));
     TRY(sum_up(&runs, fold));
@@ -250,10 +250,10 @@ int fold_locked(struct history *history, struct fold *fold)
 int fold_preview(struct history *history)
 {
     AUTO_LOGS struct logs logs = {0};
-    AUTO_SURVEY struct survey survey = {0};
+    AUTO_DIRECTORY_SCAN struct directory_scan scanned = {0};
     history->previewing = true;
-    TRY(survey_directory(history, true, &survey));
-    return adopt(history, &logs, &(logged_list){0}, &survey, true);
+    TRY(directory_scan_make(history, true, &scanned));
+    return adopt(history, &logs, &(logged_list){0}, &scanned, true);
 }
 
 static int fold_with_lease(struct history *history, struct fold *fold)

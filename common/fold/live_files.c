@@ -26,7 +26,7 @@ int live_open(const struct history *history, const char *path, struct stat *stat
 
 int live_read(struct history *history, const char *path, struct entry *entry)
 {
-    *entry = (struct entry){.minor = entry->minor, .deed = entry->deed};
+    *entry = (struct entry){.minor = entry->minor, .act_summary = entry->act_summary};
     TRY(live_stamp(history, path, &entry->stamp));
     if (S_ISDIR(entry->stamp.mode)) {
         entry->type = ENTRY_FOLDER;

@@ -21,7 +21,8 @@ struct sealing {
 static int put(struct sealing *sealing, const char *path, struct entry entry)
 {
     size_t place = (uintptr_t)map_get(&sealing->places, path);
-    entry.deed = entry.type == ENTRY_FOLDER ? (struct deed){0} : deed_of(sealing->act);
+    entry.act_summary =
+        entry.type == ENTRY_FOLDER ? (struct act_summary){0} : act_summary_of(sealing->act);
     if (place) {
         sealing->list.items[place - 1].entry = entry;
         return 0;
@@ -67,8 +68,8 @@ static int put_gone(struct sealing *sealing, const struct event *event)
                         (struct entry){.minor = track_now(*track)->minor}));
         VEC_EACH (change, &sealing->list)
             if (path_below(event->path, change->path))
-                change->entry =
-                    (struct entry){.minor = change->entry.minor, .deed = deed_of(sealing->act)};
+                change->entry = (struct entry){.minor = change->entry.minor,
+                                               .act_summary = act_summary_of(sealing->act)};
     }
     return put(sealing, event->path, (struct entry){.minor = event->flags & EVENT_MINOR});
 }

@@ -73,7 +73,7 @@ static int judge_numbering(struct history *history, const struct runs *runs, str
             TRY(VEC_PUSH(&numbered, act));
         }
     }
-    return numbered.count ? lines_judge_numbering(history, &numbered) : 0;
+    return numbered.count ? experiments_judge_numbering(history, &numbered) : 0;
 }
 
 /* Rank 0's model_0.pt shows itself a shard only beside those of the other ranks. */

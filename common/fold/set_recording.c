@@ -77,8 +77,9 @@ static int make_version(struct recording *recording, const struct logs *logs)
     for (size_t i = 0; (worth || !draft.resting) && i < fresh.count; i++) {
         const struct act *act = fresh.items[i];
         if (act->kind == ACT_FAILED)
-            TRY(stage_failure(recording->history, &(struct failure){recording->job->run->name,
-                                                                    act->path, deed_of(act)}));
+            TRY(stage_failure(
+                recording->history,
+                &(struct failure){recording->job->run->name, act->path, act_summary_of(act)}));
         logged_take(logged_of(act));
     }
     if (!draft.number)
@@ -141,21 +142,21 @@ static int record_group(const struct recording *recording, const struct group *g
 {
     AUTO_STRINGS strings paths = {0};
     AUTO_MAP struct map added = {0};
-    struct breach breach = {.last = recording->last,
-                            .reason = group->reason,
-                            .orphaned = true,
-                            .spread = group->spread};
+    struct flagged_group flagged = {.last = recording->last,
+                                    .reason = group->reason,
+                                    .orphaned = true,
+                                    .spread = group->spread};
     bool broken = group->reason.judgement == JUDGED_BROKEN;
     for (int minor = 0; minor < 2; minor++)
         for (struct act *act = recording->acts; act < recording->acts + recording->count; act++) {
             if (act->group != group || !changed_a_name(act) || act_is_major(act) == minor)
                 continue;
             TRY(add_path(&paths, &added, act, broken && act->kind != ACT_DELETED));
-            breach.orphaned &= recording->job->facts.writers[act->writer].state != WRITER_ALIVE;
-            breach.numbered |= act_is_numbered(act);
-            breach.home = act->name.home ? act->name.home + 1 : breach.home;
+            flagged.orphaned &= recording->job->facts.writers[act->writer].state != WRITER_ALIVE;
+            flagged.numbered |= act_is_numbered(act);
+            flagged.home = act->name.home ? act->name.home + 1 : flagged.home;
         }
-    return paths.count ? stage_breach(recording->history, &breach, &paths) : 0;
+    return paths.count ? stage_flagged_group(recording->history, &flagged, &paths) : 0;
 }
 
 int job_record_set(struct history *history, const struct logs *logs, struct job *job)

@@ -7,50 +7,53 @@
 
 static void close_at(struct history *history, size_t index)
 {
-    struct breach **items = history->breaches.items;
-    memmove(items + index, items + index + 1, (--history->breaches.count - index) * sizeof *items);
+    struct flagged_group **items = history->flagged_groups.items;
+    memmove(items + index, items + index + 1,
+            (--history->flagged_groups.count - index) * sizeof *items);
 }
 
-static void close_breach(struct history *history, const struct breach *breach)
+static void close_flagged_group(struct history *history, const struct flagged_group *flagged)
 {
-    for (size_t i = history->breaches.count; i-- > 0;)
-        if (history->breaches.items[i] == breach)
+    for (size_t i = history->flagged_groups.count; i-- > 0;)
+        if (history->flagged_groups.items[i] == flagged)
             close_at(history, i);
 }
 
-static void close_recorded_line(struct history *history, uint32_t line)
+static void close_recorded_experiment(struct history *history, uint32_t experiment)
 {
-    for (size_t i = history->breaches.count; line && i-- > 0;)
-        if (history_version(history, history->breaches.items[i]->last)->recorded_line == line)
+    for (size_t i = history->flagged_groups.count; experiment && i-- > 0;)
+        if (history_version(history, history->flagged_groups.items[i]->last)->recorded_experiment ==
+            experiment)
             close_at(history, i);
 }
 
-static int add_breach(struct history *history, struct version *version, struct breach breach)
+static int add_flagged_group(struct history *history, struct version *version,
+                             struct flagged_group flagged)
 {
-    struct breach *kept = arena_alloc(&history->arena, sizeof *kept);
+    struct flagged_group *kept = arena_alloc(&history->arena, sizeof *kept);
     if (!kept)
         return -ENOMEM;
-    *kept = breach;
+    *kept = flagged;
     kept->first = version->first;
     kept->last = version->number;
-    kept->index = version->breach ? version->breach->index + 1 : 0;
-    kept->next = TAKE(version->breach, kept);
-    if (breach.reason.judgement == JUDGED_BROKEN && !version->lacks)
-        version->lacks = breach.reason.lacks;
-    return VEC_PUSH(&history->breaches, kept);
+    kept->index = version->flagged ? version->flagged->index + 1 : 0;
+    kept->next = TAKE(version->flagged, kept);
+    if (flagged.reason.judgement == JUDGED_BROKEN && !version->lacks)
+        version->lacks = flagged.reason.lacks;
+    return VEC_PUSH(&history->flagged_groups, kept);
 }
 
-static int add_member(struct breach *breach, struct entry *entry)
+static int add_member(struct flagged_group *flagged, struct entry *entry)
 {
-    entry->breach = breach;
-    return VEC_PUSH(&breach->tracks, entry->track);
+    entry->flagged = flagged;
+    return VEC_PUSH(&flagged->tracks, entry->track);
 }
 
-int breaches_apply_group(struct history *history, const struct record *record)
+int flagged_groups_read_group(struct history *history, const struct record *record)
 {
     struct version *version = history_version(history, record_number(record, "n"));
     int rule = record_word(record, "rule", RULE_NAMES, RULE_COUNT);
-    struct breach breach = {
+    struct flagged_group flagged = {
         .reason = {record_number(record, "doubtful") ? JUDGED_DOUBTFUL : JUDGED_BROKEN,
                    rule < 0 ? RULE_RECORDED : rule, record_text(record, "lacks"),
                    record_text(record, "layout"), (unsigned)record_number(record, "had"),
@@ -59,76 +62,79 @@ int breaches_apply_group(struct history *history, const struct record *record)
         .numbered = record_number(record, "numbered"),
         .home = (uint32_t)record_number(record, "home"),
         .spread = record_number(record, "spread")};
-    return version ? add_breach(history, version, breach) : 0;
+    return version ? add_flagged_group(history, version, flagged) : 0;
 }
 
-int breaches_apply_member(struct history *history, const struct record *record)
+int flagged_groups_read_member(struct history *history, const struct record *record)
 {
     const struct version *version = history_version(history, record_number(record, "n"));
-    struct breach *breach = version ? version->breach : NULL;
+    struct flagged_group *flagged = version ? version->flagged : NULL;
     const struct track *track = history_track(history, record_text(record, "path"));
     struct entry *entry =
-        breach && track && track->entries.count ? *VEC_LAST(&track->entries) : NULL;
-    for (; entry && entry->version > breach->last; entry = entry->previous)
+        flagged && track && track->entries.count ? *VEC_LAST(&track->entries) : NULL;
+    for (; entry && entry->version > flagged->last; entry = entry->previous)
         if (!entry->minor)
-            close_breach(history, breach);
-    return entry && entry->version >= breach->first && entry->breach != breach
-               ? add_member(breach, entry)
+            close_flagged_group(history, flagged);
+    return entry && entry->version >= flagged->first && entry->flagged != flagged
+               ? add_member(flagged, entry)
                : 0;
 }
 
-int breaches_apply_settled(struct history *history, const struct record *record)
+int flagged_groups_read_settled(struct history *history, const struct record *record)
 {
     const struct version *version = history_version(history, record_number(record, "n"));
-    for (struct breach *breach = version ? version->breach : NULL; breach; breach = breach->next)
-        if (breach->index == record_number(record, "group"))
-            close_breach(history, breach);
-    close_recorded_line(history, (uint32_t)record_number(record, "line"));
+    for (struct flagged_group *flagged = version ? version->flagged : NULL; flagged;
+         flagged = flagged->next)
+        if (flagged->index == record_number(record, "group"))
+            close_flagged_group(history, flagged);
+    close_recorded_experiment(history, (uint32_t)record_number(record, "line"));
     return 0;
 }
 
-bool breach_has_role(struct history *history, const struct breach *breach, struct track *track)
+bool flagged_group_has_role(struct history *history, const struct flagged_group *flagged,
+                            struct track *track)
 {
-    for (size_t i = 0; i < MIN(breach->tracks.count, ROLES_COMPARED); i++) {
-        struct track *member = breach->tracks.items[i];
+    for (size_t i = 0; i < MIN(flagged->tracks.count, ROLES_COMPARED); i++) {
+        struct track *member = flagged->tracks.items[i];
         if (member == track ||
-            (breach->numbered && strncmp(member->path, track->path, breach->home) == 0 &&
+            (flagged->numbered && strncmp(member->path, track->path, flagged->home) == 0 &&
              str_equal(track_role(history, member)->name, track_role(history, track)->name)))
             return true;
     }
     return false;
 }
 
-int breaches_note_entry(struct history *history, struct entry *entry)
+int flagged_groups_note_entry(struct history *history, struct entry *entry)
 {
     const struct version *version = history_version(history, entry->version);
-    const struct breach *own = entry->previous ? entry->previous->breach : NULL;
-    for (size_t i = history->breaches.count; i-- > 0;) {
-        const struct breach *breach = history->breaches.items[i];
+    const struct flagged_group *own = entry->previous ? entry->previous->flagged : NULL;
+    for (size_t i = history->flagged_groups.count; i-- > 0;) {
+        const struct flagged_group *flagged = history->flagged_groups.items[i];
         bool mended = version->kind == VERSION_RECOVERY || version->kind == VERSION_ROLLBACK;
         bool replaces =
-            own && breach == own && (!entry->minor || breach->tracks.count == 1 || mended);
-        if (breach->last < entry->version &&
+            own && flagged == own && (!entry->minor || flagged->tracks.count == 1 || mended);
+        if (flagged->last < entry->version &&
             (replaces || (entry_is_checkpoint(entry) && version->kind != VERSION_RECOVERY &&
-                          breach_has_role(history, breach, entry->track))))
+                          flagged_group_has_role(history, flagged, entry->track))))
             close_at(history, i);
     }
     /* Such a ledger has no proof against a whole file under a new name outside a step folder. */
     enum folder_class class;
-    bool inferred = version->recorded_line && version->breach;
+    bool inferred = version->recorded_experiment && version->flagged;
     bool is_new = entry->type != ENTRY_GONE && (!entry->previous || !entry->previous->type);
     return inferred && (!is_new ||
                         path_step_folder(entry->track->path, entry->type == ENTRY_FOLDER, &class))
-               ? add_member(version->breach, entry)
+               ? add_member(version->flagged, entry)
                : 0;
 }
 
-int breaches_infer(struct history *history, const struct record *record, struct version *version)
+int flagged_groups_infer(struct history *history, const struct record *record,
+                         struct version *version)
 {
-    close_recorded_line(history, version->recorded_line);
-    struct breach breach = {.reason = {JUDGED_BROKEN, RULE_RECORDED, version->lacks},
-                            .orphaned = record_number(record, "orphaned")};
+    close_recorded_experiment(history, version->recorded_experiment);
+    struct flagged_group flagged = {.reason = {JUDGED_BROKEN, RULE_RECORDED, version->lacks},
+                                    .orphaned = record_number(record, "orphaned")};
     return version->kind == VERSION_SAVE && version->incomplete
-               ? add_breach(history, version, breach)
+               ? add_flagged_group(history, version, flagged)
                : 0;
 }

@@ -4,14 +4,16 @@
 
 #include "ledger/history.h"
 
-int breaches_apply_group(struct history *history, const struct record *record);
-int breaches_apply_member(struct history *history, const struct record *record);
-int breaches_apply_settled(struct history *history, const struct record *record);
+int flagged_groups_read_group(struct history *history, const struct record *record);
+int flagged_groups_read_member(struct history *history, const struct record *record);
+int flagged_groups_read_settled(struct history *history, const struct record *record);
 /* Ends those that the new entry supersedes. */
-int breaches_note_entry(struct history *history, struct entry *entry);
+int flagged_groups_note_entry(struct history *history, struct entry *entry);
 /* In a ledger that has no groups, an incomplete version is one, and the next of its line ends it.
  */
-int breaches_infer(struct history *history, const struct record *record, struct version *version);
+int flagged_groups_infer(struct history *history, const struct record *record,
+                         struct version *version);
 
 /* Whether a file of this track is of the series that the breach is in. */
-bool breach_has_role(struct history *history, const struct breach *breach, struct track *track);
+bool flagged_group_has_role(struct history *history, const struct flagged_group *flagged,
+                            struct track *track);

@@ -54,8 +54,9 @@ static void history_close(struct history *history)
     VEC_EACH (version, &history->versions)
         if (*version) {
             VEC_FREE(&(*version)->changes);
-            for (struct breach *breach = (*version)->breach; breach; breach = breach->next)
-                VEC_FREE(&breach->tracks);
+            for (struct flagged_group *flagged = (*version)->flagged; flagged;
+                 flagged = flagged->next)
+                VEC_FREE(&flagged->tracks);
         }
     VEC_EACH (track, &history->tracks)
         VEC_FREE(&(*track)->entries);
@@ -66,7 +67,7 @@ static void history_close(struct history *history)
     VEC_FREE(&history->readings);
     VEC_FREE(&history->failures);
     experiments_free(&history->experiments);
-    VEC_FREE(&history->breaches);
+    VEC_FREE(&history->flagged_groups);
     VEC_FREE(&history->rescues);
     VEC_FREE(&history->intent.tracks);
     VEC_FREE(&history->segments);
@@ -129,8 +130,8 @@ static void keep_reserve(const struct store *store)
 
 bool history_awaits_recovery(const struct history *history)
 {
-    VEC_EACH (breach, &history->breaches)
-        if ((*breach)->reason.judgement == JUDGED_BROKEN)
+    VEC_EACH (flagged, &history->flagged_groups)
+        if ((*flagged)->reason.judgement == JUDGED_BROKEN)
             return true;
     return history->rescues.count || history->intent.open;
 }
@@ -138,7 +139,7 @@ bool history_awaits_recovery(const struct history *history)
 /* To say what it leaves alone is recovery's work too. */
 static bool recovery_has_work(const struct history *history)
 {
-    return history->breaches.count || history_awaits_recovery(history);
+    return history->flagged_groups.count || history_awaits_recovery(history);
 }
 
 static int mark_unrecovered(const struct store *store)

@@ -24,20 +24,20 @@ struct entry {
     struct track *track;
     struct entry *previous, *next;
     uint32_t version;
-    uint32_t
-        line; /* its experiment, by lines_update(); 0 if no protected run has had to do with it */
+    uint32_t experiment; /* its experiment, by experiments_update(); 0 if no protected run has had
+                      to do with it */
     enum entry_type type;
     bool minor; /* a companion or sidecar */
     struct stamp stamp;
     struct hash hash;
     const char *link;
-    struct deed {
+    struct act_summary {
         uint64_t process; /* 0 if no protected one did it */
         int64_t began, ended;
         unsigned flags;
         struct holding holds;
-    } deed;
-    struct breach *breach; /* the last that it was a member of, or NULL */
+    } act_summary;
+    struct flagged_group *flagged; /* the last that it was a member of, or NULL */
 };
 
 /* One path through time. */
@@ -72,7 +72,7 @@ enum finiteness {
 
 struct version {
     uint32_t number;
-    uint32_t line; /* its experiment, by lines_update() */
+    uint32_t experiment; /* its experiment, by experiments_update() */
     enum version_kind kind;
     int64_t time;
     bool incomplete;
@@ -95,12 +95,12 @@ struct version {
     /* A set can be shown while its writers rest. It is judged when it ends, and if more of it has
      * come meanwhile, it has several versions. */
     bool resting;
-    bool wanting;          /* and it lacked a member then */
-    uint32_t first, last;  /* the versions of its set */
-    struct breach *breach; /* the first of those that it is the last version of */
+    bool wanting;                  /* and it lacked a member then */
+    uint32_t first, last;          /* the versions of its set */
+    struct flagged_group *flagged; /* the first of those that it is the last version of */
 
     /* From a ledger that has no groups: */
-    uint32_t recorded_line;
+    uint32_t recorded_experiment;
 };
 
 struct tag {
@@ -109,9 +109,9 @@ struct tag {
 };
 
 /* A group that was judged broken or doubtful. */
-struct breach {
-    struct breach *next; /* of the same version */
-    uint32_t index;      /* among those */
+struct flagged_group {
+    struct flagged_group *next; /* of the same version */
+    uint32_t index;             /* among those */
     uint32_t first, last;
     struct reason reason;
     bool orphaned; /* its writers were all dead when it was judged */
@@ -130,7 +130,7 @@ struct reading {
 /* A save that failed, and so is in no version. */
 struct failure {
     const char *run, *path;
-    struct deed deed;
+    struct act_summary act_summary;
 };
 
 /* A staged file of a dead writer that is whole and could have its name. */
@@ -152,7 +152,7 @@ struct history {
     VEC(struct version *) versions; /* by number, from 1; NULL where the ledger has lost one */
     VEC(struct track *) tracks;
     VEC(struct tag) tags;
-    VEC(struct breach *) breaches; /* that recovery has yet to deal with */
+    VEC(struct flagged_group *) flagged_groups; /* that recovery has yet to deal with */
     VEC(struct version *) resting;
     VEC(struct reading) readings;
     VEC(struct failure) failures;
@@ -162,7 +162,7 @@ struct history {
     size_t lost_segments;
     bool stale;
 
-    /* By lines_update(): */
+    /* By experiments_update(): */
     struct experiments experiments;
     enum numbering numbering;
     const char *scope; /* the folder of the experiment that was named, or NULL */

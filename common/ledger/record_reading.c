@@ -45,28 +45,29 @@ static struct progress get_progress(const struct record *record)
     return progress;
 }
 
-static struct deed get_deed(const struct record *record)
+static struct act_summary get_act_summary(const struct record *record)
 {
     int64_t ended = record_number(record, "ended");
-    return (struct deed){record_number(record, "by"),
-                         ended - record_number(record, "took"),
-                         ended,
-                         (unsigned)record_number(record, "flags") |
-                             (record_number(record, "minor") ? EVENT_MINOR : 0),
-                         {MAX(0, record_word(record, "holds", PART_NAMES, PART_COUNT)),
-                          get_real(record, "epoch"), get_real(record, "step"), NULL,
-                          .points = record_text(record, "points")}};
+    return (struct act_summary){record_number(record, "by"),
+                                ended - record_number(record, "took"),
+                                ended,
+                                (unsigned)record_number(record, "flags") |
+                                    (record_number(record, "minor") ? EVENT_MINOR : 0),
+                                {MAX(0, record_word(record, "holds", PART_NAMES, PART_COUNT)),
+                                 get_real(record, "epoch"), get_real(record, "step"), NULL,
+                                 .points = record_text(record, "points")}};
 }
 
 /* A ledger without groups tells a version's writers apart, and its files have their mtimes. */
-static void infer_deed(const struct record *record, const struct version *version,
-                       struct entry *entry)
+static void infer_act_summary(const struct record *record, const struct version *version,
+                              struct entry *entry)
 {
     const char *writer = version->origin ? version->origin->writer : version->run;
-    struct deed *deed = &entry->deed;
-    deed->began = deed->ended = entry->type == ENTRY_FILE ? entry->stamp.mtime : version->time;
-    if (version->recorded_line && version->kind == VERSION_SAVE)
-        deed->process =
+    struct act_summary *act_summary = &entry->act_summary;
+    act_summary->began = act_summary->ended =
+        entry->type == ENTRY_FILE ? entry->stamp.mtime : version->time;
+    if (version->recorded_experiment && version->kind == VERSION_SAVE)
+        act_summary->process =
             (writer ? hash64(writer, strlen(writer)) : 0) + record_number(record, "lane") + 1;
 }
 
@@ -93,7 +94,7 @@ static int apply_version(struct history *history, const struct record *record,
         .number = (uint32_t)number,
         .first = (uint32_t)number,
         .last = (uint32_t)number,
-        .recorded_line = (uint32_t)record_number(record, "line"),
+        .recorded_experiment = (uint32_t)record_number(record, "line"),
         .kind = kind,
         .time = record_number(record, "time"),
         .incomplete = record_number(record, "incomplete"),
@@ -120,10 +121,10 @@ static int apply_version(struct history *history, const struct record *record,
     TRY(version->resting ? VEC_PUSH(&history->resting, version) : 0);
     if (record_number(record, "wiped")) {
         history->last_wipe = version->number;
-        history->breaches.count = history->rescues.count = 0;
+        history->flagged_groups.count = history->rescues.count = 0;
         return 0;
     }
-    return version->recorded_line ? breaches_infer(history, record, version) : 0;
+    return version->recorded_experiment ? flagged_groups_infer(history, record, version) : 0;
 }
 
 static int track_for(struct history *history, const char *path, struct track **track)
@@ -147,14 +148,14 @@ static int apply_entry(struct history *history, const struct record *record, enu
         .minor = record_number(record, "minor"),
         .stamp = stamp_get(record, "stamp"),
         .link = type == ENTRY_SYMLINK ? record_text(record, "link") : NULL,
-        .deed = get_deed(record),
+        .act_summary = get_act_summary(record),
     };
     if (!path_is_versionable(path) ||
         (type == ENTRY_FILE && !record_hash(record, "hash", &parsed.hash)) ||
         (type == ENTRY_SYMLINK && !parsed.link))
         return 0;
-    if (!parsed.deed.process)
-        infer_deed(record, version, &parsed);
+    if (!parsed.act_summary.process)
+        infer_act_summary(record, version, &parsed);
     TRY(track_for(history, path, &parsed.track));
     parsed.previous = parsed.track->entries.count ? *VEC_LAST(&parsed.track->entries) : NULL;
     if (parsed.previous && parsed.previous->version == version->number)
@@ -168,7 +169,7 @@ static int apply_entry(struct history *history, const struct record *record, enu
     history->digest += entry_digest(path, entry) - entry_digest(path, entry->previous);
     version->size += type == ENTRY_FILE ? entry->stamp.size : 0;
     TRY(VEC_PUSH(&version->changes, entry));
-    return breaches_note_entry(history, entry);
+    return flagged_groups_note_entry(history, entry);
 }
 
 static int apply_stamp(struct history *history, const struct record *record)
@@ -287,7 +288,7 @@ static int apply_read(struct history *history, const struct record *record)
 static int apply_failed(struct history *history, const struct record *record)
 {
     struct failure failure = {record_text(record, "run"), record_text(record, "path"),
-                              get_deed(record)};
+                              get_act_summary(record)};
     return failure.run && path_is_versionable(failure.path) ? VEC_PUSH(&history->failures, failure)
                                                             : 0;
 }
@@ -349,9 +350,9 @@ static int apply_other(struct history *history, const struct record *record)
         {"origin", apply_origin},
         {"pruned", apply_pruned},
         {"progress", apply_progress},
-        {"settled", breaches_apply_settled},
-        {"group", breaches_apply_group},
-        {"member", breaches_apply_member},
+        {"settled", flagged_groups_read_settled},
+        {"group", flagged_groups_read_group},
+        {"member", flagged_groups_read_member},
         {"judged", apply_judged},
         {"read", apply_read},
         {"failed", apply_failed},

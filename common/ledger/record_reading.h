@@ -37,9 +37,10 @@ int stage_pruned(struct history *history, uint32_t version);
 int stage_judged(struct history *history, uint32_t version, uint32_t last, bool incomplete,
                  bool urgent);
 /* `breach` has no tracks: `paths` are its members. */
-int stage_breach(struct history *history, const struct breach *breach, const strings *paths);
+int stage_flagged_group(struct history *history, const struct flagged_group *flagged,
+                        const strings *paths);
 /* Its live files are to stay as they are. */
-int stage_settled(struct history *history, const struct breach *breach);
+int stage_settled(struct history *history, const struct flagged_group *flagged);
 int stage_reading(struct history *history, const struct reading *reading);
 int stage_failure(struct history *history, const struct failure *failure);
 /* With a NULL `aside`, the rescue of that path is over. */

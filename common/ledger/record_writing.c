@@ -34,18 +34,19 @@ static void put_progress(struct buf *out, const struct progress *progress)
     record_put_text(out, "metric_name", *progress->metric_name ? progress->metric_name : NULL);
 }
 
-static void put_deed(struct buf *out, const struct deed *deed)
+static void put_act_summary(struct buf *out, const struct act_summary *act_summary)
 {
-    if (!deed->process)
+    if (!act_summary->process)
         return;
-    record_put_number(out, "by", (int64_t)deed->process);
-    record_put_number(out, "ended", deed->ended);
-    record_put_number(out, "took", time_span(deed->began, deed->ended));
-    record_put_number(out, "flags", deed->flags & ~EVENT_MINOR);
-    record_put_text(out, "holds", deed->holds.part ? PART_NAMES[deed->holds.part] : NULL);
-    put_real(out, "epoch", deed->holds.epoch);
-    put_real(out, "step", deed->holds.step);
-    record_put_text(out, "points", deed->holds.points);
+    record_put_number(out, "by", (int64_t)act_summary->process);
+    record_put_number(out, "ended", act_summary->ended);
+    record_put_number(out, "took", time_span(act_summary->began, act_summary->ended));
+    record_put_number(out, "flags", act_summary->flags & ~EVENT_MINOR);
+    record_put_text(out, "holds",
+                    act_summary->holds.part ? PART_NAMES[act_summary->holds.part] : NULL);
+    put_real(out, "epoch", act_summary->holds.epoch);
+    put_real(out, "step", act_summary->holds.step);
+    record_put_text(out, "points", act_summary->holds.points);
 }
 
 static void put_change(struct buf *out, const struct change *change)
@@ -58,7 +59,7 @@ static void put_change(struct buf *out, const struct change *change)
         record_put_hash(out, "hash", entry->hash);
     record_put_text(out, "link", entry->link);
     record_put_number(out, "minor", entry->minor);
-    put_deed(out, &entry->deed);
+    put_act_summary(out, &entry->act_summary);
     record_end(out);
 }
 
@@ -166,11 +167,12 @@ int stage_judged(struct history *history, uint32_t version, uint32_t last, bool 
     return urgent ? history_stage(history, &out) : history_defer(history, &out);
 }
 
-int stage_breach(struct history *history, const struct breach *breach, const strings *paths)
+int stage_flagged_group(struct history *history, const struct flagged_group *flagged,
+                        const strings *paths)
 {
-    const struct reason *reason = &breach->reason;
+    const struct reason *reason = &flagged->reason;
     struct buf out = begin("group");
-    record_put_number(&out, "n", breach->last);
+    record_put_number(&out, "n", flagged->last);
     record_put_text(&out, "rule", RULE_NAMES[reason->rule]);
     record_put_number(&out, "doubtful", reason->judgement == JUDGED_DOUBTFUL);
     record_put_text(&out, "lacks", reason->lacks);
@@ -178,24 +180,24 @@ int stage_breach(struct history *history, const struct breach *breach, const str
     record_put_text(&out, "layout", reason->layout);
     record_put_number(&out, "had", reason->had);
     record_put_number(&out, "of", reason->of);
-    record_put_number(&out, "orphaned", breach->orphaned);
-    record_put_number(&out, "numbered", breach->numbered);
-    record_put_number(&out, "home", breach->home);
-    record_put_number(&out, "spread", breach->spread);
+    record_put_number(&out, "orphaned", flagged->orphaned);
+    record_put_number(&out, "numbered", flagged->numbered);
+    record_put_number(&out, "home", flagged->home);
+    record_put_number(&out, "spread", flagged->spread);
     VEC_EACH (path, paths) {
         record_end(&out);
         record_begin(&out, "member");
-        record_put_number(&out, "n", breach->last);
+        record_put_number(&out, "n", flagged->last);
         record_put_text(&out, "path", *path);
     }
     return stage(history, &out);
 }
 
-int stage_settled(struct history *history, const struct breach *breach)
+int stage_settled(struct history *history, const struct flagged_group *flagged)
 {
     struct buf out = begin("settled");
-    record_put_number(&out, "n", breach->last);
-    record_put_number(&out, "group", breach->index);
+    record_put_number(&out, "n", flagged->last);
+    record_put_number(&out, "group", flagged->index);
     return stage(history, &out);
 }
 
@@ -212,8 +214,8 @@ int stage_failure(struct history *history, const struct failure *failure)
     struct buf out = begin("failed");
     record_put_text(&out, "run", failure->run);
     record_put_text(&out, "path", failure->path);
-    record_put_number(&out, "minor", (failure->deed.flags & EVENT_MINOR) != 0);
-    put_deed(&out, &failure->deed);
+    record_put_number(&out, "minor", (failure->act_summary.flags & EVENT_MINOR) != 0);
+    put_act_summary(&out, &failure->act_summary);
     return stage(history, &out);
 }
 

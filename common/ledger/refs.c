@@ -65,7 +65,8 @@ static struct version *parent_of(const struct history *history, const struct ver
 {
     for (uint32_t number = version->first - 1; number; number--) {
         struct version *before = history_version(history, number);
-        if (before && (before->line == version->line || !before->line || !version->line))
+        if (before && (before->experiment == version->experiment || !before->experiment ||
+                       !version->experiment))
             return save_behind(history, before);
     }
     return NULL;
@@ -163,7 +164,7 @@ static int by_number(const struct history *history, const char *ref, uint64_t nu
                    (unsigned long long)number);
         return -EBADMSG;
     }
-    if (*version && !(*version)->pruned && !((*version)->hidden && (*version)->line))
+    if (*version && !(*version)->pruned && !((*version)->hidden && (*version)->experiment))
         return 0;
     return not_found(history, ref,
                      !*version            ? "names no version"

@@ -9,7 +9,7 @@
 /* On failure (-ENOENT, -EINVAL, or -EBADMSG for a damaged version), `why` gets a message and then,
  * after a newline, a hint. On success it may get a remark on which of several was meant. Both are
  * escaped already. last-finite knows only the versions that have been judged (health.h), and
- * `previous` needs lines_update(). */
+ * `previous` needs experiments_update(). */
 int ref_resolve(const struct history *history, const char *ref, struct version **version,
                 struct buf *why);
 

@@ -8,18 +8,19 @@
 
 #define DEPTH_MAX 6
 
-static uint32_t last_save(const struct history *history, uint32_t line)
+static uint32_t last_save(const struct history *history, uint32_t experiment)
 {
     for (uint32_t number = history_count(history); number; number--) {
         const struct version *version = history_version(history, number);
-        if (version && version->line == line && version->kind == VERSION_SAVE)
+        if (version && version->experiment == experiment && version->kind == VERSION_SAVE)
             return number;
     }
     return 0;
 }
 
 /* Leaves only the groups that have a member of the line. Returns whether any is spread. */
-static bool keep_own_groups(const struct history *history, uint32_t line, struct line_groups *found)
+static bool keep_own_groups(const struct history *history, uint32_t experiment,
+                            struct experiment_groups *found)
 {
     size_t kept = 0;
     bool spread = false;
@@ -28,7 +29,8 @@ static bool keep_own_groups(const struct history *history, uint32_t line, struct
         VEC_EACH (member, &(*group)->members) {
             const struct provenance *from = (*member)->sample->source;
             const struct version *version = history_version(history, from->version);
-            own |= from->neighbour == found->hood.all.items[0] && version && version->line == line;
+            own |= from->neighbour == found->hood.all.items[0] && version &&
+                   version->experiment == experiment;
         }
         spread |= own && group_is_spread(*group);
         if (own)
@@ -40,26 +42,26 @@ static bool keep_own_groups(const struct history *history, uint32_t line, struct
     return spread;
 }
 
-int line_groups_find(struct history *history, uint32_t line, const char *declared,
-                     struct line_groups *found)
+int experiment_groups_find(struct history *history, uint32_t experiment, const char *declared,
+                           struct experiment_groups *found)
 {
     struct replay *replay = &found->hood.replay;
-    TRY(neighbourhood_open(history, last_save(history, line), NULL, &found->hood));
+    TRY(neighbourhood_open(history, last_save(history, experiment), NULL, &found->hood));
     TRY(replay_run(replay));
     TRY(groups_form(&(struct job_facts){.past = replay->past, replay->past_count, declared}, 0,
                     &found->groups));
-    if (keep_own_groups(history, line, found)) {
+    if (keep_own_groups(history, experiment, found)) {
         found->prefix = found->hood.all.items[0]->prefix;
         return 0;
     }
     groups_free(&found->groups);
     found->prefix = "";
-    TRY(past_of_line(history, line, &found->past));
+    TRY(past_of_experiment(history, experiment, &found->past));
     return groups_form(&(struct job_facts){.past = found->past.sets, found->past.count, declared},
                        0, &found->groups);
 }
 
-void line_groups_free(struct line_groups *found)
+void experiment_groups_free(struct experiment_groups *found)
 {
     groups_free(&found->groups);
     past_free(&found->past);

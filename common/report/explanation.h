@@ -4,7 +4,7 @@
 
 #include "fold/evidence/neighbours.h"
 
-struct line_groups {
+struct experiment_groups {
     struct groups groups;
     /* Where some members lie in neighbouring directories, the roles start at the folder that holds
      * them all, and ours with this. */
@@ -14,9 +14,9 @@ struct line_groups {
 };
 
 /* `declared` is as CKPTSAFE_SET, or NULL. */
-int line_groups_find(struct history *history, uint32_t line, const char *declared,
-                     struct line_groups *found);
-void line_groups_free(struct line_groups *found);
+int experiment_groups_find(struct history *history, uint32_t experiment, const char *declared,
+                           struct experiment_groups *found);
+void experiment_groups_free(struct experiment_groups *found);
 
 struct unprotected {
     char *path;

@@ -17,11 +17,11 @@
 /* What a killed rollback, or a save without a record, has left in the directory. */
 static int clear_strays(struct history *history)
 {
-    AUTO_SURVEY struct survey survey = {0};
+    AUTO_DIRECTORY_SCAN struct directory_scan scanned = {0};
     AUTO_LOGS struct logs logs = {0};
-    TRY(survey_directory(history, false, &survey));
+    TRY(directory_scan_make(history, false, &scanned));
     TRY(logs_load(history, &logs));
-    survey_clear_strays(history, &survey, &logs);
+    remove_stray_staged_files(history, &scanned, &logs);
     return 0;
 }
 
@@ -30,11 +30,11 @@ int recover_intent(struct history *history)
     const struct intent *intent = &history->intent;
     if (!intent->open)
         return 0;
-    TRY(lines_update(history));
+    TRY(experiments_update(history));
     const struct version *target =
         history_version(history, intent->base ? intent->base : intent->source);
     AUTO_PLAN struct plan plan = {intent->kind, intent->target, intent->source, intent->base,
-                                  .line = target ? target->line : 0};
+                                  .experiment = target ? target->experiment : 0};
     VEC_EACH (track, &intent->tracks)
         TRY(plan_add(&plan, *track));
     TRY(clear_strays(history));
@@ -50,7 +50,7 @@ int recover_intent(struct history *history)
            plan.failed_path ? plan.failed_path : "",
            result == -EBADMSG ? "is damaged in history" : "has changed since");
     TRY(stage_intent(history, &(struct intent){0}));
-    TRY(rollback_keep_live(history, plan.line));
+    TRY(rollback_keep_live(history, plan.experiment));
     TRY(history_commit(history));
     return 1;
 }
@@ -70,13 +70,13 @@ static int is_as_left(struct history *history, const struct track *track)
     return error_is_trouble(result) ? result : result == 0 && entry_same_content(&now, entry);
 }
 
-static bool is_broken(const struct breach *breach)
+static bool is_broken(const struct flagged_group *flagged)
 {
-    return breach && breach->reason.judgement == JUDGED_BROKEN;
+    return flagged && flagged->reason.judgement == JUDGED_BROKEN;
 }
 
 /* The newest entry before `version` of the series that the breach is in, or NULL. */
-static const struct entry *predecessor(struct history *history, const struct breach *breach,
+static const struct entry *predecessor(struct history *history, const struct flagged_group *flagged,
                                        uint32_t version)
 {
     for (uint32_t number = version - 1; number > history->last_wipe; number--) {
@@ -84,8 +84,8 @@ static const struct entry *predecessor(struct history *history, const struct bre
         for (size_t i = before ? before->changes.count : 0; i-- > 0;) {
             const struct entry *entry = before->changes.items[i];
             if (entry->type != ENTRY_FOLDER &&
-                (entry->type != ENTRY_GONE || !breach->numbered || before->source) &&
-                breach_has_role(history, breach, entry->track))
+                (entry->type != ENTRY_GONE || !flagged->numbered || before->source) &&
+                flagged_group_has_role(history, flagged, entry->track))
                 return entry;
         }
     }
@@ -93,10 +93,10 @@ static const struct entry *predecessor(struct history *history, const struct bre
 }
 
 /* Adds the breach's files. 1 if someone has been at them since the crash. */
-static int plan_members(struct history *history, const struct breach *breach, uint32_t last,
+static int plan_members(struct history *history, const struct flagged_group *flagged, uint32_t last,
                         struct map *planned, struct plan *plan)
 {
-    VEC_EACH (track, &breach->tracks) {
+    VEC_EACH (track, &flagged->tracks) {
         const struct entry *newest = *VEC_LAST(&(*track)->entries);
         if (map_get(planned, (*track)->path))
             continue;
@@ -111,61 +111,61 @@ static int plan_members(struct history *history, const struct breach *breach, ui
 }
 
 /* A writer that could no longer log may have saved the rest of its group all the same. */
-static int has_got_what_it_lacked(struct history *history, const struct breach *breach)
+static int has_got_what_it_lacked(struct history *history, const struct flagged_group *flagged)
 {
-    const struct version *broken = history_version(history, breach->last);
-    const struct track *track = history_track(history, breach->reason.lacks);
+    const struct version *broken = history_version(history, flagged->last);
+    const struct track *track = history_track(history, flagged->reason.lacks);
     const struct entry *entry = track_now(track);
-    if (!entry || !entry_is_checkpoint(entry) || entry->breach == breach)
+    if (!entry || !entry_is_checkpoint(entry) || entry->flagged == flagged)
         return 0;
     int as_left = is_as_left(history, track);
     TRY(as_left);
-    return !as_left || entry->version > breach->last ||
+    return !as_left || entry->version > flagged->last ||
            (history_version(history, entry->version)->kind == VERSION_ADOPT &&
             entry->stamp.mtime > broken->time);
 }
 
 /* The version whose other checkpoints stay, or 0 if the breach's set has none. */
-static uint32_t base_of(const struct history *history, const struct breach *breach)
+static uint32_t base_of(const struct history *history, const struct flagged_group *flagged)
 {
-    for (uint32_t number = breach->first; number <= breach->last; number++) {
+    for (uint32_t number = flagged->first; number <= flagged->last; number++) {
         const struct version *version = history_version(history, number);
-        for (size_t i = 0; version && version->last == breach->last && i < version->changes.count;
+        for (size_t i = 0; version && version->last == flagged->last && i < version->changes.count;
              i++) {
             const struct entry *entry = version->changes.items[i];
-            if (entry_is_checkpoint(entry) && entry->breach != breach && !entry->next)
-                return breach->last;
+            if (entry_is_checkpoint(entry) && entry->flagged != flagged && !entry->next)
+                return flagged->last;
         }
     }
     return 0;
 }
 
-int recovery_plan(struct history *history, const struct breach *breach, struct plan *plan)
+int recovery_plan(struct history *history, const struct flagged_group *flagged, struct plan *plan)
 {
     AUTO_MAP struct map planned = {0};
-    AUTO_VEC VEC(const struct breach *) chain = {0};
-    TRY(lines_update(history));
+    AUTO_VEC VEC(const struct flagged_group *) chain = {0};
+    TRY(experiments_update(history));
     /* Saves that broke one after another go back together. */
     const struct entry *before = NULL;
-    for (const struct breach *link = breach; is_broken(link);
-         link = before && before->breach != link ? before->breach : NULL) {
+    for (const struct flagged_group *link = flagged; is_broken(link);
+         link = before && before->flagged != link ? before->flagged : NULL) {
         TRY(VEC_PUSH(&chain, link));
-        before = predecessor(history, breach, link->first);
+        before = predecessor(history, flagged, link->first);
     }
     uint32_t first = (*VEC_LAST(&chain))->first,
-             line = history_version(history, breach->last)->line;
+             experiment = history_version(history, flagged->last)->experiment;
     const struct version *source = before ? history_version(history, before->version) : NULL;
-    const struct version *whole = line_last_complete(history, line, first);
-    source = source ? history_version(history, source->last) : breach->numbered ? whole : NULL;
+    const struct version *whole = experiment_last_complete(history, experiment, first);
+    source = source ? history_version(history, source->last) : flagged->numbered ? whole : NULL;
     *plan = (struct plan){VERSION_RECOVERY, first - 1, source ? source->number : 0,
-                          base_of(history, breach), .line = line};
+                          base_of(history, flagged), .experiment = experiment};
     VEC_EACH (link, &chain) {
-        int changed = plan_members(history, *link, breach->last, &planned, plan);
+        int changed = plan_members(history, *link, flagged->last, &planned, plan);
         if (changed)
             return changed < 0 ? changed : RECOVERY_TOO_LATE;
     }
     plan_sort(plan);
-    int got = has_got_what_it_lacked(history, breach);
+    int got = has_got_what_it_lacked(history, flagged);
     return got > 0 ? RECOVERY_TOO_LATE : got;
 }
 
@@ -187,12 +187,13 @@ static void put_command(struct buf *out, const struct history *history, uint32_t
     buf_printf(out, " rollback v%u", version);
 }
 
-static void put_finding(struct buf *out, const struct history *history, const struct breach *breach)
+static void put_finding(struct buf *out, const struct history *history,
+                        const struct flagged_group *flagged)
 {
     buf_printf(out, "the last save in '%s', ", history->store.dir_path);
-    describe(out, history_version(history, breach->last));
-    buf_puts(out, is_broken(breach) ? ", is incomplete: " : ", may be incomplete: ");
-    reason_put(out, &breach->reason);
+    describe(out, history_version(history, flagged->last));
+    buf_puts(out, is_broken(flagged) ? ", is incomplete: " : ", may be incomplete: ");
+    reason_put(out, &flagged->reason);
 }
 
 static void put_changes(struct buf *out, const struct history *history, const struct plan *plan)
@@ -211,54 +212,56 @@ static void put_changes(struct buf *out, const struct history *history, const st
     put_command(out, history, plan->before);
 }
 
-static int leave_alone(struct history *history, const struct breach *breach, const char *why)
+static int leave_alone(struct history *history, const struct flagged_group *flagged,
+                       const char *why)
 {
-    AUTO_BUF struct buf line = {0};
-    const struct version *whole =
-        line_last_complete(history, history_version(history, breach->last)->line, breach->first);
-    put_finding(&line, history, breach);
-    buf_printf(&line, ". Its files stay as they are%s%s", why ? ": " : "", why ? why : "");
+    AUTO_BUF struct buf experiment = {0};
+    const struct version *whole = experiment_last_complete(
+        history, history_version(history, flagged->last)->experiment, flagged->first);
+    put_finding(&experiment, history, flagged);
+    buf_printf(&experiment, ". Its files stay as they are%s%s", why ? ": " : "", why ? why : "");
     if (whole && !whole->pruned && !why) {
-        buf_puts(&line, "; to go back: ");
-        put_command(&line, history, whole->number);
+        buf_puts(&experiment, "; to go back: ");
+        put_command(&experiment, history, whole->number);
     }
-    notice(NOTICE_WARNING, "%s", buf_text(&line));
-    TRY(stage_settled(history, breach));
+    notice(NOTICE_WARNING, "%s", buf_text(&experiment));
+    TRY(stage_settled(history, flagged));
     return history_commit(history);
 }
 
 /* Returns whether it had a broken group to deal with. */
-static int mend(struct history *history, const struct breach *breach, const struct pace *pace)
+static int mend(struct history *history, const struct flagged_group *flagged,
+                const struct pace *pace)
 {
-    TRY(lines_update(history));
-    if (!is_broken(breach))
-        return leave_alone(history, breach, NULL);
+    TRY(experiments_update(history));
+    if (!is_broken(flagged))
+        return leave_alone(history, flagged, NULL);
     AUTO_PLAN struct plan plan = {0};
-    int result = recovery_plan(history, breach, &plan);
+    int result = recovery_plan(history, flagged, &plan);
     if (result == 0 && plan.steps.count)
         result = plan_apply(history, &plan, pace);
     if (plan.after) {
-        AUTO_BUF struct buf line = {0};
-        put_finding(&line, history, breach);
-        put_changes(&line, history, &plan);
-        notice(NOTICE_WARNING, "%s", buf_text(&line));
+        AUTO_BUF struct buf experiment = {0};
+        put_finding(&experiment, history, flagged);
+        put_changes(&experiment, history, &plan);
+        notice(NOTICE_WARNING, "%s", buf_text(&experiment));
         return result < 0 ? result : 1;
     }
     if (history->intent.open || history->stale || (result < 0 && result != -EBADMSG))
         return result;
-    TRY(leave_alone(history, breach,
+    TRY(leave_alone(history, flagged,
                     result == RECOVERY_TOO_LATE ? "they have been changed since"
                     : result                    ? "the version before it is damaged or pruned"
                                                 : "they replaced nothing"));
     return 1;
 }
 
-bool recovery_must_wait(const struct history *history, const struct breach *breach,
+bool recovery_must_wait(const struct history *history, const struct flagged_group *flagged,
                         const struct fold *fold)
 {
-    const struct version *broken = history_version(history, breach->last);
+    const struct version *broken = history_version(history, flagged->last);
     VEC_EACH (writer, &fold->alive)
-        if (!breach->orphaned && broken->run && str_equal(writer->run, broken->run))
+        if (!flagged->orphaned && broken->run && str_equal(writer->run, broken->run))
             return true;
     return false;
 }
@@ -289,12 +292,13 @@ static int recover_locked(struct history *history, struct recovery *recovery)
     int done = recover_intent(history), result;
     TRY(done);
     TRY(fold_locked(history, &fold));
-    for (size_t i = history->breaches.count; i > 0; i = MIN(i - 1, history->breaches.count)) {
-        const struct breach *breach = history->breaches.items[i - 1];
-        if (recovery_must_wait(history, breach, &fold))
+    for (size_t i = history->flagged_groups.count; i > 0;
+         i = MIN(i - 1, history->flagged_groups.count)) {
+        const struct flagged_group *flagged = history->flagged_groups.items[i - 1];
+        if (recovery_must_wait(history, flagged, &fold))
             continue;
-        TRY(result = mend(history, breach, recovery->pace));
-        recovery->spread = result && breach->spread ? breach->last : recovery->spread;
+        TRY(result = mend(history, flagged, recovery->pace));
+        recovery->spread = result && flagged->spread ? flagged->last : recovery->spread;
         done += result;
     }
     bool rescued = false;

@@ -20,7 +20,7 @@ int recover_intent(struct history *history);
 int history_recover(struct history *history, struct recovery *recovery);
 
 /* Whether the writers of a group are alive, and may yet replace it. */
-bool recovery_must_wait(const struct history *history, const struct breach *breach,
+bool recovery_must_wait(const struct history *history, const struct flagged_group *flagged,
                         const struct fold *fold);
 
 #define RECOVERY_TOO_LATE 1
@@ -28,4 +28,4 @@ bool recovery_must_wait(const struct history *history, const struct breach *brea
 /* The steps that put a broken group back; or RECOVERY_TOO_LATE, if its files have been changed
  * since.
  */
-int recovery_plan(struct history *history, const struct breach *breach, struct plan *plan);
+int recovery_plan(struct history *history, const struct flagged_group *flagged, struct plan *plan);

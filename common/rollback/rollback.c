@@ -270,8 +270,8 @@ static struct version result_of(const struct history *history, const struct plan
 {
     const struct version *like = history_version(history, plan->base ? plan->base : plan->source);
     size_t broken = 0;
-    VEC_EACH (breach, &history->breaches)
-        broken += (*breach)->last == plan->base && (*breach)->reason.judgement == JUDGED_BROKEN;
+    VEC_EACH (flagged, &history->flagged_groups)
+        broken += (*flagged)->last == plan->base && (*flagged)->reason.judgement == JUDGED_BROKEN;
     bool recovery = plan->kind == VERSION_RECOVERY;
     return (struct version){.kind = plan->kind,
                             .time = clock_wall(),
@@ -296,13 +296,14 @@ static int record_result(struct applying *applying)
         TRY(live_stamp(history, change.path, &stamp));
         if (step->to && (stamp.size == change.entry.stamp.size || step->to->type != ENTRY_FILE))
             change.entry.stamp = stamp;
-        change.entry.deed = (struct deed){0};
+        change.entry.act_summary = (struct act_summary){0};
         TRY(VEC_PUSH(&list, change));
     }
     TRY(stage_version(history, &version, &list, false));
     plan->after = version.number;
-    TRY(plan->kind == VERSION_ROLLBACK && !plan->base ? rollback_keep_live(history, plan->line)
-                                                      : 0);
+    TRY(plan->kind == VERSION_ROLLBACK && !plan->base
+            ? rollback_keep_live(history, plan->experiment)
+            : 0);
     return history_commit(history);
 }
 
@@ -333,7 +334,7 @@ int plan_apply(struct history *history, struct plan *plan, const struct pace *pa
     if (!staged)
         return -ENOMEM;
     plan_sort(plan);
-    plan->before = line_newest(history, plan->line);
+    plan->before = experiment_newest(history, plan->experiment);
     struct extraction extraction = extraction_begin(history, history->store.dir);
     struct applying applying = {history, plan, &extraction, staged};
     int result = apply(&applying, pace);

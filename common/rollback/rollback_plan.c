@@ -10,26 +10,26 @@
 
 typedef VEC(uint32_t) line_list;
 
-static bool has_line(const line_list *lines, uint32_t line)
+static bool has_line(const line_list *lines, uint32_t experiment)
 {
     VEC_EACH (each, lines)
-        if (*each == line)
+        if (*each == experiment)
             return true;
     return false;
 }
 
-static int add_line(line_list *lines, uint32_t line)
+static int add_line(line_list *lines, uint32_t experiment)
 {
-    return !line || has_line(lines, line) ? 0 : VEC_PUSH(lines, line);
+    return !experiment || has_line(lines, experiment) ? 0 : VEC_PUSH(lines, experiment);
 }
 
 /* The target's own line. One that found the files of several experiments is of them all. */
 static int lines_of(const struct version *target, line_list *lines)
 {
-    TRY(add_line(lines, target->line));
+    TRY(add_line(lines, target->experiment));
     VEC_EACH (entry, &target->changes)
-        if (!target->line && entry_is_checkpoint(*entry))
-            TRY(add_line(lines, (*entry)->line));
+        if (!target->experiment && entry_is_checkpoint(*entry))
+            TRY(add_line(lines, (*entry)->experiment));
     return 0;
 }
 
@@ -46,18 +46,18 @@ int plan_add(struct plan *plan, struct track *track)
 int rollback_plan(struct history *history, const struct version *target, struct plan *plan)
 {
     AUTO_VEC line_list lines = {0};
-    TRY(lines_update(history));
+    TRY(experiments_update(history));
     TRY(lines_of(target, &lines));
     *plan = (struct plan){VERSION_ROLLBACK, target->number, target->number,
-                          .line = lines.count ? lines.items[0] : 0};
+                          .experiment = lines.count ? lines.items[0] : 0};
     VEC_EACH (track, &history->tracks) {
         const struct entry *wanted = track_at(*track, target->number);
-        uint32_t owner = line_owning(history, (*track)->path);
+        uint32_t owner = experiment_owning(history, (*track)->path);
         /* A file that no protected run has touched is left alone, unless it is missing. */
-        bool ours = owner
-                        ? has_line(&lines, owner) || (wanted && has_line(&lines, wanted->line))
-                        : !target->line ||
-                              (wanted && (wanted->version == target->number || !track_now(*track)));
+        bool ours =
+            owner ? has_line(&lines, owner) || (wanted && has_line(&lines, wanted->experiment))
+                  : !target->experiment ||
+                        (wanted && (wanted->version == target->number || !track_now(*track)));
         if (ours)
             TRY(plan_add(plan, *track));
     }
@@ -88,7 +88,7 @@ static int find_split(struct history *history, const struct plan *plan, const st
 {
     AUTO_PAST struct past past = {0};
     AUTO_GROUPS struct groups groups = {0};
-    TRY(past_of_line(history, plan->line, &past));
+    TRY(past_of_experiment(history, plan->experiment, &past));
     TRY(groups_form(&(struct job_facts){.past = past.sets, past.count}, 0, &groups));
     VEC_EACH (stays, &left->steps) {
         struct act staying, going;
@@ -111,7 +111,8 @@ int rollback_plan_paths(struct history *history, const struct version *target, c
 {
     AUTO_PLAN struct plan left = {0};
     TRY(rollback_plan(history, target, &left));
-    *plan = (struct plan){VERSION_ROLLBACK, target->number, target->number, .line = left.line};
+    *plan = (struct plan){VERSION_ROLLBACK, target->number, target->number,
+                          .experiment = left.experiment};
     VEC_EACH (track, &history->tracks)
         TRY(is_among(paths, (*track)->path) ? plan_add(plan, *track) : 0);
     plan_sort(plan);
@@ -120,19 +121,23 @@ int rollback_plan_paths(struct history *history, const struct version *target, c
         if (!is_among(paths, step->track->path))
             left.steps.items[kept++] = *step;
     left.steps.count = kept;
-    uint32_t owner = plan->steps.count ? line_owning(history, plan->steps.items->track->path) : 0;
-    plan->line = owner ? owner : plan->line;
-    plan->base = kept || plan->line != left.line ? line_newest(history, plan->line) : 0;
+    uint32_t owner =
+        plan->steps.count ? experiment_owning(history, plan->steps.items->track->path) : 0;
+    plan->experiment = owner ? owner : plan->experiment;
+    plan->base = kept || plan->experiment != left.experiment
+                     ? experiment_newest(history, plan->experiment)
+                     : 0;
     *split = NULL;
     return find_split(history, plan, &left, split);
 }
 
-int rollback_keep_live(struct history *history, uint32_t line)
+int rollback_keep_live(struct history *history, uint32_t experiment)
 {
-    for (size_t i = history->breaches.count; i-- > 0;) {
-        const struct breach *breach = history->breaches.items[i];
-        TRY(history_version(history, breach->last)->line == line ? stage_settled(history, breach)
-                                                                 : 0);
+    for (size_t i = history->flagged_groups.count; i-- > 0;) {
+        const struct flagged_group *flagged = history->flagged_groups.items[i];
+        TRY(history_version(history, flagged->last)->experiment == experiment
+                ? stage_settled(history, flagged)
+                : 0);
     }
     return 0;
 }
@@ -141,10 +146,10 @@ const struct live_writer *rollback_blocker(const struct history *history, const 
                                            const struct plan *plan)
 {
     VEC_EACH (writer, &fold->alive) {
-        uint32_t line = line_of_run(history, writer->run);
-        bool apart = line && plan->line && line != plan->line;
+        uint32_t experiment = experiment_of_run(history, writer->run);
+        bool apart = experiment && plan->experiment && experiment != plan->experiment;
         VEC_EACH (step, &plan->steps)
-            apart &= line_owning(history, step->track->path) != line;
+            apart &= experiment_owning(history, step->track->path) != experiment;
         if (!apart)
             return writer;
     }

@@ -20,7 +20,7 @@ struct plan {
     uint32_t target; /* whose tree the steps lead to */
     uint32_t source; /* the version to call it by */
     uint32_t base;   /* if other files of the experiment stay, the version that they are of */
-    uint32_t line;
+    uint32_t experiment;
     VEC(struct step) steps; /* by path */
 
     /* Results: */
@@ -41,7 +41,7 @@ int rollback_plan(struct history *history, const struct version *target, struct 
 int rollback_plan_paths(struct history *history, const struct version *target, const strings *paths,
                         struct plan *plan, const char **split);
 /* The line's live files are to stay as they are, whatever is broken among them. */
-int rollback_keep_live(struct history *history, uint32_t line);
+int rollback_keep_live(struct history *history, uint32_t experiment);
 /* The first writer in `fold` that is alive and not known to work on another line, or NULL. */
 const struct live_writer *rollback_blocker(const struct history *history, const struct fold *fold,
                                            const struct plan *plan);

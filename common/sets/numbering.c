@@ -10,7 +10,7 @@ struct folder {
     bool repeats;
 };
 
-struct survey {
+struct directory_scan {
     VEC(struct folder *) folders;
     struct map by_name, by_role;
     struct arena arena;
@@ -18,25 +18,25 @@ struct survey {
     bool at_once, resumed;
 };
 
-static void survey_free(struct survey *survey)
+static void directory_scan_free(struct directory_scan *scanned)
 {
-    VEC_FREE(&survey->folders);
-    map_free(&survey->by_name);
-    map_free(&survey->by_role);
-    arena_free(&survey->arena);
+    VEC_FREE(&scanned->folders);
+    map_free(&scanned->by_name);
+    map_free(&scanned->by_role);
+    arena_free(&scanned->arena);
 }
 
-static int folder_of(struct survey *survey, const struct act *act, size_t length,
+static int folder_of(struct directory_scan *scanned, const struct act *act, size_t length,
                      struct folder **folder)
 {
-    const char *name = arena_prefix(&survey->arena, act->path, length);
-    if ((*folder = map_get(&survey->by_name, name)))
+    const char *name = arena_prefix(&scanned->arena, act->path, length);
+    if ((*folder = map_get(&scanned->by_name, name)))
         return 0;
-    if (!name || !(*folder = arena_alloc(&survey->arena, sizeof **folder)))
+    if (!name || !(*folder = arena_alloc(&scanned->arena, sizeof **folder)))
         return -ENOMEM;
     **folder = (struct folder){strtoll(name, NULL, 10), .first = act};
-    TRY(VEC_PUSH(&survey->folders, *folder));
-    return map_put(&survey->by_name, name, *folder);
+    TRY(VEC_PUSH(&scanned->folders, *folder));
+    return map_put(&scanned->by_name, name, *folder);
 }
 
 /* A step may be saved twice, but then it is the same step. A number in a name may count shards, so
@@ -52,22 +52,22 @@ static bool comes_again(const struct folder *folder, const struct act *earlier,
                  : str_equal(earlier->path, act->path) || !number_is_unlabelled(act) || paused);
 }
 
-static int observe(struct survey *survey, const struct act *act, size_t length)
+static int observe(struct directory_scan *scanned, const struct act *act, size_t length)
 {
     struct folder *folder;
     struct act inner = *act;
-    TRY(folder_of(survey, act, length, &folder));
-    TRY(naming_of(act->path, false, true, &survey->arena, &inner.name));
-    const struct act *earlier = map_get(&survey->by_role, inner.name.role.name);
+    TRY(folder_of(scanned, act, length, &folder));
+    TRY(naming_of(act->path, false, true, &scanned->arena, &inner.name));
+    const struct act *earlier = map_get(&scanned->by_role, inner.name.role.name);
     folder->repeats |= earlier && comes_again(folder, earlier, &inner);
-    survey->at_once |=
-        folder->last && survey->current != folder && !act->ranked && part_of(act) != PART_SHARD &&
-        folder->last->process == act->process && survey->current->last->process != act->process &&
-        str_equal(strchr(survey->current->first->path, '/'), strchr(folder->first->path, '/'));
+    scanned->at_once |=
+        folder->last && scanned->current != folder && !act->ranked && part_of(act) != PART_SHARD &&
+        folder->last->process == act->process && scanned->current->last->process != act->process &&
+        str_equal(strchr(scanned->current->first->path, '/'), strchr(folder->first->path, '/'));
     folder->last = act;
     folder->key = keys_compare(&act->holds, &act->holds) ? &act->holds : folder->key;
-    survey->current = folder;
-    return map_put(&survey->by_role, inner.name.role.name, (void *)act);
+    scanned->current = folder;
+    return map_put(&scanned->by_role, inner.name.role.name, (void *)act);
 }
 
 static int by_number(const void *left, const void *right)
@@ -89,11 +89,11 @@ static int trend(const struct folder *a, const struct folder *b)
     return b->key->epoch > a->key->epoch ? 1 : b->key->epoch < a->key->epoch ? -1 : 0;
 }
 
-static enum numbering conclude(const struct survey *survey)
+static enum numbering conclude(const struct directory_scan *scanned)
 {
-    size_t repeating = 0, rising = 0, falling = 0, count = survey->folders.count;
-    bool own_launches = count > 1 && !survey->resumed;
-    struct folder **folders = survey->folders.items;
+    size_t repeating = 0, rising = 0, falling = 0, count = scanned->folders.count;
+    bool own_launches = count > 1 && !scanned->resumed;
+    struct folder **folders = scanned->folders.items;
     for (size_t i = 0; i < count; i++) {
         int direction = i ? trend(folders[i - 1], folders[i]) : 0;
         repeating += folders[i]->repeats;
@@ -105,7 +105,7 @@ static enum numbering conclude(const struct survey *survey)
     /* Of a long series of steps, the last is often saved once more at the end. */
     if (repeating > 1 || (count && folders[0]->repeats))
         return NUMBERS_REPEAT;
-    if (survey->at_once)
+    if (scanned->at_once)
         return NUMBERS_AT_ONCE;
     if (falling && falling >= rising)
         return NUMBERS_DO_NOT_RISE;
@@ -114,15 +114,15 @@ static enum numbering conclude(const struct survey *survey)
 
 int numbering_judge(const struct act *list, size_t count, bool marked, enum numbering *numbering)
 {
-    CLEANUP(survey_free) struct survey survey = {0};
+    CLEANUP(directory_scan_free) struct directory_scan scanned = {0};
     for (const struct act *act = list; act < list + count; act++) {
         size_t length = numbered_folder_of(act->path, false);
-        survey.resumed |= length && act->kind == ACT_READ;
+        scanned.resumed |= length && act->kind == ACT_READ;
         if (length && act->kind == ACT_SAVED && act_is_major(act) &&
             !(act->flags & (EVENT_CONTINUES | EVENT_APPENDED)))
-            TRY(observe(&survey, act, length));
+            TRY(observe(&scanned, act, length));
     }
-    VEC_SORT(&survey.folders, by_number);
-    *numbering = marked ? NUMBERS_MARKED : conclude(&survey);
+    VEC_SORT(&scanned.folders, by_number);
+    *numbering = marked ? NUMBERS_MARKED : conclude(&scanned);
     return 0;
 }

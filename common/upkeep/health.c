@@ -138,7 +138,7 @@ static int judge_contents(const struct source *source, const struct contents *co
 
 static int judge_file(struct judge *judge, struct entry *entry)
 {
-    const struct entry *earlier = line_previous_of_role(judge->history, entry);
+    const struct entry *earlier = experiment_previous_of_role(judge->history, entry);
     judge->entry = entry;
     strings_free(&judge->earlier_names);
     if (earlier)
@@ -176,8 +176,9 @@ static int judge_version(struct judge *judge, const struct version *version)
     }
     if (!version->source)
         finite = judge->culprit ? FINITE_NO : judge->unreadable ? FINITE_UNREADABLE : FINITE_YES;
-    if (judge->culprit && verdict_on(judge, line_last_complete(judge->history, version->line,
-                                                               version->number)) != FINITE_NO)
+    if (judge->culprit &&
+        verdict_on(judge, experiment_last_complete(judge->history, version->experiment,
+                                                   version->number)) != FINITE_NO)
         notice(NOTICE_WARNING,
                "v%u in '%s' is not finite: %s. `ckptsafe rollback last-finite` goes back to before "
                "that",
@@ -217,7 +218,7 @@ static int commit_verdicts(struct judge *judge)
 int health_judge(struct history *history, const struct pace *pace)
 {
     struct judge judge = {history, .pace = pace};
-    int result = lines_update(history);
+    int result = experiments_update(history);
     for (uint32_t number = 1, count = history_count(history); result == 0 && number <= count;
          number++) {
         const struct version *version = history_kept(history, number);

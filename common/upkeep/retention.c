@@ -24,8 +24,9 @@ static void tally_live_lines(const struct history *history, struct line_tally *l
 {
     VEC_EACH (track, &history->tracks) {
         const struct entry *entry = track_now(*track);
-        if (entry && entry->line && entry->line < line_count && entry_is_checkpoint(entry))
-            lines[entry->line].live = true;
+        if (entry && entry->experiment && entry->experiment < line_count &&
+            entry_is_checkpoint(entry))
+            lines[entry->experiment].live = true;
     }
 }
 
@@ -39,7 +40,7 @@ static void protect(const struct history *history, struct standing *standings, u
  * versions are ranked among all. */
 static struct standing *rank_versions(struct history *history)
 {
-    if (lines_update(history) < 0)
+    if (experiments_update(history) < 0)
         return NULL;
     uint32_t count = history_count(history), line_count = history->experiments.count + 1;
     AUTO_FREE struct line_tally *lines = calloc(line_count, sizeof *lines);
@@ -51,25 +52,27 @@ static struct standing *rank_versions(struct history *history)
         const struct version *version = history_kept(history, number);
         if (!version)
             continue;
-        struct line_tally *line =
-            version->line < line_count && lines[version->line].live ? &lines[version->line] : lines;
+        struct line_tally *experiment =
+            version->experiment < line_count && lines[version->experiment].live
+                ? &lines[version->experiment]
+                : lines;
         bool usable = !version->incomplete && version->kind != VERSION_DELETE,
              finite = usable && version->finite == FINITE_YES;
-        standings[number].rank = line->count;
-        if (!line->count || (usable && !line->complete))
+        standings[number].rank = experiment->count;
+        if (!experiment->count || (usable && !experiment->complete))
             standings[number].worth = UNTOUCHABLE;
-        else if (finite && !line->finite_seen)
+        else if (finite && !experiment->finite_seen)
             standings[number].worth = LAST_FINITE;
-        else if (usable && line->complete == 1)
+        else if (usable && experiment->complete == 1)
             standings[number].worth = SECOND_NEWEST;
-        for (struct line_tally *tally = line; tally; tally = tally == lines ? NULL : lines)
+        for (struct line_tally *tally = experiment; tally; tally = tally == lines ? NULL : lines)
             *tally = (struct line_tally){tally->count + 1, tally->complete + usable, tally->live,
                                          tally->finite_seen || finite};
     }
     VEC_EACH (tag, &history->tags)
         protect(history, standings, tag->version);
-    VEC_EACH (breach, &history->breaches)
-        protect(history, standings, (*breach)->first - 1);
+    VEC_EACH (flagged, &history->flagged_groups)
+        protect(history, standings, (*flagged)->first - 1);
     VEC_EACH (version, &history->resting)
         protect(history, standings, (*version)->wanting ? (*version)->number - 1 : 0);
     protect(history, standings, history->intent.open ? history->intent.target : 0);

@@ -125,7 +125,7 @@ static int pack_loose(struct work *work)
                 work->upkeep->left_loose++;
                 continue;
             }
-            const struct entry *previous = line_previous_of_role(history, entry);
+            const struct entry *previous = experiment_previous_of_role(history, entry);
             struct pack_request request = {.hash = entry->hash,
                                            .name = path_base(entry->track->path),
                                            .has_previous = previous != NULL,

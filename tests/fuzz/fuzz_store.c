@@ -72,7 +72,7 @@ static void use(struct history *history)
     AUTO_BUF struct buf table = {0};
     CLEANUP(verification_free) struct verification verification = {0};
     struct upkeep upkeep = {.retention = {.keep = 1}};
-    lines_update(history);
+    experiments_update(history);
     table_of_versions(history, 0, false, &table);
     history_recover(history, &(struct recovery){0});
     roll_back(history, "v1");

@@ -44,16 +44,16 @@ int act_of_entry(struct history *history, const struct entry *entry, struct act 
                                                       : ACT_SAVED,
                         track->path,
                         track->naming,
-                        entry->deed.holds,
+                        entry->act_summary.holds,
                         .content = entry->type == ENTRY_FILE ? digest_of(entry->hash) : 0,
-                        .flags = entry->deed.flags,
+                        .flags = entry->act_summary.flags,
                         .fresh = !entry->previous || entry->previous->type == ENTRY_GONE,
                         .ranked = version->ranked,
-                        .process = entry->deed.process,
+                        .process = entry->act_summary.process,
                         .run = run_key(version->run),
                         .version = entry->version,
-                        .began = entry->deed.began,
-                        .ended = entry->deed.ended,
+                        .began = entry->act_summary.began,
+                        .ended = entry->act_summary.ended,
                         .source = (void *)entry};
     if (entry->type == ENTRY_SYMLINK) {
         act->holds.part = PART_POINTER;
@@ -131,9 +131,10 @@ int act_of_logged(struct history *history, struct logged *logged, struct arena *
     return 0;
 }
 
-struct deed deed_of(const struct act *act)
+struct act_summary act_summary_of(const struct act *act)
 {
-    return (struct deed){act->process, act->began, act->ended, act->flags & FLAGS_KEPT, act->holds};
+    return (struct act_summary){act->process, act->began, act->ended, act->flags & FLAGS_KEPT,
+                                act->holds};
 }
 
 static enum writer_state state_of(const struct log *log)

@@ -14,7 +14,7 @@ int acts_of_version(struct history *history, const struct version *version, acts
 int act_of_logged(struct history *history, struct logged *logged, struct arena *arena,
                   struct act *act);
 /* What a version keeps of an act. */
-struct deed deed_of(const struct act *act);
+struct act_summary act_summary_of(const struct act *act);
 struct run_writer writer_of(const struct log *log);
 /* Once what the numbered folders are has changed. */
 void acts_forget_names(struct history *history);

@@ -85,7 +85,7 @@ static int by_time(const void *left, const void *right)
 }
 
 /* A broken group shows no habit. Nor does one doubtful ending, though a second one does. */
-static int add_set(struct history *history, uint32_t last, const struct breach **forgiven,
+static int add_set(struct history *history, uint32_t last, const struct flagged_group **forgiven,
                    struct past *past)
 {
     size_t start = past->acts.count, kept = start;
@@ -94,10 +94,11 @@ static int add_set(struct history *history, uint32_t last, const struct breach *
         TRY(version && version->last == last ? acts_of_version(history, version, &past->acts) : 0);
     }
     for (size_t i = start; i < past->acts.count; i++) {
-        const struct breach *breach = ((const struct entry *)past->acts.items[i].source)->breach;
-        if (breach && breach->reason.judgement == JUDGED_DOUBTFUL && !*forgiven)
-            *forgiven = breach;
-        if (!breach || (breach->reason.judgement == JUDGED_DOUBTFUL && breach != *forgiven))
+        const struct flagged_group *flagged =
+            ((const struct entry *)past->acts.items[i].source)->flagged;
+        if (flagged && flagged->reason.judgement == JUDGED_DOUBTFUL && !*forgiven)
+            *forgiven = flagged;
+        if (!flagged || (flagged->reason.judgement == JUDGED_DOUBTFUL && flagged != *forgiven))
             past->acts.items[kept++] = past->acts.items[i];
     }
     past->acts.count = kept;
@@ -112,7 +113,7 @@ static int add_set(struct history *history, uint32_t last, const struct breach *
 static int assemble(struct asking *asking, struct past *past)
 {
     set_list *sets = asking->saved.count ? &asking->saved : &asking->found;
-    const struct breach *forgiven = NULL;
+    const struct flagged_group *forgiven = NULL;
     VEC_SORT(sets, newest_first);
     for (size_t i = 0; i < sets->count && past->count < PAST_SETS_MAX; i++)
         TRY(add_set(asking->history, sets->items[i], &forgiven, past));
@@ -147,7 +148,7 @@ int past_of_acts(struct history *history, const struct act *list, size_t count, 
     return assemble(&asking, past);
 }
 
-int past_of_line(struct history *history, uint32_t line, struct past *past)
+int past_of_experiment(struct history *history, uint32_t experiment, struct past *past)
 {
     CLEANUP(asking_free) struct asking asking = {.history = history};
     TRY(index_roles(history));
@@ -155,8 +156,8 @@ int past_of_line(struct history *history, uint32_t line, struct past *past)
     for (size_t i = history->tracks.count; i-- > 0 && asking.saved.count < 4 * PAST_SETS_MAX;) {
         const struct track *track = history->tracks.items[i];
         const char *role = track->naming.role.name;
-        if (!role || !track->entries.count || (*VEC_LAST(&track->entries))->line != line ||
-            map_get(&asked, role))
+        if (!role || !track->entries.count ||
+            (*VEC_LAST(&track->entries))->experiment != experiment || map_get(&asked, role))
             continue;
         TRY(map_put(&asked, role, history));
         TRY(ask_role(&asking, role));

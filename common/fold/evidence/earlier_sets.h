@@ -14,6 +14,6 @@ struct past {
 int past_of_acts(struct history *history, const struct act *list, size_t count, uint32_t ranks,
                  struct past *past);
 /* For all the roles of an experiment. */
-int past_of_line(struct history *history, uint32_t line, struct past *past);
+int past_of_experiment(struct history *history, uint32_t experiment, struct past *past);
 void past_free(struct past *past);
 #define AUTO_PAST CLEANUP(past_free)

@@ -25,11 +25,11 @@ static int add_reading(struct history *history, const struct entry *read, uint32
 static const struct entry *inferred_reading(const struct history *history,
                                             const struct version *version)
 {
-    for (uint32_t number = version->number - 1; version->recorded_line && version->run && number;
-         number--) {
+    for (uint32_t number = version->number - 1;
+         version->recorded_experiment && version->run && number; number--) {
         const struct version *before = history_version(history, number);
         if (!before || before->kind != VERSION_SAVE ||
-            before->recorded_line != version->recorded_line)
+            before->recorded_experiment != version->recorded_experiment)
             continue;
         VEC_EACH (entry, &before->changes)
             if (entry_is_checkpoint(*entry))
@@ -43,7 +43,7 @@ static int gather_saves(struct history *history, bool numbered_only, acts *list)
 {
     const struct reading *reading = history->readings.items,
                          *readings_end = reading + history->readings.count;
-    uint32_t lines_recorded = 0;
+    uint32_t experiments_recorded = 0;
     VEC_EACH (each, &history->versions) {
         const struct version *version = *each;
         if (!version || version->kind > VERSION_ADOPT)
@@ -52,9 +52,9 @@ static int gather_saves(struct history *history, bool numbered_only, acts *list)
             TRY(add_reading(history,
                             track_at(history_track(history, reading->path), version->number - 1),
                             version->number, list));
-        if (version->recorded_line <= lines_recorded && version->kind == VERSION_SAVE)
+        if (version->recorded_experiment <= experiments_recorded && version->kind == VERSION_SAVE)
             TRY(add_reading(history, inferred_reading(history, version), version->number, list));
-        lines_recorded = MAX(lines_recorded, version->recorded_line);
+        experiments_recorded = MAX(experiments_recorded, version->recorded_experiment);
         VEC_EACH (entry, &version->changes) {
             struct act act;
             if ((*entry)->type == ENTRY_GONE || (*entry)->type == ENTRY_FOLDER ||
@@ -90,7 +90,7 @@ static bool has_experiment_mark(const struct history *history, const acts *list)
     return false;
 }
 
-int lines_judge_numbering(struct history *history, const acts *more)
+int experiments_judge_numbering(struct history *history, const acts *more)
 {
     AUTO_VEC acts list = {0};
     TRY(gather_saves(history, true, &list));
@@ -110,31 +110,32 @@ static int place_version(struct history *history, struct version *version)
 {
     bool several = false;
     uint32_t of_the_rest = 0;
-    version->line = 0;
+    version->experiment = 0;
     VEC_EACH (each, &version->changes) {
         struct entry *entry = *each;
         struct act act;
         TRY(act_of_entry(history, entry, &act));
         const struct series *series = series_of(&history->experiments, &act);
-        entry->line = series ? series->experiment : UINT32_MAX;
+        entry->experiment = series ? series->experiment : UINT32_MAX;
         if (!series)
-            of_the_rest = of_the_rest || !entry->previous ? of_the_rest : entry->previous->line;
+            of_the_rest =
+                of_the_rest || !entry->previous ? of_the_rest : entry->previous->experiment;
         else if (act.kind != ACT_SAVED)
-            of_the_rest = entry->line ? entry->line : of_the_rest;
-        else if (!version->line)
-            version->line = entry->line;
+            of_the_rest = entry->experiment ? entry->experiment : of_the_rest;
+        else if (!version->experiment)
+            version->experiment = entry->experiment;
         else
-            several |= entry->line && entry->line != version->line;
+            several |= entry->experiment && entry->experiment != version->experiment;
     }
     const struct version *like =
         history_version(history, version->base ? version->base : version->source);
-    if (!version->line)
-        version->line = of_the_rest ? of_the_rest : like ? like->line : 0;
+    if (!version->experiment)
+        version->experiment = of_the_rest ? of_the_rest : like ? like->experiment : 0;
     if (several && version->kind == VERSION_ADOPT)
-        version->line = 0;
+        version->experiment = 0;
     VEC_EACH (entry, &version->changes)
-        if ((*entry)->line == UINT32_MAX)
-            (*entry)->line = version->line;
+        if ((*entry)->experiment == UINT32_MAX)
+            (*entry)->experiment = version->experiment;
     return 0;
 }
 
@@ -144,24 +145,24 @@ static int mark_followed(struct history *history)
     AUTO_FREE bool *seen = calloc(history->experiments.count + 1, sizeof *seen);
     if (!seen)
         return -ENOMEM;
-    uint32_t scope = history->scope ? line_of_folder(history, history->scope) : 0;
+    uint32_t scope = history->scope ? experiment_of_folder(history, history->scope) : 0;
     for (uint32_t number = history_count(history); number; number--) {
         struct version *version = history_version(history, number);
         if (!version)
             continue;
-        version->followed = TAKE(seen[version->line], true);
-        version->hidden = history->scope && version->line != scope;
+        version->followed = TAKE(seen[version->experiment], true);
+        version->hidden = history->scope && version->experiment != scope;
         seen[0] = true;
     }
     return 0;
 }
 
-int lines_update(struct history *history)
+int experiments_update(struct history *history)
 {
     if (history->derived == history_count(history))
         return 0;
     AUTO_VEC acts list = {0};
-    TRY(lines_judge_numbering(history, &list));
+    TRY(experiments_judge_numbering(history, &list));
     TRY(gather_saves(history, false, &list));
     experiments_free(&history->experiments);
     TRY(experiments_derive(list.items, list.count, &history->experiments));
@@ -172,46 +173,48 @@ int lines_update(struct history *history)
     return 0;
 }
 
-uint32_t line_owning(const struct history *history, const char *path)
+uint32_t experiment_owning(const struct history *history, const char *path)
 {
     const struct track *track = history_track(history, path);
-    return track && track->entries.count ? (*VEC_LAST(&track->entries))->line : 0;
+    return track && track->entries.count ? (*VEC_LAST(&track->entries))->experiment : 0;
 }
 
-uint32_t line_of_folder(const struct history *history, const char *folder)
+uint32_t experiment_of_folder(const struct history *history, const char *folder)
 {
     AUTO_FREE char *key = history->numbering ? str_format("%s/", folder) : NULL;
     const struct series *series = map_get(&history->experiments.by_key, key);
     return series && series->home ? series->experiment : 0;
 }
 
-uint32_t line_of_run(const struct history *history, const char *run)
+uint32_t experiment_of_run(const struct history *history, const char *run)
 {
     const struct version *version = map_get(&history->runs, run);
-    return version ? version->line : 0;
+    return version ? version->experiment : 0;
 }
 
-struct version *line_last_complete(const struct history *history, uint32_t line, uint32_t before)
+struct version *experiment_last_complete(const struct history *history, uint32_t experiment,
+                                         uint32_t before)
 {
     for (uint32_t number = MIN(before - 1, history_count(history)); number; number--) {
         struct version *version = history_version(history, number);
-        if (version && !version->incomplete && (version->line == line || version->line == 0))
+        if (version && !version->incomplete &&
+            (version->experiment == experiment || version->experiment == 0))
             return version;
     }
     return NULL;
 }
 
-uint32_t line_newest(const struct history *history, uint32_t line)
+uint32_t experiment_newest(const struct history *history, uint32_t experiment)
 {
     for (uint32_t number = history_count(history); number; number--) {
         const struct version *version = history_version(history, number);
-        if (version && (version->line == line || !version->line || !line))
+        if (version && (version->experiment == experiment || !version->experiment || !experiment))
             return number;
     }
     return 0;
 }
 
-const struct entry *line_previous_of_role(struct history *history, const struct entry *entry)
+const struct entry *experiment_previous_of_role(struct history *history, const struct entry *entry)
 {
     enum { VERSIONS_SEARCHED = 32 };
     if (entry->previous && entry->previous->type == ENTRY_FILE)

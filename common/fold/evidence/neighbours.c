@@ -236,17 +236,23 @@ static int add_versions(struct search *search, const struct neighbour *neighbour
         TRY(acts_of_version(history, version, &list));
         VEC_EACH (act, &list) {
             struct run_writer writer;
-            if (act->run == current || !((const struct entry *)act->source)->breach)
+            if (act->run == current || !((const struct entry *)act->source)->flagged)
                 TRY(add_act(search, *act, writer_in(neighbour, act->process, &writer),
                             (struct provenance){neighbour, number, NULL}));
         }
     }
     VEC_EACH (failure, &history->failures) {
-        const struct deed *deed = &failure->deed;
-        struct act act = {ACT_FAILED,     failure->path,        {.role.name = ""},
-                          NO_HOLDING,     .flags = deed->flags, .process = deed->process,
-                          .run = current, .began = deed->began, .ended = deed->ended};
-        if (run_key(failure->run) == current && deed->ended <= search->until)
+        const struct act_summary *act_summary = &failure->act_summary;
+        struct act act = {ACT_FAILED,
+                          failure->path,
+                          {.role.name = ""},
+                          NO_HOLDING,
+                          .flags = act_summary->flags,
+                          .process = act_summary->process,
+                          .run = current,
+                          .began = act_summary->began,
+                          .ended = act_summary->ended};
+        if (run_key(failure->run) == current && act_summary->ended <= search->until)
             TRY(add_act(search, act, NULL, (struct provenance){neighbour, 0, NULL}));
     }
     return 0;

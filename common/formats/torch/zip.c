@@ -4,7 +4,7 @@
 #include "formats/torch/storages.h"
 #include "formats/zip/archive.h"
 
-struct survey {
+struct directory_scan {
     struct check *check;
     VEC(uint32_t) storages; /* the top half of each torch_key() */
     struct span pickle;
@@ -26,37 +26,37 @@ static bool is_bookkeeping(const char *path)
            str_starts(path, "extra/") || str_starts(path, "constants/");
 }
 
-static int add_storage(struct survey *survey, const struct zip *zip,
+static int add_storage(struct directory_scan *scanned, const struct zip *zip,
                        const struct zip_member *member, const char *key)
 {
     struct span data;
     int result = zip_member_data(zip, member, &data);
     if (result < 0)
         return result == -ENODATA ? 0 : result;
-    if (survey->storages.count >= LIMIT_TENSORS)
+    if (scanned->storages.count >= LIMIT_TENSORS)
         return -E2BIG;
-    return VEC_PUSH(&survey->storages, (uint32_t)(torch_key(key) >> 32));
+    return VEC_PUSH(&scanned->storages, (uint32_t)(torch_key(key) >> 32));
 }
 
 static int survey_member(void *context, const struct zip *zip, const struct zip_member *member)
 {
-    struct survey *survey = context;
+    struct directory_scan *scanned = context;
     const char *path = member_path(member);
     if (str_equal(path, "data.pkl")) {
-        int result = zip_is_stored(member) ? zip_member_data(zip, member, &survey->pickle) : 0;
-        survey->has_pickle = result == 0;
+        int result = zip_is_stored(member) ? zip_member_data(zip, member, &scanned->pickle) : 0;
+        scanned->has_pickle = result == 0;
         return result == -ENODATA ? 0 : result;
     }
     if (str_starts(path, "data/") && !strchr(path + strlen("data/"), '/'))
-        return add_storage(survey, zip, member, path + strlen("data/"));
+        return add_storage(scanned, zip, member, path + strlen("data/"));
     if (str_equal(path, "version") || str_equal(path, ".data/version"))
-        survey->has_version = true;
+        scanned->has_version = true;
     else if (str_starts(path, "code/"))
-        survey->has_code = true;
+        scanned->has_code = true;
     else if (str_equal(path, "constants.pkl"))
-        survey->has_constants = true;
+        scanned->has_constants = true;
     else if (!is_bookkeeping(path))
-        survey->has_foreign = true;
+        scanned->has_foreign = true;
     return 0;
 }
 
@@ -69,49 +69,49 @@ static int compare_keys(const void *a, const void *b)
 static int require_storage(void *context, uint64_t key, size_t element_size)
 {
     (void)element_size;
-    struct survey *survey = context;
+    struct directory_scan *scanned = context;
     uint32_t wanted = (uint32_t)(key >> 32);
-    if (survey->storages.count && bsearch(&wanted, survey->storages.items, survey->storages.count,
-                                          sizeof wanted, compare_keys))
+    if (scanned->storages.count && bsearch(&wanted, scanned->storages.items,
+                                           scanned->storages.count, sizeof wanted, compare_keys))
         return 0;
-    return incomplete(survey->check, "it lacks the data of a tensor that it names");
+    return incomplete(scanned->check, "it lacks the data of a tensor that it names");
 }
 
-static int check_pickle(struct survey *survey)
+static int check_pickle(struct directory_scan *scanned)
 {
     struct cursor cursor;
-    cursor_open(&cursor, survey->pickle);
+    cursor_open(&cursor, scanned->pickle);
     struct pickle_reader reader = {.cursor = &cursor};
-    VEC_SORT(&survey->storages, compare_keys);
-    int result = torch_storage_scan(&reader, require_storage, survey);
+    VEC_SORT(&scanned->storages, compare_keys);
+    int result = torch_storage_scan(&reader, require_storage, scanned);
     if (cursor.error == -ENODATA)
-        return incomplete(survey->check, "its data.pkl stops before its end");
+        return incomplete(scanned->check, "its data.pkl stops before its end");
     return result;
 }
 
-static int judge(struct survey *survey)
+static int judge(struct directory_scan *scanned)
 {
-    struct check *check = survey->check;
+    struct check *check = scanned->check;
     /* The first member's padding, or else the names, must show that torch wrote this. */
-    if (!str_equal(check->format, "torch-zip") && !(survey->has_version && survey->has_pickle))
+    if (!str_equal(check->format, "torch-zip") && !(scanned->has_version && scanned->has_pickle))
         return 1;
-    check->format = survey->has_code ? "torchscript" : "torch-zip";
-    if (!survey->has_pickle)
-        return survey->has_foreign ? -EBADMSG : incomplete(check, "it has no data.pkl");
-    if (!survey->has_version)
+    check->format = scanned->has_code ? "torchscript" : "torch-zip";
+    if (!scanned->has_pickle)
+        return scanned->has_foreign ? -EBADMSG : incomplete(check, "it has no data.pkl");
+    if (!scanned->has_version)
         return -EBADMSG;
-    if (survey->has_code && !survey->has_constants && !survey->has_foreign)
+    if (scanned->has_code && !scanned->has_constants && !scanned->has_foreign)
         return incomplete(check, "it has code but no constants.pkl");
-    return survey->pickle.source ? check_pickle(survey) : -EBADMSG;
+    return scanned->pickle.source ? check_pickle(scanned) : -EBADMSG;
 }
 
 int torch_zip_check(const struct zip *zip, struct check *check)
 {
-    struct survey survey = {.check = check};
-    int result = zip_each(zip, survey_member, &survey);
+    struct directory_scan scanned = {.check = check};
+    int result = zip_each(zip, survey_member, &scanned);
     if (result == 0)
-        result = judge(&survey);
-    VEC_FREE(&survey.storages);
+        result = judge(&scanned);
+    VEC_FREE(&scanned.storages);
     return result;
 }
 

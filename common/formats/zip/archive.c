@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-struct survey {
+struct directory_scan {
     struct check *check;
     const char *file_name;
     size_t archives, members, arrays;
@@ -71,37 +71,37 @@ static int check_keras_weights(const struct zip *zip, const struct zip_member *m
 
 static int survey_member(void *context, const struct zip *zip, const struct zip_member *member)
 {
-    struct survey *survey = context;
-    survey->members++;
-    survey->arrays += str_ends(member->name, ".npy");
-    survey->keras_metadata |= str_equal(member->name, "metadata.json");
-    survey->keras_config |= str_equal(member->name, "config.json");
+    struct directory_scan *scanned = context;
+    scanned->members++;
+    scanned->arrays += str_ends(member->name, ".npy");
+    scanned->keras_metadata |= str_equal(member->name, "metadata.json");
+    scanned->keras_config |= str_equal(member->name, "config.json");
     if (str_starts(member->name, "model.weights.") || str_starts(member->name, "variables.")) {
         int result = check_keras_weights(zip, member);
-        survey->keras_weights |= result == 0;
+        scanned->keras_weights |= result == 0;
         return result == -ENODATA ? 0 : result;
     }
-    return npz_check_member(zip, member, survey->check);
+    return npz_check_member(zip, member, scanned->check);
 }
 
 static int check_archive(void *context, const struct zip *zip)
 {
-    struct survey *survey = context;
-    struct check *check = survey->check;
-    survey->archives++;
+    struct directory_scan *scanned = context;
+    struct check *check = scanned->check;
+    scanned->archives++;
     int result = torch_zip_check(zip, check);
     if (result <= 0)
         return result;
 
-    TRY(zip_each(zip, survey_member, survey));
-    if (!survey->members)
+    TRY(zip_each(zip, survey_member, scanned));
+    if (!scanned->members)
         return doubtful(check);
-    bool named_keras = survey->file_name && str_ends(survey->file_name, ".keras");
-    if (survey->keras_metadata && (named_keras || str_equal(check->format, "keras"))) {
+    bool named_keras = scanned->file_name && str_ends(scanned->file_name, ".keras");
+    if (scanned->keras_metadata && (named_keras || str_equal(check->format, "keras"))) {
         check->format = "keras";
-        if (!survey->keras_config || !survey->keras_weights)
+        if (!scanned->keras_config || !scanned->keras_weights)
             return incomplete(check, "it lacks the model's configuration or weights");
-    } else if (survey->arrays == survey->members) {
+    } else if (scanned->arrays == scanned->members) {
         check->format = "npz";
     }
     return 0;
@@ -109,15 +109,15 @@ static int check_archive(void *context, const struct zip *zip)
 
 int archive_check(struct span file, const char *name, struct check *check)
 {
-    struct survey survey = {.check = check, .file_name = name};
-    int result = archive_each(file, check_archive, &survey);
+    struct directory_scan scanned = {.check = check, .file_name = name};
+    int result = archive_each(file, check_archive, &scanned);
     if (str_equal(check->format, "torch-zip") &&
-        (survey.archives > 1 || (name && str_ends(name, ".distcp"))))
+        (scanned.archives > 1 || (name && str_ends(name, ".distcp"))))
         check->format = "torch-dcp";
     if (result == -ENODATA && !check->reason)
         return incomplete(check, "its zip directory is missing");
     /* An end was found, but not this file's. */
-    return result == -EBADMSG && !survey.archives ? doubtful(check) : result;
+    return result == -EBADMSG && !scanned.archives ? doubtful(check) : result;
 }
 
 typedef VEC(struct zip) archives;

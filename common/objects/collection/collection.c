@@ -74,15 +74,15 @@ static int sort_packs(struct sweep *sweep, places stages[STAGES])
     AUTO_VEC places packs = {0};
     TRY(catalog_packs(catalog, false, &packs));
     VEC_EACH (pack, &packs) {
-        struct survey survey;
-        int result = pack_survey(&sweep->sieve, pack, &survey);
-        sweep->bases_left |= result == 0 && survey.holds_bases;
-        if (result == 0 && survey.empty)
+        struct directory_scan scanned;
+        int result = pack_survey(&sweep->sieve, pack, &scanned);
+        sweep->bases_left |= result == 0 && scanned.holds_bases;
+        if (result == 0 && scanned.empty)
             result = pack_remove(catalog, pack, sweep->sieve.pace);
-        else if (result == 0 && (survey.changed || survey.rebases))
-            TRY(VEC_PUSH(&stages[survey.rebases       ? STAGE_REBASE
-                                 : survey.holds_bases ? STAGE_BASES
-                                                      : STAGE_TRIM],
+        else if (result == 0 && (scanned.changed || scanned.rebases))
+            TRY(VEC_PUSH(&stages[scanned.rebases       ? STAGE_REBASE
+                                 : scanned.holds_bases ? STAGE_BASES
+                                                       : STAGE_TRIM],
                          *pack));
         TRY(carry_on(sweep, result));
     }

@@ -43,20 +43,20 @@ int pack_check(struct catalog *catalog, const struct place *pack, const struct p
     return fd < 0 ? fd : pack_check_file(fd, pack, &parts, pace);
 }
 
-int pack_survey(const struct sieve *sieve, const struct place *pack, struct survey *survey)
+int pack_survey(const struct sieve *sieve, const struct place *pack, struct directory_scan *scanned)
 {
     CLEANUP(opened_close) struct opened opened;
     TRY(open_pack(&sieve->objects->catalog, pack, &opened));
     if (opened.damaged && pack->form == PACK_LISTED && !sieve->drop_damaged)
         return -EBADMSG;
-    *survey = (struct survey){.empty = true};
+    *scanned = (struct directory_scan){.empty = true};
     VEC_EACH (part, &opened.parts) {
         CLEANUP(part_plan_free) struct part_plan plan;
         TRY(plan_part(sieve, opened.fd, &opened.readers, part, &plan));
-        survey->empty &= part_plan_is_empty(&plan);
-        survey->changed |= plan.changed;
-        survey->rebases |= plan.rebases;
-        survey->holds_bases |= plan.holds_bases;
+        scanned->empty &= part_plan_is_empty(&plan);
+        scanned->changed |= plan.changed;
+        scanned->rebases |= plan.rebases;
+        scanned->holds_bases |= plan.holds_bases;
     }
     return pace_step(sieve->pace, 0);
 }

@@ -5,11 +5,12 @@
 #include "objects/collection/rewrite_plan.h"
 
 /* What rewriting a pack would do. */
-struct survey {
+struct directory_scan {
     bool empty, changed, rebases, holds_bases;
 };
 
-int pack_survey(const struct sieve *sieve, const struct place *pack, struct survey *survey);
+int pack_survey(const struct sieve *sieve, const struct place *pack,
+                struct directory_scan *scanned);
 /* The packs have the same readers, and the newest is last. Returns how many chunks got a new base
  * or none. */
 int packs_rewrite(const struct sieve *sieve, const struct place *packs, size_t count);

@@ -36,7 +36,7 @@ static void stage_next(struct history *history, double epoch)
     snprintf(rotated, sizeof rotated, "m-%u.pt", number - 2);
     struct change list[] = {{saved, {.type = ENTRY_FILE, .hash = hash_bytes(saved, strlen(saved))}},
                             {rotated, {0}}};
-    struct version version = {.line = 1, .progress = {epoch, NAN, NAN, ""}};
+    struct version version = {.experiment = 1, .progress = {epoch, NAN, NAN, ""}};
     cr_assert_eq(stage_version(history, &version, &(changes){list, number > 2 ? 2 : 1, 0}, false),
                  0);
 }
