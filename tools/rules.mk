@@ -27,16 +27,16 @@ SHELL_FILES = $(shell grep -lE '^\#!.*\b(ba)?sh$$' $(call sources,! -name '*.py*
 
 lint:
 	@tools/need-packages $(BUILD_PACKAGES) libcriterion-dev clang-format clang-tidy shellcheck
-	+@$(SUBMAKE) -k lint-layers lint-format lint-python lint-shell lint-warnings lint-tidy
+	+@$(SUBMAKE) -k lint-format lint-python lint-shell lint-warnings lint-tidy
 
 lint-warnings:
-	@$(MAKE) -s BUILD=$(BUILD)/lint WERROR=-Werror all $(BUILD)/lint/unit-tests
+	@$(MAKE) -s BUILD=$(BUILD)/lint WERROR=-Werror all $(BUILD)/lint/unit-tests lint-layers
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES) $(H_FILES)
 
-lint-layers:
-	@tools/check-layers
+lint-layers: $(call objects_in,common preload cli fusefs)
+	@tools/check_layers.py --layers '$(LAYERS)' --shim-layers '$(SHIM_LAYERS)' --root $(BUILD)/obj $^
 
 lint-shell:
 	@shellcheck $(SHELL_FILES)
