@@ -6,12 +6,14 @@ only the first folders of the core. No modules may use each other in a circle.
 """
 
 import argparse
+import ctypes
 import graphlib
 import subprocess
 import sys
 from pathlib import Path
 
 SHIM = "preload"
+LIBC = ctypes.CDLL("libc.so.6")
 
 # For each module, the modules that it uses, each with one symbol that shows it.
 Uses = dict[str, dict[str, str]]
@@ -20,7 +22,7 @@ Uses = dict[str, dict[str, str]]
 def read_symbols(path: Path) -> tuple[set[str], set[str]]:
     """What the object defines for other modules, and what it needs.
 
-    An exported definition does not count. It is a wrapper, and whoever calls that name means libc.
+    The shim defines many of libc's names. Those do not count: whoever calls one means libc.
     """
     listing = subprocess.check_output(["readelf", "--syms", "--wide", path], text=True)
     defined, needed = set(), set()
@@ -28,7 +30,7 @@ def read_symbols(path: Path) -> tuple[set[str], set[str]]:
         if len(fields) >= 8 and fields[4] in ("GLOBAL", "WEAK"):
             if fields[-2] == "UND":
                 needed.add(fields[-1])
-            elif fields[5] == "HIDDEN":
+            elif fields[5] == "HIDDEN" and not hasattr(LIBC, fields[-1]):
                 defined.add(fields[-1])
     return defined, needed
 
@@ -39,7 +41,9 @@ def folder_of(module: str) -> str:
 
 
 def find_uses(root: Path, objects: list[Path]) -> Uses:
-    symbols = {str(path.relative_to(root).with_suffix(".c")): read_symbols(path) for path in objects}
+    symbols = {
+        str(path.relative_to(root).with_suffix(".c")): read_symbols(path) for path in objects
+    }
     owners: dict[str, list[str]] = {}
     for module, (defined, _) in symbols.items():
         for symbol in defined:
