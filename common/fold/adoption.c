@@ -18,31 +18,6 @@ struct adoption {
     struct map decided; /* paths that the logs speak for */
 };
 
-static int64_t order_of(const struct event *event)
-{
-    /* The two halves of a rename end in the opposite order. */
-    return (event->flags & EVENT_MOVED) || event->state == EVENT_OPEN ||
-                   (event->state == EVENT_FAILED && (event->flags & EVENT_SETTLED))
-               ? event->began
-               : event->ended;
-}
-
-static int compare_events(const void *left, const void *right)
-{
-    const struct logged *a = *(struct logged *const *)left, *b = *(struct logged *const *)right;
-    if (order_of(&a->event) != order_of(&b->event))
-        return order_of(&a->event) < order_of(&b->event) ? -1 : 1;
-    return a->log != b->log ? strcmp(a->log->id, b->log->id) : (a > b) - (a < b);
-}
-
-int logged_in_order(struct logs *logs, logged_list *list)
-{
-    EACH_LOGGED (logged, logs)
-        TRY(VEC_PUSH(list, logged));
-    VEC_SORT(list, compare_events);
-    return 0;
-}
-
 /* Whether a file with this stamp is one that a protected writer saved, or history has seen. */
 static bool is_explained(const struct adoption *adoption, const struct track *track,
                          const struct stamp *stamp, const struct event *asker)
@@ -63,7 +38,7 @@ static bool is_explained(const struct adoption *adoption, const struct track *tr
     return false;
 }
 
-static int add(struct adoption *adoption, const char *path, const struct entry *entry)
+static int add_found(struct adoption *adoption, const char *path, const struct entry *entry)
 {
     return VEC_PUSH(&adoption->found, (struct change){path, *entry});
 }
@@ -93,8 +68,8 @@ static int adopt_held(struct adoption *adoption, const struct logged *logged, st
     if (only_restamped(adoption, event->path, entry, &result))
         return result;
     struct entry as_held = {.hash = entry->hash, .stamp = stamp_of(&status)};
-    TRY(history_keep_file(adoption->history, fd, held, tag.text, "", &as_held));
-    return add(adoption, event->path, entry);
+    TRY(live_keep_open_file(adoption->history, fd, held, tag.text, "", &as_held));
+    return add_found(adoption, event->path, entry);
 }
 
 static int adopt_predecessor(struct adoption *adoption, const struct logged *logged)
@@ -110,7 +85,8 @@ static int adopt_predecessor(struct adoption *adoption, const struct logged *log
         bool vanished = known && known->type != ENTRY_FOLDER &&
                         history_version(adoption->history, known->version)->time <
                             MIN(event->began, event->time);
-        return vanished ? add(adoption, event->path, &(struct entry){.minor = known->minor}) : 0;
+        return vanished ? add_found(adoption, event->path, &(struct entry){.minor = known->minor})
+                        : 0;
     }
     if (!(event->flags & (EVENT_HELD | EVENT_COPIED)) ||
         is_explained(adoption, track, &event->before, event))
@@ -120,7 +96,7 @@ static int adopt_predecessor(struct adoption *adoption, const struct logged *log
         return adopt_held(adoption, logged, &entry);
     return only_restamped(adoption, event->path, &entry, &result)
                ? result
-               : add(adoption, event->path, &entry);
+               : add_found(adoption, event->path, &entry);
 }
 
 static int adopt_predecessors(struct adoption *adoption, const logged_list *events)
@@ -175,7 +151,9 @@ static int adopt_live(struct adoption *adoption, const char *path)
     const struct entry *known = track_now(track);
     AUTO_FREE char *whole = path_join(history->store.dir_path, path);
     struct stamp stamp;
-    TRY(whole ? live_stamp(history, path, &stamp) : -ENOMEM);
+    if (!whole)
+        return -ENOMEM;
+    TRY(live_stamp(history, path, &stamp));
     if (map_get(&adoption->decided, path) || (!known && in_folder_at_work(adoption, path)) ||
         (!known && !stamp.mode) ||
         (!adoption->thorough && known && backlog_find(&history->store, path, &stamp, NULL)) ||
@@ -196,7 +174,7 @@ static int adopt_live(struct adoption *adoption, const char *path)
         return result;
     TRY(live_keep(history, path, &entry));
     adoption->incomplete |= cut;
-    return add(adoption, path, &entry);
+    return add_found(adoption, path, &entry);
 }
 
 /* The files of a renamed folder get their names before they are logged. */
@@ -209,7 +187,7 @@ static bool folder_is_arriving(const struct logs *logs)
     return false;
 }
 
-static int adopt_surveyed(struct adoption *adoption, const struct directory_scan *scanned)
+static int adopt_scanned(struct adoption *adoption, const struct directory_scan *scanned)
 {
     VEC_EACH (path, &scanned->paths) {
         int result = adopt_live(adoption, *path);
@@ -218,7 +196,8 @@ static int adopt_surveyed(struct adoption *adoption, const struct directory_scan
         if (passing && result != -ENOENT && (adoption->thorough || result == -ENOSPC))
             notice(NOTICE_WARNING, "history cannot take in '%s': %s", *path,
                    result == -ESTALE ? "it is being written" : strerror(-result));
-        TRY(passing ? 0 : result);
+        if (!passing)
+            TRY(result);
     }
     return 0;
 }
@@ -245,13 +224,13 @@ static int stage_adoption(struct adoption *adoption, const logged_list *events)
     return stage_version(adoption->history, &version, &adoption->found, false);
 }
 
-int adopt(struct history *history, const struct logs *logs, const logged_list *events,
-          const struct directory_scan *scanned, bool thorough)
+int adopt_unknown_files(struct history *history, const struct logs *logs, const logged_list *events,
+                        const struct directory_scan *scanned, bool thorough)
 {
     struct adoption adoption = {history, logs, .thorough = thorough};
     int result = adopt_predecessors(&adoption, events);
     if (result == 0 && scanned && !folder_is_arriving(logs))
-        result = adopt_surveyed(&adoption, scanned);
+        result = adopt_scanned(&adoption, scanned);
     if (result == 0)
         result = stage_adoption(&adoption, events);
     VEC_FREE(&adoption.found);

@@ -1,21 +1,386 @@
 #include "fold/dead_writers.h"
 
 #include "fold/live_files.h"
-#include "ledger/record_reading.h"
+#include "ledger/record_writing.h"
 #include "save/commit.h"
 #include "save/failed_saves.h"
 #include "save/small_changes.h"
-#include "sys/notice.h"
 #include "sys/path.h"
 
-struct inquest {
+/* One event, and what is known so far of what it left on disk. */
+struct traces {
     struct history *history;
     struct logs *logs;
     struct logged *logged;
     struct event *event;
+    bool overtaken;
+    bool was_staged; /* its staged file was still there */
     struct stamp live;
-    bool overtaken; /* a later event has changed its path, so the live file says nothing of it */
+    bool live_is_read;
+    struct entry live_entry;
+    int error; /* the first that a condition has met */
 };
+
+/* The live file with its hash. That costs a read, so it is done only when a condition asks. */
+static const struct entry *live_entry(struct traces *traces)
+{
+    if (!TAKE(traces->live_is_read, true))
+        traces->error = live_read(traces->history, traces->event->path, &traces->live_entry);
+    return &traces->live_entry;
+}
+
+static bool live_has_hash(struct traces *traces, struct hash hash)
+{
+    return live_entry(traces)->type == ENTRY_FILE && hash_equal(live_entry(traces)->hash, hash);
+}
+
+/* The conditions of the tables. */
+
+static bool is_intent(struct traces *traces)
+{
+    return traces->event->state == EVENT_INTENT;
+}
+
+static bool is_done(struct traces *traces)
+{
+    return traces->event->state == EVENT_DONE;
+}
+
+static bool is_not_done(struct traces *traces)
+{
+    return !is_done(traces);
+}
+
+static bool host_went_down(struct traces *traces)
+{
+    return traces->logged->log->process.host.boot != host_self().boot;
+}
+
+static bool copy_is_sound(struct traces *traces)
+{
+    const struct event *event = traces->event;
+    return (event->flags & EVENT_HASHED) &&
+           objects_verify(traces->history->objects, event->hash, NULL) == 0;
+}
+
+static bool name_has_changed(struct traces *traces)
+{
+    if (traces->overtaken)
+        return true;
+    if (traces->event->kind == EVENT_DELETE)
+        return !traces->live.mode;
+    return traces->live.mode && !stamp_unchanged(&traces->live, &traces->event->before);
+}
+
+/* Whether the live file is still the one that the event found. A power cut can keep bytes that were
+ * written in place, and lose the mtime that tells of them. */
+static bool is_untouched(struct traces *traces)
+{
+    const struct event *event = traces->event;
+    if (!stamp_unchanged(&traces->live, &event->before))
+        return false;
+    if (event->flags & EVENT_COPIED)
+        return hash_equal(live_entry(traces)->hash, event->before_hash);
+    if ((event->flags & EVENT_HASHED) && stamp_is_ambiguous(&traces->live))
+        return !hash_equal(live_entry(traces)->hash, event->hash);
+    return true;
+}
+
+static bool was_renamed(struct traces *traces)
+{
+    bool replaced = traces->overtaken || (traces->live.mode && !is_untouched(traces));
+    return replaced && is_intent(traces) && !traces->was_staged;
+}
+
+static bool live_is_synced_save(struct traces *traces)
+{
+    return !(traces->event->flags & EVENT_BACKGROUND) &&
+           stamp_unchanged(&traces->live, &traces->event->after);
+}
+
+static bool came_with_folder(struct traces *traces)
+{
+    return traces->event->flags & EVENT_WHOLE;
+}
+
+/* Only the inode says where the file went. If it is found, the event takes its name. */
+static bool takes_name_by_inode(struct traces *traces)
+{
+    struct event *event = traces->event;
+    AUTO_STRINGS strings names = {0};
+    AUTO_CLOSE int folder = path_open_folder(traces->history->store.dir, event->path, false);
+    if (folder < 0 || (traces->error = dir_list_at(folder, ".", &names)) < 0)
+        return false;
+    VEC_EACH (name, &names) {
+        struct stamp stamp;
+        if (name_classify(*name) <= NAME_TEMP || stamp_at(folder, *name, &stamp) < 0 ||
+            !stamp_unchanged(&stamp, &event->after))
+            continue;
+        char *path =
+            str_format("%.*s%s", (int)(path_base(event->path) - event->path), event->path, *name);
+        if ((traces->error = arena_adopt(&traces->logs->arena, path)) < 0)
+            return false;
+        event->path = path;
+        event->flags &= ~EVENT_UNNAMED;
+        return true;
+    }
+    return false;
+}
+
+/* A note of small changes shows that the program which took the descriptor was protected too. */
+static bool left_no_trace(struct traces *traces)
+{
+    const struct event *event = traces->event;
+    return traces->overtaken ||
+           (event->state == EVENT_LEFT &&
+            backlog_find(&traces->history->store, event->path, &traces->live, NULL)) ||
+           is_untouched(traces);
+}
+
+static bool live_is_as_announced(struct traces *traces)
+{
+    return traces->event->flags & EVENT_HASHED ? live_has_hash(traces, traces->event->hash)
+                                               : live_entry(traces)->type == ENTRY_FILE;
+}
+
+static bool is_never_undone(struct traces *traces)
+{
+    return traces->event->flags & (EVENT_APPENDED | EVENT_SYNCED);
+}
+
+/* Whoever went on with it may have been copying a file that is cut itself. */
+static bool was_left_over_no_good_file(struct traces *traces)
+{
+    const struct event *event = traces->event;
+    bool had_good_file =
+        (event->flags & EVENT_BLIND) || (event->before.mode && !(event->flags & EVENT_OVER_CUT));
+    return event->state == EVENT_LEFT && !had_good_file;
+}
+
+/* To go back past small changes that history has skipped takes more than a doubt. */
+static bool was_open_over_a_copy(struct traces *traces)
+{
+    const struct event *event = traces->event;
+    return event->state != EVENT_LEFT &&
+           (traces->live.inode != event->before.inode || (event->flags & EVENT_COPIED));
+}
+
+static bool is_proven_broken(struct traces *traces)
+{
+    const struct event *event = traces->event;
+    const char *name = path_base(event->path);
+    AUTO_CLOSE int fd = live_open(traces->history, event->path, NULL);
+    struct check check = commit_check(fd, name);
+    if (check.doubtful || (check.verdict == VERDICT_INCOMPLETE && !check.left_open))
+        return true;
+    /* New bytes that stop short of the end of the old ones look whole. */
+    if (event->flags & EVENT_REWRITING)
+        return traces->live.size == event->before.size || !file_proves_whole(fd, name);
+    return check.presized && traces->live.inode != event->before.inode && file_has_holes(fd);
+}
+
+static bool needs_no_audit(struct traces *traces)
+{
+    return traces->overtaken || (traces->event->flags & (EVENT_SPOILED | EVENT_APPENDED));
+}
+
+/* The hash of the path's last save that is done, in this log up to the event or else in history. */
+static const struct hash *last_done_hash(const struct traces *traces)
+{
+    const char *path = traces->event->path;
+    const struct entry *recorded = track_now(history_track(traces->history, path));
+    const struct hash *hash = recorded && recorded->type == ENTRY_FILE ? &recorded->hash : NULL;
+    VEC_EACH (earlier, &traces->logged->log->events)
+        if (earlier <= traces->logged && earlier->event.kind == EVENT_SAVE &&
+            earlier->event.state == EVENT_DONE && str_equal(earlier->event.path, path))
+            hash = &earlier->event.hash;
+    return hash;
+}
+
+static bool live_is_last_done(struct traces *traces)
+{
+    const struct hash *hash = last_done_hash(traces);
+    return live_entry(traces)->type == ENTRY_FILE && hash && live_has_hash(traces, *hash);
+}
+
+static bool live_has_its_hash(struct traces *traces)
+{
+    return (traces->event->flags & EVENT_HASHED) && live_has_hash(traces, traces->event->hash);
+}
+
+static bool live_is_later_work(struct traces *traces)
+{
+    const struct event *event = traces->event;
+    AUTO_CLOSE int fd = live_open(traces->history, event->path, NULL);
+    return fd >= 0 && live_entry(traces)->stamp.mtime > event->time &&
+           file_proves_whole(fd, path_base(event->path));
+}
+
+static bool live_is_what_it_found(struct traces *traces)
+{
+    return stamp_unchanged(&live_entry(traces)->stamp, &traces->event->before) &&
+           (!last_done_hash(traces) || (traces->event->flags & EVENT_HELD));
+}
+
+static bool was_deleted_after_exit(struct traces *traces)
+{
+    return live_entry(traces)->type == ENTRY_GONE && traces->logged->log->exited;
+}
+
+/* The tables of dead_writers.h. A row fits if all its conditions hold, and the last has none. */
+
+enum outcome { AS_IT_IS, DONE, LIVE, CANCELLED, FAILED, SPOILED };
+
+struct row {
+    bool (*conditions[3])(struct traces *traces);
+    enum outcome outcome;
+};
+
+static const struct row NAME_CHANGE[] = {
+    /* N1 */ {{name_has_changed}, DONE},
+    /* N2 */ {{NULL}, CANCELLED},
+};
+
+static const struct row STAGED_SAVE[] = {
+    /* S1 */ {{was_renamed, copy_is_sound}, DONE},
+    /* S2 */ {{was_renamed, live_is_synced_save}, LIVE},
+    /* S3 */ {{came_with_folder}, CANCELLED},
+    /* S4 */ {{NULL}, FAILED},
+};
+
+static const struct row TEMP_FILE[] = {
+    /* T1 */ {{takes_name_by_inode}, DONE},
+    /* T2 */ {{NULL}, CANCELLED},
+};
+
+static const struct row SAVE_IN_PLACE[] = {
+    /* P1 */ {{is_intent, left_no_trace, copy_is_sound}, DONE},
+    /* P2 */ {{left_no_trace}, CANCELLED},
+    /* P3 */ {{is_intent, live_is_as_announced}, LIVE},
+    /* P4 */ {{is_never_undone}, LIVE},
+    /* P5 */ {{was_left_over_no_good_file}, LIVE},
+    /* P6 */ {{was_open_over_a_copy, host_went_down}, SPOILED},
+    /* P7 */ {{is_proven_broken}, SPOILED},
+    /* P8 */ {{NULL}, LIVE},
+};
+
+static const struct row BACKGROUND_SAVE[] = {
+    /* B1 */ {{needs_no_audit}, AS_IT_IS},
+    /* B2 */ {{live_is_last_done}, AS_IT_IS},
+    /* B3 */ {{live_has_its_hash}, LIVE},
+    /* B4 */ {{is_not_done, live_is_later_work}, LIVE},
+    /* B5 */ {{is_done, live_is_later_work}, AS_IT_IS},
+    /* B6 */ {{is_not_done, live_is_what_it_found}, AS_IT_IS},
+    /* B7 */ {{was_deleted_after_exit}, AS_IT_IS},
+    /* B8 */ {{NULL}, SPOILED},
+};
+
+static bool row_fits(const struct row *row, struct traces *traces)
+{
+    for (size_t i = 0; i < COUNT_OF(row->conditions) && row->conditions[i]; i++)
+        if (!row->conditions[i](traces) || traces->error)
+            return false;
+    return true;
+}
+
+static int take_live(struct traces *traces)
+{
+    struct event *event = traces->event;
+    struct entry entry = {.minor = event->flags & EVENT_MINOR};
+    TRY(live_capture(traces->history, event->path, &entry));
+    event->state = entry.type == ENTRY_FILE ? EVENT_DONE : EVENT_CANCELLED;
+    event->hash = entry.hash;
+    event->after = entry.stamp;
+    event->flags |= EVENT_HASHED;
+    /* The outcome is about to be logged, and must not outlast the copy. */
+    return entry.type == ENTRY_FILE ? dir_sync_at(traces->history->store.root, FOLDER_LOOSE) : 0;
+}
+
+static int follow_table(const struct row *row, struct traces *traces)
+{
+    static const enum event_state STATES[] = {[DONE] = EVENT_DONE,
+                                              [CANCELLED] = EVENT_CANCELLED,
+                                              [FAILED] = EVENT_FAILED,
+                                              [SPOILED] = EVENT_FAILED};
+    for (; !row_fits(row, traces); row++)
+        TRY(traces->error);
+    if (row->outcome == LIVE)
+        return take_live(traces);
+    if (row->outcome != AS_IT_IS)
+        traces->event->state = STATES[row->outcome];
+    if (row->outcome == SPOILED)
+        traces->event->flags |= EVENT_SPOILED;
+    return 0;
+}
+
+static bool could_be_rescued(struct traces *traces, int fd)
+{
+    const struct event *event = traces->event;
+    const char *name = path_base(event->path);
+    if (traces->live.mode || event->before.mode || (event->flags & EVENT_MINOR))
+        return false;
+    struct hash hash;
+    uint64_t size;
+    if (event->flags & EVENT_HASHED)
+        return hash_file(fd, &hash, &size) == 0 && hash_equal(hash, event->hash);
+    struct check check = commit_check(fd, name);
+    return check.left_open ||
+           (!host_went_down(traces) && !check.presized && file_proves_whole(fd, name));
+}
+
+static int put_staged_aside(struct traces *traces)
+{
+    const struct event *event = traces->event;
+    struct history *history = traces->history;
+    AUTO_CLOSE int folder =
+        event->staged ? path_open_folder(history->store.dir, event->path, false) : -ENOENT;
+    if (folder < 0 || !file_exists_at(folder, event->staged))
+        return 0;
+    traces->was_staged = true;
+    AUTO_CLOSE int fd = file_open_regular(folder, event->staged, NULL);
+    bool whole = fd >= 0 && could_be_rescued(traces, fd);
+    if (aside_keep(&history->store, folder, event->staged, event->path, &event->before, whole) < 0)
+        unlinkat(folder, event->staged, 0);
+    else if (whole)
+        TRY(stage_rescue(history, event->path, aside_name(event->path, &event->before).text));
+    return 0;
+}
+
+static bool is_unfinished(const struct event *event)
+{
+    return event->state < EVENT_DONE || event->state == EVENT_LEFT;
+}
+
+static bool is_background_save(const struct event *event)
+{
+    return event->kind == EVENT_SAVE && (event->flags & EVENT_BACKGROUND) &&
+           event->state != EVENT_CANCELLED;
+}
+
+static const struct row *table_for(const struct event *event)
+{
+    if (event->kind != EVENT_SAVE)
+        return NAME_CHANGE;
+    if (event->flags & EVENT_UNNAMED)
+        return TEMP_FILE;
+    return event->flags & EVENT_IN_PLACE ? SAVE_IN_PLACE : STAGED_SAVE;
+}
+
+static int resolve_event(struct traces *traces)
+{
+    struct event *event = traces->event;
+    TRY(live_stamp(traces->history, event->path, &traces->live));
+    if (is_unfinished(event)) {
+        if (event->kind == EVENT_SAVE)
+            TRY(put_staged_aside(traces));
+        TRY(follow_table(table_for(event), traces));
+    }
+    if (!is_background_save(event))
+        return 0;
+    if (is_done(traces) && !copy_is_sound(traces))
+        event->state = EVENT_FAILED;
+    return follow_table(BACKGROUND_SAVE, traces);
+}
 
 /* Of several processes that write one file in place, the last to end speaks for all. */
 static bool outlasts(const struct logged *other, const struct event *event)
@@ -42,273 +407,31 @@ static bool is_overtaken(const struct logs *logs, const struct logged *logged)
     return false;
 }
 
-static bool host_went_down(const struct inquest *inquest)
+static int resolve_log(struct history *history, struct logs *logs, struct log *log)
 {
-    return inquest->logged->log->process.host.boot != host_self().boot;
-}
-
-static bool copy_is_sound(const struct inquest *inquest)
-{
-    const struct event *event = inquest->event;
-    return (event->flags & EVENT_HASHED) &&
-           objects_verify(inquest->history->objects, event->hash, NULL) == 0;
-}
-
-static bool could_be_rescued(const struct inquest *inquest, int fd)
-{
-    const struct event *event = inquest->event;
-    const char *name = path_base(event->path);
-    if (inquest->live.mode || event->before.mode || (event->flags & EVENT_MINOR))
-        return false;
-    struct hash hash;
-    uint64_t size;
-    if (event->flags & EVENT_HASHED)
-        return hash_file(fd, &hash, &size) == 0 && hash_equal(hash, event->hash);
-    struct check check = commit_check(fd, name);
-    return check.left_open ||
-           (!host_went_down(inquest) && !check.presized && file_proves_whole(fd, name));
-}
-
-/* Returns whether there was one. */
-static int put_staged_aside(const struct inquest *inquest)
-{
-    const struct event *event = inquest->event;
-    struct history *history = inquest->history;
-    AUTO_CLOSE int folder =
-        event->staged ? path_open_folder(history->store.dir, event->path, false) : -ENOENT;
-    if (folder < 0 || !file_exists_at(folder, event->staged))
-        return 0;
-    AUTO_CLOSE int fd = file_open_regular(folder, event->staged, NULL);
-    bool whole = fd >= 0 && could_be_rescued(inquest, fd);
-    if (aside_keep(&history->store, folder, event->staged, event->path, &event->before, whole) < 0)
-        unlinkat(folder, event->staged, 0);
-    else if (whole)
-        TRY(stage_rescue(history, event->path, aside_name(event->path, &event->before).text));
-    return 1;
-}
-
-static int take_live(struct inquest *inquest)
-{
-    struct event *event = inquest->event;
-    struct entry entry = {.minor = event->flags & EVENT_MINOR};
-    TRY(live_capture(inquest->history, event->path, &entry));
-    event->state = entry.type == ENTRY_FILE ? EVENT_DONE : EVENT_CANCELLED;
-    event->hash = entry.hash;
-    event->after = entry.stamp;
-    event->flags |= EVENT_HASHED;
-    /* The verdict is about to be logged, and must not outlast the copy. */
-    return entry.type == ENTRY_FILE ? dir_sync_at(inquest->history->store.root, FOLDER_LOOSE) : 0;
-}
-
-static void spoil(struct event *event)
-{
-    event->state = EVENT_FAILED;
-    event->flags |= EVENT_SPOILED;
-}
-
-/* Whether the live file is still the one that the event found: 1 or 0. */
-static int is_untouched(const struct inquest *inquest)
-{
-    const struct event *event = inquest->event;
-    bool same = stamp_unchanged(&inquest->live, &event->before);
-    /* A power cut can keep bytes that were written in place, and lose the mtime that tells of them.
-     */
-    bool doubt = (event->flags & EVENT_COPIED) ||
-                 ((event->flags & EVENT_HASHED) && stamp_is_ambiguous(&inquest->live));
-    if (!same || !doubt)
-        return same;
-    struct entry now = {0};
-    TRY(live_read(inquest->history, event->path, &now));
-    return event->flags & EVENT_COPIED ? hash_equal(now.hash, event->before_hash)
-                                       : !hash_equal(now.hash, event->hash);
-}
-
-static bool is_proven_broken(const struct inquest *inquest)
-{
-    const struct event *event = inquest->event;
-    const char *name = path_base(event->path);
-    AUTO_CLOSE int fd = live_open(inquest->history, event->path, NULL);
-    struct check check = commit_check(fd, name);
-    if (check.doubtful || (check.verdict == VERDICT_INCOMPLETE && !check.left_open))
-        return true;
-    /* New bytes that stop short of the end of the old ones look whole. */
-    if (event->flags & EVENT_REWRITING)
-        return inquest->live.size == event->before.size || !file_proves_whole(fd, name);
-    return check.presized && inquest->live.inode != event->before.inode && file_has_holes(fd);
-}
-
-/* What a program wrote in place survives a plain kill, so it survives ours. */
-static bool must_be_undone(const struct inquest *inquest)
-{
-    const struct event *event = inquest->event;
-    if (event->flags & (EVENT_APPENDED | EVENT_SYNCED))
-        return false;
-    bool had_good_file =
-        (event->flags & EVENT_BLIND) || (event->before.mode && !(event->flags & EVENT_OVER_CUT));
-    if (event->state == EVENT_LEFT) /* whoever went on with it may have been copying */
-        return had_good_file && is_proven_broken(inquest);
-    /* To go back past small changes that history has skipped takes more than a doubt. */
-    bool uncopied = inquest->live.inode == event->before.inode && !(event->flags & EVENT_COPIED);
-    return (host_went_down(inquest) && !uncopied) || is_proven_broken(inquest);
-}
-
-static int settle_in_place(struct inquest *inquest)
-{
-    struct event *event = inquest->event;
-    bool superseded = inquest->overtaken ||
-                      (event->state == EVENT_LEFT &&
-                       backlog_find(&inquest->history->store, event->path, &inquest->live, NULL));
-    int untouched = superseded ? 1 : is_untouched(inquest);
-    TRY(untouched);
-    if (untouched) {
-        event->state =
-            event->state == EVENT_INTENT && copy_is_sound(inquest) ? EVENT_DONE : EVENT_CANCELLED;
-        return 0;
-    }
-    if (event->state == EVENT_INTENT) {
-        struct entry now = {0};
-        TRY(live_read(inquest->history, event->path, &now));
-        if (now.type == ENTRY_FILE &&
-            (!(event->flags & EVENT_HASHED) || hash_equal(now.hash, event->hash)))
-            return take_live(inquest);
-    }
-    if (!must_be_undone(inquest))
-        return take_live(inquest);
-    spoil(event);
-    return 0;
-}
-
-/* The rename was a raw system call, so only the inode says where the file went. */
-static int settle_unnamed(struct inquest *inquest)
-{
-    struct event *event = inquest->event;
-    AUTO_STRINGS strings names = {0};
-    AUTO_CLOSE int folder = path_open_folder(inquest->history->store.dir, event->path, false);
-    event->state = EVENT_CANCELLED;
-    if (folder >= 0)
-        TRY(dir_list_at(folder, ".", &names));
-    VEC_EACH (name, &names) {
-        struct stamp stamp;
-        if (name_classify(*name) <= NAME_TEMP || stamp_at(folder, *name, &stamp) < 0 ||
-            !stamp_unchanged(&stamp, &event->after))
+    AUTO_BUF struct buf outcomes = {0};
+    VEC_EACH (logged, &log->events) {
+        struct event *event = &logged->event;
+        if ((event->flags & EVENT_SETTLED) || !(is_unfinished(event) || is_background_save(event)))
             continue;
-        char *path =
-            str_format("%.*s%s", (int)(path_base(event->path) - event->path), event->path, *name);
-        TRY(arena_adopt(&inquest->logs->arena, path));
-        event->path = path;
-        event->flags &= ~EVENT_UNNAMED;
-        event->state = EVENT_DONE;
-        break;
+        int result = resolve_event(&(struct traces){history, logs, logged, event,
+                                                    .overtaken = is_overtaken(logs, logged)});
+        if (result == -EACCES || result == -EPERM) /* another user's private file */
+            event->state = EVENT_CANCELLED;
+        else
+            TRY(result);
+        event->flags |= EVENT_SETTLED;
+        event_put(&outcomes, event);
     }
+    if (outcomes.length)
+        log_append(&history->store, log->id, &outcomes);
     return 0;
 }
 
-static int settle_save(struct inquest *inquest)
+int dead_writers_resolve(struct history *history, struct logs *logs)
 {
-    struct event *event = inquest->event;
-    int was_staged = put_staged_aside(inquest);
-    TRY(was_staged);
-    if (event->flags & EVENT_UNNAMED)
-        return settle_unnamed(inquest);
-    if (event->flags & EVENT_IN_PLACE)
-        return settle_in_place(inquest);
-    /* An intent took effect if the staged name is gone and the target is no longer the old file. */
-    int untouched = inquest->overtaken ? 0 : inquest->live.mode ? is_untouched(inquest) : 1;
-    TRY(untouched);
-    bool renamed = event->state == EVENT_INTENT && !was_staged && !untouched;
-    if (renamed && copy_is_sound(inquest))
-        event->state = EVENT_DONE;
-    else if (renamed && !(event->flags & EVENT_BACKGROUND) &&
-             stamp_unchanged(&inquest->live, &event->after))
-        return take_live(inquest);
-    else
-        event->state = event->flags & EVENT_WHOLE ? EVENT_CANCELLED : EVENT_FAILED;
-    return 0;
-}
-
-/* Nothing of a background save was synced, so after a power cut its name may hold anything. */
-static int audit_background(struct inquest *inquest)
-{
-    struct event *event = inquest->event;
-    if (event->state == EVENT_DONE && !copy_is_sound(inquest))
-        event->state = EVENT_FAILED;
-    if (inquest->overtaken || (event->flags & (EVENT_SPOILED | EVENT_APPENDED)))
-        return 0;
-    const struct entry *recorded = track_now(history_track(inquest->history, event->path));
-    bool known = recorded && recorded->type == ENTRY_FILE;
-    struct hash expected = known ? recorded->hash : (struct hash){{0}};
-    VEC_EACH (earlier, &inquest->logged->log->events)
-        if (earlier <= inquest->logged && earlier->event.kind == EVENT_SAVE &&
-            earlier->event.state == EVENT_DONE && str_equal(earlier->event.path, event->path)) {
-            expected = earlier->event.hash;
-            known = true;
-        }
-    struct entry now = {0};
-    TRY(live_read(inquest->history, event->path, &now));
-    if (now.type == ENTRY_FILE && known && hash_equal(now.hash, expected))
-        return 0;
-    if (now.type == ENTRY_FILE && (event->flags & EVENT_HASHED) &&
-        hash_equal(now.hash, event->hash))
-        return take_live(inquest);
-    bool untouched = event->state != EVENT_DONE && stamp_unchanged(&now.stamp, &event->before) &&
-                     (!known || (event->flags & EVENT_HELD));
-    AUTO_CLOSE int fd = live_open(inquest->history, event->path, NULL);
-    bool later_work =
-        fd >= 0 && now.stamp.mtime > event->time && file_proves_whole(fd, path_base(event->path));
-    if (later_work && event->state != EVENT_DONE)
-        return take_live(inquest);
-    /* A file that is missing after a clean exit was deleted: a power cut leaves no exit record. */
-    if (!untouched && !later_work && !(now.type == ENTRY_GONE && inquest->logged->log->exited))
-        spoil(event);
-    return 0;
-}
-
-static int settle(struct inquest *inquest)
-{
-    struct event *event = inquest->event;
-    bool unfinished =
-        event->state == EVENT_OPEN || event->state == EVENT_INTENT || event->state == EVENT_LEFT;
-    TRY(live_stamp(inquest->history, event->path, &inquest->live));
-    if (event->kind == EVENT_SAVE) {
-        TRY(unfinished ? settle_save(inquest) : 0);
-        return (event->flags & EVENT_BACKGROUND) && event->state != EVENT_CANCELLED
-                   ? audit_background(inquest)
-                   : 0;
-    }
-    bool happened = event->kind == EVENT_DELETE
-                        ? !inquest->live.mode
-                        : inquest->live.mode && !stamp_unchanged(&inquest->live, &event->before);
-    event->state = happened || inquest->overtaken ? EVENT_DONE : EVENT_CANCELLED;
-    return 0;
-}
-
-static bool needs_settling(const struct event *event)
-{
-    if (event->flags & EVENT_SETTLED)
-        return false;
-    return event->state < EVENT_DONE || event->state == EVENT_LEFT ||
-           (event->kind == EVENT_SAVE && (event->flags & EVENT_BACKGROUND) &&
-            event->state != EVENT_CANCELLED);
-}
-
-int settle_dead_writers(struct history *history, struct logs *logs)
-{
-    VEC_EACH (log, &logs->all) {
-        AUTO_BUF struct buf verdicts = {0};
-        VEC_EACH (logged, &(*log)->events) {
-            if ((*log)->fate != FATE_DEAD || !needs_settling(&logged->event))
-                continue;
-            int result = settle(&(struct inquest){history, logs, logged, &logged->event,
-                                                  .overtaken = is_overtaken(logs, logged)});
-            if (result == -EACCES || result == -EPERM) /* another user's private file */
-                logged->event.state = EVENT_CANCELLED;
-            else
-                TRY(result);
-            logged->event.flags |= EVENT_SETTLED;
-            event_put(&verdicts, &logged->event);
-        }
-        if (verdicts.length)
-            log_append(&history->store, (*log)->id, &verdicts);
-    }
+    VEC_EACH (log, &logs->all)
+        if ((*log)->fate == FATE_DEAD)
+            TRY(resolve_log(history, logs, *log));
     return 0;
 }

@@ -1,7 +1,6 @@
 #include "fold/directory_scan.h"
 
 #include "fold/live_files.h"
-#include "fold/liveness.h"
 #include "frameworks/frameworks.h"
 #include "save/data_sets.h"
 #include "store/place.h"
@@ -63,7 +62,8 @@ static int walk_folder(struct walk *walk, int folder, const char *below, bool in
     struct history *history = walk->history;
     AUTO_STRINGS strings names = {0};
     int result = dir_list_at(folder, ".", &names);
-    TRY(result == -EACCES || result == -ENOENT ? 0 : result);
+    if (result != -EACCES && result != -ENOENT)
+        TRY(result);
     VEC_EACH (name, &names) {
         AUTO_FREE char *path = path_join(below, *name);
         if (!path)

@@ -9,7 +9,7 @@ struct directory_scan {
 };
 
 int directory_scan_make(struct history *history, bool missing_too, struct directory_scan *scanned);
-/* Whether a directory without a store has anything that a survey would take in. */
+/* Whether a directory without a store has anything that a scan would take in. */
 bool directory_has_checkpoints(const char *dir);
 void directory_scan_free(struct directory_scan *scanned);
 #define AUTO_DIRECTORY_SCAN CLEANUP(directory_scan_free)

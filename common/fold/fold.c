@@ -1,9 +1,9 @@
 #include "fold/fold.h"
 
+#include "fold/adoption.h"
 #include "fold/dead_writers.h"
-#include "fold/evidence/neighbours.h"
 #include "fold/liveness.h"
-#include "fold/set_recording.h"
+#include "fold/set_order.h"
 #include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/notice.h"
@@ -20,8 +20,8 @@ void fold_free(struct fold *fold)
     VEC_FREE(&fold->alive);
 }
 
-static const struct log *undecided(const struct history *history, const struct logs *logs,
-                                   const struct fold *fold)
+static const struct log *undecided_writer(const struct history *history, const struct logs *logs,
+                                          const struct fold *fold)
 {
     VEC_EACH (log, &logs->all) {
         bool matters = fold->scan == SCAN_ALL || history_awaits_recovery(history);
@@ -40,8 +40,8 @@ static int load_and_judge(struct history *history, struct logs *logs, const stru
     bool told = false;
     for (int64_t start = clock_steady();; clock_sleep(WATCH_EVERY)) {
         TRY(logs_load(history, logs));
-        TRY(hosts_judge(history, logs));
-        const struct log *log = undecided(history, logs, fold);
+        TRY(liveness_judge_other_hosts(history, logs));
+        const struct log *log = undecided_writer(history, logs, fold);
         if (!log)
             return 0;
         if (clock_steady() - start > 4 * SECOND && !TAKE(told, true))
@@ -52,8 +52,8 @@ static int load_and_judge(struct history *history, struct logs *logs, const stru
     }
 }
 
-static bool wants_survey(const struct history *history, const struct logs *logs,
-                         const struct fold *fold)
+static bool wants_scan(const struct history *history, const struct logs *logs,
+                       const struct fold *fold)
 {
     /* Half-way through a rollback, the live files are no state to record. */
     if (history->intent.open)
@@ -64,96 +64,13 @@ static bool wants_survey(const struct history *history, const struct logs *logs,
     return wanted;
 }
 
-static const struct act *first_act(const struct job *job)
-{
-    return &job->acts.items[job->first];
-}
-
-static bool saved_earlier(const struct job *job, const struct act *later)
-{
-    for (const struct act *act = first_act(job);
-         act < job->acts.items + job->acts.count && act->ended < later->ended; act++)
-        if (act->kind == ACT_SAVED && logged_of(act) && !logged_of(act)->taken &&
-            str_equal(act->path, later->path))
-            return true;
-    return false;
-}
-
-/* Another job whose save this job's set has replaced. Its version must come first. */
-static struct job *overwritten_by(const struct runs *runs, const struct job *job)
-{
-    VEC_EACH (other, &runs->jobs) {
-        if (*other == job || !job_has_acts(*other) ||
-            first_act(*other)->ended > first_act(job)[job->set.extent - 1].ended)
-            continue;
-        EACH_ACT (act, &job->facts, job->set.extent)
-            if (!act->version && (act->kind == ACT_SAVED || act->kind == ACT_DELETED) &&
-                saved_earlier(*other, act))
-                return *other;
-    }
-    return NULL;
-}
-
-/* Its writer has ended and another job has saved since. Were its last set left open for a writer
- * that may yet come, it would be numbered after that job's. */
-static bool is_overtaken(const struct runs *runs, const struct job *job)
-{
-    const struct act *last = VEC_LAST(&job->acts);
-    if (last->version || job->run->writers.items[last->writer].state == WRITER_ALIVE)
-        return false;
-    VEC_EACH (other, &runs->jobs)
-        if (job_has_acts(*other) && first_act(*other)->began > last->ended)
-            return true;
-    return false;
-}
-
-/* Whether something has gone wrong in the run that this store may have seen only a part of. */
-static bool needs_review(const struct job *job)
-{
-    bool troubled = job->set.ending.kind >= ENDING_STOPPED;
-    VEC_EACH (log, &job->run->logs)
-        troubled |= (*log)->had_failures;
-    return troubled && job->set.last && job->set.state == SET_ENDED;
-}
-
-static int record_sets(struct history *history, const struct logs *logs, struct runs *runs,
-                       struct fold *fold)
-{
-    for (fold->due = 0;;) {
-        struct job *job = NULL;
-        VEC_EACH (other, &runs->jobs)
-            if (job_has_acts(*other) && !(*other)->waiting &&
-                (!job || first_act(*other)->ended < first_act(job)->ended))
-                job = *other;
-        if (!job)
-            return 0;
-        TRY(job_find_set(history, job, fold, fold->force));
-        if (job->set.state == SET_OPEN && !fold->prompt && is_overtaken(runs, job)) {
-            struct fold asked = *fold;
-            asked.prompt = true;
-            TRY(job_find_set(history, job, &asked, false));
-        }
-        if ((job->waiting = job->set.state == SET_OPEN)) {
-            bool unseen = !VEC_LAST(&job->acts)->version && job->set.due;
-            fold->due =
-                unseen && (!fold->due || job->set.due < fold->due) ? job->set.due : fold->due;
-            continue;
-        }
-        struct job *earlier = overwritten_by(runs, job);
-        TRY(earlier ? job_find_set(history, earlier, fold, true) : 0);
-        job = earlier && earlier->set.state != SET_OPEN ? earlier : job;
-        TRY(needs_review(job) ? neighbours_review(history, job) : 0);
-        job->waiting = job->set.state == SET_RESTING;
-        TRY(job_record_set(history, logs, job));
-    }
-}
-
 /* Returns how many of its events are in no version. */
 static size_t hold_on_to_logs(const struct job *job)
 {
     size_t open = 0;
     const struct run *run = job->run;
-    for (const struct act *act = first_act(job); act < job->acts.items + job->acts.count; act++) {
+    for (const struct act *act = job_first_act(job); act < job->acts.items + job->acts.count;
+         act++) {
         open += logged_of(act) && !logged_of(act)->taken;
         if (act->writer < run->logs.count)
             run->logs.items[act->writer]->awaited = true;
@@ -161,12 +78,12 @@ static size_t hold_on_to_logs(const struct job *job)
     VEC_EACH (log, &run->logs) {
         const struct run_writer *writer = &run->writers.items[(*log)->index];
         (*log)->awaited |= writer->ranked && writer->state >= WRITER_STOPPED &&
-                           writer->job == run->writers.items[first_act(job)->writer].job;
+                           writer->job == run->writers.items[job_first_act(job)->writer].job;
     }
     return open;
 }
 
-static int sum_up(const struct runs *runs, struct fold *fold)
+static int report_open_work(const struct runs *runs, struct fold *fold)
 {
     fold_free(fold);
     fold->open_events = 0;
@@ -221,19 +138,21 @@ int fold_locked(struct history *history, struct fold *fold)
     AUTO_RUNS struct runs runs = {0};
     TRY(store_list(&history->store, FOLDER_HELD, &held));
     TRY(load_and_judge(history, &logs, fold));
-    bool surveyed = wants_survey(history, &logs, fold);
-    if (surveyed) {
+    bool has_scanned = wants_scan(history, &logs, fold);
+    if (has_scanned) {
         /* A save is logged before it has its name, so the logs then explain all that was seen. */
         TRY(directory_scan_make(history, fold->scan != SCAN_PRESENT, &scanned));
         TRY(load_and_judge(history, &logs, fold));
     }
-    TRY(settle_dead_writers(history, &logs));
+    TRY(dead_writers_resolve(history, &logs));
     remove_stray_staged_files(history, &scanned, &logs);
     TRY(logged_in_order(&logs, &events));
-    TRY(adopt(history, &logs, &events, surveyed ? &scanned : NULL, fold->scan == SCAN_ALL));
+    TRY(adopt_unknown_files(history, &logs, &events, has_scanned ? &scanned : NULL,
+                            fold->scan == SCAN_ALL));
     TRY(runs_gather(history, &logs, &events, &runs));
-    TRY(record_sets(history, &logs, &runs, fold));
-    TRY(sum_up(&runs, fold));
+    struct set_request request = {fold->patient, fold->prompt, fold->force, fold->failed_root};
+    TRY(sets_record_in_order(history, &logs, &runs, request, &fold->due));
+    TRY(report_open_work(&runs, fold));
     TRY(logs_stage_cursors(history, &logs));
     if (!store_in_place(&history->store)) /* the directory was removed under us */
         return -ENOENT;
@@ -241,8 +160,8 @@ int fold_locked(struct history *history, struct fold *fold)
     TRY(lease_check(&history->lease));
     logs_retire(history, &logs);
     release_held(history, &held, &logs);
-    /* What the sets have hidden from the survey shows now. */
-    bool again = surveyed && fold->scan != SCAN_FOR_NEW_WRITERS && events.count &&
+    /* What the sets have hidden from the scan shows now. */
+    bool again = has_scanned && fold->scan != SCAN_FOR_NEW_WRITERS && events.count &&
                  !fold->open_events && !fold->alive.count && !TAKE(fold->repeated, true);
     return again ? fold_locked(history, fold) : 0;
 }
@@ -253,7 +172,7 @@ int fold_preview(struct history *history)
     AUTO_DIRECTORY_SCAN struct directory_scan scanned = {0};
     history->previewing = true;
     TRY(directory_scan_make(history, true, &scanned));
-    return adopt(history, &logs, &(logged_list){0}, &scanned, true);
+    return adopt_unknown_files(history, &logs, &(logged_list){0}, &scanned, true);
 }
 
 static int fold_with_lease(struct history *history, struct fold *fold)

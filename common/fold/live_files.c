@@ -24,6 +24,15 @@ int live_open(const struct history *history, const char *path, struct stat *stat
     return folder < 0 ? folder : file_open_regular(folder, path_base(path), status);
 }
 
+int live_open_as_saved(const struct history *history, const char *path, const struct entry *entry)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = live_open(history, path, &status);
+    TRY(fd);
+    struct stamp stamp = stamp_of(&status);
+    return stamp_proves_unchanged(&stamp, &entry->stamp) ? TAKE(fd, -1) : -ESTALE;
+}
+
 int live_read(struct history *history, const char *path, struct entry *entry)
 {
     *entry = (struct entry){.minor = entry->minor, .act_summary = entry->act_summary};
@@ -33,7 +42,8 @@ int live_read(struct history *history, const char *path, struct entry *entry)
     } else if (S_ISLNK(entry->stamp.mode)) {
         AUTO_FREE char *target = NULL;
         AUTO_CLOSE int folder = path_open_folder(history->store.dir, path, false);
-        TRY(folder < 0 ? folder : path_read_link(folder, path_base(path), &target));
+        TRY(folder);
+        TRY(path_read_link(folder, path_base(path), &target));
         entry->type = ENTRY_SYMLINK;
         return (entry->link = arena_text(&history->arena, target)) ? 0 : -ENOMEM;
     } else if (S_ISREG(entry->stamp.mode)) {
@@ -49,8 +59,8 @@ int live_read(struct history *history, const char *path, struct entry *entry)
     return 0;
 }
 
-int history_keep_file(struct history *history, int fd, int folder, const char *name,
-                      const char *path, const struct entry *entry)
+int live_keep_open_file(struct history *history, int fd, int folder, const char *name,
+                        const char *path, const struct entry *entry)
 {
     char tag[16];
     snprintf(tag, sizeof tag, "f%08x", random_number());
@@ -80,7 +90,7 @@ int live_keep(struct history *history, const char *path, const struct entry *ent
         return 0;
     AUTO_CLOSE int folder = path_open_folder(history->store.dir, path, false);
     AUTO_CLOSE int fd = folder < 0 ? folder : file_open_regular(folder, path_base(path), NULL);
-    return fd < 0 ? fd : history_keep_file(history, fd, folder, path_base(path), path, entry);
+    return fd < 0 ? fd : live_keep_open_file(history, fd, folder, path_base(path), path, entry);
 }
 
 int live_capture(struct history *history, const char *path, struct entry *entry)
@@ -92,14 +102,35 @@ int live_capture(struct history *history, const char *path, struct entry *entry)
 int live_sync_name(const struct history *history, const char *path)
 {
     AUTO_FREE char *below = strdup(path);
-    for (char *slash = below; slash; slash = strrchr(below, '/'), slash ? *slash = '\0' : 0) {
+    if (!below)
+        return -ENOMEM;
+    for (;;) {
         AUTO_CLOSE int folder = path_open_folder(history->store.dir, below, false);
-        TRY(folder >= 0 ? file_sync(folder) : folder == -ENOENT || folder == -ENOTDIR ? 0 : folder);
+        if (folder >= 0)
+            TRY(file_sync(folder));
+        else if (folder != -ENOENT && folder != -ENOTDIR)
+            return folder;
+        char *slash = strrchr(below, '/');
+        if (!slash)
+            return 0;
+        *slash = '\0';
     }
-    return below ? 0 : -ENOMEM;
 }
 
 bool file_proves_whole(int fd, const char *name)
 {
     return commit_check(fd, name).verdict == VERDICT_COMPLETE && !file_has_holes(fd);
+}
+
+bool tree_is_live(const struct history *history, const struct version *version)
+{
+    for (size_t i = 0; !version->followed && i < version->changes.count; i++) {
+        const struct entry *entry = version->changes.items[i];
+        struct stamp now;
+        if (entry_is_checkpoint(entry) &&
+            (live_stamp(history, entry->track->path, &now) < 0 || !now.mode ||
+             now.size != entry->stamp.size || now.mtime != entry->stamp.mtime))
+            return false;
+    }
+    return !version->followed;
 }

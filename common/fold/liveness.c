@@ -1,8 +1,8 @@
 #include "fold/liveness.h"
 
+#include "fold/heartbeats.h"
 #include "store/settings.h"
 #include "sys/clock.h"
-#include "sys/disk.h"
 #include "sys/path.h"
 
 #include <stdio.h>
@@ -16,26 +16,7 @@ struct watch {
     unsigned changes;
 };
 
-struct host_key {
-    char text[HOST_KEY_LENGTH + 1];
-};
-
-static struct host_key key_of(struct host host)
-{
-    struct host_key key;
-    snprintf(key.text, sizeof key.text, "%08x%08x", host.boot, host.space);
-    return key;
-}
-
-enum fate fate_at_sight(const struct store *store, const struct process *process, struct host here)
-{
-    if (host_equal(process->host, here))
-        return process_alive(process) ? FATE_ALIVE : FATE_DEAD;
-    /* Only one kernel at a time has a local filesystem. */
-    return process->host.boot != here.boot && disk_is_local(store->root) ? FATE_DEAD : FATE_UNSURE;
-}
-
-static struct watch *observe(struct history *history, const char *key, uint64_t signature)
+static struct watch *watch_signature(struct history *history, const char *key, uint64_t signature)
 {
     struct watch *watch = map_get(&history->watches, key);
     if (!watch) {
@@ -68,8 +49,8 @@ static uint64_t signs_of_life(const struct history *history, const struct log *l
 }
 
 /* What this host's earlier commands saw, so that each need not wait out the timeout anew. */
-static void recall(int folder, const char *name, const char *key, struct watch *watch,
-                   struct buf *seen)
+static void recall_silence(int folder, const char *name, const char *key, struct watch *watch,
+                           struct buf *seen)
 {
     AUTO_BUF struct buf text = {0};
     file_load_at(folder, name, 16 * MIB, &text);
@@ -88,21 +69,21 @@ static void recall(int folder, const char *name, const char *key, struct watch *
 static int judge_host(struct history *history, int folder, const char *memo, struct log **first,
                       struct log **end, struct buf *seen)
 {
-    struct host_key key = key_of((*first)->process.host);
+    struct host_key key = host_key_of((*first)->process.host);
     AUTO_BUF struct buf beat = {0};
     file_load_at(folder, key.text, 4 * KIB, &beat);
     uint64_t signature = hash64(buf_text(&beat), beat.length);
     for (struct log **log = first; log < end; log++) {
-        const struct watch *own = observe(history, (*log)->id, (*log)->size);
+        const struct watch *own = watch_signature(history, (*log)->id, (*log)->size);
         if (!own)
             return -ENOMEM;
         (*log)->idle = clock_steady() - own->since;
         signature += (*log)->fate == FATE_DEAD ? 0 : signs_of_life(history, *log);
     }
-    struct watch *watch = observe(history, key.text, signature);
+    struct watch *watch = watch_signature(history, key.text, signature);
     if (!watch)
         return -ENOMEM;
-    recall(folder, memo, key.text, watch, seen);
+    recall_silence(folder, memo, key.text, watch, seen);
     bool silent = clock_steady() - watch->since > settings()->timeout;
     for (struct log **log = first; log < end; log++)
         if ((*log)->fate == FATE_UNSURE)
@@ -114,7 +95,7 @@ static int judge_host(struct history *history, int folder, const char *memo, str
     return 0;
 }
 
-int hosts_judge(struct history *history, struct logs *logs)
+int liveness_judge_other_hosts(struct history *history, struct logs *logs)
 {
     AUTO_BUF struct buf seen = {0};
     AUTO_CLOSE int folder = -1;
@@ -128,31 +109,13 @@ int hosts_judge(struct history *history, struct logs *logs)
             continue;
         if (folder < 0) {
             TRY(folder = store_folder(&history->store, FOLDER_HOSTS));
-            snprintf(memo, sizeof memo, "seen-%s", key_of(host_self()).text);
+            snprintf(memo, sizeof memo, "seen-%s", host_key_of(host_self()).text);
         }
         TRY(judge_host(history, folder, memo, items + first, items + end, &seen));
     }
     if (seen.length)
         store_put_file(&history->store, folder, memo, &seen);
     return 0;
-}
-
-static struct store_name last_beat_name(struct host_key key)
-{
-    struct store_name name;
-    snprintf(name.text, sizeof name.text, "last-%s", key.text);
-    return name;
-}
-
-int64_t hosts_last_beat(const struct store *store, struct host host)
-{
-    AUTO_BUF struct buf text = {0};
-    AUTO_CLOSE int folder = dir_open_at(store->root, FOLDER_HOSTS);
-    if (folder >= 0 && file_load_at(folder, key_of(host).text, 4 * KIB, &text) < 0)
-        file_load_at(folder, last_beat_name(key_of(host)).text, 4 * KIB, &text);
-    struct record record;
-    struct record_reader reader = {.text = text.data, .length = text.length};
-    return record_next(&reader, &record) ? record_number(&record, "time") : 0;
 }
 
 /* `word` is " dead", or " dying" for one that has been killed and is still giving back its memory.
@@ -168,29 +131,14 @@ static void note_end(const struct store *store, int logs, const char *id, uint64
         return;
     AUTO_BUF struct buf record = {0};
     record_begin(&record, word + 1);
-    record_put_number(&record, "seen", hosts_last_beat(store, host_self()));
+    record_put_number(&record, "seen", heartbeat_last_time(store, host_self()));
     record_end(&record);
     log_append(store, id, &record);
 }
 
-static int give_sign_of_life(const struct store *store, const char *key, int64_t time, bool *leads)
-{
-    AUTO_BUF struct buf text = {0};
-    AUTO_STRINGS strings names = {0};
-    AUTO_CLOSE int folder = store_folder(store, FOLDER_HOSTS);
-    TRY(folder);
-    record_begin(&text, "beat");
-    record_put_number(&text, "time", time);
-    record_end(&text);
-    TRY(store_put_file(store, folder, key, &text));
-    TRY(dir_list_at(folder, ".", &names));
-    *leads = !names.count || str_equal(names.items[0], key);
-    return 0;
-}
-
 int hosts_report(const struct store *store, bool beat, struct host_report *report)
 {
-    struct host_key key = key_of(host_self());
+    struct host_key key = host_key_of(host_self());
     AUTO_STRINGS strings names = {0};
     int64_t now = clock_wall();
     *report = (struct host_report){.leads = report->leads};
@@ -212,15 +160,5 @@ int hosts_report(const struct store *store, bool beat, struct host_report *repor
         report->alive += alive;
         report->signature += hash64(*name, strlen(*name)) + 2 * stamp.size + alive;
     }
-    return beat ? give_sign_of_life(store, key.text, now, &report->leads) : 0;
-}
-
-void hosts_leave(const struct store *store, bool writers_stay)
-{
-    struct host_key key = key_of(host_self());
-    AUTO_CLOSE int folder = dir_open_at(store->root, FOLDER_HOSTS);
-    if (!writers_stay || renameat(folder, key.text, folder, last_beat_name(key).text) < 0) {
-        unlinkat(folder, key.text, 0);
-        unlinkat(folder, last_beat_name(key).text, 0);
-    }
+    return beat ? heartbeat_write(store, now, &report->leads) : 0;
 }

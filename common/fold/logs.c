@@ -1,8 +1,10 @@
 #include "fold/logs.h"
 
-#include "fold/liveness.h"
+#include "fold/heartbeats.h"
 #include "ledger/record_reading.h"
+#include "ledger/record_writing.h"
 #include "sys/clock.h"
+#include "sys/disk.h"
 
 #define LAUNCH_MAX (64 * KIB)
 #define LOG_MAX (1 * GIB)
@@ -125,6 +127,14 @@ static int read_log(struct logs *logs, struct log *log, int fd, uint64_t offset)
     return 0;
 }
 
+enum fate fate_at_sight(const struct store *store, const struct process *process, struct host here)
+{
+    if (host_equal(process->host, here))
+        return process_alive(process) ? FATE_ALIVE : FATE_DEAD;
+    /* Only one kernel at a time has a local filesystem. */
+    return process->host.boot != here.boot && disk_is_local(store->root) ? FATE_DEAD : FATE_UNSURE;
+}
+
 static int load_log(struct history *history, struct logs *logs, int folder, const char *name,
                     struct host here)
 {
@@ -149,12 +159,13 @@ static int load_log(struct history *history, struct logs *logs, int folder, cons
     const struct cursor *cursor = map_get(&history->cursors, name);
     log->is_new = !cursor;
     log->is_mine = status.st_uid == geteuid() || geteuid() == 0;
-    TRY(cursor ? parse_taken(log, cursor->taken) : 0);
+    if (cursor)
+        TRY(parse_taken(log, cursor->taken));
     /* A power cut can take the end off a log whose events the ledger has. */
     TRY(read_log(logs, log, fd,
                  cursor && cursor->offset <= (uint64_t)status.st_size ? cursor->offset : 0));
     if (log->fate != FATE_ALIVE && !log->end_noted)
-        note_life(log, hosts_last_beat(&history->store, process.host));
+        note_life(log, heartbeat_last_time(&history->store, process.host));
     return 0;
 }
 
@@ -182,6 +193,31 @@ void logs_free(struct logs *logs)
     VEC_FREE(&logs->all);
     map_free(&logs->by_id);
     arena_free(&logs->arena);
+}
+
+static int64_t order_of(const struct event *event)
+{
+    /* The two halves of a rename end in the opposite order. */
+    return (event->flags & EVENT_MOVED) || event->state == EVENT_OPEN ||
+                   (event->state == EVENT_FAILED && (event->flags & EVENT_SETTLED))
+               ? event->began
+               : event->ended;
+}
+
+static int compare_events(const void *left, const void *right)
+{
+    const struct logged *a = *(struct logged *const *)left, *b = *(struct logged *const *)right;
+    if (order_of(&a->event) != order_of(&b->event))
+        return order_of(&a->event) < order_of(&b->event) ? -1 : 1;
+    return a->log != b->log ? strcmp(a->log->id, b->log->id) : (a > b) - (a < b);
+}
+
+int logged_in_order(struct logs *logs, logged_list *list)
+{
+    EACH_LOGGED (logged, logs)
+        TRY(VEC_PUSH(list, logged));
+    VEC_SORT(list, compare_events);
+    return 0;
 }
 
 bool event_is_inert(const struct event *event)

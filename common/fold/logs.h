@@ -1,4 +1,7 @@
-/* The writers' logs, as far as the ledger has not taken them in. */
+/* Reads the writers' logs, as far as the ledger has not taken them in.
+ *
+ * A fold marks each event that it has dealt with as taken, and stages a cursor for each log, so
+ * that the next fold starts after them. A dead writer's log is removed once all of it is taken. */
 #pragma once
 
 #include "ledger/history.h"
@@ -6,6 +9,9 @@
 #include "store/log/writer_id.h"
 
 enum fate { FATE_ALIVE, FATE_UNSURE, FATE_DEAD };
+
+/* As far as it can be told without waiting. liveness.h decides the rest. */
+enum fate fate_at_sight(const struct store *store, const struct process *process, struct host here);
 
 struct logged {
     struct event event;
@@ -57,6 +63,11 @@ struct logs {
 int logs_load(struct history *history, struct logs *logs);
 void logs_free(struct logs *logs);
 #define AUTO_LOGS CLEANUP(logs_free)
+
+typedef VEC(struct logged *) logged_list;
+
+/* Every event that is not taken yet, in the order in which they took effect. */
+int logged_in_order(struct logs *logs, logged_list *list);
 
 #define EACH_LOGGED(logged, logs)               \
     VEC_EACH (each_log, &(logs)->all)           \

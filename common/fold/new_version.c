@@ -1,5 +1,6 @@
 #include "fold/new_version.h"
 
+#include "fold/adoption.h"
 #include "fold/evidence/acts.h"
 #include "fold/evidence/labels.h"
 #include "fold/live_files.h"
@@ -8,7 +9,7 @@
 #include "sys/notice.h"
 #include "sys/path.h"
 
-struct sealing {
+struct making {
     struct history *history;
     struct version version;
     changes list;
@@ -18,60 +19,60 @@ struct sealing {
     bool wiped;
 };
 
-static int put(struct sealing *sealing, const char *path, struct entry entry)
+static int put_entry(struct making *making, const char *path, struct entry entry)
 {
-    size_t place = (uintptr_t)map_get(&sealing->places, path);
+    size_t place = (uintptr_t)map_get(&making->places, path);
     entry.act_summary =
-        entry.type == ENTRY_FOLDER ? (struct act_summary){0} : act_summary_of(sealing->act);
+        entry.type == ENTRY_FOLDER ? (struct act_summary){0} : act_summary_of(making->act);
     if (place) {
-        sealing->list.items[place - 1].entry = entry;
+        making->list.items[place - 1].entry = entry;
         return 0;
     }
-    TRY(VEC_PUSH(&sealing->list, (struct change){path, entry}));
-    return map_put(&sealing->places, path, (void *)(uintptr_t)sealing->list.count); // NOLINT
+    TRY(VEC_PUSH(&making->list, (struct change){path, entry}));
+    return map_put(&making->places, path, (void *)(uintptr_t)making->list.count); // NOLINT
 }
 
 /* Trainer rotates by its folders' mtimes, so they are versioned too. */
-static int put_folder(struct sealing *sealing, const char *path, size_t length, int64_t time)
+static int put_folder(struct making *making, const char *path, size_t length, int64_t time)
 {
-    char *folder = arena_prefix(&sealing->arena, path, length);
+    char *folder = arena_prefix(&making->arena, path, length);
     if (!folder)
         return -ENOMEM;
-    size_t place = (uintptr_t)map_get(&sealing->places, folder);
-    if (place && sealing->list.items[place - 1].entry.type == ENTRY_FOLDER)
+    size_t place = (uintptr_t)map_get(&making->places, folder);
+    if (place && making->list.items[place - 1].entry.type == ENTRY_FOLDER)
         return 0;
     struct entry entry = {.type = ENTRY_FOLDER, .minor = true};
     struct stat top;
-    if (live_stamp(sealing->history, folder, &entry.stamp) < 0 || !S_ISDIR(entry.stamp.mode)) {
-        TRY(sys_result(fstat(sealing->history->store.dir, &top)));
+    if (live_stamp(making->history, folder, &entry.stamp) < 0 || !S_ISDIR(entry.stamp.mode)) {
+        TRY(sys_result(fstat(making->history->store.dir, &top)));
         entry.stamp = stamp_of(&top);
         entry.stamp.mtime = time;
     }
-    return put(sealing, folder, entry);
+    return put_entry(making, folder, entry);
 }
 
-static int put_present(struct sealing *sealing, const struct event *event, struct entry entry)
+static int put_present(struct making *making, const struct event *event, struct entry entry)
 {
     for (const char *slash = event->path; (slash = strchr(slash, '/')); slash++)
-        TRY(put_folder(sealing, event->path, slash - event->path, event->time));
+        TRY(put_folder(making, event->path, slash - event->path, event->time));
     return entry.type == ENTRY_FOLDER
-               ? put_folder(sealing, event->path, strlen(event->path), event->time)
-               : put(sealing, event->path, entry);
+               ? put_folder(making, event->path, strlen(event->path), event->time)
+               : put_entry(making, event->path, entry);
 }
 
-static int put_gone(struct sealing *sealing, const struct event *event)
+static int put_gone(struct making *making, const struct event *event)
 {
     if (S_ISDIR(event->before.mode)) {
-        VEC_EACH (track, &sealing->history->tracks)
+        VEC_EACH (track, &making->history->tracks)
             if (path_below(event->path, (*track)->path) && track_now(*track))
-                TRY(put(sealing, (*track)->path,
-                        (struct entry){.minor = track_now(*track)->minor}));
-        VEC_EACH (change, &sealing->list)
+                TRY(put_entry(making, (*track)->path,
+                              (struct entry){.minor = track_now(*track)->minor}));
+        VEC_EACH (change, &making->list)
             if (path_below(event->path, change->path))
                 change->entry = (struct entry){.minor = change->entry.minor,
-                                               .act_summary = act_summary_of(sealing->act)};
+                                               .act_summary = act_summary_of(making->act)};
     }
-    return put(sealing, event->path, (struct entry){.minor = event->flags & EVENT_MINOR});
+    return put_entry(making, event->path, (struct entry){.minor = event->flags & EVENT_MINOR});
 }
 
 static int open_copy(const struct history *history, const struct logged *logged)
@@ -84,19 +85,21 @@ static int open_copy(const struct history *history, const struct logged *logged)
 }
 
 /* What the writer left to us. A failure here is a save that a power cut may tear. */
-static int sync_background(struct sealing *sealing, const struct logged *logged, int copy)
+static int sync_background(struct making *making, const struct logged *logged, int copy)
 {
-    AUTO_CLOSE int live = live_open(sealing->history, logged->event.path, NULL);
-    sealing->history->loose_dirty |= copy >= 0;
-    TRY(copy < 0 ? 0 : file_sync(copy));
-    TRY(live < 0 ? 0 : file_sync(live));
-    return live_sync_name(sealing->history, logged->event.path);
+    AUTO_CLOSE int live = live_open(making->history, logged->event.path, NULL);
+    making->history->loose_dirty |= copy >= 0;
+    if (copy >= 0)
+        TRY(file_sync(copy));
+    if (live >= 0)
+        TRY(file_sync(live));
+    return live_sync_name(making->history, logged->event.path);
 }
 
-static int put_saved(struct sealing *sealing, const struct logged *logged, struct entry entry)
+static int put_saved(struct making *making, const struct logged *logged, struct entry entry)
 {
     const struct event *event = &logged->event;
-    struct history *history = sealing->history;
+    struct history *history = making->history;
     AUTO_CLOSE int copy = open_copy(history, logged);
     bool hashed = event->flags & EVENT_HASHED;
     struct entry live = entry;
@@ -114,88 +117,89 @@ static int put_saved(struct sealing *sealing, const struct logged *logged, struc
                 live_keep(history, event->path, &entry);
         }
     }
-    int result = event->flags & EVENT_BACKGROUND ? sync_background(sealing, logged, copy) : 0;
+    int result = event->flags & EVENT_BACKGROUND ? sync_background(making, logged, copy) : 0;
     if (result < 0) {
         notice(NOTICE_WARNING, "the save of '%s' may be damaged: cannot sync it: %s", event->path,
                strerror(-result));
-        sealing->version.incomplete = true;
-        sealing->act->group->reason =
+        making->version.incomplete = true;
+        making->act->group->reason =
             (struct reason){JUDGED_BROKEN, RULE_SAVE_FAILED, .lacks = event->path};
     }
-    return hashed ? put_present(sealing, event, entry) : 0;
+    return hashed ? put_present(making, event, entry) : 0;
 }
 
-static int put_spoiled(struct sealing *sealing, const struct event *event, struct entry entry)
+static int put_spoiled(struct making *making, const struct event *event, struct entry entry)
 {
-    int result = live_read(sealing->history, event->path, &entry);
+    int result = live_read(making->history, event->path, &entry);
     /* Without room for the spoiled bytes, it is still right to undo them. */
     if (result == 0)
-        live_keep(sealing->history, event->path, &entry);
+        live_keep(making->history, event->path, &entry);
     if (result < 0)
         return result == -EACCES ? 0 : result;
-    return entry.type == ENTRY_GONE ? put(sealing, event->path, entry)
-                                    : put_present(sealing, event, entry);
+    return entry.type == ENTRY_GONE ? put_entry(making, event->path, entry)
+                                    : put_present(making, event, entry);
 }
 
-static int put_event(struct sealing *sealing, const struct logged *logged)
+static int put_event(struct making *making, const struct logged *logged)
 {
     const struct event *event = &logged->event;
     struct entry entry = {.type = ENTRY_FILE,
                           .minor = event->flags & EVENT_MINOR,
                           .stamp = event->after,
                           .hash = event->hash};
-    sealing->version.time = MAX(sealing->version.time, event->time);
-    sealing->version.ranked |= sealing->act->ranked;
-    sealing->version.ranks = MAX(sealing->version.ranks, logged->log->ranks);
-    sealing->wiped |= event->kind == EVENT_WIPE;
-    if (sealing->act->opens_folder)
-        TRY(put_folder(sealing, event->path, sealing->act->name.step_folder, event->time));
+    making->version.time = MAX(making->version.time, event->time);
+    making->version.ranked |= making->act->ranked;
+    making->version.ranks = MAX(making->version.ranks, logged->log->ranks);
+    making->wiped |= event->kind == EVENT_WIPE;
+    if (making->act->opens_folder)
+        TRY(put_folder(making, event->path, making->act->name.step_folder, event->time));
     if (event->state != EVENT_DONE)
-        return event->flags & EVENT_SPOILED ? put_spoiled(sealing, event, entry) : 0;
+        return event->flags & EVENT_SPOILED ? put_spoiled(making, event, entry) : 0;
     switch (event->kind) {
     case EVENT_SAVE:
-        return put_saved(sealing, logged, entry);
+        return put_saved(making, logged, entry);
     case EVENT_DELETE:
-        return put_gone(sealing, event);
+        return put_gone(making, event);
     case EVENT_FOLDER:
-        return put_present(sealing, event, (struct entry){.type = ENTRY_FOLDER});
+        return put_present(making, event, (struct entry){.type = ENTRY_FOLDER});
     case EVENT_SYMLINK:
         entry = (struct entry){.type = ENTRY_SYMLINK, .minor = true, .link = event->link};
-        live_stamp(sealing->history, event->path, &entry.stamp);
-        return put_present(sealing, event, entry);
+        live_stamp(making->history, event->path, &entry.stamp);
+        return put_present(making, event, entry);
     default:
         return 0;
     }
 }
 
 /* Drops the deletions of what history never had. Returns whether a version is worth making. */
-static bool settle_changes(struct sealing *sealing)
+static bool drop_needless_changes(struct making *making)
 {
     size_t kept = 0;
     bool saved = false, deleted = false;
-    VEC_EACH (change, &sealing->list) {
+    VEC_EACH (change, &making->list) {
         if (change->entry.type == ENTRY_GONE &&
-            !track_now(history_track(sealing->history, change->path)))
+            !track_now(history_track(making->history, change->path)))
             continue;
         saved |= change->entry.type == ENTRY_FILE || change->entry.type == ENTRY_SYMLINK;
         deleted |= change->entry.type == ENTRY_GONE;
-        sealing->list.items[kept++] = *change;
+        making->list.items[kept++] = *change;
     }
-    sealing->list.count = kept;
-    sealing->version.kind = saved || sealing->version.incomplete ? VERSION_SAVE : VERSION_DELETE;
-    return saved || deleted || (kept && sealing->version.incomplete);
+    making->list.count = kept;
+    making->version.kind = saved || making->version.incomplete ? VERSION_SAVE : VERSION_DELETE;
+    return saved || deleted || (kept && making->version.incomplete);
 }
 
 /* A program's deletions are not synced. Were the ledger durable first, a power cut could bring back
  * a checkpoint that history takes for gone, and that a rollback would therefore leave in place. */
-static int sync_deletions(const struct sealing *sealing)
+static int sync_deletions(const struct making *making)
 {
     const char *synced = NULL;
-    VEC_EACH (change, &sealing->list) {
+    VEC_EACH (change, &making->list) {
         if (change->entry.type != ENTRY_GONE || (synced && path_same_folder(synced, change->path)))
             continue;
-        int result = live_sync_name(sealing->history, synced = change->path);
-        TRY(error_is_trouble(result) ? result : 0);
+        int result = live_sync_name(making->history, synced = change->path);
+        if (error_is_trouble(result))
+            return result;
     }
     return 0;
 }
@@ -210,39 +214,39 @@ static const struct log *lead_writer(const logged_list *members)
     return lead;
 }
 
-static int seal(struct sealing *sealing, struct act *const *list, const logged_list *members)
+static int make_version(struct making *making, struct act *const *list, const logged_list *members)
 {
-    struct version *version = &sealing->version;
+    struct version *version = &making->version;
     for (size_t i = 0; i < members->count; i++) {
-        sealing->act = list[i];
-        TRY(put_event(sealing, members->items[i]));
+        making->act = list[i];
+        TRY(put_event(making, members->items[i]));
     }
-    if (!settle_changes(sealing))
+    if (!drop_needless_changes(making))
         return 0;
-    TRY(sync_deletions(sealing));
+    TRY(sync_deletions(making));
     /* The first files of a set say best where it stands. */
-    struct progress found = label_changes(sealing->history, &sealing->list, false);
+    struct progress found = label_changes(making->history, &making->list, false);
     if (version->kind == VERSION_SAVE)
         progress_fill(&version->progress, &found);
     else
         version->progress = found;
     version->run = members->items[0]->log->run;
-    TRY(origin_of(sealing->history, lead_writer(members), &version->origin));
-    return stage_version(sealing->history, version, &sealing->list, sealing->wiped);
+    TRY(run_origin_stage(making->history, lead_writer(members), &version->origin));
+    return stage_version(making->history, version, &making->list, making->wiped);
 }
 
-int seal_acts(struct history *history, const struct logs *logs, struct act *const *list,
-              size_t count, struct version *draft)
+int version_make_from_acts(struct history *history, const struct logs *logs,
+                           struct act *const *list, size_t count, struct version *draft)
 {
     AUTO_VEC logged_list members = {0};
     for (size_t i = 0; i < count; i++)
         TRY(VEC_PUSH(&members, logged_of(list[i])));
-    TRY(adopt(history, logs, &members, NULL, false));
-    struct sealing sealing = {history, .version = *draft};
-    int result = count ? seal(&sealing, list, &members) : 0;
-    draft->number = sealing.version.number;
-    VEC_FREE(&sealing.list);
-    map_free(&sealing.places);
-    arena_free(&sealing.arena);
+    TRY(adopt_unknown_files(history, logs, &members, NULL, false));
+    struct making making = {history, .version = *draft};
+    int result = count ? make_version(&making, list, &members) : 0;
+    draft->number = making.version.number;
+    VEC_FREE(&making.list);
+    map_free(&making.places);
+    arena_free(&making.arena);
     return result;
 }

@@ -3,46 +3,44 @@
 #include "ledger/record_reading.h"
 #include "store/log/git_head.h"
 #include "sys/clock.h"
+#include "sys/command.h"
 
 #include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #define GIT_PATIENCE (10 * SECOND)
 /* Later than this, the working tree no longer says how it was at the save. */
 #define FRESH_FOR (120 * SECOND)
 
+/* 1, 0, or -1 if git cannot say. */
 static int git_is_dirty(const char *directory, const char *commit)
 {
-    char *argv[] = {"git",
-                    "--no-optional-locks",
-                    "-c",
-                    "core.fsmonitor=false",
-                    "-C",
-                    (char *)directory,
-                    "diff",
-                    "--quiet",
-                    "--no-ext-diff",
-                    "--no-textconv",
-                    (char *)commit,
-                    "--",
-                    NULL};
-    posix_spawn_file_actions_t actions;
-    if (posix_spawn_file_actions_init(&actions) != 0)
-        return -1;
-    for (int fd = 0; fd < 3; fd++)
-        posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    const char *argv[] = {"git",
+                          "--no-optional-locks",
+                          "-c",
+                          "core.fsmonitor=false",
+                          "-C",
+                          directory,
+                          "diff",
+                          "--quiet",
+                          "--no-ext-diff",
+                          "--no-textconv",
+                          commit,
+                          "--",
+                          NULL};
+    AUTO_CLOSE int null = file_open_at(AT_FDCWD, "/dev/null", O_RDWR, 0);
     pid_t pid;
-    int status = -1, error = posix_spawnp(&pid, "git", &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    for (int64_t start = clock_steady(); !error && waitpid(pid, &status, WNOHANG) == 0;
+    int status = -1;
+    if (null < 0 || command_start(argv, (int[]){null, null, null}, &pid) < 0)
+        return -1;
+    for (int64_t start = clock_steady(); waitpid(pid, &status, WNOHANG) == 0;
          clock_sleep(2 * MILLISECOND))
         if (clock_steady() - start > GIT_PATIENCE)
             kill(pid, SIGKILL);
-    return !error && WIFEXITED(status) && WEXITSTATUS(status) <= 1 ? WEXITSTATUS(status) : -1;
+    return WIFEXITED(status) && WEXITSTATUS(status) <= 1 ? WEXITSTATUS(status) : -1;
 }
 
-int origin_of(struct history *history, const struct log *log, const struct origin **origin)
+int run_origin_stage(struct history *history, const struct log *log, const struct origin **origin)
 {
     if (!map_get(&history->origins, log->id)) {
         struct origin fresh = log->origin;

@@ -49,7 +49,8 @@ static int add_acts(struct history *history, const logged_list *events, struct m
             struct act act;
             run = map_get(by_name, (*logged)->log->run);
             if (event_is_inert(event)) {
-                TRY(pending ? 0 : VEC_PUSH(&run->inert, *logged));
+                if (!pending)
+                    TRY(VEC_PUSH(&run->inert, *logged));
             } else if (event->state != EVENT_LEFT && (event->state < EVENT_DONE) == pending) {
                 TRY(act_of_logged(history, *logged, &runs->arena, &act));
                 TRY(VEC_PUSH(&run->acts, act));
@@ -64,7 +65,8 @@ static int judge_numbering(struct history *history, const struct runs *runs, str
     AUTO_VEC acts numbered = {0};
     VEC_EACH (run, &runs->all) {
         VEC_EACH (act, &(*run)->acts)
-            TRY(numbered_folder_of(act->path, false) ? VEC_PUSH(&numbered, *act) : 0);
+            if (numbered_folder_of(act->path, false))
+                TRY(VEC_PUSH(&numbered, *act));
         VEC_EACH (logged, &(*run)->inert) {
             struct act act;
             if (!numbered.count || (*logged)->event.kind != EVENT_READ)
@@ -124,7 +126,9 @@ int runs_gather(struct history *history, struct logs *logs, const logged_list *e
     }
     TRY(add_acts(history, events, &by_name, runs));
     int renamed = judge_numbering(history, runs, &runs->arena);
-    TRY(renamed > 0 ? add_acts(history, events, &by_name, runs) : renamed);
+    TRY(renamed);
+    if (renamed)
+        TRY(add_acts(history, events, &by_name, runs));
     VEC_EACH (run, &runs->all)
         TRY(divide(runs, *run));
     return 0;
@@ -195,7 +199,7 @@ static int look_ahead(const struct history *history, const struct job *job)
     return (int)facts->count;
 }
 
-int job_find_set(struct history *history, struct job *job, const struct fold *fold, bool force)
+int job_find_set(struct history *history, struct job *job, struct set_request request)
 {
     const struct run *run = job->run;
     struct job_facts *facts = &job->facts;
@@ -213,9 +217,9 @@ int job_find_set(struct history *history, struct job *job, const struct fold *fo
                                 run->writers.count,
                                 job->past.sets,
                                 .idle = INT64_MAX / 4,
-                                .patient = fold->patient,
-                                .prompt = fold->prompt,
-                                .force = force};
+                                .patient = request.patient,
+                                .prompt = request.prompt,
+                                .force = request.force};
     uint32_t ranks = 0;
     VEC_EACH (each, &run->logs) {
         const struct log *log = *each;
@@ -228,7 +232,7 @@ int job_find_set(struct history *history, struct job *job, const struct fold *fo
     const struct log *any = run->logs.count ? run->logs.items[0] : NULL;
     facts->launched = any && !any->root.pid;
     facts->root_alive = any && any->root.pid && any->local && process_alive(&any->root);
-    facts->root_failed = any && any->root.pid && any->local && any->root.pid == fold->failed_root;
+    facts->root_failed = any && any->root.pid && any->local && any->root.pid == request.failed_root;
     int ahead = look_ahead(history, job);
     TRY(ahead);
     TRY(past_of_acts(history, facts->acts, ahead, ranks, &job->past));

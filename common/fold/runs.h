@@ -2,9 +2,8 @@
  * their jobs. */
 #pragma once
 
-#include "fold/adoption.h"
 #include "fold/evidence/earlier_sets.h"
-#include "fold/fold.h"
+#include "fold/logs.h"
 #include "sets/boundaries.h"
 
 struct run {
@@ -43,8 +42,19 @@ static inline bool job_has_acts(const struct job *job)
     return job->first < job->acts.count;
 }
 
+static inline const struct act *job_first_act(const struct job *job)
+{
+    return &job->acts.items[job->first];
+}
+
+/* The fields are those of struct fold. */
+struct set_request {
+    bool patient, prompt, force;
+    uint32_t failed_root;
+};
+
 /* Finds the job's first set, and judges it. */
-int job_find_set(struct history *history, struct job *job, const struct fold *fold, bool force);
+int job_find_set(struct history *history, struct job *job, struct set_request request);
 
 /* NULL for an act that is in a version already. */
 static inline struct logged *logged_of(const struct act *act)

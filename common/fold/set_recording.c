@@ -1,8 +1,8 @@
 #include "fold/set_recording.h"
 
 #include "fold/evidence/acts.h"
-#include "fold/evidence/labels.h"
 #include "fold/new_version.h"
+#include "ledger/record_writing.h"
 
 #define READINGS_KEPT 16
 
@@ -14,11 +14,6 @@ struct recording {
     uint32_t last; /* the set's last version, or 0 */
 };
 
-static bool is_broken(const struct act *act)
-{
-    return act->group && act->group->reason.judgement == JUDGED_BROKEN;
-}
-
 /* A bare-numbered step folder is not logged when it is made, so its first file stands for it. */
 static bool changed_a_name(const struct act *act)
 {
@@ -28,8 +23,9 @@ static bool changed_a_name(const struct act *act)
 static void find_unlogged_folders(const struct recording *recording)
 {
     for (struct act *act = recording->acts; act < recording->acts + recording->count; act++) {
-        bool possible = act->kind == ACT_FAILED && act->name.step_folder && is_broken(act) &&
-                        act->group->earlier && recording->job->set.ending.kind >= ENDING_STOPPED;
+        bool possible = act->kind == ACT_FAILED && act->name.step_folder &&
+                        group_is_broken(act->group) && act->group->earlier &&
+                        recording->job->set.ending.kind >= ENDING_STOPPED;
         AUTO_FREE char *folder = possible ? strndup(act->path, act->name.step_folder) : NULL;
         act->opens_folder = folder && !track_now(history_track(recording->history, folder));
     }
@@ -41,7 +37,8 @@ static bool is_worth_version(const struct recording *recording, const struct act
 {
     return act_is_checkpoint(act) ||
            (recording->last && recording->job->set.state == SET_ENDED &&
-            (act->holds.points || keys_compare(&act->holds, &act->holds) || is_broken(act)));
+            (act->holds.points || keys_compare(&act->holds, &act->holds) ||
+             group_is_broken(act->group)));
 }
 
 static int stage_readings(struct recording *recording)
@@ -67,13 +64,14 @@ static int make_version(struct recording *recording, const struct logs *logs)
     AUTO_VEC VEC(struct act *) fresh = {0};
     bool worth = false;
     for (struct act *act = recording->acts; act < recording->acts + recording->count; act++) {
-        draft.incomplete |= is_broken(act) && changed_a_name(act);
+        draft.incomplete |= group_is_broken(act->group) && changed_a_name(act);
         if (act->version || (draft.resting && act->kind == ACT_FAILED))
             continue;
         TRY(VEC_PUSH(&fresh, act));
         worth |= is_worth_version(recording, act);
     }
-    TRY(worth ? seal_acts(recording->history, logs, fresh.items, fresh.count, &draft) : 0);
+    if (worth)
+        TRY(version_make_from_acts(recording->history, logs, fresh.items, fresh.count, &draft));
     for (size_t i = 0; (worth || !draft.resting) && i < fresh.count; i++) {
         const struct act *act = fresh.items[i];
         if (act->kind == ACT_FAILED)
@@ -107,12 +105,12 @@ static int close_resting(const struct recording *recording)
     bool any_broken = false;
     const struct act *end = recording->acts + recording->count;
     for (const struct act *act = recording->acts; act < end; act++)
-        any_broken |= is_broken(act) && changed_a_name(act);
+        any_broken |= group_is_broken(act->group) && changed_a_name(act);
     for (const struct act *act = recording->acts, *next; act < end && act->version; act = next) {
         bool is_last = act->version == recording->last, incomplete = is_last && any_broken;
         for (next = act; next < end && next->version == act->version; next++)
-            incomplete =
-                incomplete || is_broken(next) || (!is_last && went_on_after(recording, next));
+            incomplete = incomplete || group_is_broken(next->group) ||
+                         (!is_last && went_on_after(recording, next));
         TRY(stage_judged(recording->history, act->version, recording->last, incomplete,
                          incomplete || !is_last || recording->job->set.last));
     }
@@ -124,7 +122,9 @@ static int add_once(strings *paths, struct map *added, const char *path, size_t 
     AUTO_FREE char *copy = strndup(path, length);
     if (copy && map_get(added, copy))
         return 0;
-    TRY(copy ? strings_add(paths, copy) : -ENOMEM);
+    if (!copy)
+        return -ENOMEM;
+    TRY(strings_add(paths, copy));
     return map_put(added, *VEC_LAST(paths), paths);
 }
 
@@ -146,7 +146,7 @@ static int record_group(const struct recording *recording, const struct group *g
                                     .reason = group->reason,
                                     .orphaned = true,
                                     .spread = group->spread};
-    bool broken = group->reason.judgement == JUDGED_BROKEN;
+    bool broken = group_is_broken(group);
     for (int minor = 0; minor < 2; minor++)
         for (struct act *act = recording->acts; act < recording->acts + recording->count; act++) {
             if (act->group != group || !changed_a_name(act) || act_is_major(act) == minor)
@@ -168,12 +168,13 @@ int job_record_set(struct history *history, const struct logs *logs, struct job 
         recording.last = MAX(recording.last, recording.acts[i].version);
     find_unlogged_folders(&recording);
     TRY(make_version(&recording, logs));
-    TRY(set->state == SET_ENDED ? close_resting(&recording) : 0);
+    if (set->state == SET_ENDED)
+        TRY(close_resting(&recording));
     /* A doubt is worth a word only where a resume will meet it. */
     enum judgement least = set->state == SET_ENDED && set->last ? JUDGED_DOUBTFUL : JUDGED_BROKEN;
     VEC_EACH (group, &set->groups.all)
-        TRY(recording.last && (*group)->reason.judgement >= least ? record_group(&recording, *group)
-                                                                  : 0);
+        if (recording.last && (*group)->reason.judgement >= least)
+            TRY(record_group(&recording, *group));
     job->first += set->state == SET_ENDED ? recording.count : 0;
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "ledger/record_reading.h"
 #include "ledger/segment_chain.h"
+#include "ledger/segment_upkeep.h"
 #include "sys/disk.h"
 
 /* Room that is held back so that a full disk can still record what is pruned to empty it. */
@@ -11,7 +12,7 @@
 static int apply_copy(struct history *history, const char *records, size_t length)
 {
     char *copy = arena_prefix(&history->arena, records, length);
-    int result = copy ? model_apply(history, copy, length) : -ENOMEM;
+    int result = copy ? history_read_records(history, copy, length) : -ENOMEM;
     history->stale |= result < 0;
     return result;
 }
@@ -73,7 +74,7 @@ static void history_close(struct history *history)
     VEC_FREE(&history->segments);
     struct map *maps[] = {&history->by_path, &history->origins,    &history->cursors,
                           &history->runs,    &history->infinities, &history->watches,
-                          &history->by_role, &history->findings};
+                          &history->by_role, &history->summaries};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     buf_free(&history->staged);
@@ -126,14 +127,6 @@ static void keep_reserve(const struct store *store)
         return;
     AUTO_CLOSE int fd = store_open_file(store, store->root, RESERVE_FILE, O_CREAT);
     fallocate(fd, 0, 0, RESERVE_SIZE);
-}
-
-bool history_awaits_recovery(const struct history *history)
-{
-    VEC_EACH (flagged, &history->flagged_groups)
-        if ((*flagged)->reason.judgement == JUDGED_BROKEN)
-            return true;
-    return history->rescues.count || history->intent.open;
 }
 
 /* To say what it leaves alone is recovery's work too. */
@@ -190,34 +183,4 @@ int history_commit(struct history *history)
     if (!recovery_has_work(history) && lease_check(&history->lease) == 0)
         unlinkat(history->store.root, FILE_UNRECOVERED, 0);
     return 0;
-}
-
-struct entry *track_at(const struct track *track, uint32_t version)
-{
-    size_t low = 0, high = track ? track->entries.count : 0;
-    while (low < high) {
-        size_t middle = version == UINT32_MAX ? high - 1 : (low + high) / 2;
-        if (track->entries.items[middle]->version <= version)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && track->entries.items[low - 1]->type != ENTRY_GONE ? track->entries.items[low - 1]
-                                                                    : NULL;
-}
-
-const struct role *track_role(struct history *history, struct track *track)
-{
-    if (!track->role.name && (role_of(track->path, &track->role) < 0 ||
-                              arena_adopt(&history->arena, track->role.name) < 0))
-        track->role.name = (char *)track->path;
-    return &track->role;
-}
-
-bool entry_same_content(const struct entry *a, const struct entry *b)
-{
-    if (!a || !b || a->type != b->type)
-        return a == b;
-    return a->type == ENTRY_FILE ? hash_equal(a->hash, b->hash)
-                                 : a->type != ENTRY_SYMLINK || str_equal(a->link, b->link);
 }

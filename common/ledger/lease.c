@@ -203,7 +203,8 @@ int lease_take(const struct store *store, const char *name, bool wait, struct le
         result = take_lock(lock, local, true);
     }
     TRY(result);
-    TRY(local ? 0 : take_claim(store, &folder, name, wait, lease));
+    if (!local)
+        TRY(take_claim(store, &folder, name, wait, lease));
     lease->held = true;
     lease->lock = TAKE(lock, -1);
     return 0;

@@ -1,5 +1,3 @@
-/* Reading the ledger's records into a history. They are untrusted: one that makes no sense is
- * passed over, and the digest of the next version then shows that something is missing. */
 #include "ledger/record_reading.h"
 
 #include "ledger/flagged_groups.h"
@@ -12,21 +10,6 @@
 /* How many version numbers a lost segment, or a hostile one, may skip. */
 #define SKIPPED_MAX 100000
 #define VERSIONS_MAX 20000000
-
-const char *const VERSION_KINDS[] = {"save", "adopt", "delete", "rollback", "recovery"};
-const char *const ENTRY_TYPES[] = {"gone", "file", "symlink", "folder"};
-const char *const PART_NAMES[] = {"other", "output",     "weights", "state",
-                                  "shard", "everything", "pointer"};
-
-uint64_t entry_digest(const char *path, const struct entry *entry)
-{
-    if (!entry || entry->type == ENTRY_GONE)
-        return 0;
-    uint64_t content = entry->type == ENTRY_FILE      ? hash64(&entry->hash, sizeof entry->hash)
-                       : entry->type == ENTRY_SYMLINK ? hash64(entry->link, strlen(entry->link))
-                                                      : 1;
-    return (hash64(path, strlen(path)) | 1) * content;
-}
 
 static double get_real(const struct record *record, const char *key)
 {
@@ -118,7 +101,8 @@ static int apply_version(struct history *history, const struct record *record,
         history->intent.open = false;
     if (version->run)
         TRY(map_put(&history->runs, version->run, version));
-    TRY(version->resting ? VEC_PUSH(&history->resting, version) : 0);
+    if (version->resting)
+        TRY(VEC_PUSH(&history->resting, version));
     if (record_number(record, "wiped")) {
         history->last_wipe = version->number;
         history->flagged_groups.count = history->rescues.count = 0;
@@ -161,7 +145,9 @@ static int apply_entry(struct history *history, const struct record *record, enu
     if (parsed.previous && parsed.previous->version == version->number)
         return 0;
     struct entry *entry = arena_alloc(&history->arena, sizeof *entry);
-    TRY(entry ? VEC_RESERVE(&version->changes, version->changes.count + 1) : -ENOMEM);
+    if (!entry)
+        return -ENOMEM;
+    TRY(VEC_RESERVE(&version->changes, version->changes.count + 1));
     *entry = parsed;
     TRY(VEC_PUSH(&entry->track->entries, entry));
     if (entry->previous)
@@ -375,7 +361,7 @@ static void close_version(const struct history *history, struct version **open)
     *open = NULL;
 }
 
-int model_apply(struct history *history, char *text, size_t length)
+int history_read_records(struct history *history, char *text, size_t length)
 {
     struct record_reader reader = {.text = text, .length = length};
     struct version *open = NULL;
@@ -384,12 +370,15 @@ int model_apply(struct history *history, char *text, size_t length)
         while (type < COUNT_OF(ENTRY_TYPES) && !str_equal(record.type, ENTRY_TYPES[type]))
             type++;
         if (type < COUNT_OF(ENTRY_TYPES)) {
-            TRY(open ? apply_entry(history, &record, type, open) : 0);
+            if (open)
+                TRY(apply_entry(history, &record, type, open));
             continue;
         }
         close_version(history, &open);
-        TRY(str_equal(record.type, "version") ? apply_version(history, &record, &open)
-                                              : apply_other(history, &record));
+        if (str_equal(record.type, "version"))
+            TRY(apply_version(history, &record, &open));
+        else
+            TRY(apply_other(history, &record));
     }
     close_version(history, &open);
     return 0;

@@ -1,6 +1,5 @@
-/* Writing the ledger's records. model.c reads them. */
-#include "ledger/record_reading.h"
-#include "ledger/refs.h"
+#include "ledger/record_writing.h"
+
 #include "sys/clock.h"
 
 #include <math.h>

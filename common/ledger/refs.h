@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ledger/history.h"
+#include "ledger/record_writing.h" /* HANDOVER */
 #include "sys/text.h"
 
 /* On failure (-ENOENT, -EINVAL, or -EBADMSG for a damaged version), `why` gets a message and then,
@@ -29,8 +30,6 @@ struct version *ref_previous(const struct history *history);
 
 /* Why this cannot be a tag, or NULL. */
 const char *tag_objection(const char *name);
-/* Stages a tag; with version 0, its removal. */
-int tag_stage(struct history *history, const char *name, uint32_t version);
 
 /* An epoch, a step or a metric as it is shown and typed: 10, 0.5. "-" for NAN. */
 struct short_text ref_number(double value);

@@ -1,5 +1,4 @@
-/* Reading and extending the ledger. */
-#include "ledger/segment_files.h"
+#include "ledger/segment_chain.h"
 
 #include "store/record.h"
 
@@ -76,8 +75,8 @@ int ledger_import(const struct store *store, const struct segment *segment)
     TRY(ledger_find(store->root, &files, number, &standing));
     if (standing && !hash_equal(standing->id, segment->id))
         return -ESTALE;
-    ledger_write(store, number, number, true, segment->raw,
-                 segment->raw_length); /* or else ledger_tidy() will */
+    /* If the mirror cannot be written now, ledger_tidy() writes it later. */
+    ledger_write(store, number, number, true, segment->raw, segment->raw_length);
     return 0;
 }
 

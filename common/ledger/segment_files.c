@@ -34,7 +34,8 @@ int ledger_list(int root, ledger_files *files)
     for (int mirror = 1; mirror >= 0; mirror--) {
         AUTO_STRINGS strings names = {0};
         int result = dir_list_at(root, mirror ? FOLDER_MIRROR : FOLDER_LEDGER, &names);
-        TRY(result == -ENOENT || result == -ENOTDIR ? 0 : result);
+        if (result != -ENOENT && result != -ENOTDIR)
+            TRY(result);
         VEC_EACH (name, &names) {
             const char *at = *name;
             struct ledger_file file = {.first = record_digits(&at, 10), .mirror = mirror};

@@ -1,7 +1,20 @@
-/* The files of the ledger, and the sound segments in each. For ledger.c and its upkeep. */
+/* The files of the ledger and of its mirror, and the sound segments in each. A file is loaded when
+ * it is first needed, and what is damaged in it is passed over. */
 #pragma once
 
-#include "ledger/segment_chain.h"
+#include "store/store.h"
+
+#define FOLDER_LEDGER "ledger"
+#define FOLDER_MIRROR "mirror"
+
+struct segment {
+    uint64_t number;
+    struct hash id;  /* the hash of its records, the first of which names the segment before */
+    const char *raw; /* all of it, as stored; NULL if both copies are lost */
+    size_t raw_length;
+    const char *records;
+    size_t length;
+};
 
 struct ledger_file {
     uint64_t first, last;

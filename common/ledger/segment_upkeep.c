@@ -1,4 +1,5 @@
-/* The ledger's upkeep: bundling, mirroring and repair. */
+#include "ledger/segment_upkeep.h"
+
 #include "ledger/segment_files.h"
 
 static struct ledger_file *file_for(ledger_files *files, uint64_t first, uint64_t last, bool mirror)
@@ -32,12 +33,14 @@ static int make_whole(const struct store *store, ledger_files *files, uint64_t f
     TRY(text.error);
     for (int mirror = 0; mirror < 2; mirror++) {
         struct ledger_file *file = file_for(files, first, last, mirror);
-        TRY(file ? ledger_load(store->root, file) : 0);
+        if (file)
+            TRY(ledger_load(store->root, file));
         if (file && file->whole) {
             /* Its writer may have been killed before it was synced. */
             AUTO_CLOSE int fd =
                 file_open_regular(store->root, ledger_path(first, last, mirror).text, NULL);
-            TRY(fd < 0 ? fd : file_sync(fd));
+            TRY(fd);
+            TRY(file_sync(fd));
             TRY(dir_sync_at(store->root, mirror ? FOLDER_MIRROR : FOLDER_LEDGER));
             continue;
         }
@@ -78,9 +81,9 @@ static bool mirror_lags(const struct store *store, ledger_files *files,
     if (fstatat(store->root, ledger_path(file->first, file->last, true).text, &mirror, 0) < 0 ||
         mirror.st_size < own.st_size)
         return true;
-    struct ledger_file *twin = file_for(files, file->first, file->last, true);
-    return twin && ledger_load(store->root, twin) == 0 &&
-           memchr(buf_text(&twin->text), 0, twin->text.length);
+    struct ledger_file *other_copy = file_for(files, file->first, file->last, true);
+    return other_copy && ledger_load(store->root, other_copy) == 0 &&
+           memchr(buf_text(&other_copy->text), 0, other_copy->text.length);
 }
 
 int ledger_tidy(const struct store *store, uint64_t count)
@@ -103,16 +106,19 @@ int ledger_audit(const struct store *store, bool repair, strings *damaged)
     AUTO_LEDGER_FILES ledger_files files = {0};
     TRY(ledger_list(store->root, &files));
     VEC_EACH (file, &files) {
-        struct ledger_file *twin = file_for(&files, file->first, file->last, !file->mirror);
+        struct ledger_file *other_copy = file_for(&files, file->first, file->last, !file->mirror);
         TRY(ledger_load(store->root, file));
-        TRY(twin ? ledger_load(store->root, twin) : 0);
-        bool torn = !twin && !file->mirror && !file->segments.count && file == VEC_LAST(&files);
-        if (torn || inside_another(&files, file) || (file->whole && twin))
+        if (other_copy)
+            TRY(ledger_load(store->root, other_copy));
+        bool torn =
+            !other_copy && !file->mirror && !file->segments.count && file == VEC_LAST(&files);
+        if (torn || inside_another(&files, file) || (file->whole && other_copy))
             continue;
         TRY(strings_add(damaged,
                         ledger_path(file->first, file->last, file->whole != file->mirror).text));
         int result = repair ? make_whole(store, &files, file->first, file->last) : 0;
-        TRY(result == -EBADMSG ? 0 : result);
+        if (result != -EBADMSG)
+            TRY(result);
     }
     return 0;
 }

@@ -1,6 +1,5 @@
 #include "ledger/tree.h"
 
-#include "fold/live_files.h"
 #include "sys/path.h"
 
 static int compare_paths(const void *a, const void *b)
@@ -26,7 +25,7 @@ int tree_of(const struct history *history, uint32_t version, struct tree *tree)
     return 0;
 }
 
-static int undo(struct tree *tree, struct entry *change)
+static int undo_change(struct tree *tree, struct entry *change)
 {
     TRY(VEC_RESERVE(&tree->entries, tree->entries.count + 1));
     struct entry **items = tree->entries.items;
@@ -54,8 +53,8 @@ int tree_rewind(const struct history *history, struct tree *tree, uint32_t versi
     for (; tree->version > version; tree->version--) {
         const struct version *undone = history_version(history, tree->version);
         for (size_t i = 0; undone && i < undone->changes.count; i++)
-            TRY(tree_path(history, undone->changes.items[i]) ? undo(tree, undone->changes.items[i])
-                                                             : 0);
+            if (tree_path(history, undone->changes.items[i]))
+                TRY(undo_change(tree, undone->changes.items[i]));
     }
     return 0;
 }
@@ -96,17 +95,4 @@ int tree_kept_contents(const struct history *history, hashes *contents)
     }
     hashes_settle(contents);
     return 0;
-}
-
-bool tree_is_live(const struct history *history, const struct version *version)
-{
-    for (size_t i = 0; !version->followed && i < version->changes.count; i++) {
-        const struct entry *entry = version->changes.items[i];
-        struct stamp now;
-        if (entry_is_checkpoint(entry) &&
-            (live_stamp(history, entry->track->path, &now) < 0 || !now.mode ||
-             now.size != entry->stamp.size || now.mtime != entry->stamp.mtime))
-            return false;
-    }
-    return !version->followed;
 }

@@ -1,6 +1,7 @@
-/* All that a version holds. */
+/* A tree is all that the directory held at one version. Its entries belong to the history. */
 #pragma once
 
+#include "fold/live_files.h" /* HANDOVER */
 #include "ledger/history.h"
 
 /* Files, symlinks and folders, sorted by path, so a folder comes before what is in it. A folder
@@ -25,6 +26,3 @@ int tree_kept_contents(const struct history *history, hashes *contents);
 /* Sorts, and drops repeats. */
 void hashes_settle(hashes *list);
 bool hashes_have(const hashes *sorted, struct hash hash);
-
-/* Whether it is the newest of its line, and the checkpoint files that it changed still stand. */
-bool tree_is_live(const struct history *history, const struct version *version);

@@ -1,31 +1,24 @@
-/* A store's history, read into memory from its ledger.
+/* A history in memory: its versions, and for each path the entries that they gave it.
  *
- * It only ever grows: a pointer into it stays valid until it is closed, and the content of a
- * path at a version never changes. Reading it takes no lock and no write permission. One handle is
- * for one thread at a time, but for `objects`.
- *
- * To change it, hold its lease (history_lock), stage records and commit them. After a commit that
- * failed, memory is ahead of the disk: the handle is `stale` and can only be closed. */
+ * It only ever grows. A pointer into it stays valid until it is closed, and what a path held at a
+ * version never changes. record_reading.h builds it, and history.h opens and extends it. */
 #pragma once
 
 #include "frameworks/progress.h"
+#include "ledger/facts.h"
 #include "ledger/lease.h"
 #include "objects/objects.h"
-#include "sets/experiments.h"
-#include "store/role.h"
 #include "store/stamp.h"
-#include "sys/containers/arena.h"
-#include "sys/containers/map.h"
 
 enum entry_type { ENTRY_GONE, ENTRY_FILE, ENTRY_SYMLINK, ENTRY_FOLDER };
+extern const char *const ENTRY_TYPES[4];
 
 /* What one path held, from one version until the next entry of its track. */
 struct entry {
     struct track *track;
     struct entry *previous, *next;
     uint32_t version;
-    uint32_t experiment; /* its experiment, by experiments_update(); 0 if no protected run has had
-                      to do with it */
+    uint32_t experiment; /* by experiments_update(); 0 if no protected run has touched it */
     enum entry_type type;
     bool minor; /* a companion or sidecar */
     struct stamp stamp;
@@ -72,12 +65,12 @@ enum finiteness {
 
 struct version {
     uint32_t number;
-    uint32_t experiment; /* its experiment, by experiments_update() */
+    uint32_t experiment; /* by experiments_update() */
     enum version_kind kind;
     int64_t time;
     bool incomplete;
     bool pruned;
-    bool followed;   /* its line has a later version */
+    bool followed;   /* its experiment has a later version */
     bool hidden;     /* it is of another experiment than the one that was named */
     bool damaged;    /* a lost part of the ledger makes its list of files unsure */
     uint32_t source; /* the version that a rollback or recovery went back to */
@@ -121,6 +114,12 @@ struct flagged_group {
     VEC(struct track *) tracks;
 };
 
+/* `flagged` may be NULL. */
+static inline bool flagged_group_is_broken(const struct flagged_group *flagged)
+{
+    return flagged && flagged->reason.judgement == JUDGED_BROKEN;
+}
+
 /* A checkpoint that a run had read when it saved `version`. */
 struct reading {
     const char *path;
@@ -144,6 +143,12 @@ struct intent {
     enum version_kind kind;
     uint32_t target, source, base;
     VEC(struct track *) tracks;
+};
+
+/* Which of a writer's events are in the ledger, or dealt with. */
+struct cursor {
+    uint64_t offset;   /* no record of any other event lies before this in its log */
+    const char *taken; /* ranges of event numbers: 1-57,59-80 */
 };
 
 struct history {
@@ -170,8 +175,8 @@ struct history {
     /* The rest is the core's own. */
     struct arena arena;
     struct map by_path, origins, cursors, runs, infinities, watches;
-    struct map by_role, findings; /* see past.c and label.c */
-    uint32_t indexed, derived;    /* the versions that `by_role` and `experiments` are of */
+    struct map by_role, summaries; /* of fold/evidence/ */
+    uint32_t indexed, derived;     /* the versions that `by_role` and `experiments` are of */
     uint32_t last_wipe;
     uint64_t digest, claimed_digest;
     struct buf staged, deferred;
@@ -180,23 +185,6 @@ struct history {
     bool previewing; /* nothing staged will be committed, so no content is taken in */
 };
 
-/* `dir` is absolute and has no symlinks. Errors are those of store_open(). */
-int history_open(const char *dir, bool create, struct history **history);
-void history_cleanup(struct history **history);
-#define AUTO_HISTORY CLEANUP(history_cleanup)
-/* Reads what others have committed since. */
-int history_refresh(struct history *history);
-
-/* Takes the ledger's lease and refreshes. -EBUSY if it is held and `wait` is false. */
-int history_lock(struct history *history, bool wait);
-void history_unlock(struct history *history);
-/* Applies records to memory, and keeps them for the next commit. */
-int history_stage(struct history *history, const struct buf *records);
-/* The same for records that anyone could work out again, and that are worth no commit of their own.
- */
-int history_defer(struct history *history, const struct buf *records);
-/* Makes them durable. -ESTALE if someone else has committed first. */
-int history_commit(struct history *history);
 /* Whether recovery has files to change. */
 bool history_awaits_recovery(const struct history *history);
 
@@ -242,3 +230,6 @@ static inline bool entry_is_checkpoint(const struct entry *entry)
 
 /* The same kind of thing with the same content. Either may be NULL. */
 bool entry_same_content(const struct entry *a, const struct entry *b);
+
+/* What an entry adds to the digest of a tree, by which a lost record is noticed. */
+uint64_t entry_digest(const char *path, const struct entry *entry);

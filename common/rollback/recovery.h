@@ -2,7 +2,9 @@
  * notices. */
 #pragma once
 
-#include "rollback/rollback_plan.h"
+#include "ledger/history.h"
+#include "rollback/recovery_plan.h" /* HANDOVER */
+#include "rollback/rollback.h"      /* HANDOVER */
 
 struct recovery {
     bool patient;         /* as in a fold */
@@ -18,14 +20,3 @@ int recover_intent(struct history *history);
 /* Folds, then puts back each broken group that nothing has replaced. Returns how many things it
  * did. */
 int history_recover(struct history *history, struct recovery *recovery);
-
-/* Whether the writers of a group are alive, and may yet replace it. */
-bool recovery_must_wait(const struct history *history, const struct flagged_group *flagged,
-                        const struct fold *fold);
-
-#define RECOVERY_TOO_LATE 1
-
-/* The steps that put a broken group back; or RECOVERY_TOO_LATE, if its files have been changed
- * since.
- */
-int recovery_plan(struct history *history, const struct flagged_group *flagged, struct plan *plan);

@@ -1,9 +1,9 @@
-/* plan_apply(): the steps of a rollback or a recovery, by the rules R1 to R4 of rollback.h. */
+#include "rollback/rollback.h"
+
 #include "fold/evidence/experiment_index.h"
-#include "fold/evidence/labels.h"
 #include "fold/live_files.h"
+#include "ledger/record_writing.h"
 #include "rollback/extraction.h"
-#include "rollback/rollback_plan.h"
 #include "store/names.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
@@ -52,7 +52,7 @@ static int link_loose(struct history *history, const struct entry *entry, const 
 }
 
 /* Whether the live path is as history last knew it (0), or already as it is to be (1). */
-static int progress_of(struct history *history, const struct step *step)
+static int step_is_done(struct history *history, const struct step *step)
 {
     struct entry now = {0};
     TRY(live_stamp(history, step->track->path, &now.stamp));
@@ -69,13 +69,15 @@ static int progress_of(struct history *history, const struct step *step)
 }
 
 /* A symlink or a file where a folder should be would lead elsewhere, or stop us half-way. */
-static int check_way(const struct applying *applying, const struct step *step)
+static int check_path_is_clear(const struct applying *applying, const struct step *step)
 {
     const char *path = step->track->path;
     for (const char *slash = path; step->to && (slash = strchr(slash, '/')); slash++) {
         AUTO_FREE char *above = strndup(path, slash - path);
         struct stamp stamp;
-        TRY(above ? live_stamp(applying->history, above, &stamp) : -ENOMEM);
+        if (!above)
+            return -ENOMEM;
+        TRY(live_stamp(applying->history, above, &stamp));
         const struct track *track = history_track(applying->history, above);
         const struct entry *wanted = track_at(track, applying->plan->target);
         if ((wanted && !is_folder(wanted)) ||
@@ -90,22 +92,22 @@ static int check_way(const struct applying *applying, const struct step *step)
     return folder < 0 ? 0 : sys_result(faccessat(folder, ".", W_OK, AT_EACCESS));
 }
 
-static int prepare(struct applying *applying, const struct pace *pace)
+static int extract_files(struct applying *applying, const struct pace *pace)
 {
     struct history *history = applying->history;
     VEC_EACH (step, &applying->plan->steps) {
         applying->plan->failed_path = step->track->path;
-        TRY(check_way(applying, step));
-        int done = progress_of(history, step);
+        TRY(check_path_is_clear(applying, step));
+        int done = step_is_done(history, step);
         TRY(done);
         if (done || !step->to || is_folder(step->to))
             continue;
         size_t index = step - applying->plan->steps.items;
         int result = extraction_add(applying->extraction, index, step->to, pace);
         applying->plan->failed_path = applying->extraction->failed_path;
-        TRY(error_is_no_room(result)
-                ? link_loose(history, step->to, staged_name(applying, step).text)
-                : result);
+        if (error_is_no_room(result))
+            result = link_loose(history, step->to, staged_name(applying, step).text);
+        TRY(result);
         applying->staged[index] = true;
     }
     int result = extraction_sync(applying->extraction);
@@ -131,11 +133,11 @@ static int remove_folder(struct history *history, int parent, const char *path)
     if (folder_classify(name, strlen(name)) < FOLDER_STEP)
         return 0;
     struct store_name kept = leftovers_name(path);
-    AUTO_CLOSE int shelf = store_folder(&history->store, FOLDER_LEFTOVERS);
+    AUTO_CLOSE int leftovers = store_folder(&history->store, FOLDER_LEFTOVERS);
     char older[sizeof kept + 24];
     snprintf(older, sizeof older, "%s.%lld", kept.text, (long long)clock_wall());
-    renameat(shelf, kept.text, shelf, older);
-    if (renameat(parent, name, shelf, kept.text) < 0) {
+    renameat(leftovers, kept.text, leftovers, older);
+    if (renameat(parent, name, leftovers, kept.text) < 0) {
         notice(NOTICE_WARNING,
                "'%s' holds files that history does not have, and stays: move it away before you "
                "resume",
@@ -144,15 +146,15 @@ static int remove_folder(struct history *history, int parent, const char *path)
     }
     notice(NOTICE_WARNING, "what else was in '%s' is now in '%s/" FOLDER_LEFTOVERS "/%s'", path,
            history->store.path, kept.text);
-    return file_sync(shelf);
+    return file_sync(leftovers);
 }
 
 static int make_folder(struct history *history, int parent, const char *path)
 {
-    AUTO_CLOSE int shelf = dir_open_at(history->store.root, FOLDER_LEFTOVERS);
-    AUTO_CLOSE int kept = dir_open_at(shelf, leftovers_name(path).text);
+    AUTO_CLOSE int leftovers = dir_open_at(history->store.root, FOLDER_LEFTOVERS);
+    AUTO_CLOSE int kept = dir_open_at(leftovers, leftovers_name(path).text);
     if (kept >= 0 && !file_exists_at(parent, path_base(path)) &&
-        renameat(shelf, leftovers_name(path).text, parent, path_base(path)) == 0)
+        renameat(leftovers, leftovers_name(path).text, parent, path_base(path)) == 0)
         return 0;
     return mkdirat(parent, path_base(path), 0777) == 0 || errno == EEXIST ? 0 : last_error();
 }
@@ -170,7 +172,7 @@ static int copy_into_place(int top, const char *staged, int folder, const struct
     return file_sync(to);
 }
 
-static int place(struct applying *applying, const struct step *step)
+static int put_in_place(struct applying *applying, const struct step *step)
 {
     struct history *history = applying->history;
     const char *name = path_base(step->track->path);
@@ -189,7 +191,7 @@ static int place(struct applying *applying, const struct step *step)
                : result;
 }
 
-static int clear(struct applying *applying, const struct step *step)
+static int remove_name(struct applying *applying, const struct step *step)
 {
     const char *path = step->track->path;
     AUTO_CLOSE int folder = path_open_folder(applying->history->store.dir, path, false);
@@ -223,14 +225,17 @@ static int change_names(struct applying *applying)
     VEC_EACH (step, &plan->steps)
         any_changes_kind |= changes_kind(step);
     for (struct step *step = end; any_changes_kind && step-- > first;)
-        TRY(makes_way(plan, step) ? clear(applying, step) : 0);
+        if (makes_way(plan, step))
+            TRY(remove_name(applying, step));
     VEC_EACH (step, &plan->steps) {
         plan->failed_path = step->track->path;
-        TRY(step->to ? place(applying, step) : 0);
+        if (step->to)
+            TRY(put_in_place(applying, step));
     }
     for (struct step *step = end; step-- > first;) {
         plan->failed_path = step->track->path;
-        TRY(step->to ? 0 : clear(applying, step));
+        if (!step->to)
+            TRY(remove_name(applying, step));
     }
     plan->failed_path = NULL;
     return 0;
@@ -257,8 +262,10 @@ static int finish_folders(struct applying *applying)
             AUTO_CLOSE int folder = dir_open_at(parent, path_base(above));
             const struct entry *wanted =
                 track_at(history_track(history, above), applying->plan->target);
-            TRY(folder >= 0 && is_folder(wanted) ? entry_set_attributes(wanted, folder) : 0);
-            TRY(folder < 0 ? 0 : file_sync(folder));
+            if (folder >= 0 && is_folder(wanted))
+                TRY(entry_set_attributes(wanted, folder));
+            if (folder >= 0)
+                TRY(file_sync(folder));
         }
     }
     return file_sync(history->store.dir);
@@ -271,7 +278,7 @@ static struct version result_of(const struct history *history, const struct plan
     const struct version *like = history_version(history, plan->base ? plan->base : plan->source);
     size_t broken = 0;
     VEC_EACH (flagged, &history->flagged_groups)
-        broken += (*flagged)->last == plan->base && (*flagged)->reason.judgement == JUDGED_BROKEN;
+        broken += (*flagged)->last == plan->base && flagged_group_is_broken(*flagged);
     bool recovery = plan->kind == VERSION_RECOVERY;
     return (struct version){.kind = plan->kind,
                             .time = clock_wall(),
@@ -281,6 +288,16 @@ static struct version result_of(const struct history *history, const struct plan
                             .progress =
                                 like && (recovery || !plan->base) ? like->progress : NO_PROGRESS,
                             .origin = like ? like->origin : NULL};
+}
+
+int rollback_keep_live(struct history *history, uint32_t experiment)
+{
+    for (size_t i = history->flagged_groups.count; i-- > 0;) {
+        const struct flagged_group *flagged = history->flagged_groups.items[i];
+        if (history_version(history, flagged->last)->experiment == experiment)
+            TRY(stage_settled(history, flagged));
+    }
+    return 0;
 }
 
 static int record_result(struct applying *applying)
@@ -301,9 +318,8 @@ static int record_result(struct applying *applying)
     }
     TRY(stage_version(history, &version, &list, false));
     plan->after = version.number;
-    TRY(plan->kind == VERSION_ROLLBACK && !plan->base
-            ? rollback_keep_live(history, plan->experiment)
-            : 0);
+    if (plan->kind == VERSION_ROLLBACK && !plan->base)
+        TRY(rollback_keep_live(history, plan->experiment));
     return history_commit(history);
 }
 
@@ -318,10 +334,11 @@ static int commit_intent(struct history *history, const struct plan *plan)
     return result < 0 ? result : history_commit(history);
 }
 
-static int apply(struct applying *applying, const struct pace *pace)
+static int apply_steps(struct applying *applying, const struct pace *pace)
 {
-    TRY(prepare(applying, pace));
-    TRY(applying->history->intent.open ? 0 : commit_intent(applying->history, applying->plan));
+    TRY(extract_files(applying, pace));
+    if (!applying->history->intent.open)
+        TRY(commit_intent(applying->history, applying->plan));
     TRY(lease_check(&applying->history->lease));
     TRY(change_names(applying));
     TRY(finish_folders(applying));
@@ -337,7 +354,7 @@ int plan_apply(struct history *history, struct plan *plan, const struct pace *pa
     plan->before = experiment_newest(history, plan->experiment);
     struct extraction extraction = extraction_begin(history, history->store.dir);
     struct applying applying = {history, plan, &extraction, staged};
-    int result = apply(&applying, pace);
+    int result = apply_steps(&applying, pace);
     extraction_end(&extraction);
     VEC_EACH (step, &plan->steps)
         if (staged[step - plan->steps.items])

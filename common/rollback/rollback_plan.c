@@ -1,4 +1,3 @@
-/* Which paths a rollback changes. apply.c changes them. */
 #include "rollback/rollback_plan.h"
 
 #include "fold/evidence/acts.h"
@@ -8,28 +7,30 @@
 #include "sets/groups.h"
 #include "sys/path.h"
 
-typedef VEC(uint32_t) line_list;
+typedef VEC(uint32_t) experiment_list;
 
-static bool has_line(const line_list *lines, uint32_t experiment)
+static bool has_experiment(const experiment_list *experiments, uint32_t experiment)
 {
-    VEC_EACH (each, lines)
+    VEC_EACH (each, experiments)
         if (*each == experiment)
             return true;
     return false;
 }
 
-static int add_line(line_list *lines, uint32_t experiment)
+static int add_experiment(experiment_list *experiments, uint32_t experiment)
 {
-    return !experiment || has_line(lines, experiment) ? 0 : VEC_PUSH(lines, experiment);
+    return !experiment || has_experiment(experiments, experiment)
+               ? 0
+               : VEC_PUSH(experiments, experiment);
 }
 
-/* The target's own line. One that found the files of several experiments is of them all. */
-static int lines_of(const struct version *target, line_list *lines)
+/* The target's own experiment. One that found the files of several experiments is of them all. */
+static int experiments_of(const struct version *target, experiment_list *experiments)
 {
-    TRY(add_line(lines, target->experiment));
+    TRY(add_experiment(experiments, target->experiment));
     VEC_EACH (entry, &target->changes)
         if (!target->experiment && entry_is_checkpoint(*entry))
-            TRY(add_line(lines, (*entry)->experiment));
+            TRY(add_experiment(experiments, (*entry)->experiment));
     return 0;
 }
 
@@ -45,19 +46,20 @@ int plan_add(struct plan *plan, struct track *track)
 
 int rollback_plan(struct history *history, const struct version *target, struct plan *plan)
 {
-    AUTO_VEC line_list lines = {0};
+    AUTO_VEC experiment_list experiments = {0};
     TRY(experiments_update(history));
-    TRY(lines_of(target, &lines));
+    TRY(experiments_of(target, &experiments));
     *plan = (struct plan){VERSION_ROLLBACK, target->number, target->number,
-                          .experiment = lines.count ? lines.items[0] : 0};
+                          .experiment = experiments.count ? experiments.items[0] : 0};
     VEC_EACH (track, &history->tracks) {
         const struct entry *wanted = track_at(*track, target->number);
         uint32_t owner = experiment_owning(history, (*track)->path);
         /* A file that no protected run has touched is left alone, unless it is missing. */
-        bool ours =
-            owner ? has_line(&lines, owner) || (wanted && has_line(&lines, wanted->experiment))
-                  : !target->experiment ||
-                        (wanted && (wanted->version == target->number || !track_now(*track)));
+        bool ours = owner
+                        ? has_experiment(&experiments, owner) ||
+                              (wanted && has_experiment(&experiments, wanted->experiment))
+                        : !target->experiment ||
+                              (wanted && (wanted->version == target->number || !track_now(*track)));
         if (ours)
             TRY(plan_add(plan, *track));
     }
@@ -114,7 +116,8 @@ int rollback_plan_paths(struct history *history, const struct version *target, c
     *plan = (struct plan){VERSION_ROLLBACK, target->number, target->number,
                           .experiment = left.experiment};
     VEC_EACH (track, &history->tracks)
-        TRY(is_among(paths, (*track)->path) ? plan_add(plan, *track) : 0);
+        if (is_among(paths, (*track)->path))
+            TRY(plan_add(plan, *track));
     plan_sort(plan);
     size_t kept = 0;
     VEC_EACH (step, &left.steps)
@@ -129,17 +132,6 @@ int rollback_plan_paths(struct history *history, const struct version *target, c
                      : 0;
     *split = NULL;
     return find_split(history, plan, &left, split);
-}
-
-int rollback_keep_live(struct history *history, uint32_t experiment)
-{
-    for (size_t i = history->flagged_groups.count; i-- > 0;) {
-        const struct flagged_group *flagged = history->flagged_groups.items[i];
-        TRY(history_version(history, flagged->last)->experiment == experiment
-                ? stage_settled(history, flagged)
-                : 0);
-    }
-    return 0;
 }
 
 const struct live_writer *rollback_blocker(const struct history *history, const struct fold *fold,

@@ -1,11 +1,5 @@
-/* Making live files equal to an earlier version, all or nothing.
- *
- *   R1  Whatever is live is in history before anything is replaced.
- *   R2  Every file is extracted, checked and fsynced before the intent is committed.
- *   R3  The intent is committed before the first live name changes.
- *   R4  Names change by rename, and are durable before the version that ends the intent is.
- *
- * After a kill, recovery carries out the rest of an open intent. */
+/* Works out which paths a rollback changes, and to what. Planning changes nothing; rollback.h
+ * carries a plan out. */
 #pragma once
 
 #include "fold/fold.h"
@@ -40,14 +34,9 @@ int rollback_plan(struct history *history, const struct version *target, struct 
  * that then stays behind, or NULL. */
 int rollback_plan_paths(struct history *history, const struct version *target, const strings *paths,
                         struct plan *plan, const char **split);
-/* The line's live files are to stay as they are, whatever is broken among them. */
-int rollback_keep_live(struct history *history, uint32_t experiment);
-/* The first writer in `fold` that is alive and not known to work on another line, or NULL. */
+/* The first writer in `fold` that is alive and not known to work on another experiment, or NULL. */
 const struct live_writer *rollback_blocker(const struct history *history, const struct fold *fold,
                                            const struct plan *plan);
-/* Sorts the steps and carries them out. Up to R3 a failure changes nothing. -ESTALE if a live file
- * is not what the plan starts from. */
-int plan_apply(struct history *history, struct plan *plan, const struct pace *pace);
 /* Adds a step for the path, if it is not as it is to be. */
 int plan_add(struct plan *plan, struct track *track);
 void plan_sort(struct plan *plan);

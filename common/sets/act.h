@@ -4,11 +4,8 @@
  * conclusion comes with its reason (reasons.h). docs/recovery.md explains the rules. */
 #pragma once
 
+#include "ledger/facts.h"
 #include "store/log/event.h"
-#include "store/role.h"
-#include "sys/containers/arena.h"
-
-#include <math.h>
 
 enum act_kind {
     ACT_SAVED,
@@ -19,39 +16,6 @@ enum act_kind {
     ACT_WIPE,
     ACT_READ,
 };
-
-/* What a file is to a checkpoint. */
-enum part {
-    PART_OTHER,
-    PART_OUTPUT, /* predictions, metrics, samples */
-    PART_WEIGHTS,
-    PART_STATE, /* of an optimizer, a scheduler or a generator of random numbers */
-    PART_SHARD,
-    PART_EVERYTHING, /* both weights and optimizer state */
-    PART_POINTER,
-    PART_COUNT
-};
-
-/* What a path says. */
-struct naming {
-    struct role role;
-    enum part part;
-    uint32_t home;        /* the length of the numbered folder, if that is an experiment */
-    uint32_t step_folder; /* the length of the path of the step folder that it is, or lies in */
-    uint32_t copy;        /* which word, such as "best", makes it a copy on the side; or 0 */
-    uint64_t stem;        /* a digest of what is left without the words for parts; or 0 */
-};
-
-/* What a file says. */
-struct holding {
-    enum part part;
-    double epoch, step; /* its step keys, or NAN */
-    const char *text;   /* all of it if it is a small text, or a symlink's target */
-    const char *points; /* the checkpoint that it is a pointer to */
-    bool json_ends_early;
-};
-
-#define NO_HOLDING ((struct holding){PART_OTHER, .epoch = NAN, .step = NAN})
 
 struct act {
     enum act_kind kind;
@@ -133,6 +97,12 @@ struct job_facts {
 static inline bool act_is_major(const struct act *act)
 {
     return act->kind <= ACT_PENDING && !(act->flags & EVENT_MINOR);
+}
+
+/* Whether the act is worth a version: a sidecar alone is not. */
+static inline bool act_is_checkpoint(const struct act *act)
+{
+    return act->name.step_folder || !(act->flags & EVENT_MINOR);
 }
 
 static inline bool act_is_numbered(const struct act *act)

@@ -200,8 +200,8 @@ static bool could_lead(const struct scan *scan, const struct act *act, const str
             part_of(act) != PART_STATE && !came_with_first(scan, act));
 }
 
-/* Whether the act is a stranger to a set that is otherwise familiar. */
-static bool is_newcomer(const struct scan *scan, const struct act *act, uint32_t writer)
+/* Whether the act has a role that is new to a set that is otherwise familiar. */
+static bool is_new_role(const struct scan *scan, const struct act *act, uint32_t writer)
 {
     const struct act *major = first_major(scan);
     return major && act > major && act->kind <= ACT_PENDING && act->writer == writer &&
@@ -209,21 +209,21 @@ static bool is_newcomer(const struct scan *scan, const struct act *act, uint32_t
            !shares_version(scan, act);
 }
 
-/* A newcomer that ends the set, by coming again or by its number, began another series: the next
- * trial of a sweep. With it go the newcomers that have its name, and those that came just before it
+/* A new role that ends the set, by coming again or by its number, began another series: the next
+ * trial of a sweep. With it go the new roles that have its name, and those that came just before it
  * after a pause. Returns where they begin, or `next`. */
 static size_t start_of_new_series(const struct scan *scan, size_t next)
 {
     const struct act *act = &scan->acts[next], *major = first_major(scan);
     const struct act *earlier = earlier_save(scan, act, act->name.role.name),
                      *first = earlier ? earlier : act;
-    if (!act_is_major(act) || !is_newcomer(scan, first, act->writer) ||
+    if (!act_is_major(act) || !is_new_role(scan, first, act->writer) ||
         (earlier && is_numbered(major) && has_sets_number(scan, first)) ||
         (part_is_state(part_of(first)) && first->name.stem == major->name.stem))
         return next;
     size_t start = first - scan->acts;
     bool unbroken = pause_before(scan, start) <= PAUSE_OF_WORK;
-    for (size_t at = start - 1; is_newcomer(scan, &scan->acts[at], act->writer); at--) {
+    for (size_t at = start - 1; is_new_role(scan, &scan->acts[at], act->writer); at--) {
         bool paused = pause_before(scan, at) > PAUSE_OF_WORK;
         if ((unbroken && paused) ||
             (first->name.stem && scan->acts[at].name.stem == first->name.stem))
@@ -355,7 +355,8 @@ static int catch_up(struct scan *scan, size_t cut, uint32_t fast, struct set *se
     int64_t waited =
         time_span(facts->acts[cut].ended, facts->acts[facts->count - 1].ended) + facts->idle;
     struct shortfall shortfall = {0};
-    TRY(awaited && waited < REST_IF_LACKING ? shortfall_of(scan, &shortfall) : 0);
+    if (awaited && waited < REST_IF_LACKING)
+        TRY(shortfall_of(scan, &shortfall));
     set->state = !facts->force && (writing || shortfall.member) ? SET_OPEN : SET_ENDED;
     return 0;
 }

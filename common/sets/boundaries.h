@@ -22,11 +22,5 @@ int set_find_first(const struct job_facts *facts, struct set *set);
 void set_free(struct set *set);
 #define AUTO_SET CLEANUP(set_free)
 
-/* Whether the act is worth a version: a sidecar alone is not. */
-static inline bool act_is_checkpoint(const struct act *act)
-{
-    return act->name.step_folder || !(act->flags & EVENT_MINOR);
-}
-
 /* Moves the acts of the set to the front, in order, and returns how many they are. */
 size_t set_gather_acts(const struct job_facts *facts, const struct set *set);

@@ -9,7 +9,7 @@ struct key {
 };
 
 /* One process's saves, as the series that it went to in turn. */
-struct itinerary {
+struct process_saves {
     VEC(struct visit {
         struct series *series;
         uint32_t version;
@@ -24,12 +24,12 @@ struct deriving {
     struct experiments *experiments;
     const struct act *list, *end;
     struct map by_process;
-    VEC(struct itinerary *) itineraries;
+    VEC(struct process_saves *) processes;
 };
 
 static bool has_series(const struct act *act)
 {
-    return act->name.step_folder || act->name.home || !(act->flags & EVENT_MINOR);
+    return act->name.home || act_is_checkpoint(act);
 }
 
 static const char *key_of(const struct experiments *experiments, const struct act *act,
@@ -120,44 +120,46 @@ static void tie(struct series *series, struct series *other, enum tie why)
     }
 }
 
-static int itinerary_of(struct deriving *deriving, uint64_t process, struct itinerary **itinerary)
+static int saves_of_process(struct deriving *deriving, uint64_t process,
+                            struct process_saves **process_saves)
 {
     char name[24];
     struct arena *arena = &deriving->experiments->arena;
     snprintf(name, sizeof name, "%llx", (unsigned long long)process);
-    if ((*itinerary = map_get(&deriving->by_process, name)))
+    if ((*process_saves = map_get(&deriving->by_process, name)))
         return 0;
     const char *kept = arena_text(arena, name);
-    if (!kept || !(*itinerary = arena_alloc(arena, sizeof **itinerary)))
+    if (!kept || !(*process_saves = arena_alloc(arena, sizeof **process_saves)))
         return -ENOMEM;
-    TRY(VEC_PUSH(&deriving->itineraries, *itinerary));
-    return map_put(&deriving->by_process, kept, *itinerary);
+    TRY(VEC_PUSH(&deriving->processes, *process_saves));
+    return map_put(&deriving->by_process, kept, *process_saves);
 }
 
 /* A B A ties the two, and so does A A B B A A B B. A A B B A A does not: that is a notebook that
  * has gone back to its first model. A series that never repeats goes with the one before it, unless
  * it comes in a version that begins `anew`. */
-static int tie_by_turns(struct itinerary *itinerary, struct series *series, const struct act *act,
-                        bool anew)
+static int tie_by_turns(struct process_saves *process_saves, struct series *series,
+                        const struct act *act, bool anew)
 {
-    struct visit *last = itinerary->visits.count ? VEC_LAST(&itinerary->visits) : NULL;
+    struct visit *last = process_saves->visits.count ? VEC_LAST(&process_saves->visits) : NULL;
     if (last && last->series == series) {
         last->repeated |= last->version != act->version;
         return 0;
     }
     size_t before = last && series->process == act->process ? series->visit : 0;
-    for (size_t i = MAX(before, itinerary->scanned); before && i < itinerary->visits.count; i++) {
-        const struct visit *between = &itinerary->visits.items[i];
+    for (size_t i = MAX(before, process_saves->scanned); before && i < process_saves->visits.count;
+         i++) {
+        const struct visit *between = &process_saves->visits.items[i];
         if ((!between->repeated || between->series->visit_before) && !series->home &&
             !between->series->home)
             tie(between->series, series, TIE_INTERLEAVED);
     }
-    itinerary->scanned = before ? itinerary->visits.count : itinerary->scanned;
+    process_saves->scanned = before ? process_saves->visits.count : process_saves->scanned;
     if (last && !anew && !series->repeats && !series->saved && !series->home && !last->series->home)
         tie(series, last->series, TIE_SAVED_WITH);
     series->visit_before = before;
-    series->visit = itinerary->visits.count + 1;
-    return VEC_PUSH(&itinerary->visits, (struct visit){series, act->version, false});
+    series->visit = process_saves->visits.count + 1;
+    return VEC_PUSH(&process_saves->visits, (struct visit){series, act->version, false});
 }
 
 /* `lead` is the first save of the version. */
@@ -205,10 +207,10 @@ static bool begins_series(const struct deriving *deriving, const struct act *lea
 }
 
 /* a-1.pt a-2.pt b-1.pt: the count starts over, so b is another series though it has come once. */
-static bool counts_anew(const struct itinerary *itinerary, const struct act *act)
+static bool counts_anew(const struct process_saves *process_saves, const struct act *act)
 {
     const struct role *role = &act->name.role,
-                      *last = itinerary->counted ? &itinerary->counted->name.role : NULL;
+                      *last = process_saves->counted ? &process_saves->counted->name.role : NULL;
     return last && !act->name.copy && role->count != NO_NUMBER && role->count < last->count &&
            (role->step == NO_NUMBER) == (last->step == NO_NUMBER);
 }
@@ -224,13 +226,13 @@ static int tie_all(struct deriving *deriving)
             if (reads->kind == ACT_READ && reads->version == act->version)
                 tie_by_reading(deriving, reads, series);
         lead = lead && lead->version == act->version ? lead : act;
-        struct itinerary *itinerary;
-        TRY(itinerary_of(deriving, act->process, &itinerary));
-        TRY(tie_by_turns(itinerary, series, act,
+        struct process_saves *process_saves;
+        TRY(saves_of_process(deriving, act->process, &process_saves));
+        TRY(tie_by_turns(process_saves, series, act,
                          act == lead && !series->saved &&
-                             (begins_series(deriving, lead) || counts_anew(itinerary, act))));
+                             (begins_series(deriving, lead) || counts_anew(process_saves, act))));
         if (act->name.role.count != NO_NUMBER && !act->name.copy)
-            itinerary->counted = act;
+            process_saves->counted = act;
         if (act != lead)
             tie_by_version(deriving, lead, act, series);
         series->process = act->process;
@@ -244,7 +246,8 @@ static int derive(struct deriving *deriving)
     struct experiments *experiments = deriving->experiments;
     TRY(find_slots(deriving));
     for (const struct act *act = deriving->list; act < deriving->end; act++)
-        TRY(act->kind == ACT_SAVED && has_series(act) ? add_series(experiments, act) : 0);
+        if (act->kind == ACT_SAVED && has_series(act))
+            TRY(add_series(experiments, act));
     VEC_EACH (series, &experiments->series)
         (*series)->process = 0;
     TRY(tie_all(deriving));
@@ -262,18 +265,9 @@ int experiments_derive(const struct act *list, size_t count, struct experiments 
 {
     struct deriving deriving = {experiments, list, .end = list + count};
     int result = derive(&deriving);
-    VEC_EACH (itinerary, &deriving.itineraries)
-        VEC_FREE(&(*itinerary)->visits);
-    VEC_FREE(&deriving.itineraries);
+    VEC_EACH (process_saves, &deriving.processes)
+        VEC_FREE(&(*process_saves)->visits);
+    VEC_FREE(&deriving.processes);
     map_free(&deriving.by_process);
     return result;
-}
-
-void experiments_free(struct experiments *experiments)
-{
-    VEC_FREE(&experiments->series);
-    map_free(&experiments->by_key);
-    map_free(&experiments->slotted);
-    arena_free(&experiments->arena);
-    *experiments = (struct experiments){0};
 }

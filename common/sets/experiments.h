@@ -4,7 +4,6 @@
 
 #include "sets/act.h"
 #include "sets/reasons.h"
-#include "sys/containers/map.h"
 
 /* A role, or all the roles of a step folder. It belongs to one experiment. */
 struct series {
@@ -22,16 +21,8 @@ struct series {
     bool repeats, resumed_from, saved;
 };
 
-struct experiments {
-    uint32_t count;
-    VEC(struct series *) series; /* in the order of their first saves */
-    struct map by_key, slotted;
-    struct arena arena;
-};
-
 /* `list` has the saves of all versions in order, each version's reads before its saves. The acts'
  * roles must outlast the result. */
 int experiments_derive(const struct act *list, size_t count, struct experiments *experiments);
 /* NULL for a file that follows its version, as a sidecar does. */
 struct series *series_of(const struct experiments *experiments, const struct act *act);
-void experiments_free(struct experiments *experiments);

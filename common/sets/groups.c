@@ -112,7 +112,7 @@ static int join_by_names(struct forming *forming, struct member *member)
 }
 
 /* Those that have always come together. Without a past, only a number or shards say so. */
-static int join_by_company(struct forming *forming, struct member *member)
+static int join_by_shared_sets(struct forming *forming, struct member *member)
 {
     bool numbered = act_is_numbered(member->sample);
     if (is_apart(member) || stands_alone(member) || !(member->sets || member->now) ||
@@ -184,7 +184,7 @@ static void join_if_nearly_always(const struct members *members, struct member *
     join(a, b, act_is_numbered(a->sample) ? BOND_NUMBER : BOND_REWRITTEN);
 }
 
-static bool may_keep_company(const struct member *member)
+static bool may_join_other_weights(const struct member *member)
 {
     return member->sets && member_may_be_weights(member) && !is_apart(member) &&
            !stands_alone(member);
@@ -196,13 +196,13 @@ static int link_members(struct forming *forming)
     VEC_EACH (member, &members->all)
         TRY(join_by_names(forming, *member));
     VEC_EACH (member, &members->all)
-        TRY(join_by_company(forming, *member));
+        TRY(join_by_shared_sets(forming, *member));
     VEC_EACH (member, &members->all)
         attach_to_weights(members, *member);
     struct member **all = members->all.items;
     for (size_t a = 0; a < MIN(members->all.count, COMPARED_MAX); a++)
-        for (size_t b = 0; b < a && may_keep_company(all[a]); b++)
-            if (may_keep_company(all[b]))
+        for (size_t b = 0; b < a && may_join_other_weights(all[a]); b++)
+            if (may_join_other_weights(all[b]))
                 join_if_nearly_always(members, all[a], all[b]);
     return 0;
 }

@@ -24,6 +24,12 @@ int groups_form(const struct job_facts *facts, size_t extent, struct groups *gro
 void groups_free(struct groups *groups);
 #define AUTO_GROUPS CLEANUP(groups_free)
 
+/* `group` may be NULL. */
+static inline bool group_is_broken(const struct group *group)
+{
+    return group && group->reason.judgement == JUDGED_BROKEN;
+}
+
 /* False for what is only saved beside a checkpoint, even if it lies in its folder. */
 static inline bool member_counts(const struct member *member)
 {

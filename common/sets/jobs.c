@@ -3,60 +3,61 @@
 #include "sets/parts.h"
 #include "sys/containers/map.h"
 
-struct conduct {
+struct writer_facts {
     const struct act *first;
     bool repeats, has_weights, has_shards;
 };
 
-static bool is_long_lived(const struct run_writer *writer, const struct conduct *conduct)
+static bool is_long_lived(const struct run_writer *writer, const struct writer_facts *writer_facts)
 {
-    return writer->state == WRITER_ALIVE || writer->veteran || conduct->repeats;
+    return writer->state == WRITER_ALIVE || writer->veteran || writer_facts->repeats;
 }
 
-static bool is_independent(const struct run_writer *writer, const struct conduct *conduct)
+static bool is_independent(const struct run_writer *writer, const struct writer_facts *writer_facts)
 {
-    return !writer->ranked && conduct->has_weights && !conduct->has_shards &&
-           is_long_lived(writer, conduct);
+    return !writer->ranked && writer_facts->has_weights && !writer_facts->has_shards &&
+           is_long_lived(writer, writer_facts);
 }
 
 /* `savers` has the conduct of the last writer of each role. */
-static int observe(const struct act *act, struct map *savers, struct conduct *conduct)
+static int note_act(const struct act *act, struct map *savers, struct writer_facts *writer_facts)
 {
-    conduct->first = conduct->first ? conduct->first : act;
+    writer_facts->first = writer_facts->first ? writer_facts->first : act;
     if (!act_is_major(act))
         return 0;
     enum part part = part_of(act);
-    conduct->repeats |=
-        map_get(savers, act->name.role.name) == conduct && !(act->flags & EVENT_CONTINUES);
-    conduct->has_weights |= !part_is_state(part) && part != PART_OUTPUT;
-    conduct->has_shards |= part == PART_SHARD;
-    return map_put(savers, act->name.role.name, conduct);
+    writer_facts->repeats |=
+        map_get(savers, act->name.role.name) == writer_facts && !(act->flags & EVENT_CONTINUES);
+    writer_facts->has_weights |= !part_is_state(part) && part != PART_OUTPUT;
+    writer_facts->has_shards |= part == PART_SHARD;
+    return map_put(savers, act->name.role.name, writer_facts);
 }
 
 /* Launches that leave their id at its default all have the same. A rank that comes again after it
  * has ended, and was no mere child, is of the next launch. */
-static bool begins_launch(const struct run_writer *writers, const struct conduct *conducts,
+static bool begins_launch(const struct run_writer *writers, const struct writer_facts *all_facts,
                           size_t count, size_t index, uint32_t launch)
 {
     for (size_t i = 0; writers[index].rank != NO_RANK && i < count; i++)
         if (i != index && writers[i].job == launch && writers[i].rank == writers[index].rank &&
-            conducts[i].first && conducts[i].first < conducts[index].first &&
+            all_facts[i].first && all_facts[i].first < all_facts[index].first &&
             writers[i].state != WRITER_ALIVE &&
-            writers[i].last_seen <= conducts[index].first->began &&
-            (is_long_lived(&writers[i], &conducts[i]) || writers[i].state >= WRITER_STOPPED))
+            writers[i].last_seen <= all_facts[index].first->began &&
+            (is_long_lived(&writers[i], &all_facts[i]) || writers[i].state >= WRITER_STOPPED))
             return true;
     return false;
 }
 
 /* A helper works for the independent writer that was there when it began. */
-static uint32_t employer_of(const struct run_writer *writers, const struct conduct *conducts,
-                            size_t count, size_t index, uint32_t otherwise)
+static uint32_t job_of_helper(const struct run_writer *writers,
+                              const struct writer_facts *all_facts, size_t count, size_t index,
+                              uint32_t otherwise)
 {
-    const struct conduct *helper = &conducts[index];
+    const struct writer_facts *helper = &all_facts[index];
     const struct act *nearest = NULL;
     for (size_t i = 0; i < count; i++) {
-        const struct act *first = conducts[i].first;
-        if (is_independent(&writers[i], &conducts[i]) && (!nearest || first < helper->first) &&
+        const struct act *first = all_facts[i].first;
+        if (is_independent(&writers[i], &all_facts[i]) && (!nearest || first < helper->first) &&
             (writers[i].state == WRITER_ALIVE || writers[i].last_seen >= helper->first->began) &&
             (!helper->has_weights || writers[i].veteran || first < helper->first) &&
             (!nearest || first > nearest || nearest > helper->first))
@@ -65,7 +66,7 @@ static uint32_t employer_of(const struct run_writer *writers, const struct condu
     return nearest ? writers[nearest->writer].job : otherwise;
 }
 
-static void merge(struct run_writer *writers, size_t count, uint32_t from, uint32_t into)
+static void merge_jobs(struct run_writer *writers, size_t count, uint32_t from, uint32_t into)
 {
     for (size_t i = 0; from != into && i < count; i++)
         writers[i].job = writers[i].job == from ? into : writers[i].job;
@@ -84,10 +85,12 @@ static int merge_sharers(const struct act *list, size_t count, struct run_writer
                               ? arena_prefix(&folders, act->path, act->name.step_folder)
                               : act->name.role.name;
         const struct run_writer *other = map_get(&savers, key);
+        if (!key)
+            return -ENOMEM;
         if (other)
-            merge(writers, writer_count, writers[act->writer].job, other->job);
+            merge_jobs(writers, writer_count, writers[act->writer].job, other->job);
         else
-            TRY(key ? map_put(&savers, key, &writers[act->writer]) : -ENOMEM);
+            TRY(map_put(&savers, key, &writers[act->writer]));
     }
     return 0;
 }
@@ -95,30 +98,30 @@ static int merge_sharers(const struct act *list, size_t count, struct run_writer
 int jobs_divide(const struct act *list, size_t count, struct run_writer *writers,
                 size_t writer_count)
 {
-    AUTO_FREE struct conduct *conducts = calloc(writer_count + 1, sizeof *conducts);
+    AUTO_FREE struct writer_facts *all_facts = calloc(writer_count + 1, sizeof *all_facts);
     AUTO_MAP struct map savers = {0};
-    if (!conducts)
+    if (!all_facts)
         return -ENOMEM;
     for (const struct act *act = list; act < list + count; act++)
-        TRY(observe(act, &savers, &conducts[act->writer]));
+        TRY(note_act(act, &savers, &all_facts[act->writer]));
     bool any_independent = false;
     for (size_t i = 0; i < writer_count; i++) {
-        writers[i].job = is_independent(&writers[i], &conducts[i]) ? i + 1 : 0;
+        writers[i].job = is_independent(&writers[i], &all_facts[i]) ? i + 1 : 0;
         any_independent |= writers[i].job;
     }
     uint32_t launch = 0;
     for (const struct act *act = list; act < list + count; act++) {
         struct run_writer *writer = &writers[act->writer];
-        if (conducts[act->writer].first != act || writer->job)
+        if (all_facts[act->writer].first != act || writer->job)
             continue;
-        if (writer->ranked && begins_launch(writers, conducts, writer_count, act->writer, launch))
+        if (writer->ranked && begins_launch(writers, all_facts, writer_count, act->writer, launch))
             launch = act->writer + 1;
         writer->job = writer->ranked || !any_independent
                           ? launch
-                          : employer_of(writers, conducts, writer_count, act->writer, launch);
+                          : job_of_helper(writers, all_facts, writer_count, act->writer, launch);
     }
     for (size_t i = 0; i < writer_count; i++)
-        if (!conducts[i].first && writers[i].state == WRITER_ALIVE)
+        if (!all_facts[i].first && writers[i].state == WRITER_ALIVE)
             writers[i].job = launch;
     return any_independent ? merge_sharers(list, count, writers, writer_count) : 0;
 }

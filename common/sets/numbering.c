@@ -10,7 +10,7 @@ struct folder {
     bool repeats;
 };
 
-struct directory_scan {
+struct folder_list {
     VEC(struct folder *) folders;
     struct map by_name, by_role;
     struct arena arena;
@@ -18,25 +18,25 @@ struct directory_scan {
     bool at_once, resumed;
 };
 
-static void directory_scan_free(struct directory_scan *scanned)
+static void folder_list_free(struct folder_list *seen)
 {
-    VEC_FREE(&scanned->folders);
-    map_free(&scanned->by_name);
-    map_free(&scanned->by_role);
-    arena_free(&scanned->arena);
+    VEC_FREE(&seen->folders);
+    map_free(&seen->by_name);
+    map_free(&seen->by_role);
+    arena_free(&seen->arena);
 }
 
-static int folder_of(struct directory_scan *scanned, const struct act *act, size_t length,
+static int folder_of(struct folder_list *seen, const struct act *act, size_t length,
                      struct folder **folder)
 {
-    const char *name = arena_prefix(&scanned->arena, act->path, length);
-    if ((*folder = map_get(&scanned->by_name, name)))
+    const char *name = arena_prefix(&seen->arena, act->path, length);
+    if ((*folder = map_get(&seen->by_name, name)))
         return 0;
-    if (!name || !(*folder = arena_alloc(&scanned->arena, sizeof **folder)))
+    if (!name || !(*folder = arena_alloc(&seen->arena, sizeof **folder)))
         return -ENOMEM;
     **folder = (struct folder){strtoll(name, NULL, 10), .first = act};
-    TRY(VEC_PUSH(&scanned->folders, *folder));
-    return map_put(&scanned->by_name, name, *folder);
+    TRY(VEC_PUSH(&seen->folders, *folder));
+    return map_put(&seen->by_name, name, *folder);
 }
 
 /* A step may be saved twice, but then it is the same step. A number in a name may count shards, so
@@ -52,22 +52,22 @@ static bool comes_again(const struct folder *folder, const struct act *earlier,
                  : str_equal(earlier->path, act->path) || !number_is_unlabelled(act) || paused);
 }
 
-static int observe(struct directory_scan *scanned, const struct act *act, size_t length)
+static int note_save(struct folder_list *seen, const struct act *act, size_t length)
 {
     struct folder *folder;
     struct act inner = *act;
-    TRY(folder_of(scanned, act, length, &folder));
-    TRY(naming_of(act->path, false, true, &scanned->arena, &inner.name));
-    const struct act *earlier = map_get(&scanned->by_role, inner.name.role.name);
+    TRY(folder_of(seen, act, length, &folder));
+    TRY(naming_of(act->path, false, true, &seen->arena, &inner.name));
+    const struct act *earlier = map_get(&seen->by_role, inner.name.role.name);
     folder->repeats |= earlier && comes_again(folder, earlier, &inner);
-    scanned->at_once |=
-        folder->last && scanned->current != folder && !act->ranked && part_of(act) != PART_SHARD &&
-        folder->last->process == act->process && scanned->current->last->process != act->process &&
-        str_equal(strchr(scanned->current->first->path, '/'), strchr(folder->first->path, '/'));
+    seen->at_once |=
+        folder->last && seen->current != folder && !act->ranked && part_of(act) != PART_SHARD &&
+        folder->last->process == act->process && seen->current->last->process != act->process &&
+        str_equal(strchr(seen->current->first->path, '/'), strchr(folder->first->path, '/'));
     folder->last = act;
     folder->key = keys_compare(&act->holds, &act->holds) ? &act->holds : folder->key;
-    scanned->current = folder;
-    return map_put(&scanned->by_role, inner.name.role.name, (void *)act);
+    seen->current = folder;
+    return map_put(&seen->by_role, inner.name.role.name, (void *)act);
 }
 
 static int by_number(const void *left, const void *right)
@@ -78,7 +78,7 @@ static int by_number(const void *left, const void *right)
 
 /* 1 if the steps rise from one to the other, -1 if they do not, and 0 if that is unknown. Many
  * steps lie within one epoch, though hardly two that follow each other. */
-static int trend(const struct folder *a, const struct folder *b)
+static int step_trend(const struct folder *a, const struct folder *b)
 {
     if (!a->key || !b->key)
         return 0;
@@ -89,13 +89,13 @@ static int trend(const struct folder *a, const struct folder *b)
     return b->key->epoch > a->key->epoch ? 1 : b->key->epoch < a->key->epoch ? -1 : 0;
 }
 
-static enum numbering conclude(const struct directory_scan *scanned)
+static enum numbering numbering_of(const struct folder_list *seen)
 {
-    size_t repeating = 0, rising = 0, falling = 0, count = scanned->folders.count;
-    bool own_launches = count > 1 && !scanned->resumed;
-    struct folder **folders = scanned->folders.items;
+    size_t repeating = 0, rising = 0, falling = 0, count = seen->folders.count;
+    bool own_launches = count > 1 && !seen->resumed;
+    struct folder **folders = seen->folders.items;
     for (size_t i = 0; i < count; i++) {
-        int direction = i ? trend(folders[i - 1], folders[i]) : 0;
+        int direction = i ? step_trend(folders[i - 1], folders[i]) : 0;
         repeating += folders[i]->repeats;
         rising += direction > 0;
         falling += direction < 0;
@@ -105,7 +105,7 @@ static enum numbering conclude(const struct directory_scan *scanned)
     /* Of a long series of steps, the last is often saved once more at the end. */
     if (repeating > 1 || (count && folders[0]->repeats))
         return NUMBERS_REPEAT;
-    if (scanned->at_once)
+    if (seen->at_once)
         return NUMBERS_AT_ONCE;
     if (falling && falling >= rising)
         return NUMBERS_DO_NOT_RISE;
@@ -114,15 +114,15 @@ static enum numbering conclude(const struct directory_scan *scanned)
 
 int numbering_judge(const struct act *list, size_t count, bool marked, enum numbering *numbering)
 {
-    CLEANUP(directory_scan_free) struct directory_scan scanned = {0};
+    CLEANUP(folder_list_free) struct folder_list seen = {0};
     for (const struct act *act = list; act < list + count; act++) {
         size_t length = numbered_folder_of(act->path, false);
-        scanned.resumed |= length && act->kind == ACT_READ;
+        seen.resumed |= length && act->kind == ACT_READ;
         if (length && act->kind == ACT_SAVED && act_is_major(act) &&
             !(act->flags & (EVENT_CONTINUES | EVENT_APPENDED)))
-            TRY(observe(&scanned, act, length));
+            TRY(note_save(&seen, act, length));
     }
-    VEC_SORT(&scanned.folders, by_number);
-    *numbering = marked ? NUMBERS_MARKED : conclude(&scanned);
+    VEC_SORT(&seen.folders, by_number);
+    *numbering = marked ? NUMBERS_MARKED : numbering_of(&seen);
     return 0;
 }

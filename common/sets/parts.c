@@ -132,7 +132,9 @@ int naming_of(const char *path, bool is_folder, bool numbered_experiments, struc
     size_t step = path_step_folder(rest, is_folder, &class);
     AUTO_FREE char *masked = str_format("%s%s", rest, is_folder && *rest ? "/" : "");
     CLEANUP(role_free) struct role role = {0};
-    TRY(masked ? role_of(masked, &role) : -ENOMEM);
+    if (!masked)
+        return -ENOMEM;
+    TRY(role_of(masked, &role));
     AUTO_FREE char *whole = str_format("%.*s%s", (int)(rest - path), path, role.name);
     *name = (struct naming){role, .home = home, .step_folder = step ? rest - path + step : 0};
     if (!whole || !(name->role.name = arena_text(arena, whole)))

@@ -1,20 +1,5 @@
 #include "sets/reasons.h"
 
-const char *const RULE_NAMES[] = {
-    [RULE_HOLDS_EVERYTHING] = "holds-everything",
-    [RULE_SAVE_FAILED] = "save-failed",
-    [RULE_ENDED_WELL] = "ended-well",
-    [RULE_LACKS_DECLARED] = "lacks-declared",
-    [RULE_LAYOUT_SATISFIED] = "layout-satisfied",
-    [RULE_LACKS_LAYOUT] = "lacks-layout",
-    [RULE_LACKS_STATE] = "lacks-state",
-    [RULE_DELETED_FIRST] = "deleted-first",
-    [RULE_LACKS_IN_TIME] = "lacks-in-time",
-    [RULE_KEYS_DISAGREE] = "keys-disagree",
-    [RULE_NO_EVIDENCE] = "no-evidence",
-    [RULE_RECORDED] = "recorded",
-};
-
 static const char *lacking(const struct reason *reason)
 {
     return reason->file ? reason->file : reason->lacks;

@@ -9,8 +9,7 @@ static int remember(struct replay *replay, const struct act *list, size_t count)
     if (!kept)
         return -ENOMEM;
     for (const struct act *act = list; act < list + count; act++)
-        if ((act->kind == ACT_SAVED || act->kind == ACT_DELETED) &&
-            !(act->group && act->group->reason.judgement == JUDGED_BROKEN))
+        if ((act->kind == ACT_SAVED || act->kind == ACT_DELETED) && !group_is_broken(act->group))
             kept[set.count++] = *act;
     replay->past_count = MIN(replay->past_count + 1, PAST_SETS_MAX);
     memmove(replay->past + 1, replay->past, (replay->past_count - 1) * sizeof set);
@@ -31,7 +30,8 @@ static int replay_job(struct replay *replay, struct act *list, size_t count)
         AUTO_SET struct set set = {0};
         facts.past_count = replay->past_count;
         TRY(set_find_first(&facts, &set));
-        TRY(replay->visit ? replay->visit(&facts, &set, replay->context) : 0);
+        if (replay->visit)
+            TRY(replay->visit(&facts, &set, replay->context));
         if (set.state == SET_OPEN)
             break;
         size_t taken = set_gather_acts(&facts, &set);

@@ -18,8 +18,9 @@ static bool makes_way(const struct job_facts *facts, const struct act *act)
 static bool clears_out(const struct job_facts *facts, size_t extent, const struct member *member)
 {
     size_t deleted = 0;
-    bool numbered = member->deleted && !member->deleted_first && act_is_numbered(member->deleted);
-    EACH_ACT (act, facts, numbered ? extent : 0) {
+    if (!member->deleted || member->deleted_first || !act_is_numbered(member->deleted))
+        return false;
+    EACH_ACT (act, facts, extent) {
         deleted = act->kind == ACT_SAVED && act_is_major(act) ? 0 : deleted;
         if (act->kind == ACT_DELETED && str_equal(act->name.role.name, member->role) && deleted++)
             return true;
@@ -91,20 +92,16 @@ const struct member *rotation_left_without(const struct groups *groups, const st
     return NULL;
 }
 
-static bool is_broken(const struct group *group)
-{
-    return group && group->reason.judgement == JUDGED_BROKEN;
-}
-
 /* The broken group that cannot go back without this group's deleted files. */
-static struct group *claimant_of(const struct groups *groups, struct group *group)
+static struct group *group_needing_deleted(const struct groups *groups, struct group *group)
 {
-    if (is_broken(group))
+    if (group_is_broken(group))
         return group;
     VEC_EACH (member, &groups->members.all) {
-        const struct member *target = (*member)->bond == BOND_POINTER && is_broken((*member)->group)
-                                          ? lost_target(groups, *member)
-                                          : NULL;
+        const struct member *target =
+            (*member)->bond == BOND_POINTER && group_is_broken((*member)->group)
+                ? lost_target(groups, *member)
+                : NULL;
         if (target && target->group == group)
             return (*member)->group;
     }
@@ -115,15 +112,19 @@ void rotation_follow_broken(const struct job_facts *facts, size_t extent, struct
 {
     bool any = false;
     VEC_EACH (group, &groups->all)
-        any |= is_broken(*group);
-    EACH_ACT (act, facts, any ? extent : 0)
-        EACH_ACT (target, facts, act->holds.points ? extent : 0)
-            if (target->kind != ACT_DELETED && str_equal(target->path, act->holds.points) &&
-                is_broken(target->group))
-                act->group = target->group;
-    EACH_ACT (act, facts, any ? extent : 0) {
+        any |= group_is_broken(*group);
+    if (!any)
+        return;
+    EACH_ACT (act, facts, extent)
+        if (act->holds.points)
+            EACH_ACT (target, facts, extent)
+                if (target->kind != ACT_DELETED && str_equal(target->path, act->holds.points) &&
+                    group_is_broken(target->group))
+                    act->group = target->group;
+    EACH_ACT (act, facts, extent) {
         const struct member *member = member_of(groups, act);
         if (act->kind == ACT_DELETED && act->own)
-            act->group = claimant_of(groups, member->now ? member->now->group : member->group);
+            act->group =
+                group_needing_deleted(groups, member->now ? member->now->group : member->group);
     }
 }

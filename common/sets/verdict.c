@@ -107,7 +107,7 @@ static bool is_missing(const struct evidence *evidence, const struct member *mem
            !is_up_to_date(evidence->group, member);
 }
 
-static bool blame(struct evidence *evidence, const struct member *member)
+static bool name_as_lacking(struct evidence *evidence, const struct member *member)
 {
     struct reason *reason = &evidence->group->reason;
     reason->lacks = member->role;
@@ -123,7 +123,7 @@ static bool lacks(struct evidence *evidence,
 {
     VEC_EACH (member, &evidence->group->members)
         if (is_missing(evidence, *member) && (!test || test(evidence, *member)))
-            return blame(evidence, *member);
+            return name_as_lacking(evidence, *member);
     return false;
 }
 
@@ -151,7 +151,7 @@ static bool has_failed_member(struct evidence *evidence)
         bool extra = !member_counts(member) ||
                      (rare && !part_is_state(member->part) && member->bond != BOND_DECLARED);
         if (!extra || !evidence->saved)
-            return blame(evidence, member);
+            return name_as_lacking(evidence, member);
     }
     return false;
 }
@@ -295,7 +295,7 @@ static bool deleted_first(struct evidence *evidence)
     return member && (member->bond == BOND_POINTER || !was_passed_by(evidence, member)) &&
            (member->deleted_first || member->bond == BOND_POINTER || evidence->saved ||
             evidence->silence <= SLACK) &&
-           blame(evidence, member);
+           name_as_lacking(evidence, member);
 }
 
 static bool key_is_stale(const struct evidence *evidence, const struct member *member)
@@ -382,7 +382,7 @@ static const struct {
     [RULE_NO_EVIDENCE] = {anything_else, false},
 };
 
-static void survey_members(struct evidence *evidence)
+static void note_what_was_saved(struct evidence *evidence)
 {
     evidence->fresh = true;
     VEC_EACH (each, &evidence->group->members) {
@@ -399,11 +399,11 @@ static void survey_members(struct evidence *evidence)
     }
 }
 
-static void judge(struct evidence *evidence)
+static void judge_group(struct evidence *evidence)
 {
     struct reason *reason = &evidence->group->reason;
     enum rule rule = 0;
-    survey_members(evidence);
+    note_what_was_saved(evidence);
     while (!TABLE[rule].fits(evidence))
         rule++;
     reason->rule = rule;
@@ -427,9 +427,9 @@ int groups_judge(const struct job_facts *facts, size_t extent, struct ending end
     VEC_EACH (group, &groups->all) {
         (*group)->reason = (struct reason){.rule = RULE_NO_EVIDENCE};
         if ((*group)->active)
-            judge(&(struct evidence){facts, extent, groups, *group, ending, layout_of(*group),
-                                     time_span(last, ending.time),
-                                     .earlier = sets_count((*group)->earlier)});
+            judge_group(&(struct evidence){facts, extent, groups, *group, ending, layout_of(*group),
+                                           time_span(last, ending.time),
+                                           .earlier = sets_count((*group)->earlier)});
     }
     rotation_follow_broken(facts, extent, groups);
     return 0;

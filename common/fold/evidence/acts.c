@@ -69,7 +69,8 @@ int acts_of_version(struct history *history, const struct version *version, acts
     VEC_EACH (entry, &version->changes) {
         struct act act;
         TRY(act_of_entry(history, *entry, &act));
-        TRY(act.kind == ACT_FOLDER ? 0 : VEC_PUSH(list, act));
+        if (act.kind != ACT_FOLDER)
+            TRY(VEC_PUSH(list, act));
     }
     return 0;
 }
@@ -93,9 +94,9 @@ static void read_holding(struct history *history, const struct event *event, str
         return;
     act->content = digest_of(event->hash);
     struct entry saved = {.type = ENTRY_FILE, .stamp = event->after, .hash = event->hash};
-    const struct finding *finding =
-        act->name.part == PART_SHARD ? NULL : finding_of(history, event->path, &saved);
-    act->holds = finding ? finding->holds : NO_HOLDING;
+    const struct file_summary *file_summary =
+        act->name.part == PART_SHARD ? NULL : file_summary_of(history, event->path, &saved);
+    act->holds = file_summary ? file_summary->holds : NO_HOLDING;
     if (framework_with(TRAIT_NO_PROGRESS, path_base(event->path)))
         act->holds.epoch = act->holds.step = NAN;
 }

@@ -3,32 +3,32 @@
 #include "fold/live_files.h"
 #include "ledger/record_reading.h"
 
-static void consider(struct birthmark *mark, const char *path, const struct stamp *stamp)
+static void keep_if_earlier(struct first_save *first, const char *path, const struct stamp *stamp)
 {
-    bool earlier = !mark->path || stamp->mtime < mark->stamp.mtime ||
-                   (stamp->mtime == mark->stamp.mtime && strcmp(path, mark->path) < 0);
+    bool earlier = !first->path || stamp->mtime < first->stamp.mtime ||
+                   (stamp->mtime == first->stamp.mtime && strcmp(path, first->path) < 0);
     if (S_ISREG(stamp->mode) && earlier)
-        *mark = (struct birthmark){path, *stamp};
+        *first = (struct first_save){path, *stamp};
 }
 
-struct birthmark birthmark_of(const struct history *history, const struct logs *logs)
+struct first_save first_save_of(const struct history *history, const struct logs *logs)
 {
-    struct birthmark mark = {0};
-    for (uint32_t number = 1; !mark.path && number <= history_count(history); number++) {
+    struct first_save first = {0};
+    for (uint32_t number = 1; !first.path && number <= history_count(history); number++) {
         const struct version *version = history_version(history, number);
         for (size_t i = 0; version && version->run && i < version->changes.count; i++)
-            consider(&mark, version->changes.items[i]->track->path,
-                     &version->changes.items[i]->stamp);
+            keep_if_earlier(&first, version->changes.items[i]->track->path,
+                            &version->changes.items[i]->stamp);
     }
-    if (mark.path)
-        return mark;
+    if (first.path)
+        return first;
     EACH_LOGGED (logged, logs)
         if (logged->event.kind == EVENT_SAVE && logged->event.state == EVENT_DONE)
-            consider(&mark, logged->event.path, &logged->event.after);
-    return mark;
+            keep_if_earlier(&first, logged->event.path, &logged->event.after);
+    return first;
 }
 
-bool birthmarks_match(const struct birthmark *a, const struct birthmark *b)
+bool first_saves_match(const struct first_save *a, const struct first_save *b)
 {
     return a->path && b->path && str_equal(a->path, b->path) && a->stamp.inode == b->stamp.inode &&
            a->stamp.mtime == b->stamp.mtime;

@@ -6,9 +6,9 @@
 #define VERSIONS_PER_ROLE 256
 
 /* `by_role` leads from a role to the versions that saved or found it, newest first. */
-struct sighting {
+struct role_use {
     uint32_t version;
-    const struct sighting *older;
+    const struct role_use *older;
 };
 
 typedef VEC(uint32_t) set_list;
@@ -21,14 +21,14 @@ static int index_roles(struct history *history)
              i++) {
             struct act act;
             TRY(act_of_entry(history, version->changes.items[i], &act));
-            const struct sighting *older = map_get(&history->by_role, act.name.role.name);
+            const struct role_use *older = map_get(&history->by_role, act.name.role.name);
             if (act.kind != ACT_SAVED || (older && older->version == version->number))
                 continue;
-            struct sighting *sighting = arena_alloc(&history->arena, sizeof *sighting);
-            if (!sighting)
+            struct role_use *role_use = arena_alloc(&history->arena, sizeof *role_use);
+            if (!role_use)
                 return -ENOMEM;
-            *sighting = (struct sighting){version->number, older};
-            TRY(map_put(&history->by_role, act.name.role.name, sighting));
+            *role_use = (struct role_use){version->number, older};
+            TRY(map_put(&history->by_role, act.name.role.name, role_use));
         }
     }
     return 0;
@@ -42,31 +42,32 @@ static int add_once(set_list *sets, uint32_t last)
     return VEC_PUSH(sets, last);
 }
 
-struct asking {
+struct set_search {
     struct history *history;
     uint32_t ranks;
     set_list own, saved, found;
 };
 
-static bool is_comparable(const struct asking *asking, const struct version *version)
+static bool is_comparable(const struct set_search *set_search, const struct version *version)
 {
-    VEC_EACH (own, &asking->own)
+    VEC_EACH (own, &set_search->own)
         if (*own == version->number)
             return false;
-    return !asking->ranks || !version->ranks || version->ranks == asking->ranks;
+    return !set_search->ranks || !version->ranks || version->ranks == set_search->ranks;
 }
 
-static int ask_role(struct asking *asking, const char *role)
+static int find_sets_with_role(struct set_search *set_search, const char *role)
 {
-    const struct sighting *sighting = map_get(&asking->history->by_role, role);
-    for (size_t taken = 0, seen = 0; sighting && sighting->version > asking->history->last_wipe &&
-                                     taken < SETS_PER_ROLE && seen < VERSIONS_PER_ROLE;
-         sighting = sighting->older, seen++) {
-        const struct version *version = history_version(asking->history, sighting->version);
-        if (!is_comparable(asking, version))
+    const struct role_use *role_use = map_get(&set_search->history->by_role, role);
+    for (size_t taken = 0, seen = 0;
+         role_use && role_use->version > set_search->history->last_wipe && taken < SETS_PER_ROLE &&
+         seen < VERSIONS_PER_ROLE;
+         role_use = role_use->older, seen++) {
+        const struct version *version = history_version(set_search->history, role_use->version);
+        if (!is_comparable(set_search, version))
             continue;
         taken += version->kind == VERSION_SAVE;
-        TRY(add_once(version->kind == VERSION_SAVE ? &asking->saved : &asking->found,
+        TRY(add_once(version->kind == VERSION_SAVE ? &set_search->saved : &set_search->found,
                      version->last));
     }
     return 0;
@@ -91,7 +92,8 @@ static int add_set(struct history *history, uint32_t last, const struct flagged_
     size_t start = past->acts.count, kept = start;
     for (uint32_t number = history_version(history, last)->first; number <= last; number++) {
         const struct version *version = history_version(history, number);
-        TRY(version && version->last == last ? acts_of_version(history, version, &past->acts) : 0);
+        if (version && version->last == last)
+            TRY(acts_of_version(history, version, &past->acts));
     }
     for (size_t i = start; i < past->acts.count; i++) {
         const struct flagged_group *flagged =
@@ -110,59 +112,60 @@ static int add_set(struct history *history, uint32_t last, const struct flagged_
 }
 
 /* Files that were only found tell what belongs together until a save has shown it. */
-static int assemble(struct asking *asking, struct past *past)
+static int gather_found_sets(struct set_search *set_search, struct past *past)
 {
-    set_list *sets = asking->saved.count ? &asking->saved : &asking->found;
+    set_list *sets = set_search->saved.count ? &set_search->saved : &set_search->found;
     const struct flagged_group *forgiven = NULL;
     VEC_SORT(sets, newest_first);
     for (size_t i = 0; i < sets->count && past->count < PAST_SETS_MAX; i++)
-        TRY(add_set(asking->history, sets->items[i], &forgiven, past));
+        TRY(add_set(set_search->history, sets->items[i], &forgiven, past));
     for (size_t i = 0, start = 0; i < past->count; start += past->sets[i++].count)
         past->sets[i].acts = past->acts.items + start;
     return 0;
 }
 
-static void asking_free(struct asking *asking)
+static void set_search_free(struct set_search *set_search)
 {
-    VEC_FREE(&asking->own);
-    VEC_FREE(&asking->saved);
-    VEC_FREE(&asking->found);
+    VEC_FREE(&set_search->own);
+    VEC_FREE(&set_search->saved);
+    VEC_FREE(&set_search->found);
 }
 
 int past_of_acts(struct history *history, const struct act *list, size_t count, uint32_t ranks,
                  struct past *past)
 {
-    CLEANUP(asking_free) struct asking asking = {history, .ranks = ranks};
+    CLEANUP(set_search_free) struct set_search set_search = {history, .ranks = ranks};
     TRY(index_roles(history));
     for (const struct act *act = list; act < list + count && act->version; act++)
-        TRY(add_once(&asking.own, act->version));
+        TRY(add_once(&set_search.own, act->version));
     for (const struct act *act = list; act < list + count; act++)
-        TRY(ask_role(&asking, act->name.role.name));
+        TRY(find_sets_with_role(&set_search, act->name.role.name));
     /* A step folder that is still empty has the past of its namesakes' files. */
-    for (size_t i = 0;
-         count && list->kind == ACT_FOLDER && !asking.saved.count && i < history->by_role.capacity;
+    for (size_t i = 0; count && list->kind == ACT_FOLDER && !set_search.saved.count &&
+                       i < history->by_role.capacity;
          i++) {
         const char *role = history->by_role.slots[i].key;
-        TRY(role && str_starts(role, list->name.role.name) ? ask_role(&asking, role) : 0);
+        if (role && str_starts(role, list->name.role.name))
+            TRY(find_sets_with_role(&set_search, role));
     }
-    return assemble(&asking, past);
+    return gather_found_sets(&set_search, past);
 }
 
 int past_of_experiment(struct history *history, uint32_t experiment, struct past *past)
 {
-    CLEANUP(asking_free) struct asking asking = {.history = history};
+    CLEANUP(set_search_free) struct set_search set_search = {.history = history};
     TRY(index_roles(history));
     AUTO_MAP struct map asked = {0};
-    for (size_t i = history->tracks.count; i-- > 0 && asking.saved.count < 4 * PAST_SETS_MAX;) {
+    for (size_t i = history->tracks.count; i-- > 0 && set_search.saved.count < 4 * PAST_SETS_MAX;) {
         const struct track *track = history->tracks.items[i];
         const char *role = track->naming.role.name;
         if (!role || !track->entries.count ||
             (*VEC_LAST(&track->entries))->experiment != experiment || map_get(&asked, role))
             continue;
         TRY(map_put(&asked, role, history));
-        TRY(ask_role(&asking, role));
+        TRY(find_sets_with_role(&set_search, role));
     }
-    return assemble(&asking, past);
+    return gather_found_sets(&set_search, past);
 }
 
 void past_free(struct past *past)

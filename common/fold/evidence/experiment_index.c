@@ -21,7 +21,8 @@ static int add_reading(struct history *history, const struct entry *read, uint32
     return VEC_PUSH(list, act);
 }
 
-/* A ledger without groups has no readings. There, a run that begins in an old line resumed it. */
+/* A ledger without groups has no readings. There, a run that begins in an old experiment resumed
+ * it. */
 static const struct entry *inferred_reading(const struct history *history,
                                             const struct version *version)
 {
@@ -95,7 +96,8 @@ int experiments_judge_numbering(struct history *history, const acts *more)
     AUTO_VEC acts list = {0};
     TRY(gather_saves(history, true, &list));
     VEC_EACH (act, more)
-        TRY(act->version ? 0 : VEC_PUSH(&list, *act));
+        if (!act->version)
+            TRY(VEC_PUSH(&list, *act));
     enum numbering numbering;
     TRY(numbering_judge(list.items, list.count, has_experiment_mark(history, &list), &numbering));
     bool changed = !numbering != !TAKE(history->numbering, numbering);
@@ -139,7 +141,7 @@ static int place_version(struct history *history, struct version *version)
     return 0;
 }
 
-/* Any version follows those that are of no line. */
+/* Any version follows those that are of no experiment. */
 static int mark_followed(struct history *history)
 {
     AUTO_FREE bool *seen = calloc(history->experiments.count + 1, sizeof *seen);
@@ -167,7 +169,8 @@ int experiments_update(struct history *history)
     experiments_free(&history->experiments);
     TRY(experiments_derive(list.items, list.count, &history->experiments));
     VEC_EACH (version, &history->versions)
-        TRY(*version ? place_version(history, *version) : 0);
+        if (*version)
+            TRY(place_version(history, *version));
     TRY(mark_followed(history));
     history->derived = history_count(history);
     return 0;

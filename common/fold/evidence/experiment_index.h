@@ -4,23 +4,23 @@
 
 #include "ledger/history.h"
 
-/* Call it before going by any `line`, `followed` or `hidden`. It costs nothing unless versions have
- * come since. */
+/* Call it before going by any `experiment`, `followed` or `hidden`. It costs nothing unless
+ * versions have come since. */
 int experiments_update(struct history *history);
 /* Decides what the bare-numbered folders are, by the ledger and by `more` that it lacks yet.
  * Returns whether the acts' names must be read anew. */
 int experiments_judge_numbering(struct history *history, const acts *more);
 
-/* The line that last changed this path, or 0. */
+/* The experiment that last changed this path, or 0. */
 uint32_t experiment_owning(const struct history *history, const char *path);
-/* The line that has this numbered folder for its own, or 0. */
+/* The experiment that has this numbered folder for its own, or 0. */
 uint32_t experiment_of_folder(const struct history *history, const char *folder);
-/* The line of the run's latest version, or 0. */
+/* The experiment of the run's latest version, or 0. */
 uint32_t experiment_of_run(const struct history *history, const char *run);
-/* The line's newest complete version before `before`, or NULL. It may be pruned. */
+/* The experiment's newest complete version before `before`, or NULL. It may be pruned. */
 struct version *experiment_last_complete(const struct history *history, uint32_t experiment,
                                          uint32_t before);
-/* The number of the line's newest version of any kind, or 0. */
+/* The number of the experiment's newest version of any kind, or 0. */
 uint32_t experiment_newest(const struct history *history, uint32_t experiment);
 /* The file that had this entry's role in an earlier version, or NULL. */
 const struct entry *experiment_previous_of_role(struct history *history, const struct entry *entry);

@@ -1,92 +1,12 @@
 #include "fold/evidence/labels.h"
 
-#include "fold/live_files.h"
+#include "fold/evidence/saved_contents.h"
 #include "frameworks/frameworks.h"
 #include "sets/parts.h"
-#include "sets/pointers.h"
 #include "sys/path.h"
 
 /* Shards say the same thing a thousand times. */
 #define FILES_READ 12
-
-static int examine(const struct source *source, const char *path,
-                   int (*use)(const struct source *source, const struct contents *contents,
-                              void *context),
-                   void *context)
-{
-    CLEANUP(contents_free) struct contents contents = {0};
-    TRY(format_contents(source, path_base(path), &contents));
-    return use(source, &contents, context);
-}
-
-/* The live file or a loose copy, if it is still as it was saved. */
-static int open_as_saved(struct history *history, const char *path, const struct entry *entry)
-{
-    struct stat status;
-    AUTO_CLOSE int live = live_open(history, path, &status);
-    struct stamp stamp = live < 0 ? (struct stamp){0} : stamp_of(&status);
-    if (live >= 0 && stamp_proves_unchanged(&stamp, &entry->stamp))
-        return TAKE(live, -1);
-    AUTO_CLOSE int copy = objects_open_loose(history->objects, entry->hash);
-    TRY(copy < 0 ? copy : sys_result(fstat(copy, &status)));
-    stamp = stamp_of(&status);
-    bool never_live = stamp.inode != entry->stamp.inode && status.st_nlink == 1 &&
-                      stamp.size == entry->stamp.size;
-    return never_live || stamp_proves_unchanged(&stamp, &entry->stamp) ? TAKE(copy, -1) : -ESTALE;
-}
-
-int content_examine(struct history *history, const char *path, const struct entry *entry,
-                    int (*use)(const struct source *source, const struct contents *contents,
-                               void *context),
-                    void *context)
-{
-    AUTO_CLOSE int fd = open_as_saved(history, path, entry);
-    if (fd >= 0) { /* which saves hashing or decoding it */
-        struct source source = source_of_fd(fd, entry->stamp.size);
-        return examine(&source, path, use, context);
-    }
-    struct object *object;
-    TRY(object_open(history->objects, entry->hash, &object));
-    int result = examine(object_source(object), path, use, context);
-    object_close(object);
-    return result;
-}
-
-struct finder {
-    struct finding finding;
-    struct arena *arena;
-};
-
-static int find_in(const struct source *source, const struct contents *contents, void *context)
-{
-    struct finder *finder = context;
-    struct progress progress = contents_progress(contents);
-    finder->finding = (struct finding){progress,
-                                       {part_of_contents(contents), progress.epoch, progress.step,
-                                        .json_ends_early = contents->json_ends_early}};
-    if (contents->check.format || source->size > POINTER_SIZE_MAX)
-        return 0;
-    char *text = arena_alloc(finder->arena, source->size + 1);
-    TRY(text ? source_read(source, text, source->size, 0) : -ENOMEM);
-    finder->finding.holds.text = strlen(text) == source->size ? text : NULL;
-    pointer_read_step(&finder->finding.holds);
-    return 0;
-}
-
-const struct finding *finding_of(struct history *history, const char *path,
-                                 const struct entry *entry)
-{
-    struct finding *finding = map_get(&history->findings, hash_text(entry->hash).text);
-    struct finder finder = {.arena = &history->arena};
-    if (finding || content_examine(history, path, entry, find_in, &finder) < 0)
-        return finding;
-    const char *key = arena_text(&history->arena, hash_text(entry->hash).text);
-    if (!key || !(finding = arena_alloc(&history->arena, sizeof *finding)))
-        return NULL;
-    *finding = finder.finding;
-    map_put(&history->findings, key, finding);
-    return finding;
-}
 
 void progress_fill(struct progress *progress, const struct progress *other)
 {
@@ -155,11 +75,12 @@ struct progress label_changes(struct history *history, const changes *list, bool
             }
             bool all_known =
                 !isnan(progress.epoch) && !isnan(progress.step) && *progress.metric_name;
-            const struct finding *finding = rank >= 0 && !all_known && read++ < FILES_READ
-                                                ? finding_of(history, change->path, &change->entry)
-                                                : NULL;
-            if (finding)
-                progress_fill(&progress, &finding->progress);
+            const struct file_summary *file_summary =
+                rank >= 0 && !all_known && read++ < FILES_READ
+                    ? file_summary_of(history, change->path, &change->entry)
+                    : NULL;
+            if (file_summary)
+                progress_fill(&progress, &file_summary->progress);
         }
     /* A number without a word is taken for an epoch, unless the content says that it is the step.
      */

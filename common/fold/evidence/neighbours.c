@@ -3,7 +3,6 @@
 #include "fold/evidence/acts.h"
 #include "fold/live_files.h"
 #include "sets/parts.h"
-#include "sets/rotation.h"
 #include "store/place.h"
 #include "store/removed_dirs.h"
 #include "sys/path.h"
@@ -12,7 +11,7 @@
 
 #define VERSIONS_REPLAYED 32
 #define ENTRIES_MAX 4096
-#define UNCLES_MAX 64
+#define PARENT_SIBLINGS_MAX 64
 #define NEIGHBOURS_MAX 1024
 /* A store that was idle for this long before our last few saves has no part in them. */
 #define IDLE_MAX (3600 * SECOND)
@@ -73,12 +72,13 @@ static bool was_in_use(const struct search *search, const char *store)
            stamp_at(root, FILE_CLOCK, &clock) == 0 && MAX(logs.mtime, clock.mtime) >= search->since;
 }
 
-/* Takes the neighbour over. Of twins only one counts: our own, or else the original. */
+/* Takes the neighbour over. Of a directory and its copies only one counts: our own, or else the
+ * original. */
 static int add_neighbour(struct neighbourhood *hood, struct neighbour *neighbour)
 {
-    neighbour->birthmark = birthmark_of(neighbour->history, &neighbour->logs);
+    neighbour->first_save = first_save_of(neighbour->history, &neighbour->logs);
     VEC_EACH (known, &hood->all) {
-        if (!birthmarks_match(&(*known)->birthmark, &neighbour->birthmark))
+        if (!first_saves_match(&(*known)->first_save, &neighbour->first_save))
             continue;
         bool old = holds_original_files((*known)->history, &(*known)->logs),
              new = holds_original_files(neighbour->history, &neighbour->logs),
@@ -101,7 +101,9 @@ static int try_directory(struct search *search, const char *dir)
         return store ? 0 : -ENOMEM;
     AUTO_FREE char *real = realpath(dir, NULL);
     struct neighbour *neighbour = arena_alloc(&hood->arena, sizeof *neighbour);
-    TRY(neighbour ? VEC_RESERVE(&hood->all, hood->all.count + 1) : -ENOMEM);
+    if (!neighbour)
+        return -ENOMEM;
+    TRY(VEC_RESERVE(&hood->all, hood->all.count + 1));
     int result = real && str_equal(real, dir) ? read_neighbour(dir, neighbour) : -ENOENT;
     if (result == 0 && shares_a_run(search, neighbour))
         return add_neighbour(hood, neighbour);
@@ -132,14 +134,16 @@ static int find_neighbours(struct search *search)
     AUTO_FREE char *parent = path_folder(dir);
     AUTO_FREE char *above = parent ? path_folder(parent) : NULL;
     struct stamp stamp;
-    TRY(above ? try_entries(search, dir, NULL, ENTRIES_MAX) : -ENOMEM);
+    if (!above)
+        return -ENOMEM;
+    TRY(try_entries(search, dir, NULL, ENTRIES_MAX));
     if (!parent[1] || is_temp_root(parent))
         return 0;
     TRY(try_directory(search, parent));
     TRY(try_entries(search, parent, NULL, ENTRIES_MAX));
     bool ours = above[1] && !is_temp_root(above) && stamp_at(AT_FDCWD, above, &stamp) == 0 &&
                 stamp.uid == search->owner;
-    return ours ? try_entries(search, above, path_base(dir), UNCLES_MAX) : 0;
+    return ours ? try_entries(search, above, path_base(dir), PARENT_SIBLINGS_MAX) : 0;
 }
 
 /* Paths in the timeline start at the folder that holds all the directories. */
@@ -180,7 +184,9 @@ static int add_act(struct search *search, struct act act, const struct run_write
                      (struct run_writer){WRITER_GONE, act.ended, .ranked = act.ranked, NO_RANK}));
         act.writer = hood->writers.count;
         void *place = (void *)(uintptr_t)act.writer; // NOLINT(performance-no-int-to-ptr)
-        TRY(key ? map_put(&search->writers, key, place) : -ENOMEM);
+        if (!key)
+            return -ENOMEM;
+        TRY(map_put(&search->writers, key, place));
     }
     struct run_writer *known = &hood->writers.items[--act.writer];
     int64_t seen = MAX(known->last_seen, MAX(act.ended, writer ? writer->last_seen : 0));
@@ -258,9 +264,9 @@ static int add_versions(struct search *search, const struct neighbour *neighbour
     return 0;
 }
 
-/* No fold of that store has settled what a dead writer left open. A save has happened if its file
+/* No fold of that store has resolved what a dead writer left open. A save has happened if its file
  * has its name. */
-static void settle_in_memory(const struct neighbour *neighbour, struct event *event)
+static void guess_outcome(const struct neighbour *neighbour, struct event *event)
 {
     struct stamp live;
     bool known = live_stamp(neighbour->history, event->path, &live) == 0;
@@ -279,7 +285,7 @@ static int add_logged(struct search *search, struct neighbour *neighbour)
         struct run_writer writer = writer_of(logged->log);
         struct act act;
         if (writer.state != WRITER_ALIVE && logged->event.state < EVENT_DONE)
-            settle_in_memory(neighbour, &logged->event);
+            guess_outcome(neighbour, &logged->event);
         if (event_is_inert(&logged->event) || logged->event.state == EVENT_LEFT ||
             logged->event.time > search->until || !strings_have(&search->runs, logged->log->run))
             continue;
@@ -328,11 +334,14 @@ int neighbourhood_open(struct history *history, uint32_t last, struct job *job,
 {
     CLEANUP(search_free) struct search search = {hood, .own = history};
     struct neighbour *own = arena_alloc(&hood->arena, sizeof *own);
-    TRY(own ? VEC_PUSH(&hood->all, own) : -ENOMEM);
+    if (!own)
+        return -ENOMEM;
+    TRY(VEC_PUSH(&hood->all, own));
     own->history = history;
-    own->birthmark = birthmark_of(history, &(struct logs){0});
+    own->first_save = first_save_of(history, &(struct logs){0});
     TRY(bound_search(&search, last, job));
-    TRY(search.runs.count ? find_neighbours(&search) : 0);
+    if (search.runs.count)
+        TRY(find_neighbours(&search));
     if (!search.runs.count || hood->all.count == 1)
         return 0;
     choose_prefixes(hood);
@@ -340,9 +349,10 @@ int neighbourhood_open(struct history *history, uint32_t last, struct job *job,
         TRY(add_versions(&search, *neighbour, *neighbour == own ? job : NULL));
         TRY(add_logged(&search, *neighbour));
     }
-    EACH_ACT (act, job ? &job->facts : &(struct job_facts){0}, job ? job->set.extent : 0)
-        TRY(add_act(&search, *act, &job->facts.writers[act->writer],
-                    (struct provenance){own, act->version, act}));
+    if (job)
+        EACH_ACT (act, &job->facts, job->set.extent)
+            TRY(add_act(&search, *act, &job->facts.writers[act->writer],
+                        (struct provenance){own, act->version, act}));
     VEC_SORT(&hood->timeline, by_time);
     hood->replay = (struct replay){hood->timeline.items,
                                    hood->timeline.count,
@@ -362,137 +372,4 @@ void neighbourhood_close(struct neighbourhood *hood)
     VEC_FREE(&hood->writers);
     replay_free(&hood->replay);
     arena_free(&hood->arena);
-}
-
-static const struct provenance *provenance_of(const struct act *act)
-{
-    return act->source;
-}
-
-bool group_is_spread(const struct group *group)
-{
-    VEC_EACH (member, &group->members)
-        if (provenance_of((*member)->sample)->neighbour !=
-            provenance_of(group->members.items[0]->sample)->neighbour)
-            return true;
-    return false;
-}
-
-/* Gives the job's own groups the verdict of the wider group that they are a part of. */
-static int pass_verdicts_on(const struct job_facts *facts, const struct set *set, void *context)
-{
-    struct job *job = context;
-    struct arena *arena = &job->set.groups.members.arena;
-    EACH_ACT (act, facts, set->extent) {
-        struct act *original = provenance_of(act)->original;
-        struct group *own = original ? original->group : NULL;
-        /* A rank next door is still at work. */
-        if (own && set->state != SET_ENDED && own->reason.judgement != JUDGED_BROKEN)
-            job->set.state = job->set.state == SET_ENDED ? SET_RESTING : job->set.state;
-        if (!own || set->state != SET_ENDED || !act->group || own->spread ||
-            act->group->reason.judgement < MAX(own->reason.judgement, JUDGED_DOUBTFUL) ||
-            !group_is_spread(act->group))
-            continue;
-        own->reason = act->group->reason;
-        own->spread = true;
-        own->reason.file = own->reason.file ? arena_text(arena, own->reason.file) : NULL;
-        if (!(own->reason.lacks = arena_text(arena, own->reason.lacks)))
-            return -ENOMEM;
-    }
-    return 0;
-}
-
-int neighbours_review(struct history *history, struct job *job)
-{
-    AUTO_NEIGHBOURHOOD struct neighbourhood hood = {0};
-    TRY(neighbourhood_open(history, history_count(history), job, &hood));
-    hood.replay.visit = pass_verdicts_on;
-    hood.replay.context = job;
-    TRY(replay_run(&hood.replay));
-    if (hood.all.count > 1)
-        rotation_follow_broken(&job->facts, job->set.extent, &job->set.groups);
-    return 0;
-}
-
-struct matching {
-    const struct neighbour *own;
-    uint32_t version;
-    acts set; /* that the version is a part of */
-};
-
-static int keep_matching_set(const struct job_facts *facts, const struct set *set, void *context)
-{
-    struct matching *matching = context;
-    bool matches = false;
-    EACH_ACT (act, facts, set->extent)
-        matches |= provenance_of(act)->neighbour == matching->own &&
-                   provenance_of(act)->version == matching->version;
-    EACH_ACT (act, facts, matches ? set->extent : 0)
-        TRY(act->kind == ACT_SAVED ? VEC_PUSH(&matching->set, *act) : 0);
-    return 0;
-}
-
-static bool has_state(const struct group *group)
-{
-    VEC_EACH (member, &group->members)
-        if (part_is_state((*member)->part))
-            return true;
-    return false;
-}
-
-static int note_counterpart(counterparts *found, const struct provenance *from, bool sure)
-{
-    const char *dir = from->neighbour->history->store.dir_path;
-    VEC_EACH (known, found)
-        if (str_equal(known->dir, dir)) {
-            known->version = MAX(known->version, from->version);
-            known->sure |= sure;
-            return 0;
-        }
-    TRY(VEC_PUSH(found, (struct counterpart){NULL, from->version, sure}));
-    return (VEC_LAST(found)->dir = strdup(dir)) ? 0 : -ENOMEM;
-}
-
-/* The groups are those that the whole timeline shows: a first checkpoint has no past of its own. */
-static int match_groups(const struct replay *replay, const struct matching *matching,
-                        counterparts *found)
-{
-    AUTO_GROUPS struct groups groups = {0};
-    TRY(groups_form(&(struct job_facts){.past = replay->past, replay->past_count}, 0, &groups));
-    VEC_EACH (act, &matching->set) {
-        const struct member *member = map_get(&groups.members.by_role, act->name.role.name);
-        act->group = member ? member->group : NULL;
-    }
-    const struct group *done = NULL;
-    VEC_EACH (act, &matching->set) {
-        if (provenance_of(act)->neighbour != matching->own || !act->group || act->group == done)
-            continue;
-        bool sure = has_state(done = act->group);
-        VEC_EACH (other, &matching->set)
-            if (other->group == done && provenance_of(other)->neighbour != matching->own)
-                TRY(note_counterpart(found, provenance_of(other), sure));
-    }
-    return 0;
-}
-
-int neighbours_find_counterparts(struct history *history, uint32_t version, counterparts *found)
-{
-    AUTO_NEIGHBOURHOOD struct neighbourhood hood = {0};
-    TRY(neighbourhood_open(history, version, NULL, &hood));
-    struct matching matching = {hood.all.items[0], version, {0}};
-    hood.replay.visit = keep_matching_set;
-    hood.replay.context = &matching;
-    int result = replay_run(&hood.replay);
-    result = result < 0 ? result : match_groups(&hood.replay, &matching, found);
-    VEC_FREE(&matching.set);
-    VEC_EACH (counterpart, found)
-        counterpart->sure &= !hood.unsure;
-    return result;
-}
-
-void counterparts_free(counterparts *list)
-{
-    VEC_EACH (counterpart, list)
-        free(counterpart->dir);
-    VEC_FREE(list);
 }

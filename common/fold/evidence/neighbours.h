@@ -1,10 +1,10 @@
 /* Checkpoints whose files lie in neighbouring directories, such as out/models and out/optim. Each
  * directory has a store of its own, so no store sees the whole set. This reads the stores that the
- * same runs have saved to, and replays what they did as one timeline. Each store that does so comes
- * to the same verdict, and puts back its own files. */
+ * same runs have saved to, and puts what they did on one timeline. */
 #pragma once
 
 #include "fold/evidence/directory_copies.h"
+#include "fold/evidence/neighbour_groups.h" /* HANDOVER */
 #include "fold/runs.h"
 #include "sets/replay.h"
 
@@ -12,7 +12,7 @@ struct neighbour {
     struct history *history;
     struct logs logs;
     const char *prefix; /* of its paths in the timeline */
-    struct birthmark birthmark;
+    struct first_save first_save;
 };
 
 /* The `source` of an act in the timeline. */
@@ -37,20 +37,3 @@ int neighbourhood_open(struct history *history, uint32_t last, struct job *job,
                        struct neighbourhood *hood);
 void neighbourhood_close(struct neighbourhood *hood);
 #define AUTO_NEIGHBOURHOOD CLEANUP(neighbourhood_close)
-
-/* Whether the group has members in more than one directory. */
-bool group_is_spread(const struct group *group);
-/* Judges the job's last set again, with what its run saved next door. */
-int neighbours_review(struct history *history, struct job *job);
-
-/* A version of another directory that holds members of the same group as one of ours. */
-struct counterpart {
-    char *dir;
-    uint32_t version; /* 0 if no fold has recorded it yet */
-    bool sure;        /* the group has training state; two sets of weights may be two experiments */
-};
-
-typedef VEC(struct counterpart) counterparts;
-
-int neighbours_find_counterparts(struct history *history, uint32_t version, counterparts *found);
-void counterparts_free(counterparts *list);

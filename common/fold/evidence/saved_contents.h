@@ -1,0 +1,21 @@
+/* Looks into a saved file: its tensors, its step keys, and what it is to a checkpoint. It reads the
+ * live file or a loose copy where one is unchanged, and the pack otherwise. */
+#pragma once
+
+#include "ledger/versions.h"
+
+typedef int contents_user(const struct source *source, const struct contents *contents,
+                          void *context);
+
+/* Lists the file's tensors and scalars, and calls `use` with them. */
+int content_examine(struct history *history, const char *path, const struct entry *entry,
+                    contents_user *use, void *context);
+
+struct file_summary {
+    struct progress progress;
+    struct holding holds;
+};
+
+/* NULL if the file cannot be read. Each content is read once, however often it is asked for. */
+const struct file_summary *file_summary_of(struct history *history, const char *path,
+                                           const struct entry *entry);

@@ -1,0 +1,28 @@
+/* Opening a store's history, and adding to it.
+ *
+ * Reading takes no lock and no write permission. One handle is for one thread at a time, but for
+ * its `objects`. To change a history, lock it, stage records (record_writing.h) and commit them.
+ * After a commit that failed, memory is ahead of the disk: the handle is `stale`, and can only be
+ * closed. */
+#pragma once
+
+#include "ledger/versions.h"
+#include "sets/experiments.h" /* HANDOVER */
+
+/* `dir` is absolute and has no symlinks. Errors are those of store_open(). */
+int history_open(const char *dir, bool create, struct history **history);
+void history_cleanup(struct history **history);
+#define AUTO_HISTORY CLEANUP(history_cleanup)
+/* Reads what others have committed since. */
+int history_refresh(struct history *history);
+
+/* Takes the ledger's lease and refreshes. -EBUSY if it is held and `wait` is false. */
+int history_lock(struct history *history, bool wait);
+void history_unlock(struct history *history);
+/* Applies records to memory, and keeps them for the next commit. */
+int history_stage(struct history *history, const struct buf *records);
+/* The same for records that anyone could work out again, and that are worth no commit of their own.
+ */
+int history_defer(struct history *history, const struct buf *records);
+/* Makes them durable. -ESTALE if someone else has committed first. */
+int history_commit(struct history *history);
