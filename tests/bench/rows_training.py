@@ -25,6 +25,11 @@ def packers():
     return [child for keeper in strays() for child in children(keeper)]
 
 
+def is_running(pid):
+    """A stopped keeper cannot collect a child that has ended."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+
+
 def signal_family(keepers, number):
     for keeper in keepers:
         os.kill(keeper, number)
@@ -61,9 +66,15 @@ def one_round(directory, save, protected, bare):
         "theirs": functools.partial(turn, bare, []),
     }
     signal_family(keepers, signal.SIGSTOP)
-    times = interleave(TURNS, sides, warm_up=0)
+    # Only turns throughout which the keeper was packing count. Each call gives both orders.
+    times = {side: [] for side in sides}
+    for _ in range(TURNS // 2):
+        both_orders = interleave(2, sides, warm_up=0)
+        if not any(map(is_running, packers())):
+            break
+        for side, seconds in both_orders.items():
+            times[side] += seconds
     signal_family(keepers, signal.SIGCONT)
-    assert packers(), "the keeper was done before the steps were"
     ckptsafe("-C", directory, "commit", status=None)
     ckptsafe("-C", directory, "pack")
     ckptsafe("-C", directory, "prune", "--keep", 2)
@@ -93,5 +104,6 @@ def training(table, folder, rounds):
             pairs = range(max(1, rounds // (2 if target else 4)))
             times = [each for _ in pairs for each in one_pair(folder, save, task, pace)]
         ours, theirs = ([turn for each in times for turn in each[side]] for side in times[0])
+        assert ours, "the keeper was always done before the steps were"
         work = f"10 training steps on {when}"
         table.paired_cost(work, ours, "no shim and no keeper", theirs, target)

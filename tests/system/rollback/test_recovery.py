@@ -1,56 +1,11 @@
 """Recovery puts back what a death has broken, leaves all else alone, and says which it did."""
 
-import json
-import os
 import re
 import shlex
-import signal
-import textwrap
-from pathlib import Path
 
 import pytest
-from support import CKPTSAFE, ckptsafe, log, messages, protected, report, run, snapshot, wait_for
-from support.processes import strays
-from support.saves import epoch_in, program
-
-KILLED = -signal.SIGKILL
-
-# Pauses are evidence, so these programs spend time between their checkpoints as a trainer does.
-TRAINER = """
-import json, time
-
-def work(seconds=0.05):
-    time.sleep(seconds)
-
-def write(path, text):
-    with open(path, "w") as file:
-        file.write(text)
-"""
-
-KILLED_BEFORE_THE_OPTIMIZER = """
-    for epoch in range(1, 5):
-        work()
-        save({model!r}, epoch)
-        if epoch == 4:
-            die()
-        save({optimizer!r}, epoch)
-"""
-
-
-def train(code, status=0):
-    return protected(*program(TRAINER + textwrap.dedent(code)), status=status)
-
-
-def resume(*paths):
-    """The epochs that a protected program finds in these files, and what ckptsafe told it."""
-    done = protected(*program("print(*map(load, sys.argv[1:]))", *paths))
-    return [int(epoch) for epoch in done.stdout.split()], messages(done)
-
-
-def listing(folder):
-    """The names that a protected program finds when it looks for a checkpoint."""
-    names = protected(*program("print(*os.listdir(sys.argv[1]))", folder)).stdout.split()
-    return sorted(name for name in names if not name.startswith(".ckptsafe"))
+from support import CKPTSAFE, ckptsafe, log, report, run, snapshot
+from support.trainers import KILLED, KILLED_BEFORE_THE_OPTIMIZER, listing, resume, train
 
 
 def assert_recovery_changes_nothing():
@@ -152,56 +107,6 @@ def test_a_numbered_model_whose_optimizer_never_came_leaves(model, optimizer):
     assert listing("run") == sorted(whole)
 
 
-NEIGHBOURS = {"model": "run/weights/net.pt", "optimizer": "run/solver/optimizer.pt"}
-
-
-@pytest.mark.parametrize("order", [1, -1], ids=["model-first", "optimizer-first"])
-def test_members_in_neighbouring_folders_are_recovered_together(order):
-    train(KILLED_BEFORE_THE_OPTIMIZER.format(**NEIGHBOURS), status=KILLED)
-    assert resume(*list(NEIGHBOURS.values())[::order])[0] == [3, 3]
-
-
-@pytest.mark.parametrize("named", ["run/weights", "run/solver"])
-def test_members_in_neighbouring_folders_are_rolled_back_together(named):
-    train("""
-        for epoch in range(1, 5):
-            work()
-            save("run/weights/net.pt", epoch), save("run/solver/optimizer.pt", epoch)
-    """)
-    ckptsafe("-C", named, "rollback", "epoch=2")
-    assert [epoch_in(path) for path in NEIGHBOURS.values()] == [2, 2]
-
-
-def train_and_copy(copied, copy):
-    train("""
-        for epoch in range(1, 5):
-            work()
-            save("run/weights/net.pt", epoch), save("run/solver/optimizer.pt", epoch)
-    """)
-    for folder in "weights", "solver":
-        ckptsafe("-C", f"run/{folder}", "pack")
-    wait_for(lambda: not strays(), "the keepers to end")
-    run("cp", "-a", f"run/{copied}", f"run/{copy}")
-
-
-def test_the_rollback_of_a_copy_of_a_folder_moves_no_neighbour_of_the_original():
-    train_and_copy("weights", "weights2")
-    said = ckptsafe("-C", "run/weights2", "rollback", "epoch=2").stderr
-    assert epoch_in("run/weights2/net.pt") == 2
-    assert [epoch_in(path) for path in NEIGHBOURS.values()] == [4, 4]
-    assert "run/solver rollback v2" in said
-
-
-@pytest.mark.parametrize("copied", ["weights", "solver"])
-@pytest.mark.parametrize("copy", ["a_weights", "z_weights"])
-def test_a_copy_of_a_folder_is_not_rolled_back_with_its_neighbours(copied, copy):
-    train_and_copy(copied, copy)
-    before = snapshot(f"run/{copy}")
-    ckptsafe("-C", "run/weights", "rollback", "epoch=2")
-    assert [epoch_in(path) for path in NEIGHBOURS.values()] == [2, 2]
-    assert snapshot(f"run/{copy}") == before
-
-
 def test_the_best_pair_is_judged_apart_from_the_last_pair():
     code = """
         for epoch in range(1, 7):
@@ -216,54 +121,6 @@ def test_the_best_pair_is_judged_apart_from_the_last_pair():
     train(code, status=KILLED)
     paths = "run/net.pt", "run/optimizer.pt", "run/net_best.pt", "run/optimizer_best.pt"
     assert resume(*paths)[0] == [6, 6, 4, 4]
-
-
-# For each kind of pointer, the code that aims it at `name`, and how to read it.
-POINTERS = {
-    "text": (
-        "write('run/resume_from.txt', name + '\\n')",
-        lambda: Path("run/resume_from.txt").read_text().strip(),
-    ),
-    "json": (
-        "write('run/where.json', json.dumps({'path': name}))",
-        lambda: json.loads(Path("run/where.json").read_text())["path"],
-    ),
-    "symlink": (
-        "os.symlink(name, 'run/next'), os.replace('run/next', 'run/current.pt')",
-        lambda: os.readlink("run/current.pt"),
-    ),
-}
-
-
-def pointing_trainer(aim, killed_at=None):
-    return f"""
-        for epoch in range(1, 5):
-            work()
-            name = f"net_{{epoch}}.pt"
-            save("run/" + name, epoch)
-            {aim}
-            if epoch == {killed_at}:
-                die()
-            save(f"run/optimizer_{{epoch}}.pt", epoch)
-    """
-
-
-@pytest.mark.parametrize("kind", POINTERS)
-def test_recovery_takes_a_pointer_back_with_its_target(kind):
-    aim, read = POINTERS[kind]
-    train(pointing_trainer(aim, killed_at=4), status=KILLED)
-    assert read() == "net_4.pt"
-    assert "net_4.pt" not in listing("run")
-    assert read() == "net_3.pt"
-
-
-@pytest.mark.parametrize("kind", POINTERS)
-def test_rollback_takes_a_pointer_back_with_its_target(kind):
-    aim, read = POINTERS[kind]
-    train(pointing_trainer(aim))
-    ckptsafe("-C", "run", "rollback", "epoch=2")
-    assert read() == "net_2.pt"
-    assert not Path("run/net_3.pt").exists()
 
 
 def test_a_step_folder_with_a_bare_number_leaves_if_killed_in_its_first_file():
