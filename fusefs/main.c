@@ -1,8 +1,8 @@
 /* ckptsafe-mount DIR MOUNTPOINT [-f] [-o OPTIONS]. `ckptsafe mount` runs it, and so does mount(8)
  * for an fstab line. It returns when the mount is ready. */
-#include "fusefs/direct.h"
+#include "fusefs/direct_io.h"
+#include "fusefs/mounted_history.h"
 #include "fusefs/operations.h"
-#include "fusefs/view.h"
 #include "store/settings.h"
 #include "sys/text.h"
 

@@ -2,7 +2,7 @@
  * id and generation together never stand for anything else. Thread-safe. */
 #pragma once
 
-#include "fusefs/view.h"
+#include "fusefs/mounted_history.h"
 
 #include <stdatomic.h>
 

@@ -1,9 +1,9 @@
 #include "fusefs/operations.h"
 
-#include "fusefs/control.h"
-#include "fusefs/direct.h"
+#include "fusefs/direct_io.h"
+#include "fusefs/file_stream.h"
 #include "fusefs/nodes.h"
-#include "fusefs/stream.h"
+#include "fusefs/rollback_file.h"
 
 /* Seconds that the kernel may keep what never changes. Names that can change it keeps not at all.
  */

@@ -1,4 +1,4 @@
-#include "fusefs/control.h"
+#include "fusefs/rollback_file.h"
 
 #include "sys/command.h"
 #include "sys/file.h"

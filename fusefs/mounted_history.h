@@ -2,7 +2,7 @@
  * recorded, the ledger is read at the first request, so a long one does not slow mounting. */
 #pragma once
 
-#include "fusefs/layout.h"
+#include "fusefs/mount_tree.h"
 
 /* One store's contents. A directory that is wiped and used again has a new one, and files that are
  * open keep the old. */

@@ -1,6 +1,6 @@
 /* libfuse can ask for FUSE_DIRECT_IO_ALLOW_MMAP only from 3.17 on, which few machines have. From
  * 3.14 on it lets us carry its messages, so the flag is added to its answer to INIT here. */
-#include "fusefs/direct.h"
+#include "fusefs/direct_io.h"
 
 #include "sys/base.h"
 

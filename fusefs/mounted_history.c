@@ -1,4 +1,4 @@
-#include "fusefs/view.h"
+#include "fusefs/mounted_history.h"
 
 #include "fold/evidence/experiment_index.h"
 #include "fold/fold.h"

@@ -1,4 +1,4 @@
-#include "fusefs/layout.h"
+#include "fusefs/mount_tree.h"
 
 #include "ledger/refs.h"
 #include "sys/path.h"

@@ -1,4 +1,4 @@
-#include "fusefs/stream.h"
+#include "fusefs/file_stream.h"
 
 #include "sys/locked.h"
 
