@@ -1,7 +1,7 @@
 /* What `diff` finds between two sets of files, and how it is printed. */
 #pragma once
 
-#include "cli/operand.h"
+#include "cli/file_argument.h"
 #include "formats/tensors/comparison.h"
 
 enum { BEFORE, AFTER, SIDES };

@@ -1,6 +1,6 @@
 #include "cli/explain_text.h"
 
-#include "cli/describe.h"
+#include "report/version_description.h"
 
 /* Of a long list, such as thousands of shards. --json has them all. */
 #define ROWS_SHOWN 12

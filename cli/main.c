@@ -1,5 +1,5 @@
 /* Finds the command, reads its flags and prints its help. */
-#include "cli/cli.h"
+#include "cli/invocation.h"
 
 #include "store/settings.h"
 #include "sys/text.h"

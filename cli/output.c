@@ -1,5 +1,5 @@
 /* Messages, JSON and the progress line. */
-#include "cli/cli.h"
+#include "cli/invocation.h"
 
 #include "sys/clock.h"
 #include "sys/text.h"

@@ -1,7 +1,7 @@
-#include "cli/describe.h"
 #include "fold/directory_scan.h"
 #include "ledger/record_reading.h"
 #include "ledger/refs.h"
+#include "report/version_description.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Tries what the promises rest on, in a scratch folder, and judges each by its result. */
-#include "cli/cli.h"
-#include "cli/preload.h"
+#include "cli/invocation.h"
+#include "report/shim_obstacle.h"
 #include "store/log/writer_id.h"
 #include "store/place.h"
 #include "store/settings.h"

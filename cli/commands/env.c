@@ -1,5 +1,5 @@
-#include "cli/cli.h"
-#include "cli/preload.h"
+#include "cli/invocation.h"
+#include "report/shim_obstacle.h"
 #include "sys/text.h"
 
 static int run_env(const struct invocation *call)

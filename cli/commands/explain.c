@@ -1,9 +1,9 @@
 /* The report is built as JSON, and the text is printed from that, so the two cannot differ. */
-#include "cli/describe.h"
 #include "cli/explain_text.h"
 #include "fold/evidence/experiment_index.h"
 #include "ledger/record_reading.h"
-#include "report/explanation.h"
+#include "report/unprotected_files.h"
+#include "report/version_description.h"
 #include "rollback/recovery.h"
 #include "sets/layouts.h"
 #include "sets/parts.h"

@@ -1,4 +1,4 @@
-#include "cli/operand.h"
+#include "cli/file_argument.h"
 #include "frameworks/progress.h"
 #include "sys/text.h"
 

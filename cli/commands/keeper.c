@@ -1,8 +1,7 @@
 /* The keeper: one for each store, host and user, started by the shim. It reports its host's writers
  * alive or dead, folds their logs, and has a child at idle priority do the slow work. It ends when
  * its writers have ended or are idle, or its store has gone. Nothing is lost without it. */
-#include "cli/cli.h"
-#include "cli/courtesy.h"
+#include "cli/invocation.h"
 #include "fold/liveness.h"
 #include "store/keeper_contact.h"
 #include "store/settings.h"
@@ -10,6 +9,7 @@
 #include "sys/command.h"
 #include "sys/disk.h"
 #include "sys/spawn.h"
+#include "upkeep/throttle.h"
 #include "upkeep/upkeep.h"
 
 #include <pthread.h>

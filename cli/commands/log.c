@@ -1,4 +1,4 @@
-#include "cli/describe.h"
+#include "report/version_description.h"
 #include "report/version_table.h"
 
 /* One version a line, written as it is made: the whole array can be far bigger than the history. */

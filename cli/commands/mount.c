@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/invocation.h"
 
 static int run(const struct invocation *call)
 {

@@ -1,4 +1,4 @@
-#include "cli/describe.h"
+#include "report/version_description.h"
 #include "sys/notice.h"
 #include "upkeep/upkeep.h"
 

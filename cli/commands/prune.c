@@ -1,4 +1,4 @@
-#include "cli/describe.h"
+#include "report/version_description.h"
 #include "store/settings.h"
 #include "upkeep/upkeep.h"
 

@@ -1,9 +1,9 @@
 /* Packs come first and the ledger last, so a cut pull leaves no version without its data. */
-#include "cli/remote/session.h"
 #include "ledger/refs.h"
 #include "ledger/segment_files.h"
 #include "ledger/tree.h"
 #include "objects/pack_transfer.h"
+#include "remote/transfer.h"
 #include "sys/path.h"
 
 #define SCRATCH "incoming"

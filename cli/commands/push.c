@@ -1,9 +1,9 @@
 /* The order is what makes a cut harmless: new packs, then a manifest that names them, then the
  * removal of older manifests, and last that of the packs which only those named. */
-#include "cli/remote/session.h"
 #include "ledger/segment_chain.h"
 #include "ledger/tree.h"
 #include "objects/pack_transfer.h"
+#include "remote/transfer.h"
 #include "sys/path.h"
 #include "upkeep/upkeep.h"
 

@@ -1,7 +1,7 @@
 #include "rollback/recovery.h"
 
-#include "cli/describe.h"
 #include "fold/evidence/neighbours.h"
+#include "report/version_description.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "cli/describe.h"
+#include "report/version_description.h"
 #include "rollback/extraction.h"
 #include "sys/path.h"
 

@@ -1,8 +1,8 @@
 #include "rollback/rollback_plan.h"
 
-#include "cli/describe.h"
 #include "fold/evidence/experiment_index.h"
 #include "fold/evidence/neighbours.h"
+#include "report/version_description.h"
 #include "rollback/recovery.h"
 #include "sys/disk.h"
 #include "sys/notice.h"

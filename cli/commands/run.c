@@ -1,6 +1,6 @@
-#include "cli/describe.h"
-#include "cli/preload.h"
 #include "ledger/refs.h"
+#include "report/shim_obstacle.h"
+#include "report/version_description.h"
 #include "rollback/recovery.h"
 #include "store/keeper_contact.h"
 #include "store/log/run_record.h"

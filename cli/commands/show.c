@@ -1,4 +1,4 @@
-#include "cli/describe.h"
+#include "report/version_description.h"
 #include "report/version_table.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
-#include "cli/describe.h"
 #include "ledger/refs.h"
+#include "report/version_description.h"
 #include "report/version_table.h"
 #include "store/keeper_contact.h"
 #include "sys/clock.h"

@@ -1,5 +1,5 @@
-#include "cli/describe.h"
 #include "ledger/refs.h"
+#include "report/version_description.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/invocation.h"
 #include "sys/command.h"
 #include "sys/path.h"
 

@@ -1,6 +1,6 @@
 #include "upkeep/verification.h"
 
-#include "cli/describe.h"
+#include "report/version_description.h"
 
 static json_t *versions_hit(const struct history *history, const struct damage *damage)
 {

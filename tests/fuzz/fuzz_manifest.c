@@ -1,5 +1,5 @@
 /* A remote's manifest. Each input line is given its checksum, or none would reach the parser. */
-#include "cli/remote/manifest.h"
+#include "remote/manifest.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

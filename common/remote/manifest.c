@@ -1,4 +1,4 @@
-#include "cli/remote/manifest.h"
+#include "remote/manifest.h"
 
 #include "objects/pack_transfer.h"
 #include "store/record.h"

@@ -1,6 +1,6 @@
-#include "cli/remote/rclone.h"
+#include "remote/rclone.h"
 
-#include "cli/cli.h"
+#include "cli/invocation.h"
 #include "sys/command.h"
 #include "sys/text.h"
 

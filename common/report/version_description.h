@@ -1,7 +1,7 @@
 /* A version as the commands report it. */
 #pragma once
 
-#include "cli/cli.h"
+#include "cli/invocation.h"
 #include "ledger/tree.h"
 #include "sys/text.h"
 

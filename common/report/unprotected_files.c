@@ -1,4 +1,4 @@
-#include "report/explanation.h"
+#include "report/unprotected_files.h"
 
 #include "fold/evidence/experiment_index.h"
 #include "fold/live_files.h"

@@ -1,5 +1,5 @@
 /* From what the user typed to a directory, a history or a version. */
-#include "cli/cli.h"
+#include "cli/invocation.h"
 
 #include "fold/evidence/experiment_index.h"
 #include "ledger/refs.h"

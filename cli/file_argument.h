@@ -2,7 +2,7 @@
  * Each call reports its own failure and returns an exit status. */
 #pragma once
 
-#include "cli/cli.h"
+#include "cli/invocation.h"
 
 struct operand {
     const char *path;

@@ -1,4 +1,4 @@
-#include "cli/remote/session.h"
+#include "remote/transfer.h"
 
 #include "sys/path.h"
 #include "sys/text.h"

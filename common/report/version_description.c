@@ -1,4 +1,4 @@
-#include "cli/describe.h"
+#include "report/version_description.h"
 
 #include "ledger/refs.h"
 #include "sys/clock.h"

@@ -1,6 +1,6 @@
-#include "cli/preload.h"
+#include "report/shim_obstacle.h"
 
-#include "cli/cli.h"
+#include "cli/invocation.h"
 #include "store/settings.h"
 #include "sys/path.h"
 

@@ -3,8 +3,8 @@
  * a remote is overwritten. docs/remotes.md has the layout. */
 #pragma once
 
-#include "cli/remote/rclone.h"
 #include "ledger/history.h"
+#include "remote/rclone.h"
 
 /* What a manifest's name tells: history/SEGMENTS-TIP-SIZE-HASH. */
 struct manifest_name {

@@ -2,8 +2,8 @@
  * the remote holds. Functions report their own failure and return an exit status. */
 #pragma once
 
-#include "cli/cli.h"
-#include "cli/remote/manifest.h"
+#include "cli/invocation.h"
+#include "remote/manifest.h"
 
 struct session {
     const char *remote;

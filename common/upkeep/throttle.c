@@ -1,4 +1,4 @@
-#include "cli/courtesy.h"
+#include "upkeep/throttle.h"
 
 #include "store/record.h"
 #include "sys/clock.h"

@@ -1,4 +1,4 @@
-#include "cli/operand.h"
+#include "cli/file_argument.h"
 
 #include "sys/path.h"
 
