@@ -1,0 +1,19 @@
+/* Copying a version, or some of its files, into another folder. Everything is extracted and checked
+ * before anything gets its name. Live files are never changed: that is a rollback's work. */
+#pragma once
+
+#include "ledger/tree.h"
+#include "rollback/problem.h"
+
+struct restore {
+    struct history *history;
+    const char *to;     /* it is made if need be */
+    char *const *paths; /* as typed, ending with NULL; none means all */
+    bool force;         /* replace the files that are there */
+
+    /* Results: */
+    struct tree tree; /* only what was asked for. The caller frees it, even after a failure. */
+    uint64_t files, bytes;
+};
+
+int restore_version(struct restore *restore, uint32_t version, struct buf *why);
