@@ -1,10 +1,11 @@
-/* history_usage(): what the store takes on disk. */
+#include "upkeep/disk_usage.h"
+
 #include "sys/disk.h"
-#include "upkeep/upkeep.h"
 
 #define DEPTH_MAX 12
 
-static int measure(int parent, const char *name, bool loose, int depth, struct usage *usage)
+static int add_up_tree(int parent, const char *name, bool loose, int depth,
+                       struct disk_usage *usage)
 {
     struct stat status;
     if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
@@ -18,14 +19,15 @@ static int measure(int parent, const char *name, bool loose, int depth, struct u
     if (folder >= 0 && dir_list_at(folder, ".", &names) == -ENOMEM)
         return -ENOMEM;
     VEC_EACH (child, &names)
-        TRY(measure(folder, *child, depth == 1 && str_equal(name, FOLDER_LOOSE), depth + 1, usage));
+        TRY(add_up_tree(folder, *child, depth == 1 && str_equal(name, FOLDER_LOOSE), depth + 1,
+                        usage));
     return 0;
 }
 
-int history_usage(const struct history *history, struct usage *usage)
+int disk_usage_measure(const struct history *history, struct disk_usage *usage)
 {
-    *usage = (struct usage){.free = disk_free(history->store.root)};
+    *usage = (struct disk_usage){.free = disk_free(history->store.root)};
     VEC_EACH (version, &history->versions)
         usage->raw += *version && !(*version)->pruned && !(*version)->source ? (*version)->size : 0;
-    return measure(history->store.root, ".", false, 0, usage);
+    return add_up_tree(history->store.root, ".", false, 0, usage);
 }

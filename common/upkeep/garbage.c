@@ -5,20 +5,9 @@
 #include "ledger/tree.h"
 #include "sys/clock.h"
 
-#define ASIDE_KEPT_FOR (7 * 24 * 3600 * SECOND)
+#define FAILED_SAVES_KEPT_FOR (7 * 24 * 3600 * SECOND)
 
-int live_contents(const struct history *history, hashes *contents)
-{
-    VEC_EACH (track, &history->tracks) {
-        const struct entry *entry = track_now(*track);
-        if (entry && entry->type == ENTRY_FILE)
-            TRY(VEC_PUSH(contents, entry->hash));
-    }
-    hashes_settle(contents);
-    return 0;
-}
-
-static int add_logged(const struct logs *logs, hashes *needed)
+static int add_logged_contents(const struct logs *logs, hashes *needed)
 {
     EACH_LOGGED (logged, logs) {
         if ((logged->event.flags & EVENT_HASHED) && logged->event.state != EVENT_FAILED)
@@ -49,7 +38,7 @@ static int relink_live(struct history *history, hashes *linked)
     return TAKE(history->loose_dirty, false) ? dir_sync_at(history->store.root, FOLDER_LOOSE) : 0;
 }
 
-static int sweep_loose(struct history *history, bool spare_live, hashes *packed_needed)
+static int remove_unneeded_loose(struct history *history, bool spare_live, hashes *packed_needed)
 {
     AUTO_STRINGS strings names = {0};
     AUTO_LOGS struct logs logs = {0};
@@ -58,7 +47,7 @@ static int sweep_loose(struct history *history, bool spare_live, hashes *packed_
     TRY(store_list(&history->store, FOLDER_LOOSE, &names));
     TRY(logs_load(history, &logs));
     TRY(tree_kept_contents(history, &needed));
-    TRY(add_logged(&logs, &needed));
+    TRY(add_logged_contents(&logs, &needed));
     TRY(lease_check(&history->lease));
     AUTO_CLOSE int loose = dir_open_at(history->store.root, FOLDER_LOOSE);
     VEC_EACH (name, &names) {
@@ -68,9 +57,11 @@ static int sweep_loose(struct history *history, bool spare_live, hashes *packed_
             !logs_need_tag(&logs, tag + 1))
             unlinkat(loose, *name, 0);
     }
-    TRY(spare_live ? relink_live(history, &linked) : 0);
+    if (spare_live)
+        TRY(relink_live(history, &linked));
     VEC_EACH (hash, &needed)
-        TRY(hashes_have(&linked, *hash) ? 0 : VEC_PUSH(packed_needed, *hash));
+        if (!hashes_have(&linked, *hash))
+            TRY(VEC_PUSH(packed_needed, *hash));
     return 0;
 }
 
@@ -79,26 +70,27 @@ int garbage_collect(struct history *history, bool spare_live, const struct pace 
     AUTO_VEC hashes needed = {0};
     TRY(history_lock(history, true));
     /* Without the whole ledger there is no telling what is needed. */
-    int result = history->lost_segments ? -EBADMSG : sweep_loose(history, spare_live, &needed);
+    int result =
+        history->lost_segments ? -EBADMSG : remove_unneeded_loose(history, spare_live, &needed);
     history_unlock(history);
     return result < 0 ? result : objects_collect(history->objects, &needed, pace);
 }
 
-struct aside_file {
+struct failed_save {
     const char *name;
     int64_t mtime;
 };
 
 static int newest_first(const void *left, const void *right)
 {
-    const struct aside_file *a = left, *b = right;
+    const struct failed_save *a = left, *b = right;
     return (a->mtime < b->mtime) - (a->mtime > b->mtime);
 }
 
-size_t garbage_trim_aside(struct history *history, size_t count)
+void garbage_trim_failed_saves(struct history *history, size_t count)
 {
     AUTO_STRINGS strings names = {0};
-    AUTO_VEC VEC(struct aside_file) files = {0};
+    AUTO_VEC VEC(struct failed_save) files = {0};
     AUTO_CLOSE int aside = dir_open_at(history->store.root, FOLDER_ASIDE);
     dir_list_at(aside, ".", &names);
     VEC_EACH (name, &names) {
@@ -107,12 +99,10 @@ size_t garbage_trim_aside(struct history *history, size_t count)
         VEC_EACH (rescue, &history->rescues)
             awaited |= str_equal(rescue->aside, *name);
         if (!awaited && stamp_at(aside, *name, &stamp) == 0)
-            VEC_PUSH(&files, (struct aside_file){*name, stamp.mtime});
+            VEC_PUSH(&files, (struct failed_save){*name, stamp.mtime});
     }
     VEC_SORT(&files, newest_first);
-    size_t removed = 0;
     for (size_t i = 0; i < files.count; i++)
-        if (i >= count || clock_age(files.items[i].mtime) > ASIDE_KEPT_FOR)
-            removed += unlinkat(aside, files.items[i].name, 0) == 0;
-    return removed;
+        if (i >= count || clock_age(files.items[i].mtime) > FAILED_SAVES_KEPT_FOR)
+            unlinkat(aside, files.items[i].name, 0);
 }

@@ -19,7 +19,7 @@ struct baseline {
 };
 
 /* Verdicts are reached without the ledger's lease, and committed in batches. */
-struct judge {
+struct health_check {
     struct history *history;
     const struct pace *pace;
     VEC(struct verdict_of) verdicts;
@@ -42,44 +42,45 @@ static int note_names(const struct source *source, const struct contents *conten
 
 /* How many Infs the tensor first had. Only a count above 0 is ever recorded, so a tensor without
  * one had none if it was there before, and is new if it was not. */
-static int first_infinities(struct judge *judge, const char *name, uint64_t now, uint64_t *first)
+static int first_infinities(struct health_check *check, const char *name, uint64_t now,
+                            uint64_t *first)
 {
-    const char *role = track_role(judge->history, judge->entry->track)->name;
+    const char *role = track_role(check->history, check->entry->track)->name;
     AUTO_FREE char *key = str_format("%s:%s", role, name);
     if (!key)
         return -ENOMEM;
-    const uint64_t *recorded = map_get(&judge->history->infinities, key);
-    VEC_EACH (baseline, &judge->baselines)
+    const uint64_t *recorded = map_get(&check->history->infinities, key);
+    VEC_EACH (baseline, &check->baselines)
         recorded = !recorded && str_equal(baseline->key, key) ? &baseline->count : recorded;
     *first = recorded ? *recorded : 0;
-    if (recorded || strings_have(&judge->earlier_names, name))
+    if (recorded || strings_have(&check->earlier_names, name))
         return 0;
     *first = now;
-    TRY(VEC_PUSH(&judge->baselines, (struct baseline){key, now}));
+    TRY(VEC_PUSH(&check->baselines, (struct baseline){key, now}));
     key = NULL;
     return 0;
 }
 
-static void warn_of_lost_tensors(const struct judge *judge, const struct contents *contents)
+static void warn_of_lost_tensors(const struct health_check *check, const struct contents *contents)
 {
-    size_t had = judge->earlier_names.count, has = contents->tensors.count;
+    size_t had = check->earlier_names.count, has = contents->tensors.count;
     if (has < had && contents->check.format && !contents->past_limits)
         notice(NOTICE_WARNING,
                "'%s' of v%u holds %zu arrays, and the save before it held %zu: it may have been "
                "cut short",
-               judge->entry->track->path, judge->entry->version, has, had);
+               check->entry->track->path, check->entry->version, has, had);
 }
 
-/* One file's tensors, a job each. */
-struct scan {
-    struct judge *judge;
+/* One file's tensors, a task each. */
+struct tensor_scan {
+    struct health_check *check;
     const struct source *source;
     const struct contents *contents;
     size_t next;
     bool read_any;
 };
 
-struct job {
+struct tensor_task {
     const struct tensor *tensor;
     struct health health;
     bool readable;
@@ -87,148 +88,150 @@ struct job {
 
 static int take_tensor(void *context, void *memory)
 {
-    struct scan *scan = context;
-    struct job *job = memory;
+    struct tensor_scan *scan = context;
+    struct tensor_task *task = memory;
     if (scan->next == scan->contents->tensors.count)
         return 0;
-    job->tensor = &scan->contents->tensors.items[scan->next++];
-    return (int)MIN(MAX(job->tensor->storage_length, 1), INT32_MAX);
+    task->tensor = &scan->contents->tensors.items[scan->next++];
+    return (int)MIN(MAX(task->tensor->storage_length, 1), INT32_MAX);
 }
 
 static int count_tensor(void *context, void *memory)
 {
-    struct job *job = memory;
-    int result = tensor_health(((struct scan *)context)->source, job->tensor, &job->health);
-    job->readable = result != -ENOTSUP;
-    return job->readable ? result : 0;
+    struct tensor_task *task = memory;
+    int result =
+        tensor_health(((struct tensor_scan *)context)->source, task->tensor, &task->health);
+    task->readable = result != -ENOTSUP;
+    return task->readable ? result : 0;
 }
 
 static int judge_tensor(void *context, void *memory)
 {
-    struct scan *scan = context;
-    struct judge *judge = scan->judge;
-    const struct job *job = memory;
-    struct health health = job->health;
+    struct tensor_scan *scan = context;
+    struct health_check *check = scan->check;
+    const struct tensor_task *task = memory;
+    struct health health = task->health;
     uint64_t first = 0;
-    scan->read_any |= job->readable;
-    TRY(health.inf ? first_infinities(judge, job->tensor->name, health.inf, &first) : 0);
-    if (!judge->culprit && (health.nan || health.inf > first))
-        judge->culprit = str_format(
+    scan->read_any |= task->readable;
+    if (health.inf)
+        TRY(first_infinities(check, task->tensor->name, health.inf, &first));
+    if (!check->culprit && (health.nan || health.inf > first))
+        check->culprit = str_format(
             "%llu %s in '%s' of '%s'", (unsigned long long)(health.nan ? health.nan : health.inf),
-            health.nan ? "NaN" : "Inf", job->tensor->name, judge->entry->track->path);
+            health.nan ? "NaN" : "Inf", task->tensor->name, check->entry->track->path);
     return 0;
 }
 
 static int judge_contents(const struct source *source, const struct contents *contents,
                           void *context)
 {
-    struct judge *judge = context;
-    warn_of_lost_tensors(judge, contents);
+    struct health_check *check = context;
+    warn_of_lost_tensors(check, contents);
     /* A pickle that lists no tensors has none. Another format may just not show them. */
     const char *format = contents->check.format;
     bool has_none = !contents->tensors.count && !contents->past_limits && format &&
                     word_among("pickle torch-zip torch-legacy", format, strlen(format));
-    struct scan scan = {judge, source, contents, .read_any = has_none};
-    struct pipeline pipeline = {&scan,        sizeof(struct job), take_tensor,
-                                count_tensor, judge_tensor,       NULL};
-    TRY(pipeline_run(&pipeline, source->size, judge->pace));
-    judge->unreadable |= !scan.read_any;
+    struct tensor_scan scan = {check, source, contents, .read_any = has_none};
+    struct pipeline pipeline = {
+        &scan, sizeof(struct tensor_task), take_tensor, count_tensor, judge_tensor, NULL};
+    TRY(pipeline_run(&pipeline, source->size, check->pace));
+    check->unreadable |= !scan.read_any;
     return 0;
 }
 
-static int judge_file(struct judge *judge, struct entry *entry)
+static int judge_file(struct health_check *check, struct entry *entry)
 {
-    const struct entry *earlier = experiment_previous_of_role(judge->history, entry);
-    judge->entry = entry;
-    strings_free(&judge->earlier_names);
+    const struct entry *earlier = experiment_previous_of_role(check->history, entry);
+    check->entry = entry;
+    strings_free(&check->earlier_names);
     if (earlier)
-        content_examine(judge->history, earlier->track->path, earlier, note_names,
-                        &judge->earlier_names);
-    return content_examine(judge->history, entry->track->path, entry, judge_contents, judge);
+        content_examine(check->history, earlier->track->path, earlier, note_names,
+                        &check->earlier_names);
+    return content_examine(check->history, entry->track->path, entry, judge_contents, check);
 }
 
-static enum finiteness verdict_on(const struct judge *judge, const struct version *version)
+static enum finiteness verdict_on(const struct health_check *check, const struct version *version)
 {
-    VEC_EACH (verdict, &judge->verdicts)
+    VEC_EACH (verdict, &check->verdicts)
         if (version && verdict->version == version->number)
             return verdict->finite;
     return version ? version->finite : FINITE_UNKNOWN;
 }
 
-static int judge_version(struct judge *judge, const struct version *version)
+static int judge_version(struct health_check *check, const struct version *version)
 {
-    enum finiteness finite = verdict_on(judge, history_version(judge->history, version->source));
+    enum finiteness finite = verdict_on(check, history_version(check->history, version->source));
     /* The files that stayed count as well as those that went back. */
-    enum finiteness rest = verdict_on(judge, history_version(judge->history, version->base));
+    enum finiteness rest = verdict_on(check, history_version(check->history, version->base));
     finite = version->base && finite != FINITE_NO && rest != FINITE_YES ? rest : finite;
     bool has_checkpoint = false;
     VEC_EACH (entry, &version->changes)
         has_checkpoint |= entry_is_checkpoint(*entry);
-    free(TAKE(judge->culprit, NULL));
-    judge->unreadable = !has_checkpoint;
+    free(TAKE(check->culprit, NULL));
+    check->unreadable = !has_checkpoint;
     for (size_t i = 0; !version->source && i < version->changes.count; i++) {
         int result = entry_is_checkpoint(version->changes.items[i])
-                         ? judge_file(judge, version->changes.items[i])
+                         ? judge_file(check, version->changes.items[i])
                          : 0;
         if (result == -EBADMSG || result == -ENOENT || result == -EACCES || result == -ENODATA)
             return 0;
         TRY(result);
     }
     if (!version->source)
-        finite = judge->culprit ? FINITE_NO : judge->unreadable ? FINITE_UNREADABLE : FINITE_YES;
-    if (judge->culprit &&
-        verdict_on(judge, experiment_last_complete(judge->history, version->experiment,
+        finite = check->culprit ? FINITE_NO : check->unreadable ? FINITE_UNREADABLE : FINITE_YES;
+    if (check->culprit &&
+        verdict_on(check, experiment_last_complete(check->history, version->experiment,
                                                    version->number)) != FINITE_NO)
         notice(NOTICE_WARNING,
                "v%u in '%s' is not finite: %s. `ckptsafe rollback last-finite` goes back to before "
                "that",
-               version->number, judge->history->store.dir_path, judge->culprit);
+               version->number, check->history->store.dir_path, check->culprit);
     return finite == FINITE_UNKNOWN
                ? 0
-               : VEC_PUSH(&judge->verdicts, (struct verdict_of){version->number, finite});
+               : VEC_PUSH(&check->verdicts, (struct verdict_of){version->number, finite});
 }
 
-static int stage_verdicts(struct judge *judge)
+static int stage_verdicts(struct health_check *check)
 {
-    VEC_EACH (baseline, &judge->baselines)
-        TRY(stage_infinities(judge->history, baseline->key, baseline->count));
-    VEC_EACH (verdict, &judge->verdicts)
-        if (history_version(judge->history, verdict->version)->finite == FINITE_UNKNOWN)
-            TRY(stage_health(judge->history, verdict->version, verdict->finite));
-    return history_commit(judge->history);
+    VEC_EACH (baseline, &check->baselines)
+        TRY(stage_infinities(check->history, baseline->key, baseline->count));
+    VEC_EACH (verdict, &check->verdicts)
+        if (history_version(check->history, verdict->version)->finite == FINITE_UNKNOWN)
+            TRY(stage_health(check->history, verdict->version, verdict->finite));
+    return history_commit(check->history);
 }
 
-static int commit_verdicts(struct judge *judge)
+static int commit_verdicts(struct health_check *check)
 {
-    int result = judge->verdicts.count ? history_lock(judge->history, true) : 1;
+    int result = check->verdicts.count ? history_lock(check->history, true) : 1;
     if (result == 0) {
-        result = stage_verdicts(judge);
-        history_unlock(judge->history);
+        result = stage_verdicts(check);
+        history_unlock(check->history);
     }
     /* In a store that is not ours to write, the verdicts last as long as this process. */
-    VEC_EACH (verdict, &judge->verdicts)
-        history_version(judge->history, verdict->version)->finite = verdict->finite;
-    VEC_EACH (baseline, &judge->baselines)
+    VEC_EACH (verdict, &check->verdicts)
+        history_version(check->history, verdict->version)->finite = verdict->finite;
+    VEC_EACH (baseline, &check->baselines)
         free(baseline->key);
-    VEC_FREE(&judge->baselines);
-    VEC_FREE(&judge->verdicts);
+    VEC_FREE(&check->baselines);
+    VEC_FREE(&check->verdicts);
     return result > 0 || result == -EACCES || result == -EROFS ? 0 : result;
 }
 
-int health_judge(struct history *history, const struct pace *pace)
+int health_check_versions(struct history *history, const struct pace *pace)
 {
-    struct judge judge = {history, .pace = pace};
+    struct health_check check = {history, .pace = pace};
     int result = experiments_update(history);
     for (uint32_t number = 1, count = history_count(history); result == 0 && number <= count;
          number++) {
         const struct version *version = history_kept(history, number);
         if (version && version->finite == FINITE_UNKNOWN)
-            result = judge_version(&judge, version);
-        if (result == 0 && judge.verdicts.count >= VERSIONS_PER_COMMIT)
-            result = commit_verdicts(&judge);
+            result = judge_version(&check, version);
+        if (result == 0 && check.verdicts.count >= VERSIONS_PER_COMMIT)
+            result = commit_verdicts(&check);
     }
-    int committed = commit_verdicts(&judge);
-    strings_free(&judge.earlier_names);
-    free(judge.culprit);
+    int committed = commit_verdicts(&check);
+    strings_free(&check.earlier_names);
+    free(check.culprit);
     return result < 0 ? result : committed;
 }

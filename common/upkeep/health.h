@@ -4,5 +4,6 @@
 
 #include "ledger/history.h"
 
-/* Judges, in order, each version that has not been, and warns of the first to go wrong. */
-int health_judge(struct history *history, const struct pace *pace);
+/* Judges, in order, each version that has not been, and warns of the first to go wrong. It takes
+ * the ledger's lease to record the verdicts, so the caller must not hold that. */
+int health_check_versions(struct history *history, const struct pace *pace);

@@ -1,7 +1,6 @@
 #include "upkeep/retention.h"
 
 #include "fold/evidence/experiment_index.h"
-#include "ledger/refs.h"
 
 #include <math.h>
 
@@ -11,51 +10,53 @@ enum worth { ORDINARY, SECOND_NEWEST, LAST_FINITE, UNTOUCHABLE };
 
 struct standing {
     enum worth worth;
-    uint64_t rank; /* how many kept versions of its line are newer */
+    uint64_t rank; /* how many kept versions of its experiment are newer */
 };
 
-struct line_tally {
+/* Of the versions of one experiment that have been ranked so far. The first is of all versions. */
+struct tally {
     uint64_t count, complete;
     bool live, finite_seen;
 };
 
-static void tally_live_lines(const struct history *history, struct line_tally *lines,
-                             uint32_t line_count)
+static void mark_live_experiments(const struct history *history, struct tally *tallies,
+                                  uint32_t tally_count)
 {
     VEC_EACH (track, &history->tracks) {
         const struct entry *entry = track_now(*track);
-        if (entry && entry->experiment && entry->experiment < line_count &&
+        if (entry && entry->experiment && entry->experiment < tally_count &&
             entry_is_checkpoint(entry))
-            lines[entry->experiment].live = true;
+            tallies[entry->experiment].live = true;
     }
 }
 
-static void protect(const struct history *history, struct standing *standings, uint32_t number)
+static void mark_untouchable(const struct history *history, struct standing *standings,
+                             uint32_t number)
 {
     if (history_version(history, number))
         standings[number].worth = UNTOUCHABLE;
 }
 
-/* Indexed by version number. A line whose files are all gone has no standing of its own: its
+/* Indexed by version number. An experiment whose files are all gone has no standing of its own: its
  * versions are ranked among all. */
 static struct standing *rank_versions(struct history *history)
 {
     if (experiments_update(history) < 0)
         return NULL;
-    uint32_t count = history_count(history), line_count = history->experiments.count + 1;
-    AUTO_FREE struct line_tally *lines = calloc(line_count, sizeof *lines);
-    struct standing *standings = lines ? calloc(count + 1, sizeof *standings) : NULL;
+    uint32_t count = history_count(history), tally_count = history->experiments.count + 1;
+    AUTO_FREE struct tally *tallies = calloc(tally_count, sizeof *tallies);
+    struct standing *standings = tallies ? calloc(count + 1, sizeof *standings) : NULL;
     if (!standings)
         return NULL;
-    tally_live_lines(history, lines, line_count);
+    mark_live_experiments(history, tallies, tally_count);
     for (uint32_t number = count; number; number--) {
         const struct version *version = history_kept(history, number);
         if (!version)
             continue;
-        struct line_tally *experiment =
-            version->experiment < line_count && lines[version->experiment].live
-                ? &lines[version->experiment]
-                : lines;
+        struct tally *experiment =
+            version->experiment < tally_count && tallies[version->experiment].live
+                ? &tallies[version->experiment]
+                : tallies;
         bool usable = !version->incomplete && version->kind != VERSION_DELETE,
              finite = usable && version->finite == FINITE_YES;
         standings[number].rank = experiment->count;
@@ -65,17 +66,17 @@ static struct standing *rank_versions(struct history *history)
             standings[number].worth = LAST_FINITE;
         else if (usable && experiment->complete == 1)
             standings[number].worth = SECOND_NEWEST;
-        for (struct line_tally *tally = experiment; tally; tally = tally == lines ? NULL : lines)
-            *tally = (struct line_tally){tally->count + 1, tally->complete + usable, tally->live,
-                                         tally->finite_seen || finite};
+        for (struct tally *tally = experiment; tally; tally = tally == tallies ? NULL : tallies)
+            *tally = (struct tally){tally->count + 1, tally->complete + usable, tally->live,
+                                    tally->finite_seen || finite};
     }
     VEC_EACH (tag, &history->tags)
-        protect(history, standings, tag->version);
+        mark_untouchable(history, standings, tag->version);
     VEC_EACH (flagged, &history->flagged_groups)
-        protect(history, standings, (*flagged)->first - 1);
+        mark_untouchable(history, standings, (*flagged)->first - 1);
     VEC_EACH (version, &history->resting)
-        protect(history, standings, (*version)->wanting ? (*version)->number - 1 : 0);
-    protect(history, standings, history->intent.open ? history->intent.target : 0);
+        mark_untouchable(history, standings, (*version)->wanting ? (*version)->number - 1 : 0);
+    mark_untouchable(history, standings, history->intent.open ? history->intent.target : 0);
     return standings;
 }
 

@@ -17,7 +17,7 @@
 #define REST_IN_ANY_CASE (60 * SECOND)
 #define LOAD_SPAN (250 * MILLISECOND)
 
-void courtesy_lower_priority(void)
+void throttle_lower_priority(void)
 {
     enum { IO_WHO_PROCESS = 1, IO_CLASS_IDLE = 3 << 13 };
     setpriority(PRIO_PROCESS, 0, 19);
@@ -51,48 +51,51 @@ static struct load read_load(void)
 }
 
 /* Crowded is when others use more than a third of the machine. */
-static void watch_load(struct courtesy *courtesy)
+static void watch_load(struct throttle *throttle)
 {
-    if (clock_steady() - courtesy->load.time < LOAD_SPAN)
+    if (clock_steady() - throttle->load.time < LOAD_SPAN)
         return;
-    struct load then = TAKE(courtesy->load, read_load()), now = courtesy->load;
+    struct load then = TAKE(throttle->load, read_load()), now = throttle->load;
     int64_t all = (now.time - then.time) * now.processors;
     int64_t others = all - (now.idle - then.idle) - (now.own - then.own);
-    courtesy->crowded = then.processors && now.processors && 3 * others > all;
+    throttle->crowded = then.processors && now.processors && 3 * others > all;
 }
 
-static bool is_urged(const struct courtesy *courtesy)
+static bool is_hurried(const struct throttle *throttle)
 {
-    return courtesy->rested >= REST_IN_ANY_CASE &&
-           poll(&(struct pollfd){.fd = courtesy->leisure, .events = POLLIN}, 1, 0) != 0;
+    return throttle->rested >= REST_IN_ANY_CASE &&
+           poll(&(struct pollfd){.fd = throttle->hurry_pipe, .events = POLLIN}, 1, 0) != 0;
 }
 
-static int step(void *context, uint64_t bytes)
+static int rest_if_crowded(void *context, uint64_t bytes)
 {
-    struct courtesy *courtesy = context;
-    int64_t work = clock_read(CLOCK_PROCESS_CPUTIME_ID) - courtesy->worked;
+    struct throttle *throttle = context;
+    int64_t work = clock_read(CLOCK_PROCESS_CPUTIME_ID) - throttle->worked;
     /* Without bytes, the caller has just made sure of its lease and is about to delete. */
     if (!bytes)
         return 0;
     if (work >= WORK_AT_A_TIME) {
-        courtesy->worked += work;
-        courtesy->owed += work * REST_PER_WORK;
+        throttle->worked += work;
+        throttle->owed += work * REST_PER_WORK;
     }
-    watch_load(courtesy);
-    if (!courtesy->crowded || is_urged(courtesy))
-        courtesy->owed = 0;
-    if (!courtesy->owed)
+    watch_load(throttle);
+    if (!throttle->crowded || is_hurried(throttle))
+        throttle->owed = 0;
+    if (!throttle->owed)
         return 0;
-    int64_t rest = MIN(courtesy->owed, REST_AT_A_TIME);
+    int64_t rest = MIN(throttle->owed, REST_AT_A_TIME);
     clock_sleep(rest);
-    courtesy->rested += rest;
-    courtesy->owed -= rest;
-    return courtesy->owed ? UPKEEP_RESTING : 0;
+    throttle->rested += rest;
+    throttle->owed -= rest;
+    return throttle->owed ? UPKEEP_RESTING : 0;
 }
 
-const struct pace *courtesy_start(struct courtesy *courtesy, int leisure)
+const struct pace *throttle_start(struct throttle *throttle, int hurry_pipe)
 {
-    *courtesy = (struct courtesy){
-        {step, courtesy}, leisure, WORK_AT_FIRST, .crowded = true, .load = read_load()};
-    return &courtesy->pace;
+    *throttle = (struct throttle){{rest_if_crowded, throttle},
+                                  hurry_pipe,
+                                  WORK_AT_FIRST,
+                                  .crowded = true,
+                                  .load = read_load()};
+    return &throttle->pace;
 }

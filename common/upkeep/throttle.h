@@ -4,9 +4,9 @@
 
 #include "objects/objects.h"
 
-struct courtesy {
+struct throttle {
     struct pace pace;
-    int leisure;
+    int hurry_pipe;
     int64_t worked; /* our processor time at the last rest */
     int64_t rested; /* in all */
     int64_t owed;   /* rest that is still to be taken */
@@ -18,7 +18,7 @@ struct courtesy {
 };
 
 /* For good, and for the programs that this process starts. */
-void courtesy_lower_priority(void);
+void throttle_lower_priority(void);
 /* An upkeep's pace that rests while the machine is crowded: for a minute in all, and beyond that
- * until the other end of the pipe `leisure` is closed. */
-const struct pace *courtesy_start(struct courtesy *courtesy, int leisure);
+ * until the other end of the pipe `hurry_pipe` is closed. */
+const struct pace *throttle_start(struct throttle *throttle, int hurry_pipe);

@@ -9,11 +9,11 @@
 #include "sys/disk.h"
 #include "sys/notice.h"
 #include "sys/path.h"
+#include "upkeep/disk_usage.h"
 #include "upkeep/garbage.h"
 #include "upkeep/health.h"
-#include "upkeep/retention.h"
 
-#define ASIDE_KEPT 8
+#define FAILED_SAVES_KEPT 8
 #define CHECK_EVERY (100 * MILLISECOND)
 #define BATCH_REQUESTS 256
 #define BATCH_BYTES (1 * GIB)
@@ -26,7 +26,7 @@ struct work {
     int64_t checked;
 };
 
-static int may_go_on(struct work *work)
+static int check_may_go_on(struct work *work)
 {
     TRY(lease_check(&work->lease));
     if (!store_in_place(&work->history->store))
@@ -37,12 +37,13 @@ static int may_go_on(struct work *work)
     return 0;
 }
 
-static int keep_pace(void *context, uint64_t bytes)
+static int check_and_pace(void *context, uint64_t bytes)
 {
     struct work *work = context;
     int result;
     do {
-        TRY(!bytes || clock_steady() - work->checked > CHECK_EVERY ? may_go_on(work) : 0);
+        if (!bytes || clock_steady() - work->checked > CHECK_EVERY)
+            TRY(check_may_go_on(work));
         result = pace_step(work->upkeep->pace, bytes);
     } while (result == UPKEEP_RESTING);
     return result;
@@ -62,9 +63,8 @@ static int open_live_twin(void *history, const void *key)
 
 static int pack_batch(struct work *work, pack_requests *requests)
 {
-    TRY(requests->count
-            ? objects_pack(work->history->objects, requests->items, requests->count, &work->pace)
-            : 0);
+    if (requests->count)
+        TRY(objects_pack(work->history->objects, requests->items, requests->count, &work->pace));
     VEC_EACH (request, requests) {
         *(request->result == 0 ? &work->upkeep->packed : &work->upkeep->left_loose) += 1;
         if (request->result < 0 && request->result != -EACCES && !work->upkeep->yielding)
@@ -76,12 +76,24 @@ static int pack_batch(struct work *work, pack_requests *requests)
     return 0;
 }
 
-static int loose_contents(struct history *history, hashes *loose)
+static int list_live_contents(const struct history *history, hashes *contents)
+{
+    VEC_EACH (track, &history->tracks) {
+        const struct entry *entry = track_now(*track);
+        if (entry && entry->type == ENTRY_FILE)
+            TRY(VEC_PUSH(contents, entry->hash));
+    }
+    hashes_settle(contents);
+    return 0;
+}
+
+static int list_loose_contents(struct history *history, hashes *loose)
 {
     AUTO_STRINGS strings names = {0};
     AUTO_VEC hashes kept = {0};
     TRY(store_list(&history->store, FOLDER_LOOSE, &names));
-    TRY(names.count ? tree_kept_contents(history, &kept) : 0);
+    if (names.count)
+        TRY(tree_kept_contents(history, &kept));
     VEC_EACH (name, &names) {
         struct hash hash;
         if (hash_parse(*name, &hash) && hashes_have(&kept, hash))
@@ -97,8 +109,8 @@ static int pack_loose(struct work *work)
     struct history *history = work->history;
     AUTO_VEC hashes loose = {0}, live = {0};
     AUTO_VEC pack_requests requests = {0};
-    TRY(loose_contents(history, &loose));
-    TRY(live_contents(history, &live));
+    TRY(list_loose_contents(history, &loose));
+    TRY(list_live_contents(history, &live));
     AUTO_FREE bool *asked = calloc(loose.count + 1, sizeof *asked);
     if (!asked)
         return -ENOMEM;
@@ -146,7 +158,8 @@ static int prune_versions(struct work *work, const uint32_t *numbers, size_t cou
     bool dry_run = work->upkeep->retention.dry_run;
     if (!count)
         return 0;
-    TRY(dry_run ? 0 : history_lock(history, true));
+    if (!dry_run)
+        TRY(history_lock(history, true));
     /* Asked again under the lease: one may have been tagged meanwhile. */
     AUTO_FREE bool *may_go = calloc(history_count(history) + 1, sizeof *may_go);
     int result = may_go ? retention_order(history, &allowed, &last_resort) : -ENOMEM;
@@ -160,23 +173,25 @@ static int prune_versions(struct work *work, const uint32_t *numbers, size_t cou
         else
             result = stage_pruned(history, numbers[i]);
     }
-    result = result < 0 || dry_run ? result : history_commit(history);
+    if (result == 0 && !dry_run)
+        result = history_commit(history);
     history_unlock(history);
     return result;
 }
 
-struct goal {
+struct space_goal {
     uint64_t max_size, free;
     bool at_any_cost; /* the second-newest and the last finite version may go too */
 };
 
-static int excess_over(const struct work *work, const struct goal *goal, struct usage *usage,
-                       uint64_t *excess)
+static int excess_over(const struct work *work, const struct space_goal *goal,
+                       struct disk_usage *usage, uint64_t *excess)
 {
     if (goal->free && disk_free(work->history->store.root) < goal->free)
         syncfs(work->history->store.root); /* XFS and btrfs count freed blocks late */
-    *usage = (struct usage){.free = disk_free(work->history->store.root)};
-    TRY(goal->max_size || usage->free < goal->free ? history_usage(work->history, usage) : 0);
+    *usage = (struct disk_usage){.free = disk_free(work->history->store.root)};
+    if (goal->max_size || usage->free < goal->free)
+        TRY(disk_usage_measure(work->history, usage));
     *excess =
         MAX(goal->max_size && usage->stored > goal->max_size ? usage->stored - goal->max_size : 0,
             usage->free < goal->free ? goal->free - usage->free : 0);
@@ -185,38 +200,41 @@ static int excess_over(const struct work *work, const struct goal *goal, struct 
 
 /* Prunes from the oldest on until the goal is met. A version frees at most its raw size, so no
  * round takes more than it must. A dry run can only go by the average. */
-static int thin(struct work *work, const struct goal *goal)
+static int prune_to_goal(struct work *work, const struct space_goal *goal)
 {
     bool dry_run = work->upkeep->retention.dry_run;
-    for (uint64_t excess = 1; excess;) {
-        struct usage usage;
+    for (;;) {
+        uint64_t excess;
+        struct disk_usage usage;
         AUTO_VEC version_numbers order = {0};
         size_t last_resort, count = 0;
         TRY(excess_over(work, goal, &usage, &excess));
-        TRY(excess ? retention_order(work->history, &order, &last_resort) : 0);
-        size_t most = !excess ? 0 : goal->at_any_cost ? order.count : last_resort;
+        if (!excess)
+            return 0;
+        TRY(retention_order(work->history, &order, &last_resort));
+        size_t most = goal->at_any_cost ? order.count : last_resort;
         double share = dry_run && usage.raw ? (double)usage.stored / (double)usage.raw : 1;
         for (double freed = 0; count < most && freed < (double)excess; count++)
             freed += share * (double)history_version(work->history, order.items[count])->size + 1;
         TRY(prune_versions(work, order.items, count));
         if (!count || dry_run)
-            break;
+            return 0;
         TRY(garbage_collect(work->history, false, &work->pace));
     }
-    return 0;
 }
 
-static int keep_room(struct work *work)
+static int keep_space_free(struct work *work)
 {
     struct history *history = work->history;
     const struct retention *rule = &work->upkeep->retention;
-    struct goal goal = {0, rule->room ? rule->room : retention_floor(history), rule->room > 0};
+    struct space_goal goal = {0, rule->room ? rule->room : retention_floor(history),
+                              rule->room > 0};
     if (disk_free(history->store.root) >= goal.free)
         return 0;
     size_t before = work->upkeep->pruned.count;
-    garbage_trim_aside(history, 0);
+    garbage_trim_failed_saves(history, 0);
     TRY(garbage_collect(history, true, &work->pace));
-    TRY(thin(work, &goal));
+    TRY(prune_to_goal(work, &goal));
     const version_numbers *pruned = &work->upkeep->pruned;
     if (pruned->count > before)
         notice(NOTICE_WARNING,
@@ -234,40 +252,44 @@ static int prune_by_count(struct work *work)
     return prune_versions(work, doomed.items, doomed.count);
 }
 
-static int keep_up(struct work *work, bool pack)
+static int do_upkeep(struct work *work, bool pack)
 {
     struct history *history = work->history;
     const struct retention *rule = &work->upkeep->retention;
     TRY(history_refresh(history));
     /* A save that is waiting for room does not wait for a verdict too. */
-    TRY(rule->room ? 0 : health_judge(history, &work->pace));
+    if (!rule->room)
+        TRY(health_check_versions(history, &work->pace));
     TRY(prune_by_count(work));
-    TRY(pack ? pack_loose(work) : 0);
+    if (pack)
+        TRY(pack_loose(work));
     if (!rule->dry_run) {
-        garbage_trim_aside(history, ASIDE_KEPT);
+        garbage_trim_failed_saves(history, FAILED_SAVES_KEPT);
         removed_expire(history->store.dir_path);
         TRY(garbage_collect(history, false, &work->pace));
     }
-    TRY(rule->max_size ? thin(work, &(struct goal){rule->max_size, 0, true}) : 0);
-    return rule->dry_run ? 0 : keep_room(work);
+    if (rule->max_size)
+        TRY(prune_to_goal(work, &(struct space_goal){rule->max_size, 0, true}));
+    return rule->dry_run ? 0 : keep_space_free(work);
 }
 
-static int run_upkeep(struct history *history, struct upkeep *upkeep, bool pack)
+static int do_upkeep_under_lease(struct history *history, struct upkeep *upkeep, bool pack)
 {
-    struct work work = {history, upkeep, .pace = {keep_pace, &work}};
+    struct work work = {history, upkeep, .pace = {check_and_pace, &work}};
     int result = lease_take(&history->store, LEASE_PACKING, !upkeep->yielding, &work.lease);
-    TRY(result == -EBUSY ? -EAGAIN : result);
-    result = keep_up(&work, pack);
+    if (result < 0)
+        return result == -EBUSY ? -EAGAIN : result;
+    result = do_upkeep(&work, pack);
     lease_drop(&work.lease);
     return result;
 }
 
 int history_pack(struct history *history, struct upkeep *upkeep)
 {
-    return run_upkeep(history, upkeep, true);
+    return do_upkeep_under_lease(history, upkeep, true);
 }
 
 int history_prune(struct history *history, struct upkeep *upkeep)
 {
-    return run_upkeep(history, upkeep, false);
+    return do_upkeep_under_lease(history, upkeep, false);
 }

@@ -1,17 +1,8 @@
-/* The slow work: judging, packing and thinning. It takes the leases that it needs. */
+/* The slow work on a store: checking for NaNs, packing and pruning. It takes the leases that it
+ * needs, and may be killed at any point. */
 #pragma once
 
-#include "ledger/history.h"
-
-struct retention {
-    uint64_t keep;       /* the newest N of each line; 0 for no such rule */
-    uint64_t keep_every; /* also each whose epoch, or else number, is a multiple of this */
-    uint64_t max_size;
-    uint64_t room; /* free bytes that a save is waiting for */
-    bool dry_run;
-};
-
-typedef VEC(uint32_t) version_numbers;
+#include "upkeep/retention.h"
 
 /* From an upkeep's pace: it wants more rest, and is called again unless the work must stop. */
 #define UPKEEP_RESTING 1
@@ -23,19 +14,10 @@ struct upkeep {
 
     /* Results: */
     size_t packed, left_loose, failed;
-    version_numbers pruned;
+    version_numbers pruned; /* the caller frees it, even after a failure */
 };
 
-/* Judges and packs all that is new, then applies retention and the space floor. */
+/* Checks and packs all that is new, then applies retention and the space floor. */
 int history_pack(struct history *history, struct upkeep *upkeep);
-/* Retention alone. */
+/* The same without packing. */
 int history_prune(struct history *history, struct upkeep *upkeep);
-
-struct usage {
-    uint64_t raw;    /* the sum of the files that the kept versions saved */
-    uint64_t stored; /* the store's own blocks on disk */
-    uint64_t shared; /* loose copies that are hard links to live files, which take no room */
-    uint64_t loose_bytes, free;
-};
-
-int history_usage(const struct history *history, struct usage *usage);

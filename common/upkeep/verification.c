@@ -39,18 +39,21 @@ static int check_files(struct checking *checking, bool repair)
     if (history->store.bad_format_file ||
         (history->segments.count && !file_exists_at(history->store.root, "format"))) {
         TRY(strings_add(files, "format"));
-        TRY(repair ? store_write_format(&history->store) : 0);
+        if (repair)
+            TRY(store_write_format(&history->store));
         history->store.bad_format_file &= !repair;
     }
     TRY(objects_audit(history->objects, repair, &packs, checking->pace));
     VEC_EACH (name, &packs) {
         AUTO_FREE char *path = path_join("packs", *name);
-        TRY(path ? strings_add(files, path) : -ENOMEM);
+        if (!path)
+            return -ENOMEM;
+        TRY(strings_add(files, path));
     }
-    /* Under the lease, where we may take it, so that a commit in progress is not taken for damage.
-     */
+    /* The lease, where we may take it, keeps a commit in progress from looking like damage. */
     int locked = history_lock(history, true);
-    TRY(repair ? locked : 0);
+    if (repair)
+        TRY(locked);
     int result = ledger_audit(&history->store, repair, files);
     history_unlock(history);
     return result;
@@ -65,7 +68,7 @@ static bool is_bad_size(const struct checking *checking, uint64_t size)
 }
 
 /* Any live file may have the lost bytes. Packing them anew also heals what was built on them. */
-static int heal(struct checking *checking)
+static int heal_from_live_files(struct checking *checking)
 {
     struct history *history = checking->history;
     VEC_EACH (track, &history->tracks) {
@@ -75,7 +78,8 @@ static int heal(struct checking *checking)
             live_read(history, (*track)->path, &now) == 0 && hashes_have(&checking->bad, now.hash))
             TRY(live_keep(history, (*track)->path, &now));
     }
-    TRY(TAKE(history->loose_dirty, false) ? dir_sync_at(history->store.root, FOLDER_LOOSE) : 0);
+    if (TAKE(history->loose_dirty, false))
+        TRY(dir_sync_at(history->store.root, FOLDER_LOOSE));
     TRY(objects_refresh(history->objects));
     AUTO_VEC VEC(struct pack_request) requests = {0};
     VEC_EACH (track, &history->tracks)
@@ -112,7 +116,7 @@ static int list_damage(struct checking *checking)
     return 0;
 }
 
-static int check(struct checking *checking, bool repair)
+static int check_store(struct checking *checking, bool repair)
 {
     TRY(history_refresh(checking->history));
     TRY(check_contents(checking));
@@ -121,9 +125,9 @@ static int check(struct checking *checking, bool repair)
     size_t before = checking->bad.count + checking->result->files.count;
     if (!repair || !before)
         return 0;
-    TRY(heal(checking));
+    TRY(heal_from_live_files(checking));
     TRY(check_files(checking, true));
-    TRY(check(checking, false));
+    TRY(check_store(checking, false));
     checking->result->healed =
         before - MIN(before, checking->bad.count + checking->result->files.count);
     return 0;
@@ -135,9 +139,10 @@ int history_verify(struct history *history, bool repair, const struct pace *pace
     /* A prune at the same time would look like damage. */
     AUTO_LEASE struct lease lease = {0};
     int error = lease_take(&history->store, LEASE_PACKING, true, &lease);
-    TRY(repair ? error : 0);
+    if (repair)
+        TRY(error);
     struct checking checking = {history, pace, result, {0}};
-    error = check(&checking, repair);
+    error = check_store(&checking, repair);
     VEC_FREE(&checking.bad);
     return error;
 }

@@ -1,7 +1,8 @@
-/* Reading all of a store to see that it is whole, and healing it from any intact copy. */
+/* Reading all of a store to see that it is whole, and healing it from any intact copy. It takes
+ * the leases that it needs. Without `repair` it also works in a store that we may not write. */
 #pragma once
 
-#include "upkeep/upkeep.h"
+#include "ledger/history.h"
 
 struct damage {
     const struct entry *entry; /* NULL where the version's own record is lost */
