@@ -15,7 +15,7 @@ struct remote_path manifest_path(const struct manifest_name *name)
     return path;
 }
 
-struct remote_path remote_pack_path(const char *name)
+struct remote_path manifest_pack_path(const char *name)
 {
     struct remote_path path;
     snprintf(path.text, sizeof path.text, "packs/%.72s", name);

@@ -17,7 +17,7 @@ struct remote_path {
 };
 
 struct remote_path manifest_path(const struct manifest_name *name);
-struct remote_path remote_pack_path(const char *name);
+struct remote_path manifest_pack_path(const char *name);
 bool manifest_name_parse(const char *path, struct manifest_name *name);
 /* Also false for an upload that was cut short. */
 bool manifest_is_whole(const struct remote_file *file, struct manifest_name *name);

@@ -1,16 +1,18 @@
-/* The order is what makes a cut harmless: new packs, then a manifest that names them, then the
- * removal of older manifests, and last that of the packs which only those named. */
+#include "remote/push.h"
+
 #include "ledger/segment_chain.h"
 #include "ledger/tree.h"
 #include "objects/pack_transfer.h"
-#include "remote/transfer.h"
+#include "rollback/progress_meter.h"
 #include "sys/path.h"
 #include "upkeep/upkeep.h"
+
+#include <stdio.h>
 
 #define SCRATCH "outgoing"
 /* The keeper may replace packs while they are uploaded. The push then starts over. */
 #define ATTEMPTS 5
-#define EXIT_AGAIN (-1)
+#define START_OVER 1
 
 /* The history at one moment. */
 struct moment {
@@ -20,7 +22,7 @@ struct moment {
 };
 
 struct push {
-    struct session *session;
+    struct transfer *transfer;
     struct moment before, after; /* the packing */
     const struct moment *sent;
     struct manifest next;
@@ -53,10 +55,10 @@ static bool is_all_packed(struct objects *objects, const hashes *contents)
     return true;
 }
 
-/* Versions that are sealed meanwhile are left for the next push. */
+/* Versions that are made meanwhile are left for the next push. */
 static int pack_everything(struct push *push)
 {
-    struct history *history = push->session->history;
+    struct history *history = push->transfer->history;
     AUTO_METER struct meter meter;
     struct upkeep upkeep = {.pace = meter_start(&meter, "packing", 0)};
     TRY(history_refresh(history));
@@ -81,37 +83,38 @@ static int name_pack(struct push *push, struct remote_pack *pack)
 
 static int add_local_pack(struct push *push, const char *name, const struct pace *pace)
 {
-    struct session *session = push->session;
-    struct remote_pack *known = manifest_pack(&session->manifest, name);
-    if (known && session_has_pack(session, known))
+    struct transfer *transfer = push->transfer;
+    struct remote_pack *known = manifest_pack(&transfer->manifest, name);
+    if (known && transfer_remote_has_pack(transfer, known))
         return name_pack(push, known);
     struct stat status;
-    struct remote_path path = remote_pack_path(name);
-    TRY(sys_result(fstatat(session->history->store.root, path.text, &status, AT_SYMLINK_NOFOLLOW)));
+    struct remote_path path = manifest_pack_path(name);
+    TRY(sys_result(
+        fstatat(transfer->history->store.root, path.text, &status, AT_SYMLINK_NOFOLLOW)));
     struct remote_pack pack = {.size = status.st_size, .public = (status.st_mode & 0044) == 0044};
     snprintf(pack.name, sizeof pack.name, "%s", name);
-    int result = packs_describe(session->history->objects, name, &pack.homes, pace);
+    int result = packs_describe(transfer->history->objects, name, &pack.homes, pace);
     if (result == 0)
         result = name_pack(push, &pack);
     VEC_FREE(&pack.homes);
     TRY(result);
     push->private |= !pack.public;
-    session->packs++;
-    session->bytes += pack.size;
+    transfer->packs++;
+    transfer->bytes += pack.size;
     return strings_add(&push->uploads, path.text);
 }
 
 /* After a partial pull, or damage, the remote has what this store lacks, and must keep it. */
 static int keep_remote_packs(struct push *push)
 {
-    struct session *session = push->session;
+    struct transfer *transfer = push->transfer;
     AUTO_VEC VEC(struct remote_pack *) absent = {0};
     AUTO_VEC hashes lacking = {0};
-    VEC_EACH (pack, &session->manifest.packs)
-        if (pack->homes.count && session_has_pack(session, pack))
+    VEC_EACH (pack, &transfer->manifest.packs)
+        if (pack->homes.count && transfer_remote_has_pack(transfer, pack))
             TRY(VEC_PUSH(&absent, pack));
     for (size_t i = 0; absent.count && !lacking.count && i < push->sent->contents.count; i++)
-        TRY(packs_lacking(session->history->objects, push->sent->contents.items[i], &lacking));
+        TRY(packs_lacking(transfer->history->objects, push->sent->contents.items[i], &lacking));
     for (size_t i = 0; lacking.count && i < absent.count; i++)
         TRY(name_pack(push, absent.items[i]));
     return 0;
@@ -130,7 +133,7 @@ static int add_segment(const struct segment *segment, void *context)
 /* The lease is held for the listing alone: a save that needs room must not wait for an upload. */
 static int plan_upload(struct push *push)
 {
-    struct history *history = push->session->history;
+    struct history *history = push->transfer->history;
     AUTO_STRINGS strings names = {0};
     {
         AUTO_LEASE struct lease lease = {0};
@@ -145,152 +148,145 @@ static int plan_upload(struct push *push)
     return ledger_read(history->store.root, 1, add_segment, push);
 }
 
-static bool has_foreign_manifest(const struct session *session)
+/* Whether the remote has a ledger that is neither the local one nor the start of it. */
+static bool has_foreign_manifest(const struct transfer *transfer)
 {
+    const hashes *ours = &transfer->history->segments;
     struct manifest_name name;
-    VEC_EACH (file, &session->files)
-        if (manifest_is_whole(file, &name) && !session_descends(session, &name))
+    VEC_EACH (file, &transfer->files)
+        if (manifest_is_whole(file, &name) &&
+            (name.segments > ours->count || !hash_equal(ours->items[name.segments - 1], name.tip)))
             return true;
     return false;
 }
 
-static int refuse_foreign(const struct session *session)
+static int refuse_foreign(const struct transfer *transfer)
 {
-    fail("'%s' is ahead of this history or has diverged from it; nothing there was changed",
-         session->remote);
-    return hint("`ckptsafe pull` takes it in if it is only ahead; otherwise push to a new remote");
+    problem_say(transfer->why,
+                "'%s' is ahead of this history or has diverged from it; nothing there was changed",
+                transfer->remote);
+    return problem_hint(
+        transfer->why,
+        "`ckptsafe pull` takes it in if it is only ahead; otherwise push to a new remote");
 }
 
 static int upload_packs(struct push *push)
 {
-    struct session *session = push->session;
-    const struct store *store = &session->history->store;
-    int status = rclone_copy(store->path, session->remote, &push->uploads, push->private);
+    struct transfer *transfer = push->transfer;
+    const struct store *store = &transfer->history->store;
+    int result =
+        rclone_copy(store->path, transfer->remote, &push->uploads, push->private, transfer->why);
     VEC_EACH (path, &push->uploads)
         if (!file_exists_at(store->root, *path))
-            return EXIT_AGAIN;
-    REQUIRE(status);
-    REQUIRE(push->uploads.count ? rclone_list(session->remote, &session->files) : EXIT_FINE);
+            return START_OVER;
+    TRY(result);
+    if (push->uploads.count)
+        TRY(transfer_list_remote(transfer));
     VEC_EACH (pack, &push->next.packs)
-        if (!session_has_pack(session, pack))
-            return fail("pack %s has not arrived whole at '%s'", pack->name, session->remote);
-    return EXIT_FINE;
-}
-
-static int write_manifest(const struct push *push, const struct buf *text, const char *path)
-{
-    TRY(tree_remove_at(push->session->scratch, "history"));
-    AUTO_CLOSE int folder = path_open_folder(push->session->scratch, path, true);
-    TRY(folder);
-    return store_put_file(&push->session->history->store, folder, path_base(path), text);
+        if (!transfer_remote_has_pack(transfer, pack))
+            return problem_say(transfer->why, "pack %s has not arrived whole at '%s'", pack->name,
+                               transfer->remote);
+    return 0;
 }
 
 static int upload_manifest(struct push *push)
 {
-    struct session *session = push->session;
+    struct transfer *transfer = push->transfer;
     AUTO_BUF struct buf text = {0};
     int result = manifest_encode(&push->next, &text);
     struct remote_path path = manifest_path(&push->next.name);
-    if (result == 0 && hash_equal(push->next.name.hash, session->manifest.name.hash))
-        return EXIT_FINE;
-    if (result < 0 || (result = write_manifest(push, &text, path.text)) < 0)
-        return fail_with(result, "cannot write in '%s'", session->scratch_path);
+    if (result == 0 && hash_equal(push->next.name.hash, transfer->manifest.name.hash))
+        return 0;
+    if (result == 0)
+        result = tree_remove_at(transfer->scratch, "history");
+    if (result == 0)
+        result = transfer_put_scratch(transfer, path.text, &text);
+    if (result < 0)
+        return problem_with(transfer->why, result, "cannot write in '%s'", transfer->scratch_path);
     const strings paths = {(char *[]){path.text}, 1, 1};
-    REQUIRE(rclone_copy(session->scratch_path, session->remote, &paths, push->private));
-    REQUIRE(rclone_list(session->remote, &session->files));
-    const struct remote_file *arrived = remote_files_find(&session->files, path.text);
+    TRY(rclone_copy(transfer->scratch_path, transfer->remote, &paths, push->private,
+                    transfer->why));
+    TRY(transfer_list_remote(transfer));
+    const struct remote_file *arrived = remote_files_find(&transfer->files, path.text);
     if (!arrived || arrived->size != text.length)
-        return fail("the manifest has not arrived whole at '%s'", session->remote);
-    if (!has_foreign_manifest(session))
-        return EXIT_FINE;
-    REQUIRE(rclone_delete(session->remote, &paths)); /* another machine was quicker */
-    return refuse_foreign(session);
+        return problem_say(transfer->why, "the manifest has not arrived whole at '%s'",
+                           transfer->remote);
+    if (!has_foreign_manifest(transfer))
+        return 0;
+    TRY(rclone_delete(transfer->remote, &paths, transfer->why)); /* another machine was quicker */
+    return refuse_foreign(transfer);
 }
 
 static int remove_superseded(struct push *push)
 {
-    struct session *session = push->session;
+    struct transfer *transfer = push->transfer;
     AUTO_STRINGS strings manifests = {0};
     AUTO_STRINGS strings packs = {0};
     struct manifest_name name;
     int result = 0;
-    for (size_t i = 0; result == 0 && i < session->files.count; i++) {
-        const char *path = session->files.items[i].path, *pack = path_below("packs", path);
+    for (size_t i = 0; result == 0 && i < transfer->files.count; i++) {
+        const char *path = transfer->files.items[i].path, *pack = path_below("packs", path);
         if (manifest_name_parse(path, &name) && !hash_equal(name.hash, push->next.name.hash))
             result = strings_add(&manifests, path);
         else if (pack && packs_name_is_valid(pack) && !manifest_pack(&push->next, pack))
             result = strings_add(&packs, path);
     }
     if (result < 0)
-        return fail_with(result, "cannot tidy '%s'", session->remote);
-    REQUIRE(rclone_delete(session->remote, &manifests));
-    return rclone_delete(session->remote, &packs);
+        return problem_with(transfer->why, result, "cannot tidy '%s'", transfer->remote);
+    TRY(rclone_delete(transfer->remote, &manifests, transfer->why));
+    return rclone_delete(transfer->remote, &packs, transfer->why);
 }
 
-static int attempt(struct session *session, const struct invocation *call)
+static int attempt_push(struct transfer *transfer)
 {
-    CLEANUP(push_free) struct push push = {.session = session};
+    CLEANUP(push_free) struct push push = {.transfer = transfer};
     struct stat store;
-    session->packs = session->bytes = 0;
-    push.private = fstat(session->history->store.root, &store) < 0 || !(store.st_mode & S_IROTH);
+    transfer->packs = transfer->bytes = 0;
+    push.private = fstat(transfer->history->store.root, &store) < 0 || !(store.st_mode & S_IROTH);
     int result = pack_everything(&push);
     if (result == -EAGAIN) {
-        fail("some versions could not be packed, and only packs are pushed");
-        return hint("`ckptsafe pack` says why");
+        problem_say(transfer->why, "some versions could not be packed, and only packs are pushed");
+        return problem_hint(transfer->why, "`ckptsafe pack` says why");
     }
     if (result < 0)
-        return fail_with(result, "cannot pack");
+        return problem_with(transfer->why, result, "cannot pack");
     if (!push.sent->newest)
-        return fail("there is no version to push yet");
+        return problem_say(transfer->why, "there is no version to push yet");
 
-    REQUIRE(rclone_list(session->remote, &session->files));
-    if (remote_files_find(&session->files, "format")) { /* its packs would be removed as strays */
-        fail("'%s' is a store, not a remote", session->remote);
-        return hint("push to a folder of its own, and pull from there");
+    TRY(transfer_list_remote(transfer));
+    if (remote_files_find(&transfer->files, "format")) { /* its packs would be removed as strays */
+        problem_say(transfer->why, "'%s' is a store, not a remote", transfer->remote);
+        return problem_hint(transfer->why, "push to a folder of its own, and pull from there");
     }
-    if (has_foreign_manifest(session))
-        return refuse_foreign(session);
-    REQUIRE(session_fetch_manifest(session));
+    if (has_foreign_manifest(transfer))
+        return refuse_foreign(transfer);
+    TRY(transfer_fetch_manifest(transfer));
     if ((result = plan_upload(&push)) == -ENOENT)
-        return EXIT_AGAIN;
+        return START_OVER;
     if (result < 0) {
-        fail_with(result, "cannot push this store");
-        return result == -EBADMSG ? hint("run `ckptsafe verify --repair` first") : EXIT_FAILED;
+        problem_with(transfer->why, result, "cannot push this store");
+        if (result == -EBADMSG)
+            problem_hint(transfer->why, "run `ckptsafe verify --repair` first");
+        return result;
     }
-    REQUIRE(upload_packs(&push));
-    REQUIRE(upload_manifest(&push));
-    REQUIRE(remove_superseded(&push));
-    tree_remove_at(session->history->store.root, SCRATCH);
-    return session_report(session, call, "pushed", push.sent->newest);
+    if ((result = upload_packs(&push)) != 0)
+        return result;
+    TRY(upload_manifest(&push));
+    TRY(remove_superseded(&push));
+    tree_remove_at(transfer->history->store.root, SCRATCH);
+    transfer->newest = push.sent->newest;
+    return 0;
 }
 
-static int run(const struct invocation *call)
+int push_history(struct transfer *transfer)
 {
-    AUTO_SESSION struct session session = SESSION_FOR(call->arguments[0]);
-    if (!*session.remote)
-        return fail_usage(call, "REMOTE is empty");
-    REQUIRE(open_history(call->dir, SCAN_FOR_NEW_WRITERS, &session.history));
-    REQUIRE(session_begin(&session, SCRATCH));
+    TRY(transfer_begin(transfer, SCRATCH));
     for (int tries = 0; tries < ATTEMPTS; tries++) {
-        int status = attempt(&session, call);
-        if (status != EXIT_AGAIN)
-            return status;
+        int result = attempt_push(transfer);
+        if (result != START_OVER)
+            return result;
+        buf_free(transfer->why);
     }
-    fail("packs are pruned faster than they can be uploaded");
-    return hint("keep more versions, or push when training pauses");
+    problem_say(transfer->why, "packs are pruned faster than they can be uploaded");
+    return problem_hint(transfer->why, "keep more versions, or push when training pauses");
 }
-
-const struct command COMMAND_PUSH = {
-    .name = "push",
-    .arguments = "REMOTE",
-    .summary = "copy history to an rclone remote",
-    .details =
-        "REMOTE is what rclone takes: a folder, or name:path. Packs first, then sends what the\n"
-        "remote lacks and removes there what was pruned here. A push that is cut leaves the\n"
-        "remote usable, and the next goes on from there. It refuses a remote that has\n"
-        "versions which this history lacks.",
-    .least = 1,
-    .most = 1,
-    .reports = true,
-    .run = run,
-};

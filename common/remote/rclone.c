@@ -1,7 +1,7 @@
 #include "remote/rclone.h"
 
-#include "cli/invocation.h"
 #include "sys/command.h"
+#include "sys/file.h"
 #include "sys/text.h"
 
 #include <sys/mman.h>
@@ -28,23 +28,23 @@ const struct remote_file *remote_files_find(const remote_files *files, const cha
 }
 
 /* The last line that rclone wrote sums up what went wrong. */
-static int report(int status, int errors, const char *doing)
+static int explain_status(int status, int errors, const char *doing, struct buf *why)
 {
     if (status == -ENOENT) {
-        fail("rclone is not installed");
-        return hint("sudo apt-get install rclone, or see https://rclone.org/install/");
+        problem_say(why, "rclone is not installed");
+        return problem_hint(why, "sudo apt-get install rclone, or see https://rclone.org/install/");
     }
     if (status <= 0)
-        return status ? fail_with(status, "cannot run rclone") : EXIT_FINE;
+        return status ? problem_with(why, status, "cannot run rclone") : 0;
     AUTO_BUF struct buf text = {0};
     file_load_fd(errors, 0, 64 * MIB, &text);
     while (str_ends(buf_text(&text), "\n"))
         buf_truncate(&text, text.length - 1);
     const char *last = strrchr(buf_text(&text), '\n');
-    fail("rclone could not %s (exit status %d): %s", doing, status,
-         last ? last + 1 : buf_text(&text));
-    return hint(
-        "check the remote with `rclone lsf`; the same command then goes on where it stopped");
+    problem_say(why, "rclone could not %s (exit status %d): %s", doing, status,
+                last ? last + 1 : buf_text(&text));
+    return problem_hint(
+        why, "check the remote with `rclone lsf`; the same command then goes on where it stopped");
 }
 
 static int scratch_file(void)
@@ -63,13 +63,15 @@ static int parse_listing(int listing, remote_files *files)
         if (!line || !text_parse_count(size, &file.size))
             continue;
         TRY(VEC_RESERVE(files, files->count + 1));
-        TRY((file.path = strdup(line)) ? VEC_PUSH(files, file) : -ENOMEM);
+        if (!(file.path = strdup(line)))
+            return -ENOMEM;
+        files->items[files->count++] = file;
     }
     VEC_SORT(files, compare_paths);
     return 0;
 }
 
-int rclone_list(const char *remote, remote_files *files)
+int rclone_list(const char *remote, remote_files *files, struct buf *why)
 {
     AUTO_CLOSE int listing = scratch_file(), errors = scratch_file();
     const char *argv[] = {"rclone",
@@ -88,16 +90,18 @@ int rclone_list(const char *remote, remote_files *files)
     int status =
         listing < 0 || errors < 0 ? -EMFILE : command_run(argv, (int[]){-1, listing, errors});
     if (status != 0)
-        return status == RCLONE_NO_FOLDER ? EXIT_FINE : report(status, errors, "list the remote");
+        return status == RCLONE_NO_FOLDER ? 0
+                                          : explain_status(status, errors, "list the remote", why);
     int result = parse_listing(listing, files);
-    return result < 0 ? fail_with(result, "cannot read rclone's listing") : EXIT_FINE;
+    return result < 0 ? problem_with(why, result, "cannot read rclone's listing") : 0;
 }
 
 /* Runs a command that takes the paths on its stdin. Its stdout can only be progress. */
-static int run_on(const char *const argv[], const strings *paths, const char *doing)
+static int run_with_paths(const char *const argv[], const strings *paths, const char *doing,
+                          struct buf *why)
 {
     if (!paths->count)
-        return EXIT_FINE;
+        return 0;
     AUTO_CLOSE int input = scratch_file(), errors = scratch_file();
     AUTO_BUF struct buf list = {0};
     VEC_EACH (path, paths)
@@ -105,10 +109,11 @@ static int run_on(const char *const argv[], const strings *paths, const char *do
     int status = input < 0 || errors < 0 ? -EMFILE : list.error;
     if (status == 0 && (status = file_write_exact(input, list.data, list.length, 0)) == 0)
         status = command_run(argv, (int[]){input, STDERR_FILENO, errors});
-    return report(status, errors, doing);
+    return explain_status(status, errors, doing, why);
 }
 
-int rclone_copy(const char *from, const char *to, const strings *paths, bool private)
+int rclone_copy(const char *from, const char *to, const strings *paths, bool private,
+                struct buf *why)
 {
     /* With several streams, a cut copy could have its full size and holes in it. */
     const char *progress = isatty(STDERR_FILENO) ? "--progress" : "--progress=false";
@@ -128,13 +133,13 @@ int rclone_copy(const char *from, const char *to, const strings *paths, bool pri
     mode_t mask = umask(0077);
     if (!private)
         umask(mask);
-    int status = run_on(argv, paths, "copy");
+    int status = run_with_paths(argv, paths, "copy", why);
     umask(mask);
     return status;
 }
 
-int rclone_delete(const char *remote, const strings *paths)
+int rclone_delete(const char *remote, const strings *paths, struct buf *why)
 {
     const char *argv[] = {"rclone", "delete", "-q", "--files-from-raw=-", "--", remote, NULL};
-    return run_on(argv, paths, "delete what is no longer needed");
+    return run_with_paths(argv, paths, "delete what is no longer needed", why);
 }

@@ -1,81 +1,75 @@
 #include "remote/transfer.h"
 
 #include "sys/path.h"
-#include "sys/text.h"
 
 #define LEASE_REMOTE "remote"
 #define MANIFEST_MAX (4 * GIB)
 
-int session_begin(struct session *session, const char *folder)
+int transfer_begin(struct transfer *transfer, const char *folder)
 {
-    const struct store *store = &session->history->store;
-    int result = lease_take(store, LEASE_REMOTE, true, &session->lease);
+    const struct store *store = &transfer->history->store;
+    int result = lease_take(store, LEASE_REMOTE, true, &transfer->lease);
     if (result == 0)
-        result = session->scratch = store_folder(store, folder);
-    if (result >= 0 && !(session->scratch_path = path_join(store->path, folder)))
+        result = transfer->scratch = store_folder(store, folder);
+    if (result >= 0 && !(transfer->scratch_path = path_join(store->path, folder)))
         result = -ENOMEM;
-    return result < 0 ? fail_with(result, "cannot work in '%s'", store->path) : EXIT_FINE;
+    return result < 0 ? problem_with(transfer->why, result, "cannot work in '%s'", store->path) : 0;
 }
 
-void session_end(struct session *session)
+void transfer_end(struct transfer *transfer)
 {
-    manifest_free(&session->manifest);
-    remote_files_free(&session->files);
-    cleanup_close(&session->scratch);
-    free(session->scratch_path);
-    lease_drop(&session->lease);
-    history_cleanup(&session->history);
+    manifest_free(&transfer->manifest);
+    remote_files_free(&transfer->files);
+    cleanup_close(&transfer->scratch);
+    free(transfer->scratch_path);
+    lease_drop(&transfer->lease);
+    history_cleanup(&transfer->history);
 }
 
-static int load_manifest(struct session *session, const char *path)
+int transfer_list_remote(struct transfer *transfer)
+{
+    return rclone_list(transfer->remote, &transfer->files, transfer->why);
+}
+
+static int load_manifest(struct transfer *transfer, const char *path)
 {
     AUTO_BUF struct buf text = {0};
-    TRY(file_load_at(session->scratch, path, MANIFEST_MAX, &text));
-    unlinkat(session->scratch, path, 0);
-    if (!hash_equal(hash_bytes(buf_text(&text), text.length), session->manifest.name.hash))
+    TRY(file_load_at(transfer->scratch, path, MANIFEST_MAX, &text));
+    unlinkat(transfer->scratch, path, 0);
+    if (!hash_equal(hash_bytes(buf_text(&text), text.length), transfer->manifest.name.hash))
         return -EBADMSG;
-    return manifest_decode(&text, &session->manifest);
+    return manifest_decode(&text, &transfer->manifest);
 }
 
-int session_fetch_manifest(struct session *session)
+int transfer_fetch_manifest(struct transfer *transfer)
 {
-    manifest_free(&session->manifest);
-    for (size_t i = session->files.count; i--; manifest_free(&session->manifest)) {
-        struct remote_file *file = &session->files.items[i];
-        if (!manifest_is_whole(file, &session->manifest.name))
+    manifest_free(&transfer->manifest);
+    for (size_t i = transfer->files.count; i--; manifest_free(&transfer->manifest)) {
+        struct remote_file *file = &transfer->files.items[i];
+        if (!manifest_is_whole(file, &transfer->manifest.name))
             continue;
-        REQUIRE(rclone_copy(session->remote, session->scratch_path, &(strings){&file->path, 1, 1},
-                            true));
-        int result = load_manifest(session, file->path);
+        TRY(rclone_copy(transfer->remote, transfer->scratch_path, &(strings){&file->path, 1, 1},
+                        true, transfer->why));
+        int result = load_manifest(transfer, file->path);
         if (result == 0)
-            return EXIT_FINE;
+            return 0;
         if (result != -EBADMSG)
-            return fail_with(result, "cannot read the manifest of '%s'", session->remote);
+            return problem_with(transfer->why, result, "cannot read the manifest of '%s'",
+                                transfer->remote);
     }
-    return EXIT_FINE;
+    return 0;
 }
 
-bool session_has_pack(const struct session *session, const struct remote_pack *pack)
+bool transfer_remote_has_pack(const struct transfer *transfer, const struct remote_pack *pack)
 {
     const struct remote_file *file =
-        remote_files_find(&session->files, remote_pack_path(pack->name).text);
+        remote_files_find(&transfer->files, manifest_pack_path(pack->name).text);
     return file && file->size == pack->size;
 }
 
-bool session_descends(const struct session *session, const struct manifest_name *name)
+int transfer_put_scratch(const struct transfer *transfer, const char *path, const struct buf *text)
 {
-    const hashes *ours = &session->history->segments;
-    return name->segments <= ours->count && hash_equal(ours->items[name->segments - 1], name->tip);
-}
-
-int session_report(const struct session *session, const struct invocation *call, const char *verb,
-                   uint32_t newest)
-{
-    if (call->json)
-        return json_print(json_pack("{s:I, s:I, s:I}", "version", (json_int_t)newest, "packs",
-                                    (json_int_t)session->packs, "bytes",
-                                    (json_int_t)session->bytes));
-    say("%s history up to v%u: %llu pack%s, %s", verb, newest, (unsigned long long)session->packs,
-        session->packs == 1 ? "" : "s", text_size(session->bytes).text);
-    return EXIT_FINE;
+    AUTO_CLOSE int folder = path_open_folder(transfer->scratch, path, true);
+    TRY(folder);
+    return store_put_file(&transfer->history->store, folder, path_base(path), text);
 }

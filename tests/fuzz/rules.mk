@@ -9,8 +9,6 @@ FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(CORE)
 	$(CC) $(ALL_LDFLAGS) -fsanitize=fuzzer $^ $(CORE_LIBS) -o $@
 
-$(BUILD)/fuzz_manifest: $(BUILD)/obj/cli/remote/manifest.o
-
 test-fuzz: built
 	@tools/need-packages clang python3-torch
 	@tools/need-packages libclang-rt-$$(clang -dumpversion | cut -d. -f1)-dev
