@@ -1,48 +1,46 @@
-#include "cli/difference.h"
-#include "ledger/tree.h"
+#include "report/difference.h"
 
-static void difference_free(struct difference *difference)
+#include "ledger/tree.h"
+#include "report/inspection.h"
+
+static const char *const SIDE_WORDS[SIDES] = {"before", "after"};
+const char *const DIFFERENCE_WORDS[] = {
+    [CHANGE_ADDED] = "added",     [CHANGE_REMOVED] = "removed", [CHANGE_RESHAPED] = "reshaped",
+    [CHANGE_RETYPED] = "retyped", [CHANGE_VALUES] = "changed",  [CHANGE_UNREADABLE] = "unread",
+    [CHANGE_NONE] = "unchanged",
+};
+
+void difference_free(struct difference *difference)
 {
     for (size_t i = 0; i < difference->count; i++) {
         comparison_free(&difference->pairs[i].comparison);
         for (int side = 0; side < SIDES; side++)
-            operand_free(&difference->pairs[i].files[side]);
+            checkpoint_file_free(&difference->pairs[i].files[side]);
     }
     free(difference->pairs);
     for (int i = 0; i < SIDES * SIDES; i++)
         VEC_FREE(&difference->misfits[i / SIDES][i % SIDES]);
 }
 
-static int make_room(struct difference *difference, size_t pairs)
+int difference_make_pairs(struct difference *difference, size_t count, struct buf *why)
 {
-    difference->pairs = calloc(pairs + 1, sizeof *difference->pairs);
-    if (difference->pairs)
-        return EXIT_FINE;
-    fail_with(-ENOMEM, "cannot compare");
-    return EXIT_FAILED;
+    if (!(difference->pairs = calloc(count + 1, sizeof *difference->pairs)))
+        return problem_with(why, -ENOMEM, "cannot compare");
+    difference->count = count;
+    return 0;
 }
 
-static int compare_pair(struct pair *pair)
+static int compare_pair(struct file_pair *pair, struct buf *why)
 {
-    const struct operand *old = &pair->files[BEFORE], *new = &pair->files[AFTER];
+    const struct checkpoint_file *old = &pair->files[BEFORE], *new = &pair->files[AFTER];
     int result = contents_compare((struct side){old->source, &old->contents},
                                   (struct side){new->source, &new->contents}, &pair->comparison);
     if (result == 0 && old->source->size == new->source->size)
         result = source_starts_with(old->source, new->source);
     pair->same_bytes = result == 1;
-    return result < 0 ? fail_with(result, "cannot compare '%s' with '%s'", old->path, new->path)
-                      : EXIT_FINE;
-}
-
-static int compare_files(const struct invocation *call, struct history **history,
-                         struct difference *difference)
-{
-    int status = make_room(difference, 1);
-    difference->count = !status;
-    for (int side = 0; side < SIDES && !status; side++)
-        status =
-            operand_open(call, history, call->arguments[side], &difference->pairs->files[side]);
-    return status ? status : compare_pair(difference->pairs);
+    return result < 0
+               ? problem_with(why, result, "cannot compare '%s' with '%s'", old->path, new->path)
+               : 0;
 }
 
 /* A version stands for the newest file of each role: checkpoint-500/model.pt is then compared
@@ -77,45 +75,26 @@ static int match_side(struct history *history, uint32_t version, int side, struc
 static int match_roles(struct history *history, struct version *const versions[SIDES],
                        matches *found)
 {
-    CLEANUP(map_free) struct map by_role = {0};
+    AUTO_MAP struct map by_role = {0};
     TRY(VEC_RESERVE(found, history->tracks.count)); /* so that no match moves */
     for (int side = 0; side < SIDES; side++)
         TRY(match_side(history, versions[side]->number, side, &by_role, found));
     return 0;
 }
 
-static int compare_match(struct history *history, const struct match *match, struct pair *pair)
+static int compare_match(struct history *history, const struct match *match, struct file_pair *pair,
+                         struct buf *why)
 {
-    int status = EXIT_FINE;
-    for (int side = 0; side < SIDES && !status; side++)
+    for (int side = 0; side < SIDES; side++)
         if (match->entries[side])
-            status = operand_open_entry(history, match->entries[side], &pair->files[side]);
+            TRY(checkpoint_file_of_entry(history, match->entries[side], &pair->files[side], why));
     /* A file that was not saved in between is only listed, for the sake of its shapes. */
     pair->same_bytes = match->entries[BEFORE] == match->entries[AFTER];
-    if (!status && match->entries[BEFORE] && match->entries[AFTER] && !pair->same_bytes)
-        status = compare_pair(pair);
+    if (match->entries[BEFORE] && match->entries[AFTER] && !pair->same_bytes)
+        TRY(compare_pair(pair, why));
     for (int side = 0; side < SIDES; side++)
-        operand_release(&pair->files[side]);
-    return status;
-}
-
-static int compare_versions(const struct invocation *call, struct history **history,
-                            struct difference *difference)
-{
-    struct version *versions[SIDES];
-    int status = open_experiment(call->dir, history);
-    for (int side = 0; side < SIDES && !status; side++)
-        status = find_version(*history, call->arguments[side], &versions[side]);
-    if (status)
-        return status;
-    AUTO_VEC matches found = {0};
-    int result = match_roles(*history, versions, &found);
-    if (result < 0)
-        return fail_with(result, "cannot compare");
-    status = make_room(difference, found.count);
-    for (size_t i = 0; i < found.count && !status; i++)
-        status = compare_match(*history, &found.items[i], &difference->pairs[difference->count++]);
-    return status;
+        checkpoint_file_close(&pair->files[side]);
+    return 0;
 }
 
 static int tensors_of(const struct difference *difference, int side, tensor_list *list)
@@ -140,36 +119,88 @@ static int find_misfits(struct difference *difference)
     return 0;
 }
 
-static int run(const struct invocation *call)
+int difference_of_files(struct difference *difference, struct buf *why)
 {
-    AUTO_HISTORY struct history *history = NULL;
-    CLEANUP(difference_free)
-    struct difference difference = {.labels = {call->arguments[BEFORE], call->arguments[AFTER]}};
-    bool first_is_file = operand_is_file(call, call->arguments[BEFORE]);
-    bool second_is_file = operand_is_file(call, call->arguments[AFTER]);
-    if (first_is_file != second_is_file)
-        return fail_usage(call,
-                          "'%s' is no file, and a whole version cannot be compared with one: name "
-                          "a file in it as REF:PATH",
-                          call->arguments[first_is_file ? AFTER : BEFORE]);
-    int status = (first_is_file ? compare_files : compare_versions)(call, &history, &difference);
-    if (status)
-        return status;
-    int result = find_misfits(&difference);
-    if (result < 0)
-        return fail_with(result, "cannot compare");
-    return call->json ? difference_print_json(&difference) : difference_print_text(&difference);
+    TRY(compare_pair(difference->pairs, why));
+    int result = find_misfits(difference);
+    return result < 0 ? problem_with(why, result, "cannot compare") : 0;
 }
 
-const struct command COMMAND_DIFF = {
-    .name = "diff",
-    .arguments = "A B",
-    .summary = "show which tensors changed, and by how much",
-    .details =
-        "A and B are two versions, or two files, each a FILE or a REF:PATH. Of a version, the\n"
-        "newest file of each role is compared. The change of a tensor is |B - A| / |A|.",
-    .least = 2,
-    .most = 2,
-    .reports = true,
-    .run = run,
-};
+int difference_of_versions(struct history *history, struct version *const versions[SIDES],
+                           struct difference *difference, struct buf *why)
+{
+    AUTO_VEC matches found = {0};
+    int result = match_roles(history, versions, &found);
+    if (result == 0) {
+        TRY(difference_make_pairs(difference, found.count, why));
+        for (size_t i = 0; i < found.count; i++)
+            TRY(compare_match(history, &found.items[i], &difference->pairs[i], why));
+        result = find_misfits(difference);
+    }
+    return result < 0 ? problem_with(why, result, "cannot compare") : 0;
+}
+
+const char *difference_path(const struct file_pair *pair)
+{
+    return pair->files[pair->files[AFTER].path ? AFTER : BEFORE].path;
+}
+
+enum change_kind difference_kind(const struct file_pair *pair)
+{
+    if (!pair->files[BEFORE].path)
+        return CHANGE_ADDED;
+    if (!pair->files[AFTER].path)
+        return CHANGE_REMOVED;
+    return pair->same_bytes ? CHANGE_NONE : CHANGE_VALUES;
+}
+
+static json_t *change_json(const struct file_pair *pair, const struct change *change)
+{
+    const struct tensor *tensor = change->after ? change->after : change->before;
+    return json_pack("{so so ss so so so}", "file", json_text(difference_path(pair)), "name",
+                     json_text(tensor->name), "change", DIFFERENCE_WORDS[change->kind], "relative",
+                     json_figure(change->relative), "before",
+                     change->before ? inspection_tensor_json(change->before) : json_null(), "after",
+                     change->after ? inspection_tensor_json(change->after) : json_null());
+}
+
+static void add_pair_json(json_t *report, const struct file_pair *pair)
+{
+    const struct comparison *comparison = &pair->comparison;
+    json_array_append_new(json_object_get(report, "files"),
+                          json_pack("{so so ss}", "before", json_text(pair->files[BEFORE].path),
+                                    "after", json_text(pair->files[AFTER].path), "change",
+                                    DIFFERENCE_WORDS[difference_kind(pair)]));
+    VEC_EACH (change, &comparison->changes)
+        json_array_append_new(json_object_get(report, "tensors"), change_json(pair, change));
+    VEC_EACH (scalar, &comparison->scalars)
+        json_array_append_new(json_object_get(report, "scalars"),
+                              json_pack("{so so so so}", "file", json_text(difference_path(pair)),
+                                        "name", json_text(scalar->name), "before",
+                                        json_figure(scalar->before), "after",
+                                        json_figure(scalar->after)));
+    if (comparison->wrapper)
+        json_array_append_new(json_object_get(report, "prefixes"),
+                              json_pack("{so ss ss}", "file", json_text(difference_path(pair)),
+                                        "prefix", comparison->wrapper, "in",
+                                        SIDE_WORDS[comparison->wrapper_is_after]));
+}
+
+json_t *difference_json(const struct difference *difference)
+{
+    json_t *report = json_pack("{s[] s[] s[] s[] s[]}", "files", "tensors", "scalars", "prefixes",
+                               "optimizer_misfits");
+    for (size_t i = 0; i < difference->count; i++)
+        add_pair_json(report, &difference->pairs[i]);
+    for (int state = 0; state < SIDES; state++) {
+        for (int model = 0; model < SIDES; model++) {
+            VEC_EACH (misfit, &difference->misfits[state][model]) {
+                json_t *item = inspection_tensor_json(*misfit);
+                json_object_set_new(item, "state_in", json_string(SIDE_WORDS[state]));
+                json_object_set_new(item, "parameters_in", json_string(SIDE_WORDS[model]));
+                json_array_append_new(json_object_get(report, "optimizer_misfits"), item);
+            }
+        }
+    }
+    return report;
+}

@@ -1,7 +1,8 @@
-/* The report is built as JSON, and the text is printed from that, so the two cannot differ. */
-#include "cli/explain_text.h"
+#include "report/explanation.h"
+
 #include "fold/evidence/experiment_index.h"
 #include "ledger/record_reading.h"
+#include "report/experiment_groups.h"
 #include "report/unprotected_files.h"
 #include "report/version_description.h"
 #include "rollback/recovery.h"
@@ -11,28 +12,18 @@
 #include "store/settings.h"
 #include "sys/path.h"
 
-#include <math.h>
-
 #define UNPROTECTED_MAX 1000
 
-struct explaining {
+struct question {
     struct history *history;
-    struct fold fold;
-    char *path;       /* that was asked about; "" for all */
+    const struct fold *fold;
+    const char *path; /* that was asked about; "" for all */
     const char *role; /* its role, if it is a file of the history's */
 };
 
-static void explaining_free(struct explaining *explaining)
+static bool is_asked(const struct question *question, const char *path)
 {
-    history_cleanup(&explaining->history);
-    fold_free(&explaining->fold);
-    free(explaining->path);
-}
-
-static bool is_asked(const struct explaining *explaining, const char *path)
-{
-    return !*explaining->path || str_equal(explaining->path, path) ||
-           path_below(explaining->path, path);
+    return !*question->path || str_equal(question->path, path) || path_below(question->path, path);
 }
 
 static json_t *wording_json(const struct wording *wording, const char *object)
@@ -60,11 +51,10 @@ static json_t *member_json(const struct member *member, const struct layout *lay
                      (int)sets_count(member->group->earlier));
 }
 
-static json_t *groups_json(const struct explaining *explaining,
-                           const struct experiment_groups *found)
+static json_t *groups_json(const struct question *question, const struct experiment_groups *found)
 {
     json_t *groups = json_array();
-    AUTO_FREE char *role = explaining->role ? path_join(found->prefix, explaining->role) : NULL;
+    AUTO_FREE char *role = question->role ? path_join(found->prefix, question->role) : NULL;
     VEC_EACH (group, &found->groups.all) {
         struct layout layout = layout_of(*group);
         json_t *members = json_array();
@@ -84,9 +74,9 @@ static json_t *groups_json(const struct explaining *explaining,
     return groups;
 }
 
-static int add_experiment(const struct explaining *explaining, uint32_t experiment, json_t *list)
+static int add_experiment(const struct question *question, uint32_t experiment, json_t *list)
 {
-    struct history *history = explaining->history;
+    struct history *history = question->history;
     const struct version *latest = NULL, *last_save = NULL;
     size_t versions = 0;
     VEC_EACH (version, &history->versions)
@@ -110,38 +100,39 @@ static int add_experiment(const struct explaining *explaining, uint32_t experime
     json_array_append_new(
         list,
         json_pack("{sI sI so so so so}", "line", (json_int_t)experiment, "versions",
-                  (json_int_t)versions, "latest", json_figure(latest ? latest->number : NAN),
+                  (json_int_t)versions, "latest", json_ordinal(latest ? latest->number : 0),
                   "label", json_text(latest ? version_label(latest).text : NULL), "roles", roles,
-                  "groups", result < 0 ? json_array() : groups_json(explaining, &found)));
+                  "groups", result < 0 ? json_array() : groups_json(question, &found)));
     return result;
 }
 
-static int add_experiments(const struct explaining *explaining, json_t *list)
+static int add_experiments(const struct question *question, json_t *list)
 {
-    const struct history *history = explaining->history;
+    const struct history *history = question->history;
     AUTO_FREE bool *asked = calloc(history->experiments.count + 1, sizeof *asked);
     if (!asked)
         return -ENOMEM;
     VEC_EACH (track, &history->tracks)
-        asked[experiment_owning(history, (*track)->path)] |= is_asked(explaining, (*track)->path);
+        asked[experiment_owning(history, (*track)->path)] |= is_asked(question, (*track)->path);
     for (uint32_t experiment = 1; experiment <= history->experiments.count; experiment++)
-        TRY(asked[experiment] ? add_experiment(explaining, experiment, list) : 0);
+        if (asked[experiment])
+            TRY(add_experiment(question, experiment, list));
     return 0;
 }
 
-static int add_flagged_group(const struct explaining *explaining,
-                             const struct flagged_group *flagged, json_t *list)
+static int add_flagged_group(const struct question *question, const struct flagged_group *flagged,
+                             json_t *list)
 {
-    struct history *history = explaining->history;
+    struct history *history = question->history;
     AUTO_PLAN struct plan plan = {0};
     bool asked = !flagged->tracks.count ||
-                 (flagged->reason.lacks && str_equal(explaining->path, flagged->reason.lacks));
+                 (flagged->reason.lacks && str_equal(question->path, flagged->reason.lacks));
     VEC_EACH (track, &flagged->tracks)
-        asked |= is_asked(explaining, (*track)->path);
+        asked |= is_asked(question, (*track)->path);
     if (!asked)
         return 0;
     bool broken = flagged->reason.judgement == JUDGED_BROKEN,
-         waits = recovery_must_wait(history, flagged, &explaining->fold);
+         waits = recovery_must_wait(history, flagged, question->fold);
     int late = broken && !waits ? recovery_plan(history, flagged, &plan) : RECOVERY_TOO_LATE;
     TRY(late);
     json_t *steps = json_array();
@@ -161,27 +152,27 @@ static int add_flagged_group(const struct explaining *explaining,
 }
 
 /* What recovery has left to do, or else the last that it found. */
-static int add_recovery(const struct explaining *explaining, json_t *report)
+static int add_recovery(const struct question *question, json_t *report)
 {
-    const struct history *history = explaining->history;
+    const struct history *history = question->history;
     json_t *groups = json_array(), *rescues = json_array();
     VEC_EACH (rescue, &history->rescues)
-        if (is_asked(explaining, rescue->path))
+        if (is_asked(question, rescue->path))
             json_array_append_new(rescues, json_text(rescue->path));
     json_object_set_new(
         report, "recovery",
         json_pack("{so so so sb}", "groups", groups, "rescues", rescues, "unfinished_rollback",
-                  json_figure(history->intent.open ? history->intent.source : NAN), "saving",
-                  explaining->fold.open_events && explaining->fold.alive.count));
+                  json_ordinal(history->intent.open ? history->intent.source : 0), "saving",
+                  question->fold->open_events && question->fold->alive.count));
     VEC_EACH (flagged, &history->flagged_groups)
-        TRY(add_flagged_group(explaining, *flagged, groups));
+        TRY(add_flagged_group(question, *flagged, groups));
     return 0;
 }
 
-static int add_unprotected(const struct explaining *explaining, json_t *report)
+static int add_unprotected(const struct question *question, json_t *report)
 {
     CLEANUP(unprotected_free) unprotected_files files = {0};
-    TRY(unprotected_list(explaining->history, explaining->path, UNPROTECTED_MAX, &files));
+    TRY(unprotected_list(question->history, question->path, UNPROTECTED_MAX, &files));
     json_t *list = json_array();
     VEC_EACH (file, &files)
         json_array_append_new(list, json_pack("{so so}", "path", json_text(file->path), "reason",
@@ -189,92 +180,34 @@ static int add_unprotected(const struct explaining *explaining, json_t *report)
     return json_object_set_new(report, "unprotected", list) < 0 ? -ENOMEM : 0;
 }
 
-static int build_report(const struct explaining *explaining, json_t *report)
+static int build_report(const struct question *question, json_t *report)
 {
-    const struct history *history = explaining->history;
+    const struct history *history = question->history;
     json_t *experiments = json_array();
     bool numbered = false;
     VEC_EACH (track, &history->tracks)
         numbered |= numbered_folder_of((*track)->path, false) > 0;
     json_object_set_new(report, "directory", json_text(history->store.dir_path));
-    json_object_set_new(report, "path", json_text(*explaining->path ? explaining->path : NULL));
+    json_object_set_new(report, "path", json_text(*question->path ? question->path : NULL));
     json_object_set_new(report, "numbered_folders",
                         numbered ? wording_json(&NUMBERINGS[history->numbering], NULL)
                                  : json_null());
     if (json_object_set_new(report, "experiments", experiments) < 0)
         return -ENOMEM;
-    TRY(add_experiments(explaining, experiments));
-    TRY(add_unprotected(explaining, report));
-    return add_recovery(explaining, report);
+    TRY(add_experiments(question, experiments));
+    TRY(add_unprotected(question, report));
+    return add_recovery(question, report);
 }
 
-/* The checkpoint directory that a path on disk is in, or is. */
-static char *directory_holding(const char *typed)
+int explanation_make(struct history *history, const struct fold *fold, const char *path,
+                     json_t **report)
 {
-    AUTO_FREE char *path = realpath(typed, NULL);
-    if (!path)
-        path_resolve(AT_FDCWD, typed, false, &path);
-    for (char *slash; path && !store_exists(path); *slash = '\0')
-        if (!(slash = strrchr(path, '/')) || slash == path)
-            return NULL;
-    return TAKE(path, NULL);
-}
-
-static int open_asked(const struct invocation *call, struct explaining *explaining)
-{
-    const char *typed = call->count ? call->arguments[0] : ".", *given = call->dir;
-    struct stat status;
-    AUTO_FREE char *scope = NULL;
-    AUTO_FREE char *above = find_directory_above(given, &scope);
-    bool by_path = call->count && str_equal(given, ".");
-    AUTO_FREE char *holder = by_path ? directory_holding(typed) : NULL;
-    if (by_path && !holder && stat(typed, &status) == 0 && S_ISDIR(status.st_mode))
-        given = TAKE(typed, ".");
-    if (open_unfolded(holder  ? holder
-                      : above ? above
-                              : given,
-                      &explaining->history) ||
-        fold_or_warn(&explaining->history, &explaining->fold) ||
-        (above && !holder && choose_experiment(explaining->history, given, scope)))
-        return EXIT_FAILED;
-    const struct history *history = explaining->history;
-    if (!(explaining->path = path_in_history(history, typed)))
-        return fail_with(-ENOMEM, "cannot start");
-    const struct track *track = history_track(history, explaining->path);
+    struct question question = {history, fold, path, NULL};
+    const struct track *track = history_track(history, path);
     if (track && track->entries.count && track->entries.items[0]->type != ENTRY_FOLDER)
-        explaining->role = track->naming.role.name;
-    if (track || !*explaining->path ||
-        (path_is_plain(explaining->path) && file_exists_at(history->store.dir, explaining->path)))
-        return EXIT_FINE;
-    fail("'%s' is neither in '%s' nor in its history", typed, history->store.dir_path);
-    return hint("name a file or folder of the checkpoint directory");
+        question.role = track->naming.role.name;
+    int result = build_report(&question, *report = json_object());
+    if (result < 0)
+        json_decref(TAKE(*report, NULL));
+    return result;
 }
-
-static int run_explain(const struct invocation *call)
-{
-    CLEANUP(explaining_free)
-    struct explaining explaining = {.fold = {.scan = SCAN_FOR_NEW_WRITERS, .prompt = true}};
-    if (open_asked(call, &explaining))
-        return EXIT_FAILED;
-    json_t *report = json_object();
-    int result = build_report(&explaining, report);
-    if (result == 0 && call->json)
-        return json_print(report);
-    if (result == 0)
-        explanation_print(report);
-    json_decref(report);
-    return result < 0 ? fail_with(result, "cannot explain") : EXIT_FINE;
-}
-
-const struct command COMMAND_EXPLAIN = {
-    .name = "explain",
-    .arguments = "[PATH]",
-    .summary = "show what is taken to belong together, and why",
-    .details =
-        "Shows the experiments, their groups and the members that each requires, with the "
-        "reason\nfor each; the files that are not protected, and why; and what recovery would "
-        "do now.\nWith PATH, only what concerns that file or folder. It changes no live file.",
-    .most = 1,
-    .reports = true,
-    .run = run_explain,
-};

@@ -1,38 +1,14 @@
 #include "report/shim_obstacle.h"
 
-#include "cli/invocation.h"
 #include "store/settings.h"
+#include "sys/file.h"
 #include "sys/path.h"
 
 #include <elf.h>
 #include <limits.h>
 #include <sys/xattr.h>
 
-#define SHIM_NAME "libckptsafe.so"
 #define INTERPRETERS_MAX 4
-
-char *preload_value(void)
-{
-    AUTO_FREE char *shim = find_companion(SHIM_NAME);
-    if (!shim || strpbrk(shim, " :")) {
-        fail(shim ? "LD_PRELOAD cannot name '%s', which has a space or a colon"
-                  : "%s is not beside this command",
-             shim ? shim : SHIM_NAME);
-        hint("`make install PREFIX=DIR` puts both in place");
-        return NULL;
-    }
-    AUTO_BUF struct buf value = {0};
-    const char *present = getenv("LD_PRELOAD");
-    AUTO_FREE char *others = strdup(present ? present : "");
-    /* The others stay first: a sanitizer's runtime must be. */
-    for (char *rest = others, *other; (other = strsep(&rest, " :"));)
-        if (*other && !str_equal(path_base(other), SHIM_NAME))
-            buf_printf(&value, "%s:", other);
-    buf_puts(&value, shim);
-    if (value.error || !others)
-        fail_with(-ENOMEM, "cannot set LD_PRELOAD");
-    return value.error || !others ? NULL : TAKE(value.data, NULL);
-}
 
 static char *find_program(const char *command)
 {
@@ -104,7 +80,7 @@ static const char *obstacle_of(const char *command, bool *found, int depth)
     return str_starts(start.text, ELFMAG) ? elf_obstacle(fd, &start.elf) : NULL;
 }
 
-const char *preload_obstacle(const char *command, bool *found)
+const char *shim_obstacle(const char *command, bool *found)
 {
     return obstacle_of(command, found, 0);
 }

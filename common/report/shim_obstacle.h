@@ -1,11 +1,8 @@
-/* Getting the shim into a program. */
+/* Whether LD_PRELOAD can get the shim into a program, judged from its file. Nothing is run. */
 #pragma once
 
 #include <stdbool.h>
 
-/* LD_PRELOAD with the shim added to what is there; NULL, reported, if that cannot be. */
-char *preload_value(void);
-
 /* Why a preload cannot reach this command, as a clause, or NULL if it can. `*found` is whether
  * there is such a program. A script is judged by its interpreter. */
-const char *preload_obstacle(const char *command, bool *found);
+const char *shim_obstacle(const char *command, bool *found);

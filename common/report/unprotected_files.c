@@ -1,72 +1,11 @@
 #include "report/unprotected_files.h"
 
-#include "fold/evidence/experiment_index.h"
 #include "fold/live_files.h"
 #include "save/data_sets.h"
 #include "store/settings.h"
 #include "sys/path.h"
 
 #define DEPTH_MAX 6
-
-static uint32_t last_save(const struct history *history, uint32_t experiment)
-{
-    for (uint32_t number = history_count(history); number; number--) {
-        const struct version *version = history_version(history, number);
-        if (version && version->experiment == experiment && version->kind == VERSION_SAVE)
-            return number;
-    }
-    return 0;
-}
-
-/* Leaves only the groups that have a member of the line. Returns whether any is spread. */
-static bool keep_own_groups(const struct history *history, uint32_t experiment,
-                            struct experiment_groups *found)
-{
-    size_t kept = 0;
-    bool spread = false;
-    VEC_EACH (group, &found->groups.all) {
-        bool own = false;
-        VEC_EACH (member, &(*group)->members) {
-            const struct provenance *from = (*member)->sample->source;
-            const struct version *version = history_version(history, from->version);
-            own |= from->neighbour == found->hood.all.items[0] && version &&
-                   version->experiment == experiment;
-        }
-        spread |= own && group_is_spread(*group);
-        if (own)
-            found->groups.all.items[kept++] = *group;
-        else
-            VEC_FREE(&(*group)->members);
-    }
-    found->groups.all.count = kept;
-    return spread;
-}
-
-int experiment_groups_find(struct history *history, uint32_t experiment, const char *declared,
-                           struct experiment_groups *found)
-{
-    struct replay *replay = &found->hood.replay;
-    TRY(neighbourhood_open(history, last_save(history, experiment), NULL, &found->hood));
-    TRY(replay_run(replay));
-    TRY(groups_form(&(struct job_facts){.past = replay->past, replay->past_count, declared}, 0,
-                    &found->groups));
-    if (keep_own_groups(history, experiment, found)) {
-        found->prefix = found->hood.all.items[0]->prefix;
-        return 0;
-    }
-    groups_free(&found->groups);
-    found->prefix = "";
-    TRY(past_of_experiment(history, experiment, &found->past));
-    return groups_form(&(struct job_facts){.past = found->past.sets, found->past.count, declared},
-                       0, &found->groups);
-}
-
-void experiment_groups_free(struct experiment_groups *found)
-{
-    groups_free(&found->groups);
-    past_free(&found->past);
-    neighbourhood_close(&found->hood);
-}
 
 static const struct wording *why_unprotected(const struct history *history, const char *path,
                                              const struct place *place)
@@ -100,13 +39,18 @@ static int list_at(const struct history *history, const char *path, int depth, s
     AUTO_STRINGS strings names = {0};
     AUTO_PLACE struct place place = {0};
     struct stamp stamp;
-    TRY(whole ? stamp_at(AT_FDCWD, whole, &stamp) : -ENOMEM);
+    if (!whole)
+        return -ENOMEM;
+    TRY(stamp_at(AT_FDCWD, whole, &stamp));
     if (S_ISDIR(stamp.mode) && depth < DEPTH_MAX && (!*path || !store_exists(whole)))
         dir_list_at(AT_FDCWD, whole, &names);
     VEC_EACH (name, &names) {
+        if (files->count >= most || name_is_ours(*name) || str_equal(*name, ".git"))
+            continue;
         AUTO_FREE char *below = path_join(path, *name);
-        if (files->count < most && !name_is_ours(*name) && !str_equal(*name, ".git"))
-            TRY(below ? list_at(history, below, depth + 1, most, files) : -ENOMEM);
+        if (!below)
+            return -ENOMEM;
+        TRY(list_at(history, below, depth + 1, most, files));
     }
     if (!S_ISREG(stamp.mode) || track_now(history_track(history, path)))
         return 0;

@@ -4,33 +4,31 @@
 #include "sys/clock.h"
 
 #include <math.h>
+#include <stdio.h>
 
-struct short_text time_text(int64_t time)
+struct short_text version_time(const struct version *version)
 {
     struct short_text out = {""};
     struct tm parts;
-    time_t seconds = timespec_of(time).tv_sec;
+    time_t seconds = timespec_of(version->time).tv_sec;
     if (gmtime_r(&seconds, &parts))
         strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
     return out;
-}
-
-const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 struct version_label version_label(const struct version *version)
 {
     struct version_label out;
     bool epoch = !isnan(version->progress.epoch), step = !isnan(version->progress.step);
-    snprintf(out.text, sizeof out.text, "v%u%s%s%s%s%s%s", version->number, epoch ? " (epoch " : "",
-             epoch ? ref_number(version->progress.epoch).text : "",
-             !step   ? ""
-             : epoch ? ", "
-                     : " (",
-             step ? "step " : "", step ? ref_number(version->progress.step).text : "",
-             epoch || step ? ")" : "");
+    if (epoch && step)
+        snprintf(out.text, sizeof out.text, "v%u (epoch %s, step %s)", version->number,
+                 ref_number(version->progress.epoch).text, ref_number(version->progress.step).text);
+    else if (epoch || step)
+        snprintf(out.text, sizeof out.text, "v%u (%s %s)", version->number,
+                 epoch ? "epoch" : "step",
+                 ref_number(epoch ? version->progress.epoch : version->progress.step).text);
+    else
+        snprintf(out.text, sizeof out.text, "v%u", version->number);
     return out;
 }
 
@@ -65,7 +63,7 @@ json_t *version_json(const struct history *history, const struct version *versio
                          : json_pack("{so so}", "name", json_text(progress->metric_name), "value",
                                      json_figure(progress->metric));
     return json_pack("{sI ss ss so so so so so so ss so so so sb}", "version",
-                     (json_int_t)version->number, "time", time_text(version->time).text, "state",
+                     (json_int_t)version->number, "time", version_time(version).text, "state",
                      version->incomplete ? "incomplete" : "complete", "epoch",
                      json_figure(progress->epoch), "step", json_figure(progress->step), "finite",
                      version->finite != FINITE_YES && version->finite != FINITE_NO
@@ -73,8 +71,22 @@ json_t *version_json(const struct history *history, const struct version *versio
                          : json_boolean(version->finite == FINITE_YES),
                      "tags", tags, "files", entries_json(history, tree, ENTRY_FILE), "symlinks",
                      entries_json(history, tree, ENTRY_SYMLINK), "kind",
-                     VERSION_KINDS[version->kind], "line",
-                     json_figure(version->experiment ? version->experiment : NAN), "source",
-                     json_figure(version->source ? version->source : NAN), "metric", metric, "live",
+                     VERSION_KINDS[version->kind], "line", json_ordinal(version->experiment),
+                     "source", json_ordinal(version->source), "metric", metric, "live",
                      tree_is_live(history, version));
+}
+
+json_t *version_origin_json(const struct version *version)
+{
+    const struct origin *origin = version->origin;
+    uint64_t rank;
+    if (!origin)
+        return json_null();
+    return json_pack(
+        "{so so so so so so so}", "command", json_text(origin->command), "host",
+        json_text(origin->host), "rank",
+        json_figure(origin->rank && text_parse_count(origin->rank, &rank) ? (double)rank : NAN),
+        "job", json_text(origin->job), "cwd", json_text(origin->cwd), "git_commit",
+        json_text(origin->commit), "git_dirty",
+        origin->dirty < 0 ? json_null() : json_boolean(origin->dirty));
 }

@@ -1,13 +1,9 @@
-/* A version as the commands report it. */
+/* A version as every command names and reports it. */
 #pragma once
 
-#include "cli/invocation.h"
 #include "ledger/tree.h"
+#include "report/json_values.h"
 #include "sys/text.h"
-
-/* `tree` is the version's. */
-json_t *version_json(const struct history *history, const struct version *version,
-                     const struct tree *tree);
 
 struct version_label {
     char text[96];
@@ -16,6 +12,9 @@ struct version_label {
 /* "v12 (epoch 10, step 500)". */
 struct version_label version_label(const struct version *version);
 /* "2026-12-25T08:00:00Z". */
-struct short_text time_text(int64_t time);
-/* "" for one, "s" for any other count. */
-const char *plural(uint64_t count);
+struct short_text version_time(const struct version *version);
+/* `tree` is the version's. */
+json_t *version_json(const struct history *history, const struct version *version,
+                     const struct tree *tree);
+/* How its run was started, or null if that is not known. */
+json_t *version_origin_json(const struct version *version);

@@ -21,7 +21,7 @@ struct row {
     struct short_text cells[COLUMNS];
 };
 
-struct short_text table_age(int64_t since)
+struct short_text version_table_age(int64_t since)
 {
     static const struct {
         int64_t seconds, below;
@@ -54,7 +54,7 @@ static double metric_of(const struct version *version, const char *name)
 static struct row row_of(const struct version *version, const char *metric)
 {
     struct row row = {version,
-                      {[AGE] = table_age(version->time),
+                      {[AGE] = version_table_age(version->time),
                        [EPOCH] = ref_number(version->progress.epoch),
                        [STEP] = ref_number(version->progress.step),
                        [METRIC] = {"-"},
@@ -150,7 +150,7 @@ static void put_sparkline(struct buf *out, const struct row *rows, size_t count,
     buf_printf(out, " %.4g\n", *VEC_LAST(&values));
 }
 
-static struct row heading(const char *metric)
+static struct row heading_row(const char *metric)
 {
     struct row row = {NULL,
                       {{"VERSION"}, {"AGE"}, {"EPOCH"}, {"STEP"}, {""}, {"SIZE"}, {"HEALTH"}}};
@@ -178,7 +178,7 @@ int table_of_versions(const struct history *history, uint64_t limit, bool colour
         buf_puts(out, "no versions yet\n");
         return out->error;
     }
-    struct row top = heading(metric);
+    struct row top = heading_row(metric);
     size_t widths[COLUMNS];
     for (int column = 0; column < COLUMNS; column++) {
         widths[column] = strlen(top.cells[column].text);
