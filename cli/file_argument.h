@@ -1,34 +1,12 @@
-/* The files that `inspect` and `diff` look into: FILE on disk, or REF:PATH in history.
- * Each call reports its own failure and returns an exit status. */
+/* The arguments of `inspect` and `diff`: FILE on disk, or REF:PATH in history. A relative FILE is
+ * looked for in the working directory, and then in the directory of -C. */
 #pragma once
 
 #include "cli/invocation.h"
-
-struct operand {
-    const char *path;
-    const struct source *source; /* NULL once it is released */
-    struct contents contents;
-    struct source file;
-    struct object *object;
-};
+#include "report/checkpoint_file.h"
 
 /* Whether the text is FILE or REF:PATH, and not a REF alone. */
-bool operand_is_file(const struct invocation *call, const char *text);
-/* Opens `*history` when it is first needed. The operand starts zeroed, and must not move. */
-int operand_open(const struct invocation *call, struct history **history, const char *text,
-                 struct operand *operand);
-int operand_open_entry(struct history *history, const struct entry *entry, struct operand *operand);
-/* Closes the file and keeps its contents. */
-void operand_release(struct operand *operand);
-void operand_free(struct operand *operand);
-#define AUTO_OPERAND CLEANUP(operand_free)
-
-/* {"name", "dtype", "shape"}. */
-json_t *tensor_json(const struct tensor *tensor);
-
-struct shape_text {
-    char text[TENSOR_RANK_MAX * 22 + 3];
-};
-
-/* "[2, 3]". */
-struct shape_text tensor_shape_text(const struct tensor *tensor);
+bool file_argument_is_file(const struct invocation *call, const char *text);
+/* Opens `*history` when it is first needed. */
+int file_argument_open(const struct invocation *call, struct history **history, const char *text,
+                       struct checkpoint_file *file);

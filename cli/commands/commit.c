@@ -1,35 +1,39 @@
+/* ckptsafe commit: a version of the files as they are now. */
+#include "cli/history_lookup.h"
+#include "cli/invocation.h"
+#include "cli/output.h"
 #include "fold/directory_scan.h"
 #include "ledger/record_reading.h"
 #include "ledger/refs.h"
 #include "report/version_description.h"
+#include "rollback/history_access.h"
 
 #include <math.h>
 
-static bool read_figure(const struct invocation *call, const char *name, double *value)
+static int read_figure(const struct invocation *call, const char *name, double *value)
 {
     const char *text = flag_value(call, name);
     if (!text || ref_parse_number(text, value))
-        return true;
-    fail_usage(call, "--%s '%s': expected a number", name, text);
-    return false;
+        return 0;
+    return invocation_refuse(call, "--%s '%s': expected a number", name, text);
 }
 
-static int open_or_start(const char *given, struct history **history)
+static int open_or_start(const char *given, struct history **history, struct buf *why)
 {
     AUTO_FREE char *dir = realpath(given, NULL);
     return dir && !store_exists(dir) && directory_has_checkpoints(dir)
-               ? open_directory(dir, true, history)
-               : open_unfolded(given, history);
+               ? history_access_open(dir, true, history, why)
+               : lookup_history(given, history, why);
 }
 
 static int run_commit(const struct invocation *call)
 {
     double epoch = NAN, step = NAN;
     AUTO_HISTORY struct history *history = NULL;
-    if (!read_figure(call, "epoch", &epoch) || !read_figure(call, "step", &step))
-        return EXIT_USAGE;
-    if (open_or_start(call->dir, &history) || lock_history(history))
-        return EXIT_FAILED;
+    TRY(read_figure(call, "epoch", &epoch));
+    TRY(read_figure(call, "step", &step));
+    TRY(open_or_start(call->dir, &history, call->why));
+    TRY(history_access_lock(history, call->why));
     uint32_t before = history_count(history);
     AUTO_FOLD struct fold fold = {.scan = SCAN_ALL, .force = true};
     int result = fold_locked(history, &fold);
@@ -42,12 +46,14 @@ static int run_commit(const struct invocation *call)
             result = history_commit(history);
     }
     if (result < 0)
-        return fail_with(result, "cannot commit");
+        return problem_with(call->why, result, "cannot commit");
     if (!version)
-        return fail("'%s' holds no checkpoint to commit", history->store.dir_path);
+        return problem_say(call->why, "'%s' holds no checkpoint to commit",
+                           history->store.dir_path);
     if (call->json)
-        return json_print(json_pack("{sI sb}", "version", (json_int_t)version->number, "new",
-                                    version->number > before));
+        return print_json(json_pack("{sI sb}", "version", (json_int_t)version->number, "new",
+                                    version->number > before),
+                          call->why);
     say(version->number > before ? "committed %s" : "nothing new: the files are those of %s",
         version_label(version).text);
     return EXIT_FINE;

@@ -1,17 +1,18 @@
+/* ckptsafe env: the LD_PRELOAD line for a shell. */
+#include "cli/installed_files.h"
 #include "cli/invocation.h"
-#include "report/shim_obstacle.h"
+#include "cli/output.h"
+#include "report/json_values.h"
 #include "sys/text.h"
 
 static int run_env(const struct invocation *call)
 {
-    AUTO_FREE char *value = preload_value();
-    if (!value)
-        return EXIT_FAILED;
+    AUTO_BUF struct buf value = {0}, line = {0};
+    TRY(installed_preload_value(&value, call->why));
     if (call->json)
-        return json_print(json_pack("{so}", "LD_PRELOAD", json_text(value)));
-    AUTO_BUF struct buf line = {0};
+        return print_json(json_pack("{so}", "LD_PRELOAD", json_text(value.data)), call->why);
     buf_puts(&line, "export LD_PRELOAD=");
-    text_quote(&line, value);
+    text_quote(&line, value.data);
     puts(buf_text(&line));
     return line.error ? EXIT_FAILED : EXIT_FINE;
 }

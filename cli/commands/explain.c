@@ -1,6 +1,10 @@
-#include "cli/explain_text.h"
-
-#include "report/version_description.h"
+/* ckptsafe explain: what is taken to belong together, and why. */
+#include "cli/history_lookup.h"
+#include "cli/invocation.h"
+#include "cli/output.h"
+#include "report/explanation.h"
+#include "rollback/history_access.h"
+#include "sys/path.h"
 
 /* Of a long list, such as thousands of shards. --json has them all. */
 #define ROWS_SHOWN 12
@@ -81,7 +85,7 @@ static void print_recovery(const json_t *recovery, bool of_path)
                 : "");
 }
 
-void explanation_print(const json_t *report)
+static void print_explanation(const json_t *report)
 {
     const json_t *experiments = json_object_get(report, "experiments"),
                  *unprotected = json_object_get(report, "unprotected");
@@ -98,3 +102,75 @@ void explanation_print(const json_t *report)
     }
     print_recovery(json_object_get(report, "recovery"), *text_at(report, "path"));
 }
+
+/* The checkpoint directory that a path on disk is in, or is. */
+static char *directory_holding(const char *typed)
+{
+    AUTO_FREE char *path = realpath(typed, NULL);
+    if (!path)
+        path_resolve(AT_FDCWD, typed, false, &path);
+    for (char *slash; path && !store_exists(path); *slash = '\0')
+        if (!(slash = strrchr(path, '/')) || slash == path)
+            return NULL;
+    return TAKE(path, NULL);
+}
+
+/* Without -C, PATH may say which history is meant. If it is a folder above that history, there is
+ * nothing more in it to ask about, and `*typed` becomes ".". */
+static int open_asked(const struct invocation *call, const char **typed, struct fold *fold,
+                      struct history **history)
+{
+    const char *given = call->dir;
+    struct stat status;
+    AUTO_FREE char *scope = NULL;
+    AUTO_FREE char *above = lookup_directory_above(given, &scope);
+    bool by_path = call->count && str_equal(given, ".");
+    AUTO_FREE char *holder = by_path ? directory_holding(*typed) : NULL;
+    if (holder)
+        given = holder;
+    else if (by_path && stat(*typed, &status) == 0 && S_ISDIR(status.st_mode))
+        given = TAKE(*typed, ".");
+    bool scoped = above && !holder;
+    TRY(lookup_history(scoped ? above : given, history, call->why));
+    TRY(history_access_fold(history, fold, call->why));
+    return scoped ? lookup_choose_experiment(*history, given, scope, call->why) : 0;
+}
+
+static int run_explain(const struct invocation *call)
+{
+    AUTO_HISTORY struct history *history = NULL;
+    AUTO_FOLD struct fold fold = {.scan = SCAN_FOR_NEW_WRITERS, .prompt = true};
+    const char *typed = call->count ? call->arguments[0] : ".";
+    TRY(open_asked(call, &typed, &fold, &history));
+    AUTO_FREE char *path = history_access_path(history, typed);
+    if (!path)
+        return problem_with(call->why, -ENOMEM, "cannot start");
+    if (*path && !history_track(history, path) &&
+        !(path_is_plain(path) && file_exists_at(history->store.dir, path))) {
+        problem_say(call->why, "'%s' is neither in '%s' nor in its history", typed,
+                    history->store.dir_path);
+        return problem_hint(call->why, "name a file or folder of the checkpoint directory");
+    }
+    json_t *report;
+    int result = explanation_make(history, &fold, path, &report);
+    if (result < 0)
+        return problem_with(call->why, result, "cannot explain");
+    if (call->json)
+        return print_json(report, call->why);
+    print_explanation(report);
+    json_decref(report);
+    return EXIT_FINE;
+}
+
+const struct command COMMAND_EXPLAIN = {
+    .name = "explain",
+    .arguments = "[PATH]",
+    .summary = "show what is taken to belong together, and why",
+    .details =
+        "Shows the experiments, their groups and the members that each requires, with the "
+        "reason\nfor each; the files that are not protected, and why; and what recovery would "
+        "do now.\nWith PATH, only what concerns that file or folder. It changes no live file.",
+    .most = 1,
+    .reports = true,
+    .run = run_explain,
+};

@@ -1,63 +1,12 @@
+/* ckptsafe inspect: what one checkpoint file holds. */
 #include "cli/file_argument.h"
-#include "frameworks/progress.h"
+#include "cli/output.h"
+#include "report/inspection.h"
 #include "sys/text.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
-struct count {
-    struct health health;
-    bool known;
-};
-
-static int count_all(const struct operand *file, struct count *counts)
-{
-    AUTO_METER struct meter meter;
-    const struct pace *pace = meter_start(&meter, "reading", file->source->size);
-    VEC_EACH (tensor, &file->contents.tensors) {
-        int result = tensor_health(file->source, tensor, &counts->health);
-        if (result != -ENOTSUP)
-            TRY(result);
-        (counts++)->known = result == 0;
-        TRY(pace_step(pace, tensor->storage_length));
-    }
-    return 0;
-}
-
-static json_t *count_json(const struct count *count, uint64_t value)
-{
-    return count->known ? json_figure((double)value) : json_null();
-}
-
-static int print_json(const struct operand *file, const struct count *count)
-{
-    const struct contents *contents = &file->contents;
-    json_t *tensors = json_array(), *scalars = json_object();
-    VEC_EACH (tensor, &contents->tensors) {
-        json_t *item = tensor_json(tensor);
-        json_object_set_new(item, "nan", count_json(count, count->health.nan));
-        json_object_set_new(item, "inf", count_json(count, count->health.inf));
-        json_array_append_new(tensors, item);
-        count++;
-    }
-    VEC_EACH (scalar, &contents->scalars) {
-        json_t *name = json_text(scalar->name);
-        json_object_set_new(scalars, json_string_value(name), json_figure(scalar->value));
-        json_decref(name);
-    }
-    const struct check *check = &contents->check;
-    struct progress progress = contents_progress(contents);
-    json_t *complete = check->verdict == VERDICT_UNKNOWN
-                           ? json_null()
-                           : json_boolean(check->verdict == VERDICT_COMPLETE);
-    return json_print(json_pack("{so so so sI so so so so}", "format", json_text(check->format),
-                                "complete", complete, "reason", json_text(check->reason), "size",
-                                (json_int_t)file->source->size, "epoch",
-                                json_figure(progress.epoch), "step", json_figure(progress.step),
-                                "tensors", tensors, "scalars", scalars));
-}
-
-static void print_heading(const struct operand *file)
+static void print_heading(const struct checkpoint_file *file)
 {
     const struct check *check = &file->contents.check;
     const char *state = check->verdict == VERDICT_COMPLETE     ? "complete"
@@ -70,7 +19,7 @@ static void print_heading(const struct operand *file)
         say("It holds too much, or is nested too deeply, to be listed.");
 }
 
-static struct short_text count_text(const struct count *count, uint64_t value)
+static struct short_text count_text(const struct tensor_count *count, uint64_t value)
 {
     struct short_text text = {"?"};
     if (count->known)
@@ -78,18 +27,18 @@ static struct short_text count_text(const struct count *count, uint64_t value)
     return text;
 }
 
-static void print_tensors(const struct contents *contents, const struct count *count)
+static void print_tensors(const struct contents *contents, const struct tensor_count *count)
 {
     int type_width = (int)strlen("TYPE"), shape_width = (int)strlen("SHAPE");
     VEC_EACH (tensor, &contents->tensors) {
         type_width = MAX(type_width, (int)strlen(dtype_name(tensor->dtype)));
-        shape_width = MAX(shape_width, (int)strlen(tensor_shape_text(tensor).text));
+        shape_width = MAX(shape_width, (int)strlen(inspection_shape(tensor).text));
     }
     size_t with_nan = 0, with_inf = 0;
     say("%-*s  %-*s %8s %8s  %s", type_width, "TYPE", shape_width, "SHAPE", "NAN", "INF", "TENSOR");
     VEC_EACH (tensor, &contents->tensors) {
         say("%-*s  %-*s %8s %8s  %s", type_width, dtype_name(tensor->dtype), shape_width,
-            tensor_shape_text(tensor).text, count_text(count, count->health.nan).text,
+            inspection_shape(tensor).text, count_text(count, count->health.nan).text,
             count_text(count, count->health.inf).text, tensor->name);
         with_nan += count->health.nan > 0;
         with_inf += count->health.inf > 0;
@@ -98,7 +47,7 @@ static void print_tensors(const struct contents *contents, const struct count *c
     say("%zu in all, %zu with NaN, %zu with Inf", contents->tensors.count, with_nan, with_inf);
 }
 
-static int print_text(const struct operand *file, const struct count *counts)
+static void print_text(const struct checkpoint_file *file, const struct tensor_count *counts)
 {
     print_heading(file);
     if (file->contents.tensors.count) {
@@ -109,22 +58,22 @@ static int print_text(const struct operand *file, const struct count *counts)
         putchar('\n');
     VEC_EACH (scalar, &file->contents.scalars)
         say("%s = %.12g", scalar->name, scalar->value);
-    return EXIT_FINE;
 }
 
-static int run(const struct invocation *call)
+static int run_inspect(const struct invocation *call)
 {
     AUTO_HISTORY struct history *history = NULL;
-    AUTO_OPERAND struct operand file = {0};
-    int status = operand_open(call, &history, call->arguments[0], &file);
-    if (status)
-        return status;
-    AUTO_FREE struct count *counts = calloc(file.contents.tensors.count + 1, sizeof *counts);
-    int result = counts ? count_all(&file, counts) : -ENOMEM;
+    CLEANUP(checkpoint_file_free) struct checkpoint_file file = {0};
+    AUTO_FREE struct tensor_count *counts = NULL;
+    TRY(file_argument_open(call, &history, call->arguments[0], &file));
+    int result = inspection_count(&file, &counts);
     if (result < 0)
-        return fail_with(result, "cannot read '%s'", file.path);
-    status = call->json ? print_json(&file, counts) : print_text(&file, counts);
-    return file.contents.check.verdict == VERDICT_INCOMPLETE ? EXIT_FAILED : status;
+        return problem_with(call->why, result, "cannot read '%s'", file.path);
+    if (call->json)
+        TRY(print_json(inspection_json(&file, counts), call->why));
+    else
+        print_text(&file, counts);
+    return file.contents.check.verdict == VERDICT_INCOMPLETE ? EXIT_FAILED : EXIT_FINE;
 }
 
 const struct command COMMAND_INSPECT = {
@@ -136,5 +85,5 @@ const struct command COMMAND_INSPECT = {
     .least = 1,
     .most = 1,
     .reports = true,
-    .run = run,
+    .run = run_inspect,
 };

@@ -1,8 +1,12 @@
+/* ckptsafe log: the versions, newest first. */
+#include "cli/history_lookup.h"
+#include "cli/invocation.h"
+#include "cli/output.h"
 #include "report/version_description.h"
 #include "report/version_table.h"
 
 /* One version a line, written as it is made: the whole array can be far bigger than the history. */
-static int print_json(const struct history *history, uint64_t limit)
+static int print_versions_json(const struct history *history, uint64_t limit)
 {
     AUTO_TREE struct tree tree = {0};
     TRY(tree_of(history, history_count(history), &tree));
@@ -29,14 +33,12 @@ static int run_log(const struct invocation *call)
     uint64_t limit = 0;
     AUTO_HISTORY struct history *history = NULL;
     AUTO_BUF struct buf table = {0};
-    if (!flag_count(call, "limit", &limit))
-        return EXIT_USAGE;
-    if (open_experiment(call->dir, &history))
-        return EXIT_FAILED;
-    int result = call->json ? print_json(history, limit)
+    TRY(flag_count(call, "limit", &limit));
+    TRY(lookup_experiment(call->dir, &history, call->why));
+    int result = call->json ? print_versions_json(history, limit)
                             : table_of_versions(history, limit, use_colour(), &table);
     fputs(buf_text(&table), stdout);
-    return result < 0 ? fail_with(result, "cannot list the versions") : EXIT_FINE;
+    return result < 0 ? problem_with(call->why, result, "cannot list the versions") : EXIT_FINE;
 }
 
 const struct command COMMAND_LOG = {

@@ -1,14 +1,15 @@
+/* ckptsafe mount: finds the directory, and hands over to ckptsafe-mount. */
+#include "cli/history_lookup.h"
+#include "cli/installed_files.h"
 #include "cli/invocation.h"
 
-static int run(const struct invocation *call)
+static int run_mount(const struct invocation *call)
 {
     AUTO_FREE char *dir = NULL;
-    int status = find_directory(call->arguments[0], &dir);
-    if (status != EXIT_FINE)
-        return status;
-    AUTO_FREE char *program = find_companion("ckptsafe-mount");
+    TRY(lookup_directory(call->arguments[0], &dir, call->why));
+    AUTO_FREE char *program = installed_path(MOUNT_NAME);
     const char *options = flag_value(call, "options");
-    const char *argv[8] = {program ? program : "ckptsafe-mount", "-o", options ? options : ""};
+    const char *argv[8] = {program ? program : MOUNT_NAME, "-o", options ? options : ""};
     size_t count = 3;
     if (flag_value(call, "foreground"))
         argv[count++] = "-f";
@@ -16,16 +17,10 @@ static int run(const struct invocation *call)
     argv[count++] = dir;
     argv[count] = call->arguments[1];
     execvp(argv[0], (char *const *)argv);
-    fail_with(last_error(), "cannot run ckptsafe-mount");
-    return hint("it is built where libfuse3-dev is installed; "
-                "`ckptsafe restore` copies a version out without it");
+    problem_with(call->why, last_error(), "cannot run ckptsafe-mount");
+    return problem_hint(call->why, "it is built where libfuse3-dev is installed; "
+                                   "`ckptsafe restore` copies a version out without it");
 }
-
-static const struct flag FLAGS[] = {
-    {"foreground", NULL, "stay in the foreground until it is unmounted", 'f'},
-    {"options", "LIST", "FUSE's mount options, such as allow_other or ro", 'o'},
-    {0},
-};
 
 const struct command COMMAND_MOUNT = {
     .name = "mount",
@@ -40,6 +35,10 @@ const struct command COMMAND_MOUNT = {
                "  rollback           write a REF to roll back; read it for the outcome",
     .least = 2,
     .most = 2,
-    .flags = FLAGS,
-    .run = run,
+    .flags =
+        (const struct flag[]){
+            {"foreground", NULL, "stay in the foreground until it is unmounted", 'f'},
+            {"options", "LIST", "FUSE's mount options, such as allow_other or ro", 'o'},
+            {0}},
+    .run = run_mount,
 };

@@ -1,26 +1,33 @@
-#include "report/version_description.h"
+/* ckptsafe pack: the keeper's slow work, now. */
+#include "cli/history_lookup.h"
+#include "cli/invocation.h"
+#include "cli/output.h"
+#include "rollback/progress_meter.h"
 #include "sys/notice.h"
+#include "sys/text.h"
+#include "upkeep/disk_usage.h"
 #include "upkeep/upkeep.h"
 
 static int run_pack(const struct invocation *call)
 {
     AUTO_HISTORY struct history *history = NULL;
-    struct usage usage = {0};
-    if (open_history(call->dir, SCAN_PRESENT, &history))
-        return EXIT_FAILED;
+    struct disk_usage usage = {0};
+    TRY(lookup_current_history(call->dir, SCAN_PRESENT, &history, call->why));
     struct meter meter;
     struct upkeep upkeep = {.pace = meter_start(&meter, "checking and packing", 0)};
     int result = history_pack(history, &upkeep);
     meter_end(&meter);
     VEC_FREE(&upkeep.pruned);
-    if (result < 0 || (result = history_usage(history, &usage)) < 0)
-        return fail_with(result, "cannot pack the history of '%s'", history->store.dir_path);
-    if (call->json)
-        return json_print(json_pack("{sI sI sI sI}", "packed", (json_int_t)upkeep.packed,
-                                    "left_loose", (json_int_t)upkeep.left_loose, "raw_bytes",
-                                    (json_int_t)usage.raw, "stored_bytes",
-                                    (json_int_t)usage.stored)) ||
-               upkeep.failed;
+    if (result < 0 || (result = disk_usage_measure(history, &usage)) < 0)
+        return problem_with(call->why, result, "cannot pack the history of '%s'",
+                            history->store.dir_path);
+    if (call->json) {
+        TRY(print_json(json_pack("{sI sI sI sI}", "packed", (json_int_t)upkeep.packed, "left_loose",
+                                 (json_int_t)upkeep.left_loose, "raw_bytes", (json_int_t)usage.raw,
+                                 "stored_bytes", (json_int_t)usage.stored),
+                       call->why));
+        return upkeep.failed ? EXIT_FAILED : EXIT_FINE;
+    }
     say("packed %zu file%s; history is %s raw, %s stored", upkeep.packed, plural(upkeep.packed),
         text_size(usage.raw).text, text_size(usage.stored).text);
     if (upkeep.left_loose > upkeep.failed)
@@ -28,7 +35,7 @@ static int run_pack(const struct invocation *call)
                "%zu stay unpacked, for want of room or of permission, and an unprotected overwrite "
                "would damage them",
                upkeep.left_loose - upkeep.failed);
-    return upkeep.failed ? hint("see `ckptsafe verify`") : EXIT_FINE;
+    return upkeep.failed ? problem_hint(call->why, "see `ckptsafe verify`") : EXIT_FINE;
 }
 
 const struct command COMMAND_PACK = {

@@ -1,13 +1,20 @@
+/* ckptsafe prune: removes old versions. */
+#include "cli/history_lookup.h"
+#include "cli/invocation.h"
+#include "cli/output.h"
 #include "report/version_description.h"
+#include "rollback/history_access.h"
+#include "rollback/progress_meter.h"
 #include "store/settings.h"
+#include "upkeep/disk_usage.h"
 #include "upkeep/upkeep.h"
 
-static int report(const struct invocation *call, const struct history *history,
-                  const struct upkeep *upkeep, uint64_t before)
+static int print_pruned(const struct invocation *call, const struct history *history,
+                        const struct upkeep *upkeep, uint64_t before)
 {
     const struct retention *rule = &upkeep->retention;
-    struct usage usage = {0};
-    history_usage(history, &usage);
+    struct disk_usage usage = {0};
+    disk_usage_measure(history, &usage);
     uint64_t freed = before - MIN(before, usage.stored);
     json_t *list = call->json ? json_array() : NULL;
     VEC_EACH (number, &upkeep->pruned)
@@ -21,9 +28,10 @@ static int report(const struct invocation *call, const struct history *history,
                "history still takes %s: the newest and the tagged versions are never pruned",
                text_size(usage.stored).text);
     if (call->json)
-        return json_print(json_pack("{so sb sI sI}", "pruned", list, "dry_run", rule->dry_run,
+        return print_json(json_pack("{so sb sI sI}", "pruned", list, "dry_run", rule->dry_run,
                                     "freed_bytes", (json_int_t)freed, "stored_bytes",
-                                    (json_int_t)usage.stored));
+                                    (json_int_t)usage.stored),
+                          call->why);
     if (rule->dry_run)
         say("%zu version%s would go; nothing was changed", upkeep->pruned.count,
             plural(upkeep->pruned.count));
@@ -37,33 +45,34 @@ static int run_prune(const struct invocation *call)
 {
     struct upkeep upkeep = {.retention.dry_run = flag_value(call, "dry-run")};
     struct retention *rule = &upkeep.retention;
-    if (!flag_count(call, "keep", &rule->keep) ||
-        !flag_count(call, "keep-every", &rule->keep_every) ||
-        !flag_size(call, "max-size", &rule->max_size) || !flag_size(call, "make-room", &rule->room))
-        return EXIT_USAGE;
+    TRY(flag_count(call, "keep", &rule->keep));
+    TRY(flag_count(call, "keep-every", &rule->keep_every));
+    TRY(flag_size(call, "max-size", &rule->max_size));
+    TRY(flag_size(call, "make-room", &rule->room));
     if (!rule->keep && !rule->keep_every && !rule->max_size && !rule->room) {
         settings_complain();
         *rule = (struct retention){
             .keep = settings()->keep, .max_size = settings()->max_size, .dry_run = rule->dry_run};
         if (!rule->keep && !rule->max_size)
-            return fail_usage(call, "prune needs --keep, --keep-every or --max-size");
+            return invocation_refuse(call, "prune needs --keep, --keep-every or --max-size");
     }
     AUTO_HISTORY struct history *history = NULL;
     AUTO_FOLD struct fold fold = {.patient = rule->room};
-    struct usage before = {0};
-    if (open_unfolded(call->dir, &history) || fold_or_warn(&history, &fold))
-        return EXIT_FAILED;
-    history_usage(history, &before);
+    struct disk_usage before = {0};
+    TRY(lookup_history(call->dir, &history, call->why));
+    TRY(history_access_fold(&history, &fold, call->why));
+    disk_usage_measure(history, &before);
     struct meter meter;
     upkeep.pace = meter_start(&meter, "pruning", 0);
     int result = history_prune(history, &upkeep);
     meter_end(&meter);
-    int status =
-        result < 0 ? fail_with(result, "cannot prune the history of '%s'", history->store.dir_path)
-        : rule->room ? EXIT_FINE
-                     : report(call, history, &upkeep, before.stored);
+    if (result < 0)
+        problem_with(call->why, result, "cannot prune the history of '%s'",
+                     history->store.dir_path);
+    else if (!rule->room)
+        result = print_pruned(call, history, &upkeep, before.stored);
     VEC_FREE(&upkeep.pruned);
-    return status;
+    return result;
 }
 
 const struct command COMMAND_PRUNE = {

@@ -1,23 +1,13 @@
+/* ckptsafe show: one version, its files and where it came from. */
+#include "cli/history_lookup.h"
+#include "cli/invocation.h"
+#include "cli/output.h"
 #include "report/version_description.h"
 #include "report/version_table.h"
 
 #include <math.h>
 
-static json_t *origin_json(const struct origin *origin)
-{
-    uint64_t rank;
-    if (!origin)
-        return json_null();
-    return json_pack(
-        "{so so so so so so so}", "command", json_text(origin->command), "host",
-        json_text(origin->host), "rank",
-        json_figure(origin->rank && text_parse_count(origin->rank, &rank) ? (double)rank : NAN),
-        "job", json_text(origin->job), "cwd", json_text(origin->cwd), "git_commit",
-        json_text(origin->commit), "git_dirty",
-        origin->dirty < 0 ? json_null() : json_boolean(origin->dirty));
-}
-
-static void field(const char *name, const char *value, const char *remark)
+static void print_field(const char *name, const char *value, const char *remark)
 {
     if (value)
         say("%-8s %s%s", name, value, remark);
@@ -29,37 +19,41 @@ static void print_state(const struct history *history, const struct version *ver
                                          "not finite: it has a NaN, or new Infs",
                                          "unknown: its numbers cannot be read"};
     say("%s%s", version_label(version).text, tree_is_live(history, version) ? ", live" : "");
-    say("%-8s %s (%s ago)", "time", time_text(version->time).text, table_age(version->time).text);
+    say("%-8s %s (%s ago)", "time", version_time(version).text,
+        version_table_age(version->time).text);
     if (version->source)
         say("%-8s %s to v%u", "kind", VERSION_KINDS[version->kind], version->source);
     else
-        field("kind", VERSION_KINDS[version->kind], "");
-    field("state",
-          !version->incomplete ? "complete"
-          : version->lacks     ? "incomplete: it lacks "
-                               : "incomplete",
-          version->lacks ? version->lacks : "");
+        print_field("kind", VERSION_KINDS[version->kind], "");
+    print_field("state",
+                !version->incomplete ? "complete"
+                : version->lacks     ? "incomplete: it lacks "
+                                     : "incomplete",
+                version->lacks ? version->lacks : "");
     for (const struct flagged_group *flagged = version->flagged; flagged; flagged = flagged->next) {
         AUTO_BUF struct buf why = {0};
         reason_put(&why, &flagged->reason);
-        field(flagged->reason.judgement == JUDGED_BROKEN ? "broken" : "doubtful", buf_text(&why),
-              "");
+        print_field(flagged->reason.judgement == JUDGED_BROKEN ? "broken" : "doubtful",
+                    buf_text(&why), "");
     }
-    field("health", HEALTH[version->finite], "");
+    print_field("health", HEALTH[version->finite], "");
     if (!isnan(version->progress.metric))
         say("%-8s %s = %g", "metric", version->progress.metric_name, version->progress.metric);
     VEC_EACH (tag, &history->tags)
-        field("tag", tag->version == version->number ? tag->name : NULL, "");
+        print_field("tag", tag->version == version->number ? tag->name : NULL, "");
 }
 
 static void print_origin(const struct origin *origin)
 {
-    field("command", origin->command, "");
-    field("in", origin->cwd, "");
-    field("host", origin->host, "");
-    field("rank", origin->rank, "");
-    field("job", origin->job, "");
-    field("git", origin->commit, origin->dirty < 0 ? "" : origin->dirty ? " (dirty)" : " (clean)");
+    print_field("command", origin->command, "");
+    print_field("in", origin->cwd, "");
+    print_field("host", origin->host, "");
+    print_field("rank", origin->rank, "");
+    print_field("job", origin->job, "");
+    print_field("git", origin->commit,
+                origin->dirty < 0 ? ""
+                : origin->dirty   ? " (dirty)"
+                                  : " (clean)");
 }
 
 static int run_show(const struct invocation *call)
@@ -67,17 +61,16 @@ static int run_show(const struct invocation *call)
     AUTO_HISTORY struct history *history = NULL;
     AUTO_TREE struct tree tree = {0};
     struct version *version;
-    if (open_experiment(call->dir, &history) ||
-        find_version(history, call->count ? call->arguments[0] : "latest", &version))
-        return EXIT_FAILED;
+    TRY(lookup_experiment(call->dir, &history, call->why));
+    TRY(lookup_version(history, call->count ? call->arguments[0] : "latest", &version, call->why));
     int result = tree_of(history, version->number, &tree);
     if (result < 0)
-        return fail_with(result, "cannot list the files");
+        return problem_with(call->why, result, "cannot list the files");
     if (call->json) {
         json_t *report = version_json(history, version, &tree);
         json_object_set_new(report, "lacks", json_text(version->lacks));
-        json_object_set_new(report, "origin", origin_json(version->origin));
-        return json_print(report);
+        json_object_set_new(report, "origin", version_origin_json(version));
+        return print_json(report, call->why);
     }
     print_state(history, version);
     if (version->origin)

@@ -1,9 +1,12 @@
+/* ckptsafe tag: a name for a version. */
+#include "cli/history_lookup.h"
+#include "cli/invocation.h"
+#include "cli/output.h"
 #include "ledger/refs.h"
 #include "report/version_description.h"
+#include "rollback/history_access.h"
 
-#include <math.h>
-
-static uint32_t tagged(const struct history *history, const char *name)
+static uint32_t tagged_version(const struct history *history, const char *name)
 {
     VEC_EACH (tag, &history->tags)
         if (str_equal(tag->name, name))
@@ -16,28 +19,30 @@ static int run_tag(const struct invocation *call)
     const char *name = call->arguments[0];
     bool deleting = flag_value(call, "delete");
     if (tag_objection(name))
-        return fail_usage(call, "'%s' cannot be a tag: %s", name, tag_objection(name));
+        return invocation_refuse(call, "'%s' cannot be a tag: %s", name, tag_objection(name));
     AUTO_HISTORY struct history *history = NULL;
     struct version *version = NULL;
-    if (open_experiment(call->dir, &history) ||
-        (!deleting &&
-         find_version(history, call->count > 1 ? call->arguments[1] : "latest", &version)) ||
-        lock_history(history))
-        return EXIT_FAILED;
-    uint32_t old = tagged(history, name);
-    if (deleting ? !old : version->pruned)
-        return deleting ? fail("there is no tag '%s'", name)
-                        : fail("v%u has just been pruned", version->number);
+    TRY(lookup_experiment(call->dir, &history, call->why));
+    if (!deleting)
+        TRY(lookup_version(history, call->count > 1 ? call->arguments[1] : "latest", &version,
+                           call->why));
+    TRY(history_access_lock(history, call->why));
+    uint32_t old = tagged_version(history, name);
+    if (deleting && !old)
+        return problem_say(call->why, "there is no tag '%s'", name);
+    if (version && version->pruned)
+        return problem_say(call->why, "v%u has just been pruned", version->number);
     if (version && old && old != version->number && !flag_value(call, "force")) {
-        fail("'%s' already names v%u", name, old);
-        return hint("--force moves it; that version may then be pruned");
+        problem_say(call->why, "'%s' already names v%u", name, old);
+        return problem_hint(call->why, "--force moves it; that version may then be pruned");
     }
     int result = tag_stage(history, name, version ? version->number : 0);
     if (result < 0 || (result = history_commit(history)) < 0)
-        return fail_with(result, "cannot record the tag");
+        return problem_with(call->why, result, "cannot record the tag");
     if (call->json)
-        return json_print(json_pack("{so so}", "tag", json_text(name), "version",
-                                    json_figure(version ? version->number : NAN)));
+        return print_json(json_pack("{so so}", "tag", json_text(name), "version",
+                                    json_ordinal(version ? version->number : 0)),
+                          call->why);
     if (version)
         say("tagged %s as %s", version_label(version).text, name);
     else

@@ -1,13 +1,16 @@
+/* ckptsafe unmount: ends a mount, even one whose program has died. */
 #include "cli/invocation.h"
 #include "sys/command.h"
+#include "sys/file.h"
 #include "sys/path.h"
 
 #include <mntent.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 
 /* Without looking into it, which fails once its program has died. */
-static int resolve(const char *given, char **path)
+static int resolve_mountpoint(const char *given, char **path)
 {
     if ((*path = realpath(given, NULL)))
         return 0;
@@ -33,44 +36,39 @@ static bool is_our_mount(const char *path)
     return ours;
 }
 
-/* What an ordinary user has to do. `why` gets the reason of a failure. */
-static int unmount_by_helper(const char *path, bool lazy, struct buf *why)
+/* What an ordinary user has to do. `reason` gets its words on a failure. */
+static int unmount_by_helper(const char *path, bool lazy, struct buf *reason)
 {
     AUTO_CLOSE int output = sys_result(memfd_create("output", MFD_CLOEXEC));
     const char *argv[] = {"fusermount3", lazy ? "-uz" : "-u", "--", path, NULL};
     int status = output < 0 ? output : command_run(argv, (int[]){-1, output, output});
     if (status < 0)
-        buf_printf(why, "cannot run fusermount3: %s", strerror(-status));
-    else if (file_load_fd(output, 0, MIB, why) == 0 && str_ends(buf_text(why), "\n"))
-        buf_truncate(why, why->length - 1);
+        buf_printf(reason, "cannot run fusermount3: %s", strerror(-status));
+    else if (file_load_fd(output, 0, MIB, reason) == 0 && str_ends(buf_text(reason), "\n"))
+        buf_truncate(reason, reason->length - 1);
     return status;
 }
 
-static int run(const struct invocation *call)
+static int run_unmount(const struct invocation *call)
 {
     const char *given = call->arguments[0];
     bool lazy = flag_value(call, "lazy");
     AUTO_FREE char *path = NULL;
-    if (resolve(given, &path) < 0 || !is_our_mount(path)) {
-        fail("no history is mounted on '%s'", given);
-        return hint("`findmnt -t fuse.ckptsafe-mount` lists those that are");
+    if (resolve_mountpoint(given, &path) < 0 || !is_our_mount(path)) {
+        problem_say(call->why, "no history is mounted on '%s'", given);
+        return problem_hint(call->why, "`findmnt -t fuse.ckptsafe-mount` lists those that are");
     }
-    AUTO_BUF struct buf why = {0};
+    AUTO_BUF struct buf reason = {0};
     int result = sys_result(umount2(path, UMOUNT_NOFOLLOW | (lazy ? MNT_DETACH : 0)));
     if (result == -EPERM)
-        result = unmount_by_helper(path, lazy, &why);
+        result = unmount_by_helper(path, lazy, &reason);
     else
-        buf_puts(&why, strerror(-result));
+        buf_puts(&reason, strerror(-result));
     if (result == 0)
         return EXIT_FINE;
-    fail("cannot unmount '%s': %s", given, buf_text(&why));
-    return hint("leave its folders and close its files, or use --lazy");
+    problem_say(call->why, "cannot unmount '%s': %s", given, buf_text(&reason));
+    return problem_hint(call->why, "leave its folders and close its files, or use --lazy");
 }
-
-static const struct flag FLAGS[] = {
-    {"lazy", NULL, "detach it now, and end it when its last file is closed", 0},
-    {0},
-};
 
 const struct command COMMAND_UNMOUNT = {
     .name = "unmount",
@@ -79,6 +77,8 @@ const struct command COMMAND_UNMOUNT = {
     .details = "Also clears a mount whose program has died.",
     .least = 1,
     .most = 1,
-    .flags = FLAGS,
-    .run = run,
+    .flags =
+        (const struct flag[]){
+            {"lazy", NULL, "detach it now, and end it when its last file is closed", 0}, {0}},
+    .run = run_unmount,
 };

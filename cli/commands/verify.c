@@ -1,6 +1,10 @@
+/* ckptsafe verify: reads all of history, and may heal it. */
+#include "cli/history_lookup.h"
+#include "cli/invocation.h"
+#include "cli/output.h"
+#include "report/json_values.h"
+#include "rollback/progress_meter.h"
 #include "upkeep/verification.h"
-
-#include "report/version_description.h"
 
 static json_t *versions_hit(const struct history *history, const struct damage *damage)
 {
@@ -42,16 +46,18 @@ static int run_verify(const struct invocation *call)
     bool repair = flag_value(call, "repair");
     AUTO_HISTORY struct history *history = NULL;
     CLEANUP(verification_free) struct verification result = {0};
-    if (open_history(call->dir, SCAN_PRESENT, &history))
-        return EXIT_FAILED;
+    TRY(lookup_current_history(call->dir, SCAN_PRESENT, &history, call->why));
     struct meter meter;
     int error = history_verify(history, repair, meter_start(&meter, "verifying", 0), &result);
     meter_end(&meter);
     if (error < 0)
-        return fail_with(error, "cannot verify the history of '%s'", history->store.dir_path);
+        return problem_with(call->why, error, "cannot verify the history of '%s'",
+                            history->store.dir_path);
     bool sound = !result.damage.count && !result.files.count && !history->lost_segments;
-    if (call->json)
-        return json_print(report_json(history, &result, sound)) || !sound;
+    if (call->json) {
+        TRY(print_json(report_json(history, &result, sound), call->why));
+        return sound ? EXIT_FINE : EXIT_FAILED;
+    }
     VEC_EACH (damage, &result.damage)
         print_damage(history, damage);
     VEC_EACH (file, &result.files)
@@ -64,9 +70,10 @@ static int run_verify(const struct invocation *call)
         say("sound: %zu file content%s checked", result.contents, plural(result.contents));
         return EXIT_FINE;
     }
-    fail("the history of '%s' is damaged", history->store.dir_path);
-    return hint(repair ? "no intact copy of the rest was found; the other versions are readable"
-                       : "`ckptsafe verify --repair` heals what has an intact copy");
+    problem_say(call->why, "the history of '%s' is damaged", history->store.dir_path);
+    return problem_hint(
+        call->why, repair ? "no intact copy of the rest was found; the other versions are readable"
+                          : "`ckptsafe verify --repair` heals what has an intact copy");
 }
 
 const struct command COMMAND_VERIFY = {

@@ -1,0 +1,39 @@
+/* ckptsafe keeper: the background process, and with --upkeep its child. */
+#include "upkeep/keeper.h"
+#include "cli/invocation.h"
+#include "store/keeper_contact.h"
+#include "store/settings.h"
+#include "upkeep/keeper_child.h"
+
+static struct store store;
+
+/* The keeper has no terminal. */
+static void post_notice(enum notice_level level, const char *line)
+{
+    (void)level;
+    notices_post(&store, line);
+}
+
+static int run_keeper(const struct invocation *call)
+{
+    AUTO_FREE char *dir = realpath(call->dir, NULL);
+    int result = dir ? store_open(dir, false, &store) : last_error();
+    if (result < 0)
+        return problem_with(call->why, result, "cannot keep '%s'", call->dir);
+    /* Whatever the training's working directory was, we must not keep it busy. */
+    settings_export();
+    if (!settings()->remote && chdir("/") < 0)
+        return problem_with(call->why, last_error(), "cannot leave the working directory");
+    notice_listen(post_notice, NOTICE_WARNING);
+    if (flag_value(call, "upkeep"))
+        return keeper_child_work(&store);
+    keeper_serve(&store);
+    return EXIT_FINE;
+}
+
+const struct command COMMAND_KEEPER = {
+    .name = "keeper",
+    .details = "The background process that seals, checks, packs and prunes. The shim starts it.",
+    .flags = (const struct flag[]){{"upkeep", NULL, NULL, 0}, {0}},
+    .run = run_keeper,
+};

@@ -1,0 +1,28 @@
+/* From what the user typed to a directory, a history or a version. `given` is the argument of -C.
+ * The caller closes `*history`, even after a failure. `why` is as in problem.h. */
+#pragma once
+
+#include "fold/fold.h"
+
+/* The checkpoint directory that `given` means: itself, or the only one below it. */
+int lookup_directory(const char *given, char **dir, struct buf *why);
+/* If `given` is a numbered folder in a checkpoint directory, the path of that; else NULL. */
+char *lookup_directory_above(const char *given, char **scope);
+
+/* Finds and opens it. */
+int lookup_history(const char *given, struct history **history, struct buf *why);
+/* Also folds, so that the last save shows. */
+int lookup_current_history(const char *given, enum scan scan, struct history **history,
+                           struct buf *why);
+/* The same, but `given` may also be an experiment's numbered folder, which is then the scope. */
+int lookup_experiment(const char *given, struct history **history, struct buf *why);
+/* The same, for a caller who chooses the fold or needs its results. */
+int lookup_experiment_by_fold(const char *given, struct fold *fold, struct history **history,
+                              struct buf *why);
+/* For an open history: makes the numbered folder `scope` its scope. */
+int lookup_choose_experiment(struct history *history, const char *given, const char *scope,
+                             struct buf *why);
+
+/* Where a REF fits several versions, it prints which one is meant. */
+int lookup_version(struct history *history, const char *ref, struct version **version,
+                   struct buf *why);

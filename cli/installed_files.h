@@ -1,0 +1,12 @@
+/* The product's other files, which lie beside this command or where `make install` puts them. */
+#pragma once
+
+#include "sys/containers/buf.h"
+
+#define SHIM_NAME "libckptsafe.so"
+#define MOUNT_NAME "ckptsafe-mount"
+
+/* The path of one of them, as a new string, or NULL. */
+char *installed_path(const char *name);
+/* Appends to `value` what LD_PRELOAD is to be: the shim, added to what is there. */
+int installed_preload_value(struct buf *value, struct buf *why);
