@@ -12,10 +12,10 @@
 
 #define ALLOW_MMAP (1U << 4) /* in flags2; older headers lack it */
 
-static _Atomic bool offered,
-    agreed; /* `offered` lasts from INIT to its answer, which is the next */
+/* `offered` lasts from INIT to its answer, which is the next message that is sent. */
+static _Atomic bool offered, agreed;
 
-static ssize_t receive(int fd, void *bytes, size_t room, void *unused)
+static ssize_t receive_request(int fd, void *bytes, size_t room, void *unused)
 {
     (void)unused;
     ssize_t length = read(fd, bytes, room);
@@ -41,33 +41,33 @@ static ssize_t send_answer(int fd, struct iovec *parts, int count, void *unused)
     return writev(fd, parts, count);
 }
 
-void direct_negotiate(struct fuse_session *session)
+void direct_io_negotiate(struct fuse_session *session)
 {
     /* Looked up, so that the same program runs with an older library too. */
     int (*carry)(struct fuse_session *, const struct fuse_custom_io *, int) =
         dlvsym(RTLD_DEFAULT, "fuse_session_custom_io", "FUSE_3.0");
     int (*carry_317)(struct fuse_session *, const struct fuse_custom_io *, size_t, int) =
         dlsym(RTLD_DEFAULT, "fuse_session_custom_io_317");
-    const struct fuse_custom_io io = {.read = receive, .writev = send_answer};
+    const struct fuse_custom_io io = {.read = receive_request, .writev = send_answer};
     if (carry_317)
         carry_317(session, &io, sizeof io, fuse_session_fd(session));
     else if (carry)
         carry(session, &io, fuse_session_fd(session));
 }
 
-bool direct_is_agreed(void)
+bool direct_io_is_agreed(void)
 {
     return agreed;
 }
 
 #else
 
-void direct_negotiate(struct fuse_session *session)
+void direct_io_negotiate(struct fuse_session *session)
 {
     (void)session;
 }
 
-bool direct_is_agreed(void)
+bool direct_io_is_agreed(void)
 {
     return false;
 }

@@ -7,6 +7,6 @@
 #include <stdbool.h>
 
 /* Call it between the mount and the first request. */
-void direct_negotiate(struct fuse_session *session);
+void direct_io_negotiate(struct fuse_session *session);
 /* False before Linux 6.6 or libfuse 3.14. */
-bool direct_is_agreed(void);
+bool direct_io_is_agreed(void);

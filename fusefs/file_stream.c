@@ -98,7 +98,9 @@ int stream_open(struct objects *objects, struct hash hash, uint64_t size, struct
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_decoders);
     AUTO_FREE struct stream *stream = calloc(1, sizeof *stream);
-    TRY(stream ? object_open(objects, hash, &stream->object) : -ENOMEM);
+    if (!stream)
+        return -ENOMEM;
+    TRY(object_open(objects, hash, &stream->object));
     if (object_source(stream->object)->size != size) {
         object_close(stream->object);
         return -EBADMSG;
@@ -107,10 +109,10 @@ int stream_open(struct objects *objects, struct hash hash, uint64_t size, struct
     return 0;
 }
 
-/* Once the sink has answered, the file may be closed, so the stream counts this thread as at work.
- */
-static bool lend(struct stream *stream, size_t length, uint64_t offset, stream_sink *sink,
-                 void *context)
+/* Gives the sink the bytes where they lie in the cache, which saves a copy. Once the sink has
+ * answered, the file may be closed, so the stream counts this thread as at work. */
+static bool read_from_cache(struct stream *stream, size_t length, uint64_t offset,
+                            stream_sink *sink, void *context)
 {
     LOCKED(&pool.lock);
     if (pool.borrowers == BORROWERS_MAX)
@@ -134,10 +136,12 @@ int stream_read(struct stream *stream, size_t length, uint64_t offset, stream_si
     offset = MIN(offset, source->size);
     length = MIN(length, source->size - offset);
     note_read(stream, offset, offset + length);
-    if (lend(stream, length, offset, sink, context))
+    if (read_from_cache(stream, length, offset, sink, context))
         return 0;
     AUTO_FREE void *bytes = malloc(length + 1);
-    TRY(bytes ? source_read(source, bytes, length, offset) : -ENOMEM);
+    if (!bytes)
+        return -ENOMEM;
+    TRY(source_read(source, bytes, length, offset));
     sink(context, &(struct iovec){bytes, length}, 1);
     return 0;
 }

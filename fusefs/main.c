@@ -23,7 +23,7 @@ struct request {
     char *options;
 };
 
-PRINTF_LIKE(2, 3) static int refuse(const char *advice, const char *format, ...)
+PRINTF_LIKE(2, 3) static int print_refusal(const char *advice, const char *format, ...)
 {
     AUTO_BUF struct buf message = {0}, line = {0};
     va_list args;
@@ -49,7 +49,7 @@ static int add_options(struct request *request, char *list)
 }
 
 /* An exit status, or -1 to go on. */
-static int parse(int argc, char **argv, struct request *request)
+static int parse_arguments(int argc, char **argv, struct request *request)
 {
     static const struct option FLAGS[] = {{"foreground", no_argument, NULL, 'f'},
                                           {"help", no_argument, NULL, 'h'},
@@ -78,17 +78,18 @@ static int check_mountpoint(const char *given, char **resolved)
     *resolved = realpath(given, NULL);
     int result = *resolved ? dir_list_at(AT_FDCWD, *resolved, &names) : last_error();
     if (result == -ENOTCONN)
-        return refuse("`ckptsafe unmount` clears it", "'%s' is a mount whose program has died",
-                      given);
+        return print_refusal("`ckptsafe unmount` clears it",
+                             "'%s' is a mount whose program has died", given);
     if (result < 0)
-        return refuse("the mountpoint must be an empty folder; mkdir makes one",
-                      "cannot mount on '%s': %s", given, strerror(-result));
+        return print_refusal("the mountpoint must be an empty folder; mkdir makes one",
+                             "cannot mount on '%s': %s", given, strerror(-result));
     if (names.count)
-        return refuse("choose an empty folder, or `ckptsafe unmount` it if a history is there",
-                      "the mountpoint '%s' is in use: it is not empty", given);
+        return print_refusal(
+            "choose an empty folder, or `ckptsafe unmount` it if a history is there",
+            "the mountpoint '%s' is in use: it is not empty", given);
     if (geteuid() != 0 && access(*resolved, W_OK) < 0)
-        return refuse("choose an empty folder of your own", "cannot mount on '%s': %s", given,
-                      strerror(errno));
+        return print_refusal("choose an empty folder of your own", "cannot mount on '%s': %s",
+                             given, strerror(errno));
     return 0;
 }
 
@@ -97,19 +98,20 @@ static int check_device(void)
     AUTO_CLOSE int device = file_open_at(AT_FDCWD, "/dev/fuse", O_RDWR, 0);
     if (device >= 0)
         return 0;
-    return refuse(
+    return print_refusal(
         "in a container, pass --device /dev/fuse; `ckptsafe restore` copies a version out "
         "without FUSE",
         "cannot open /dev/fuse: %s", strerror(-device));
 }
 
-static int serve(struct fuse_session *session, const struct request *request, const char *point)
+static int serve_requests(struct fuse_session *session, const struct request *request,
+                          const char *point)
 {
     if (fuse_session_mount(session, point) != 0)
-        return refuse("an ordinary user needs fusermount3, from the package fuse3; "
-                      "`ckptsafe restore` copies a version out without FUSE",
-                      "cannot mount on '%s'", request->mountpoint);
-    direct_negotiate(session);
+        return print_refusal("an ordinary user needs fusermount3, from the package fuse3; "
+                             "`ckptsafe restore` copies a version out without FUSE",
+                             "cannot mount on '%s'", request->mountpoint);
+    direct_io_negotiate(session);
     int result = fuse_daemonize(request->foreground);
     if (result == 0 && (result = fuse_set_signal_handlers(session)) == 0) {
         result = fuse_session_loop_mt(session, false);
@@ -119,16 +121,17 @@ static int serve(struct fuse_session *session, const struct request *request, co
     return result < 0;
 }
 
-static int run(struct request *request)
+static int mount_history(struct request *request)
 {
-    /* Static, since the view keeps it to the end. */
+    /* Static, since the mounted history keeps it to the end. */
     static char *dir;
     AUTO_FREE char *point = NULL;
-    int result =
-        (dir = realpath(request->dir, NULL)) ? view_start(dir, request->shared) : last_error();
+    int result = (dir = realpath(request->dir, NULL)) ? mounted_history_start(dir, request->shared)
+                                                      : last_error();
     if (result < 0)
-        return refuse("name the folder that has .ckptsafe in it",
-                      "cannot open the history of '%s': %s", request->dir, store_strerror(result));
+        return print_refusal("name the folder that has .ckptsafe in it",
+                             "cannot open the history of '%s': %s", request->dir,
+                             store_strerror(result));
     if (check_mountpoint(request->mountpoint, &point) || check_device())
         return 1;
 
@@ -142,9 +145,9 @@ static int run(struct request *request)
     struct fuse_session *session = fuse_session_new(&args, &OPERATIONS, sizeof OPERATIONS, NULL);
     fuse_opt_free_args(&args);
     if (!session)
-        return refuse("mount.fuse3(8) lists them", "FUSE refuses these options") + 1;
-    view_take_in_saves();
-    result = serve(session, request, point);
+        return print_refusal("mount.fuse3(8) lists them", "FUSE refuses these options") + 1;
+    mounted_history_fold();
+    result = serve_requests(session, request, point);
     fuse_session_destroy(session);
     return result;
 }
@@ -153,9 +156,9 @@ int main(int argc, char **argv)
 {
     struct request request = {0};
     settings_load();
-    int status = parse(argc, argv, &request);
+    int status = parse_arguments(argc, argv, &request);
     if (status < 0)
-        status = run(&request);
+        status = mount_history(&request);
     free(request.options);
     return status;
 }

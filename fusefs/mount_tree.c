@@ -48,8 +48,8 @@ static double mark_of(const struct version *version, enum item_kind kind)
                                   : version->progress.step;
 }
 
-static const struct version *marked(const struct history *history, enum item_kind kind,
-                                    const char *name)
+static const struct version *version_marked(const struct history *history, enum item_kind kind,
+                                            const char *name)
 {
     AUTO_FREE char *ref = str_format("%s=%s", kind == ITEM_EPOCHS ? "epoch" : "step", name);
     AUTO_BUF struct buf why = {0};
@@ -57,7 +57,7 @@ static const struct version *marked(const struct history *history, enum item_kin
     return ref && ref_resolve(history, ref, &version, &why) == 0 ? version : NULL;
 }
 
-static const struct version *tagged(const struct history *history, const char *name)
+static const struct version *version_tagged(const struct history *history, const char *name)
 {
     VEC_EACH (tag, &history->tags)
         if (str_equal(tag->name, name))
@@ -85,8 +85,8 @@ static uint32_t first_holder(const struct history *history, const struct entry *
 }
 
 /* Whether the track shows below the folder, which is one of a version or of files/. */
-static bool shows(const struct history *history, const struct item *folder,
-                  const struct track *track)
+static bool track_shows_in(const struct history *history, const struct item *folder,
+                           const struct track *track)
 {
     if (folder->kind == ITEM_FOLDER)
         return track_at(track, folder->version) != NULL;
@@ -127,10 +127,10 @@ static int find_below(const struct history *history, const struct item *folder, 
         folder->kind == ITEM_FOLDER ? track_at(track, folder->version) : NULL;
     if (entry && entry->type != ENTRY_FOLDER)
         return entry->type == ENTRY_FILE ? file_of(entry, item) : symlink_of(history, entry, item);
-    bool found = shows(history, folder, track);
+    bool found = track_shows_in(history, folder, track);
     for (size_t i = history->tracks.count; !found && i--;)
         found = path_below(path, history->tracks.items[i]->path) &&
-                shows(history, folder, history->tracks.items[i]);
+                track_shows_in(history, folder, history->tracks.items[i]);
     if (!found)
         return -ENOENT;
     *item = (struct item){folder->kind, folder->version, TAKE(path, NULL),
@@ -166,8 +166,8 @@ static int check_folder(const struct history *history, const struct item *folder
     return folder->kind != ITEM_FOLDER ? 0 : !version ? -ENOENT : version->damaged ? -EBADMSG : 0;
 }
 
-int layout_find(const struct history *history, const struct item *folder, const char *name,
-                struct item *item)
+int mount_tree_find(const struct history *history, const struct item *folder, const char *name,
+                    struct item *item)
 {
     const struct version *version;
     TRY(check_folder(history, folder));
@@ -181,9 +181,9 @@ int layout_find(const struct history *history, const struct item *folder, const 
         return 0;
     case ITEM_EPOCHS:
     case ITEM_STEPS:
-        return link_to(marked(history, folder->kind, name), "../", item);
+        return link_to(version_marked(history, folder->kind, name), "../", item);
     case ITEM_TAGS:
-        return link_to(tagged(history, name), "../", item);
+        return link_to(version_tagged(history, name), "../", item);
     case ITEM_FILES:
         return find_in_files(history, folder, name, item);
     case ITEM_FOLDER:
@@ -197,16 +197,19 @@ static int list_below(const struct history *history, const struct item *folder, 
 {
     VEC_EACH (track, &history->tracks) {
         const char *rest = folder->path ? path_below(folder->path, (*track)->path) : (*track)->path;
-        if (!rest || !shows(history, folder, *track))
+        if (!rest || !track_shows_in(history, folder, *track))
             continue;
         AUTO_FREE char *name = strndup(rest, strcspn(rest, "/"));
-        TRY(name ? strings_add(names, name) : -ENOMEM);
+        if (!name)
+            return -ENOMEM;
+        TRY(strings_add(names, name));
     }
     const struct track *track =
         folder->kind == ITEM_FILES && folder->path ? history_track(history, folder->path) : NULL;
     for (size_t i = 0; track && i < track->entries.count; i++) {
         uint32_t holder = first_holder(history, track->entries.items[i]);
-        TRY(holder ? strings_add(names, version_name(holder).text) : 0);
+        if (holder)
+            TRY(strings_add(names, version_name(holder).text));
     }
     return 0;
 }
@@ -237,7 +240,7 @@ static int compare_naturally(const void *a, const void *b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-int layout_list(const struct history *history, const struct item *folder, strings *names)
+int mount_tree_list(const struct history *history, const struct item *folder, strings *names)
 {
     TRY(check_folder(history, folder));
     TRY(list_unsorted(history, folder, names));

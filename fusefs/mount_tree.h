@@ -30,9 +30,9 @@ struct item {
 };
 
 /* -ENOENT if there is no such name, and -EBADMSG in a version whose list of files is unsure. */
-int layout_find(const struct history *history, const struct item *folder, const char *name,
-                struct item *item);
-int layout_list(const struct history *history, const struct item *folder, strings *names);
+int mount_tree_find(const struct history *history, const struct item *folder, const char *name,
+                    struct item *item);
+int mount_tree_list(const struct history *history, const struct item *folder, strings *names);
 void item_free(struct item *item);
 
 /* Whether a name in it can come to mean something else. */

@@ -6,8 +6,7 @@
 #include "sys/clock.h"
 #include "sys/locked.h"
 
-/* A fold is followed by a rest this many times as long, so that it takes a small share of the time.
- */
+/* A fold is followed by a rest this many times as long, so that it takes little of the time. */
 #define FOLD_REST 10
 
 static struct {
@@ -16,55 +15,55 @@ static struct {
     bool shared;
     struct stat root;
     struct history *history;
-    struct source_store *store;
+    struct mounted_store *store;
     uint64_t stores;
     int64_t next_fold;
-} view = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} mounted = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-int view_start(const char *dir, bool shared)
+int mounted_history_start(const char *dir, bool shared)
 {
     AUTO_STORE struct store store = STORE_CLOSED;
     struct access access;
     TRY(store_open(dir, false, &store));
-    TRY(sys_result(fstat(store.root, &view.root)));
+    TRY(sys_result(fstat(store.root, &mounted.root)));
     TRY(access_of(store.root, &access));
-    view.dir = dir;
-    view.shared = shared;
-    view.root =
+    mounted.dir = dir;
+    mounted.shared = shared;
+    mounted.root =
         (struct stat){.st_mode = S_IFDIR | (access.mode & (access.acl_length ? 0500 : 0555)),
                       .st_nlink = 1,
                       .st_uid = shared ? access.uid : getuid(),
                       .st_gid = access.gid,
-                      .st_atim = view.root.st_mtim,
-                      .st_mtim = view.root.st_mtim,
-                      .st_ctim = view.root.st_mtim};
+                      .st_atim = mounted.root.st_mtim,
+                      .st_mtim = mounted.root.st_mtim,
+                      .st_ctim = mounted.root.st_mtim};
     return 0;
 }
 
-void view_take_in_saves(void)
+void mounted_history_fold(void)
 {
     AUTO_STORE struct store store = STORE_CLOSED;
     AUTO_STRINGS strings logs = {0};
     AUTO_FOLD struct fold fold = {.scan = SCAN_FOR_NEW_WRITERS, .prompt = true};
-    if (store_open(view.dir, false, &store) < 0 || store_list(&store, FOLDER_LOGS, &logs) < 0 ||
-        !logs.count || history_open(view.dir, false, &view.history) < 0)
+    if (store_open(mounted.dir, false, &store) < 0 || store_list(&store, FOLDER_LOGS, &logs) < 0 ||
+        !logs.count || history_open(mounted.dir, false, &mounted.history) < 0)
         return;
     /* What the ledger has can still be read, and the first request tries again. */
-    if (history_fold(view.history, &fold) < 0)
-        history_cleanup(&view.history);
+    if (history_fold(mounted.history, &fold) < 0)
+        history_cleanup(&mounted.history);
 }
 
-const char *view_dir(void)
+const char *mounted_history_dir(void)
 {
-    return view.dir;
+    return mounted.dir;
 }
 
-struct found view_root(void)
+struct mount_entry mounted_history_root(void)
 {
-    return (struct found){.item.kind = ITEM_ROOT, .status = view.root};
+    return (struct mount_entry){.item.kind = ITEM_ROOT, .status = mounted.root};
 }
 
-static void store_release(struct source_store *store)
+static void store_release(struct mounted_store *store)
 {
     if (store && --store->holders == 0) {
         objects_close(store->objects);
@@ -72,20 +71,22 @@ static void store_release(struct source_store *store)
     }
 }
 
-void found_free(struct found *found)
+void mount_entry_free(struct mount_entry *entry)
 {
-    item_free(&found->item);
-    store_release(TAKE(found->store, NULL));
+    item_free(&entry->item);
+    store_release(TAKE(entry->store, NULL));
 }
 
-static int open_source(void)
+static int open_objects(void)
 {
-    AUTO_FREE struct source_store *store = calloc(1, sizeof *store);
-    TRY(store ? objects_open(view.history->store.root, &store->objects) : -ENOMEM);
+    AUTO_FREE struct mounted_store *store = calloc(1, sizeof *store);
+    if (!store)
+        return -ENOMEM;
+    TRY(objects_open(mounted.history->store.root, &store->objects));
     objects_expect_streams(store->objects);
-    store->number = ++view.stores;
+    store->number = ++mounted.stores;
     store->holders = 1;
-    view.store = TAKE(store, NULL);
+    mounted.store = TAKE(store, NULL);
     return 0;
 }
 
@@ -94,44 +95,44 @@ static int open_source(void)
 static void fold_logs(void)
 {
     int64_t began = clock_steady();
-    if (began < view.next_fold || history_lock(view.history, false) < 0)
+    if (began < mounted.next_fold || history_lock(mounted.history, false) < 0)
         return;
     AUTO_FOLD struct fold fold = {.scan = SCAN_FOR_NEW_WRITERS, .patient = true};
-    fold_locked(view.history, &fold);
-    history_unlock(view.history);
-    view.next_fold = began + MIN((clock_steady() - began) * FOLD_REST, SECOND);
+    fold_locked(mounted.history, &fold);
+    history_unlock(mounted.history);
+    mounted.next_fold = began + MIN((clock_steady() - began) * FOLD_REST, SECOND);
 }
 
-static int catch_up(void)
+static int refresh_history(void)
 {
-    if (view.history && !store_in_place(&view.history->store)) {
-        history_cleanup(&view.history);
-        store_release(TAKE(view.store, NULL));
+    if (mounted.history && !store_in_place(&mounted.history->store)) {
+        history_cleanup(&mounted.history);
+        store_release(TAKE(mounted.store, NULL));
     }
-    if (view.history && history_refresh(view.history) < 0)
-        history_cleanup(&view.history);
-    if (!view.history)
-        TRY(history_open(view.dir, false, &view.history));
+    if (mounted.history && history_refresh(mounted.history) < 0)
+        history_cleanup(&mounted.history);
+    if (!mounted.history)
+        TRY(history_open(mounted.dir, false, &mounted.history));
     fold_logs();
-    if (view.history->stale) {
-        history_cleanup(&view.history);
-        TRY(history_open(view.dir, false, &view.history));
+    if (mounted.history->stale) {
+        history_cleanup(&mounted.history);
+        TRY(history_open(mounted.dir, false, &mounted.history));
     }
-    return view.store ? 0 : open_source();
+    return mounted.store ? 0 : open_objects();
 }
 
-static int prepare(const struct found *folder)
+static int prepare_to_read(const struct mount_entry *folder)
 {
-    if (item_changes(&folder->item) || !view.history || !view.store)
-        TRY(catch_up());
-    return item_changes(&folder->item) || folder->store == view.store ? 0 : -ESTALE;
+    if (item_changes(&folder->item) || !mounted.history || !mounted.store)
+        TRY(refresh_history());
+    return item_changes(&folder->item) || folder->store == mounted.store ? 0 : -ESTALE;
 }
 
 /* The kernel checks other users against these, and the stored copy knows best who may read. */
 static void restrict_to_readers(const struct item *file, struct stat *status)
 {
     struct access access;
-    if (objects_access(view.store->objects, file->hash, &access) < 0)
+    if (objects_access(mounted.store->objects, file->hash, &access) < 0)
         access = (struct access){.uid = file->stamp.uid, .mode = 0400};
     status->st_uid = access.uid;
     status->st_gid = access.gid;
@@ -140,17 +141,16 @@ static void restrict_to_readers(const struct item *file, struct stat *status)
 
 static struct stat status_of(const struct item *item)
 {
-    struct stat status = view.root;
+    struct stat status = mounted.root;
     if (item->stamp.mtime)
         status.st_atim = status.st_mtim = status.st_ctim = timespec_of(item->stamp.mtime);
     if (item->kind == ITEM_FILE) {
-        /* With its own mode, so that a copy of it is an ordinary file. Writing is refused anyway.
-         */
+        /* Its own mode makes a copy of it an ordinary file. Writing is refused anyway. */
         status.st_mode = S_IFREG | (item->stamp.mode & 0777) | 0400;
         status.st_size = (off_t)MIN(item->stamp.size, INT64_MAX - 512);
         status.st_blocks = (status.st_size + 511) / 512;
         status.st_blksize = MIB;
-        if (view.shared)
+        if (mounted.shared)
             restrict_to_readers(item, &status);
     } else if (item->kind == ITEM_LINK) {
         status.st_mode = S_IFLNK | 0777;
@@ -166,28 +166,29 @@ static struct stat status_of(const struct item *item)
     return status;
 }
 
-int view_find(const struct found *folder, const char *name, struct found *found)
+int mounted_history_find(const struct mount_entry *folder, const char *name,
+                         struct mount_entry *entry)
 {
-    LOCKED(&view.lock);
-    TRY(prepare(folder));
-    TRY(layout_find(view.history, &folder->item, name, &found->item));
-    found->status = status_of(&found->item);
-    found->store = view.store;
-    found->store->holders++;
+    LOCKED(&mounted.lock);
+    TRY(prepare_to_read(folder));
+    TRY(mount_tree_find(mounted.history, &folder->item, name, &entry->item));
+    entry->status = status_of(&entry->item);
+    entry->store = mounted.store;
+    entry->store->holders++;
     return 0;
 }
 
-int view_list(const struct found *folder, strings *names)
+int mounted_history_list(const struct mount_entry *folder, strings *names)
 {
-    LOCKED(&view.lock);
-    TRY(prepare(folder));
-    return layout_list(view.history, &folder->item, names);
+    LOCKED(&mounted.lock);
+    TRY(prepare_to_read(folder));
+    return mount_tree_list(mounted.history, &folder->item, names);
 }
 
-int view_log(struct buf *text)
+int mounted_history_log(struct buf *text)
 {
-    LOCKED(&view.lock);
-    TRY(catch_up());
-    TRY(experiments_update(view.history));
-    return table_of_versions(view.history, 0, false, text);
+    LOCKED(&mounted.lock);
+    TRY(refresh_history());
+    TRY(experiments_update(mounted.history));
+    return table_of_versions(mounted.history, 0, false, text);
 }

@@ -6,28 +6,29 @@
 
 /* One store's contents. A directory that is wiped and used again has a new one, and files that are
  * open keep the old. */
-struct source_store {
+struct mounted_store {
     struct objects *objects;
     uint64_t number;
     _Atomic unsigned holders;
 };
 
 /* A found name, and the store that it was found in, which it holds. */
-struct found {
+struct mount_entry {
     struct item item;
-    struct source_store *store;
+    struct mounted_store *store;
     struct stat status; /* without st_ino */
 };
 
 /* `shared` says that other users can enter the mount. Errors are those of store_open(). */
-int view_start(const char *dir, bool shared);
+int mounted_history_start(const char *dir, bool shared);
 /* Before mounting: records the saves that have ended, waiting for the lease as no request may. */
-void view_take_in_saves(void);
-const char *view_dir(void);
+void mounted_history_fold(void);
+const char *mounted_history_dir(void);
 /* Never waits, so that work on a directory that has the mount inside it cannot deadlock. */
-struct found view_root(void);
+struct mount_entry mounted_history_root(void);
 
-int view_find(const struct found *folder, const char *name, struct found *found);
-int view_list(const struct found *folder, strings *names);
-int view_log(struct buf *text);
-void found_free(struct found *found);
+int mounted_history_find(const struct mount_entry *folder, const char *name,
+                         struct mount_entry *entry);
+int mounted_history_list(const struct mount_entry *folder, strings *names);
+int mounted_history_log(struct buf *text);
+void mount_entry_free(struct mount_entry *entry);

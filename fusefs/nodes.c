@@ -19,9 +19,9 @@ static struct node **link_to(const char *key)
     return link;
 }
 
-struct node *node_remember(struct found *found)
+struct node *node_remember(struct mount_entry *entry)
 {
-    CLEANUP(found_free) struct found own = *found;
+    CLEANUP(mount_entry_free) struct mount_entry own = *entry;
     AUTO_FREE char *key =
         str_format("%" PRIu64 " %d %u %o %s", own.store->number, own.item.kind, own.item.version,
                    own.status.st_mode, own.item.path ? own.item.path : "");
@@ -47,7 +47,7 @@ void node_forget(struct node *node, uint64_t lookups)
     if (node->lookups)
         return;
     *link_to(node->key) = node->next;
-    found_free(&node->found);
+    mount_entry_free(&node->entry);
     free(node->key);
     free(node);
 }

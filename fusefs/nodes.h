@@ -9,11 +9,11 @@
 struct node {
     struct node *next;
     char *key;
-    struct found found;
+    struct mount_entry entry;
     uint64_t generation, lookups;
     atomic_bool was_opened;
 };
 
-/* Takes over `found`, and counts one lookup. NULL without memory. */
-struct node *node_remember(struct found *found);
+/* Takes over `entry`, and counts one lookup. NULL without memory. */
+struct node *node_remember(struct mount_entry *entry);
 void node_forget(struct node *node, uint64_t lookups);

@@ -5,8 +5,7 @@
 #include "fusefs/nodes.h"
 #include "fusefs/rollback_file.h"
 
-/* Seconds that the kernel may keep what never changes. Names that can change it keeps not at all.
- */
+/* How many seconds the kernel may keep what never changes. It keeps nothing else. */
 #define LASTING 3600.0
 /* What libfuse's own listings give where the inode number is not known. */
 #define UNKNOWN_INODE 0xffffffff
@@ -25,11 +24,11 @@ static void *pointer_of(uint64_t id)
     return (void *)(uintptr_t)id;
 }
 
-static struct found found_of(fuse_ino_t inode)
+static struct mount_entry entry_of_inode(fuse_ino_t inode)
 {
     if (inode != FUSE_ROOT_ID)
-        return ((struct node *)pointer_of(inode))->found;
-    struct found root = view_root();
+        return ((struct node *)pointer_of(inode))->entry;
+    struct mount_entry root = mounted_history_root();
     root.status.st_ino = FUSE_ROOT_ID;
     return root;
 }
@@ -41,19 +40,19 @@ static void reply_error(fuse_req_t request, int error)
 
 static void do_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
-    struct found folder = found_of(parent), found;
-    int result = view_find(&folder, name, &found);
-    struct node *node = result == 0 ? node_remember(&found) : NULL;
+    struct mount_entry folder = entry_of_inode(parent), entry;
+    int result = mounted_history_find(&folder, name, &entry);
+    struct node *node = result == 0 ? node_remember(&entry) : NULL;
     if (!node) {
         reply_error(request, result ? result : -ENOMEM);
         return;
     }
-    struct fuse_entry_param entry = {.ino = (uintptr_t)node,
+    struct fuse_entry_param reply = {.ino = (uintptr_t)node,
                                      .generation = node->generation,
-                                     .attr = node->found.status,
+                                     .attr = node->entry.status,
                                      .attr_timeout = LASTING,
                                      .entry_timeout = item_changes(&folder.item) ? 0 : LASTING};
-    if (fuse_reply_entry(request, &entry) != 0)
+    if (fuse_reply_entry(request, &reply) != 0)
         node_forget(node, 1);
 }
 
@@ -67,13 +66,13 @@ static void do_forget(fuse_req_t request, fuse_ino_t inode, uint64_t lookups)
 static void do_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
     (void)file;
-    struct stat status = found_of(inode).status;
+    struct stat status = entry_of_inode(inode).status;
     fuse_reply_attr(request, &status, LASTING);
 }
 
 static void do_readlink(fuse_req_t request, fuse_ino_t inode)
 {
-    fuse_reply_readlink(request, found_of(inode).item.path);
+    fuse_reply_readlink(request, entry_of_inode(inode).item.path);
 }
 
 static void handle_free(struct handle *handle)
@@ -85,36 +84,36 @@ static void handle_free(struct handle *handle)
     free(handle);
 }
 
-static int fill_handle(const struct found *found, struct fuse_file_info *file,
+static int fill_handle(const struct mount_entry *entry, struct fuse_file_info *file,
                        struct handle *handle)
 {
-    const struct item *item = &found->item;
-    if (S_ISDIR(found->status.st_mode))
-        return view_list(found, &handle->names);
+    const struct item *item = &entry->item;
+    if (S_ISDIR(entry->status.st_mode))
+        return mounted_history_list(entry, &handle->names);
     if (item->kind != ITEM_ROLLBACK && (file->flags & (O_ACCMODE | O_TRUNC)) != O_RDONLY)
         return -EROFS;
     file->direct_io = item->kind != ITEM_FILE; /* their size is not known beforehand */
     file->keep_cache = item->kind == ITEM_FILE;
     if (item->kind == ITEM_LOG)
-        return view_log(&handle->text);
+        return mounted_history_log(&handle->text);
     if (item->kind == ITEM_ROLLBACK)
-        return (file->flags & O_ACCMODE) == O_WRONLY ? 0 : control_read(&handle->text);
-    int result = stream_open(found->store->objects, item->hash, item->stamp.size, &handle->stream);
+        return (file->flags & O_ACCMODE) == O_WRONLY ? 0 : rollback_file_read(&handle->text);
+    int result = stream_open(entry->store->objects, item->hash, item->stamp.size, &handle->stream);
     return result == -ENOENT ? -EIO : result;
 }
 
 /* Most checkpoints are loaded once. One that is opened again is worth the kernel's cache. */
 static bool reads_directly(struct node *node)
 {
-    return node->found.item.stamp.size >= DIRECT_FROM && direct_is_agreed() &&
+    return node->entry.item.stamp.size >= DIRECT_FROM && direct_io_is_agreed() &&
            !atomic_exchange(&node->was_opened, true);
 }
 
 static void do_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
-    struct found found = found_of(inode);
+    struct mount_entry entry = entry_of_inode(inode);
     struct handle *handle = calloc(1, sizeof *handle);
-    int result = handle ? fill_handle(&found, file, handle) : -ENOMEM;
+    int result = handle ? fill_handle(&entry, file, handle) : -ENOMEM;
     file->fh = (uintptr_t)handle;
     if (result == 0 && handle->stream)
         file->direct_io = reads_directly(pointer_of(inode));
@@ -178,7 +177,7 @@ static void do_write(fuse_req_t request, fuse_ino_t inode, const char *bytes, si
                      off_t offset, struct fuse_file_info *file)
 {
     (void)inode, (void)offset, (void)file; /* only `rollback` can be open for writing */
-    int result = control_write(view_dir(), bytes, size);
+    int result = rollback_file_write(mounted_history_dir(), bytes, size);
     if (result < 0)
         reply_error(request, result);
     else
@@ -189,7 +188,7 @@ static void do_setattr(fuse_req_t request, fuse_ino_t inode, struct stat *status
                        struct fuse_file_info *file)
 {
     (void)status;
-    if (found_of(inode).item.kind == ITEM_ROLLBACK && changed & FUSE_SET_ATTR_SIZE)
+    if (entry_of_inode(inode).item.kind == ITEM_ROLLBACK && changed & FUSE_SET_ATTR_SIZE)
         do_getattr(request, inode, file);
     else
         fuse_reply_err(request, EROFS);

@@ -28,7 +28,7 @@ static int roll_back(const char *dir, const char *ref)
     return status == 0 ? 0 : status == 2 ? -EINVAL : -EIO;
 }
 
-int control_write(const char *dir, const char *text, size_t length)
+int rollback_file_write(const char *dir, const char *text, size_t length)
 {
     while (length && isspace((unsigned char)text[length - 1]))
         length--;
@@ -44,7 +44,7 @@ int control_write(const char *dir, const char *text, size_t length)
     return ref ? roll_back(dir, ref) : -ENOMEM;
 }
 
-int control_read(struct buf *text)
+int rollback_file_read(struct buf *text)
 {
     LOCKED(&lock);
     buf_puts(text, buf_text(&answer));

@@ -5,5 +5,5 @@
 #include "sys/containers/buf.h"
 
 /* -EINVAL if the text is no REF, and -EIO if the rollback was refused or failed. */
-int control_write(const char *dir, const char *text, size_t length);
-int control_read(struct buf *text);
+int rollback_file_write(const char *dir, const char *text, size_t length);
+int rollback_file_read(struct buf *text);
