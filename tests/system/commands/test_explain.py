@@ -1,23 +1,13 @@
-"""`explain`, the REF `previous`, and rollback of single paths."""
+"""`ckptsafe explain`."""
 
 import re
 import signal
 from pathlib import Path
 
 import pytest
-from support import SHIM, ckptsafe, log, messages, protected, report, snapshot, start
-from support.saves import epoch_in, program, wait_until_paused
-
-PAIRS = """
-    for epoch in range(1, 5):
-        save("out/net.pt", epoch), save("out/optimizer.pt", epoch)
-"""
-
-
-@pytest.fixture
-def pairs():
-    """A model and its optimizer, saved at epochs 1 to 4."""
-    protected(*program(PAIRS))
+from support import ckptsafe, protected, report, snapshot
+from support.pair_saves import PAIRS
+from support.saves import program
 
 
 @pytest.fixture
@@ -32,10 +22,6 @@ def explain(*args):
 
 def roles(explanation):
     return [[role["role"] for role in each["roles"]] for each in explanation["experiments"]]
-
-
-def pair_epochs():
-    return epoch_in("out/net.pt"), epoch_in("out/optimizer.pt")
 
 
 def test_explain_shows_the_group_and_why_each_member_is_required(pairs):
@@ -115,65 +101,3 @@ def test_explain_prints_control_characters_in_names_as_text():
     assert "recovery would undo" in text and "b%s.log" in text and "b%s" in refusal
     assert not re.search("[\x1b\r]|\nb%s", text + refusal)
     assert [file["path"] for file in report("out", "explain")["unprotected"]] == [f"{stem}.log"]
-
-
-def test_previous_keeps_walking_back_until_there_is_no_earlier_save(three_epochs):
-    for epoch in 2, 1:
-        ckptsafe("-C", "out", "rollback", "previous")
-        assert epoch_in("out/model.pt") == epoch
-    refused = ckptsafe("-C", "out", "rollback", "previous", status=1)
-    assert re.search(r"before|earlier", refused.stderr)
-    assert epoch_in("out/model.pt") == 1
-
-
-def test_previous_passes_over_the_saves_that_a_rollback_gave_up(three_epochs):
-    ckptsafe("-C", "out", "rollback", "epoch=1")
-    protected(*program("save('out/model.pt', load('out/model.pt') + 10)"))
-    assert report("out", "show", "previous")["epoch"] == 1
-
-
-def test_a_tag_named_previous_wins(three_epochs):
-    ckptsafe("-C", "out", "tag", "previous", "v1")
-    assert report("out", "show", "previous")["epoch"] == 1
-
-
-@pytest.mark.parametrize("path", ["net.pt", "out/net.pt"])
-def test_rollback_of_one_member_moves_only_that_and_warns_of_the_split(pairs, path):
-    [warning] = messages(ckptsafe("-C", "out", "rollback", "epoch=2", "--", path))
-    assert "splits a checkpoint: 'optimizer.pt'" in warning
-    assert pair_epochs() == (2, 4)
-    ckptsafe("-C", "out", "recover")
-    assert pair_epochs() == (2, 4)
-
-
-def test_rollback_of_a_whole_group_by_its_paths_leaves_the_rest_and_does_not_warn():
-    protected(*program(PAIRS + "        save(f'out/snapshot_{epoch}.pt', epoch)"))
-    done = ckptsafe("-C", "out", "rollback", "epoch=2", "--", "net.pt", "optimizer.pt")
-    assert messages(done) == []
-    assert pair_epochs() == (2, 2)
-    assert epoch_in("out/snapshot_4.pt") == 4
-
-
-def test_rollback_with_an_unknown_path_among_its_paths_changes_nothing(pairs):
-    ckptsafe("-C", "out", "pack")  # or the keeper may fill in the log between the two readings
-    before = snapshot("out"), log("out")
-    refused = ckptsafe("-C", "out", "rollback", "v2", "--", "net.pt", "absent.pt", status=1)
-    assert "neither v2 nor the live files have 'absent.pt'" in refused.stderr
-    assert (snapshot("out"), log("out")) == before
-
-
-@pytest.mark.parametrize("names", [["net.pt"], ["net.pt", "optimizer.pt"]], ids=["one", "pair"])
-def test_log_sees_the_save_that_a_running_program_has_just_made(names):
-    code = """
-        for epoch in range(1, 6):
-            for name in sys.argv[1:]:
-                save("out/" + name, epoch)
-            if epoch >= 3:
-                pause()
-    """
-    with start(*program(code, *names), env={"LD_PRELOAD": SHIM}) as writer:
-        for epoch in 3, 4, 5:
-            wait_until_paused(writer)
-            assert [version["epoch"] for version in log("out")] == list(range(epoch, 0, -1))
-            print(file=writer.stdin, flush=True)
-        assert writer.wait(timeout=60) == 0
