@@ -1,164 +1,112 @@
-#include "cli/difference.h"
-#include "ledger/tree.h"
+/* ckptsafe diff: what differs between two files or two versions. */
+#include "cli/file_argument.h"
+#include "cli/history_lookup.h"
+#include "cli/output.h"
+#include "report/difference.h"
+#include "report/inspection.h"
 
-static void difference_free(struct difference *difference)
+#include <math.h>
+
+#define MISFITS_SHOWN 5
+
+static void print_change(const struct change *change)
 {
-    for (size_t i = 0; i < difference->count; i++) {
-        comparison_free(&difference->pairs[i].comparison);
-        for (int side = 0; side < SIDES; side++)
-            operand_free(&difference->pairs[i].files[side]);
-    }
-    free(difference->pairs);
-    for (int i = 0; i < SIDES * SIDES; i++)
-        VEC_FREE(&difference->misfits[i / SIDES][i % SIDES]);
+    const struct tensor *old = change->before, *new = change->after, *either = new ? new : old;
+    const char *word = DIFFERENCE_WORDS[change->kind], *name = either->name;
+    if (!old || !new)
+        say("  %-9s %s  %s %s", word, name, dtype_name(either->dtype),
+            inspection_shape(either).text);
+    else if (change->kind == CHANGE_RESHAPED)
+        say("  %-9s %s  %s -> %s", word, name, inspection_shape(old).text,
+            inspection_shape(new).text);
+    else if (change->kind == CHANGE_RETYPED)
+        say("  %-9s %s  %s -> %s", word, name, dtype_name(old->dtype), dtype_name(new->dtype));
+    else if (isnan(change->relative))
+        say("  %-9s %s", word, name);
+    else
+        say("  %-9s %-9.3g %s", word, change->relative, name);
 }
 
-static int make_room(struct difference *difference, size_t pairs)
+static void print_pair(const struct file_pair *pair, char *const labels[SIDES])
 {
-    difference->pairs = calloc(pairs + 1, sizeof *difference->pairs);
-    if (difference->pairs)
-        return EXIT_FINE;
-    fail_with(-ENOMEM, "cannot compare");
-    return EXIT_FAILED;
-}
-
-static int compare_pair(struct pair *pair)
-{
-    const struct operand *old = &pair->files[BEFORE], *new = &pair->files[AFTER];
-    int result = contents_compare((struct side){old->source, &old->contents},
-                                  (struct side){new->source, &new->contents}, &pair->comparison);
-    if (result == 0 && old->source->size == new->source->size)
-        result = source_starts_with(old->source, new->source);
-    pair->same_bytes = result == 1;
-    return result < 0 ? fail_with(result, "cannot compare '%s' with '%s'", old->path, new->path)
-                      : EXIT_FINE;
-}
-
-static int compare_files(const struct invocation *call, struct history **history,
-                         struct difference *difference)
-{
-    int status = make_room(difference, 1);
-    difference->count = !status;
-    for (int side = 0; side < SIDES && !status; side++)
-        status =
-            operand_open(call, history, call->arguments[side], &difference->pairs->files[side]);
-    return status ? status : compare_pair(difference->pairs);
-}
-
-/* A version stands for the newest file of each role: checkpoint-500/model.pt is then compared
- * with checkpoint-600/model.pt. */
-struct match {
-    const struct entry *entries[SIDES];
-};
-
-typedef VEC(struct match) matches;
-
-static int match_side(struct history *history, uint32_t version, int side, struct map *by_role,
-                      matches *found)
-{
-    AUTO_TREE struct tree tree = {0};
-    TRY(tree_of(history, version, &tree));
-    VEC_EACH (item, &tree.entries) {
-        const struct entry *entry = *item;
-        if (entry->type != ENTRY_FILE)
-            continue;
-        const char *role = track_role(history, entry->track)->name;
-        struct match *match = map_get(by_role, role);
-        if (!match) {
-            TRY(VEC_PUSH(found, (struct match){0}));
-            TRY(map_put(by_role, role, match = VEC_LAST(found)));
-        }
-        if (!match->entries[side] || entry->version >= match->entries[side]->version)
-            match->entries[side] = entry;
-    }
-    return 0;
-}
-
-static int match_roles(struct history *history, struct version *const versions[SIDES],
-                       matches *found)
-{
-    CLEANUP(map_free) struct map by_role = {0};
-    TRY(VEC_RESERVE(found, history->tracks.count)); /* so that no match moves */
+    const struct comparison *comparison = &pair->comparison;
+    const char *old = pair->files[BEFORE].path, *new = pair->files[AFTER].path;
+    if (old && new && !str_equal(old, new))
+        say("%s -> %s: %s", old, new, DIFFERENCE_WORDS[difference_kind(pair)]);
+    else
+        say("%s: %s", difference_path(pair), DIFFERENCE_WORDS[difference_kind(pair)]);
     for (int side = 0; side < SIDES; side++)
-        TRY(match_side(history, versions[side]->number, side, &by_role, found));
-    return 0;
+        if (pair->files[side].contents.check.verdict == VERDICT_INCOMPLETE)
+            say("  In %s it is incomplete: %s.", labels[side],
+                pair->files[side].contents.check.reason);
+    if (comparison->wrapper)
+        say("  Names in %s have the prefix '%s', and are matched without it.",
+            labels[comparison->wrapper_is_after], comparison->wrapper);
+    VEC_EACH (scalar, &comparison->scalars)
+        say("  %s: %.12g -> %.12g", scalar->name, scalar->before, scalar->after);
+    size_t unchanged = 0;
+    VEC_EACH (change, &comparison->changes)
+        if (change->kind == CHANGE_NONE)
+            unchanged++;
+        else
+            print_change(change);
+    if (unchanged)
+        say("  %zu of %zu tensors unchanged", unchanged, comparison->changes.count);
 }
 
-static int compare_match(struct history *history, const struct match *match, struct pair *pair)
+static void print_misfits(const tensor_list *misfits, const char *state, const char *model)
 {
-    int status = EXIT_FINE;
-    for (int side = 0; side < SIDES && !status; side++)
-        if (match->entries[side])
-            status = operand_open_entry(history, match->entries[side], &pair->files[side]);
-    /* A file that was not saved in between is only listed, for the sake of its shapes. */
-    pair->same_bytes = match->entries[BEFORE] == match->entries[AFTER];
-    if (!status && match->entries[BEFORE] && match->entries[AFTER] && !pair->same_bytes)
-        status = compare_pair(pair);
-    for (int side = 0; side < SIDES; side++)
-        operand_release(&pair->files[side]);
-    return status;
+    if (misfits->count)
+        say("Optimizer state in %s does not fit the parameters in %s. None is left for:", state,
+            model);
+    for (size_t i = 0; i < MIN(misfits->count, MISFITS_SHOWN); i++)
+        say("  %s  %s", misfits->items[i]->name, inspection_shape(misfits->items[i]).text);
+    if (misfits->count > MISFITS_SHOWN)
+        say("  and %zu more", misfits->count - MISFITS_SHOWN);
 }
 
-static int compare_versions(const struct invocation *call, struct history **history,
-                            struct difference *difference)
-{
-    struct version *versions[SIDES];
-    int status = open_experiment(call->dir, history);
-    for (int side = 0; side < SIDES && !status; side++)
-        status = find_version(*history, call->arguments[side], &versions[side]);
-    if (status)
-        return status;
-    AUTO_VEC matches found = {0};
-    int result = match_roles(*history, versions, &found);
-    if (result < 0)
-        return fail_with(result, "cannot compare");
-    status = make_room(difference, found.count);
-    for (size_t i = 0; i < found.count && !status; i++)
-        status = compare_match(*history, &found.items[i], &difference->pairs[difference->count++]);
-    return status;
-}
-
-static int tensors_of(const struct difference *difference, int side, tensor_list *list)
+static void print_difference(const struct difference *difference, char *const labels[SIDES])
 {
     for (size_t i = 0; i < difference->count; i++)
-        VEC_EACH (tensor, &difference->pairs[i].files[side].contents.tensors)
-            TRY(VEC_PUSH(list, tensor));
-    return 0;
-}
-
-/* Each side's optimizer is held to its own parameters, and to those of the other side. */
-static int find_misfits(struct difference *difference)
-{
-    AUTO_VEC tensor_list before = {0};
-    AUTO_VEC tensor_list after = {0};
-    const tensor_list *sides[SIDES] = {&before, &after};
-    TRY(tensors_of(difference, BEFORE, &before));
-    TRY(tensors_of(difference, AFTER, &after));
+        print_pair(&difference->pairs[i], labels);
     for (int state = 0; state < SIDES; state++)
         for (int model = 0; model < SIDES; model++)
-            TRY(optimizer_misfits(sides[state], sides[model], &difference->misfits[state][model]));
-    return 0;
+            print_misfits(&difference->misfits[state][model], labels[state], labels[model]);
 }
 
-static int run(const struct invocation *call)
+static int compare_arguments(const struct invocation *call, bool files, struct history **history,
+                             struct difference *difference)
+{
+    if (files) {
+        TRY(difference_make_pairs(difference, 1, call->why));
+        for (int side = 0; side < SIDES; side++)
+            TRY(file_argument_open(call, history, call->arguments[side],
+                                   &difference->pairs->files[side]));
+        return difference_of_files(difference, call->why);
+    }
+    struct version *versions[SIDES];
+    TRY(lookup_experiment(call->dir, history, call->why));
+    for (int side = 0; side < SIDES; side++)
+        TRY(lookup_version(*history, call->arguments[side], &versions[side], call->why));
+    return difference_of_versions(*history, versions, difference, call->why);
+}
+
+static int run_diff(const struct invocation *call)
 {
     AUTO_HISTORY struct history *history = NULL;
-    CLEANUP(difference_free)
-    struct difference difference = {.labels = {call->arguments[BEFORE], call->arguments[AFTER]}};
-    bool first_is_file = operand_is_file(call, call->arguments[BEFORE]);
-    bool second_is_file = operand_is_file(call, call->arguments[AFTER]);
-    if (first_is_file != second_is_file)
-        return fail_usage(call,
-                          "'%s' is no file, and a whole version cannot be compared with one: name "
-                          "a file in it as REF:PATH",
-                          call->arguments[first_is_file ? AFTER : BEFORE]);
-    int status = (first_is_file ? compare_files : compare_versions)(call, &history, &difference);
-    if (status)
-        return status;
-    int result = find_misfits(&difference);
-    if (result < 0)
-        return fail_with(result, "cannot compare");
-    return call->json ? difference_print_json(&difference) : difference_print_text(&difference);
+    CLEANUP(difference_free) struct difference difference = {0};
+    bool files = file_argument_is_file(call, call->arguments[BEFORE]);
+    if (files != file_argument_is_file(call, call->arguments[AFTER]))
+        return invocation_refuse(
+            call,
+            "'%s' is no file, and a whole version cannot be compared with one: name "
+            "a file in it as REF:PATH",
+            call->arguments[files ? AFTER : BEFORE]);
+    TRY(compare_arguments(call, files, &history, &difference));
+    if (call->json)
+        return print_json(difference_json(&difference), call->why);
+    print_difference(&difference, call->arguments);
+    return EXIT_FINE;
 }
 
 const struct command COMMAND_DIFF = {
@@ -171,5 +119,5 @@ const struct command COMMAND_DIFF = {
     .least = 2,
     .most = 2,
     .reports = true,
-    .run = run,
+    .run = run_diff,
 };

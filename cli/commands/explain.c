@@ -1,211 +1,106 @@
-/* The report is built as JSON, and the text is printed from that, so the two cannot differ. */
-#include "cli/describe.h"
-#include "cli/explain_text.h"
-#include "fold/evidence/experiment_index.h"
-#include "ledger/record_reading.h"
+/* ckptsafe explain: what is taken to belong together, and why. */
+#include "cli/history_lookup.h"
+#include "cli/invocation.h"
+#include "cli/output.h"
 #include "report/explanation.h"
-#include "rollback/recovery.h"
-#include "sets/layouts.h"
-#include "sets/parts.h"
-#include "sets/verdict.h"
-#include "store/settings.h"
+#include "rollback/history_access.h"
 #include "sys/path.h"
 
-#include <math.h>
+/* Of a long list, such as thousands of shards. --json has them all. */
+#define ROWS_SHOWN 12
+#define COLUMN_MAX 44
 
-#define UNPROTECTED_MAX 1000
-
-struct explaining {
-    struct history *history;
-    struct fold fold;
-    char *path;       /* that was asked about; "" for all */
-    const char *role; /* its role, if it is a file of the history's */
-};
-
-static void explaining_free(struct explaining *explaining)
+static const char *text_at(const json_t *object, const char *key)
 {
-    history_cleanup(&explaining->history);
-    fold_free(&explaining->fold);
-    free(explaining->path);
+    const json_t *value = json_object_get(object, key);
+    const char *text =
+        json_string_value(json_is_object(value) ? json_object_get(value, "text") : value);
+    return text ? text : "";
 }
 
-static bool is_asked(const struct explaining *explaining, const char *path)
+static long long number_at(const json_t *object, const char *key)
 {
-    return !*explaining->path || str_equal(explaining->path, path) ||
-           path_below(explaining->path, path);
+    return json_integer_value(json_object_get(object, key));
 }
 
-static json_t *wording_json(const struct wording *wording, const char *object)
+/* Each row's `key`, and beside it its `remark`. */
+static void print_rows(const json_t *rows, int indent, const char *key, const char *remark)
 {
-    AUTO_FREE char *text = object ? str_format("%s '%s'", wording->text, object) : NULL;
-    return json_pack("{ss so}", "code", wording->name, "text",
-                     json_text(text ? text : wording->text));
-}
-
-static json_t *reason_json(const struct reason *reason)
-{
-    AUTO_BUF struct buf text = {0};
-    reason_put(&text, reason);
-    return json_pack("{ss so so}", "code", RULE_NAMES[reason->rule], "text",
-                     json_text(buf_text(&text)), "lacks", json_text(reason->lacks));
-}
-
-static json_t *member_json(const struct member *member, const struct layout *layout)
-{
-    enum need need = member_need(member, layout);
-    return json_pack("{so ss so sb so si si}", "role", json_text(member->role), "part",
-                     PART_NAMES[member->part], "reason", wording_json(&BONDS[member->bond], NULL),
-                     "required", need != NEED_NONE, "need", wording_json(&NEEDS[need], NULL), "had",
-                     (int)sets_count(member->sets & member->group->earlier), "of",
-                     (int)sets_count(member->group->earlier));
-}
-
-static json_t *groups_json(const struct explaining *explaining,
-                           const struct experiment_groups *found)
-{
-    json_t *groups = json_array();
-    AUTO_FREE char *role = explaining->role ? path_join(found->prefix, explaining->role) : NULL;
-    VEC_EACH (group, &found->groups.all) {
-        struct layout layout = layout_of(*group);
-        json_t *members = json_array();
-        bool asked = !role;
-        VEC_EACH (member, &(*group)->members) {
-            asked = asked || str_equal((*member)->role, role);
-            if ((*member)->sets)
-                json_array_append_new(members, member_json(*member, &layout));
-        }
-        if (asked && json_array_size(members))
-            json_array_append_new(
-                groups, json_pack("{so sO}", "layout",
-                                  json_text(layout.framework ? layout.framework->name : NULL),
-                                  "members", members));
-        json_decref(members);
+    size_t count = MIN(json_array_size(rows), ROWS_SHOWN), width = 0;
+    for (size_t i = 0; i < count; i++)
+        width = MAX(width, MIN(strlen(text_at(json_array_get(rows, i), key)), COLUMN_MAX));
+    for (size_t i = 0; i < count; i++) {
+        const json_t *row = json_array_get(rows, i);
+        bool required = json_is_true(json_object_get(row, "required"));
+        say("%*s%-*s  %s%s%s", indent, "", (int)width, text_at(row, key), text_at(row, remark),
+            required ? "; " : "", required ? text_at(row, "need") : "");
     }
-    return groups;
+    if (count < json_array_size(rows))
+        say("%*sand %zu more", indent, "", json_array_size(rows) - count);
 }
 
-static int add_experiment(const struct explaining *explaining, uint32_t experiment, json_t *list)
+static void print_experiment(const json_t *experiment)
 {
-    struct history *history = explaining->history;
-    const struct version *latest = NULL, *last_save = NULL;
-    size_t versions = 0;
-    VEC_EACH (version, &history->versions)
-        if (*version && (*version)->experiment == experiment) {
-            versions += !(*version)->pruned;
-            latest = (*version)->incomplete || (*version)->pruned ? latest : *version;
-            last_save = (*version)->origin ? *version : last_save;
-        }
-    json_t *roles = json_array();
-    VEC_EACH (series, &history->experiments.series)
-        if ((*series)->experiment == experiment)
-            json_array_append_new(
-                roles,
-                json_pack("{so so}", "role", json_text((*series)->name), "reason",
-                          wording_json(&TIES[(*series)->tie],
-                                       (*series)->tied_to ? (*series)->tied_to->name : NULL)));
-    CLEANUP(experiment_groups_free) struct experiment_groups found = {0};
-    const char *declared =
-        last_save && last_save->origin->declared ? last_save->origin->declared : settings()->set;
-    int result = experiment_groups_find(history, experiment, declared, &found);
-    json_array_append_new(
-        list,
-        json_pack("{sI sI so so so so}", "line", (json_int_t)experiment, "versions",
-                  (json_int_t)versions, "latest", json_figure(latest ? latest->number : NAN),
-                  "label", json_text(latest ? version_label(latest).text : NULL), "roles", roles,
-                  "groups", result < 0 ? json_array() : groups_json(explaining, &found)));
-    return result;
+    long long versions = number_at(experiment, "versions");
+    const char *label = text_at(experiment, "label");
+    say("experiment %lld: %lld version%s%s%s", number_at(experiment, "line"), versions,
+        plural(versions), *label ? ", the latest whole one " : "", label);
+    print_rows(json_object_get(experiment, "roles"), 2, "role", "reason");
+    const json_t *groups = json_object_get(experiment, "groups");
+    for (size_t i = 0; i < MIN(json_array_size(groups), ROWS_SHOWN); i++) {
+        const json_t *group = json_array_get(groups, i);
+        const char *layout = text_at(group, "layout");
+        say("  group %zu%s%s", i + 1, *layout ? ", in the layout of " : "", layout);
+        print_rows(json_object_get(group, "members"), 4, "role", "reason");
+    }
+    if (json_array_size(groups) > ROWS_SHOWN)
+        say("  and %zu more groups", json_array_size(groups) - ROWS_SHOWN);
+    putchar('\n');
 }
 
-static int add_experiments(const struct explaining *explaining, json_t *list)
+static void print_recovery(const json_t *recovery, bool of_path)
 {
-    const struct history *history = explaining->history;
-    AUTO_FREE bool *asked = calloc(history->experiments.count + 1, sizeof *asked);
-    if (!asked)
-        return -ENOMEM;
-    VEC_EACH (track, &history->tracks)
-        asked[experiment_owning(history, (*track)->path)] |= is_asked(explaining, (*track)->path);
-    for (uint32_t experiment = 1; experiment <= history->experiments.count; experiment++)
-        TRY(asked[experiment] ? add_experiment(explaining, experiment, list) : 0);
-    return 0;
+    const json_t *groups = json_object_get(recovery, "groups"),
+                 *rescues = json_object_get(recovery, "rescues");
+    long long unfinished = number_at(recovery, "unfinished_rollback");
+    if (unfinished)
+        say("recovery would finish the rollback to v%lld that was cut short", unfinished);
+    for (size_t i = 0; i < json_array_size(groups); i++) {
+        const json_t *group = json_array_get(groups, i);
+        const char *action = text_at(group, "action");
+        say("recovery would %s of v%lld: %s",
+            str_equal(action, "put-back") ? "undo a broken group"
+            : str_equal(action, "wait")   ? "wait for the live writer of a broken group"
+                                          : "leave alone a group",
+            number_at(group, "version"), text_at(group, "reason"));
+        print_rows(json_object_get(group, "changes"), 2, "action", "path");
+    }
+    for (size_t i = 0; i < json_array_size(rescues); i++)
+        say("recovery would give '%s' its name: it was whole when its writer died",
+            json_string_value(json_array_get(rescues, i)));
+    if (!unfinished && !json_array_size(groups) && !json_array_size(rescues))
+        say("recovery would do nothing%s%s", of_path ? " to this path" : "",
+            json_is_true(json_object_get(recovery, "saving"))
+                ? ": the writers of the open checkpoint are alive"
+                : "");
 }
 
-static int add_flagged_group(const struct explaining *explaining,
-                             const struct flagged_group *flagged, json_t *list)
+static void print_explanation(const json_t *report)
 {
-    struct history *history = explaining->history;
-    AUTO_PLAN struct plan plan = {0};
-    bool asked = !flagged->tracks.count ||
-                 (flagged->reason.lacks && str_equal(explaining->path, flagged->reason.lacks));
-    VEC_EACH (track, &flagged->tracks)
-        asked |= is_asked(explaining, (*track)->path);
-    if (!asked)
-        return 0;
-    bool broken = flagged->reason.judgement == JUDGED_BROKEN,
-         waits = recovery_must_wait(history, flagged, &explaining->fold);
-    int late = broken && !waits ? recovery_plan(history, flagged, &plan) : RECOVERY_TOO_LATE;
-    TRY(late);
-    json_t *steps = json_array();
-    for (size_t i = 0; !late && i < plan.steps.count; i++)
-        if (step_action(&plan.steps.items[i]))
-            json_array_append_new(steps, json_pack("{so ss}", "path",
-                                                   json_text(plan.steps.items[i].track->path),
-                                                   "action", step_action(&plan.steps.items[i])));
-    json_array_append_new(list,
-                          json_pack("{sI ss ss so so}", "version", (json_int_t)flagged->last,
-                                    "verdict", broken ? "broken" : "doubtful", "action",
-                                    waits                    ? "wait"
-                                    : json_array_size(steps) ? "put-back"
-                                                             : "keep",
-                                    "reason", reason_json(&flagged->reason), "changes", steps));
-    return 0;
-}
-
-/* What recovery has left to do, or else the last that it found. */
-static int add_recovery(const struct explaining *explaining, json_t *report)
-{
-    const struct history *history = explaining->history;
-    json_t *groups = json_array(), *rescues = json_array();
-    VEC_EACH (rescue, &history->rescues)
-        if (is_asked(explaining, rescue->path))
-            json_array_append_new(rescues, json_text(rescue->path));
-    json_object_set_new(
-        report, "recovery",
-        json_pack("{so so so sb}", "groups", groups, "rescues", rescues, "unfinished_rollback",
-                  json_figure(history->intent.open ? history->intent.source : NAN), "saving",
-                  explaining->fold.open_events && explaining->fold.alive.count));
-    VEC_EACH (flagged, &history->flagged_groups)
-        TRY(add_flagged_group(explaining, *flagged, groups));
-    return 0;
-}
-
-static int add_unprotected(const struct explaining *explaining, json_t *report)
-{
-    CLEANUP(unprotected_free) unprotected_files files = {0};
-    TRY(unprotected_list(explaining->history, explaining->path, UNPROTECTED_MAX, &files));
-    json_t *list = json_array();
-    VEC_EACH (file, &files)
-        json_array_append_new(list, json_pack("{so so}", "path", json_text(file->path), "reason",
-                                              wording_json(file->why, NULL)));
-    return json_object_set_new(report, "unprotected", list) < 0 ? -ENOMEM : 0;
-}
-
-static int build_report(const struct explaining *explaining, json_t *report)
-{
-    const struct history *history = explaining->history;
-    json_t *experiments = json_array();
-    bool numbered = false;
-    VEC_EACH (track, &history->tracks)
-        numbered |= numbered_folder_of((*track)->path, false) > 0;
-    json_object_set_new(report, "directory", json_text(history->store.dir_path));
-    json_object_set_new(report, "path", json_text(*explaining->path ? explaining->path : NULL));
-    json_object_set_new(report, "numbered_folders",
-                        numbered ? wording_json(&NUMBERINGS[history->numbering], NULL)
-                                 : json_null());
-    if (json_object_set_new(report, "experiments", experiments) < 0)
-        return -ENOMEM;
-    TRY(add_experiments(explaining, experiments));
-    TRY(add_unprotected(explaining, report));
-    return add_recovery(explaining, report);
+    const json_t *experiments = json_object_get(report, "experiments"),
+                 *unprotected = json_object_get(report, "unprotected");
+    if (*text_at(report, "numbered_folders")) {
+        say("the numbered folders are %s", text_at(report, "numbered_folders"));
+        putchar('\n');
+    }
+    for (size_t i = 0; i < json_array_size(experiments); i++)
+        print_experiment(json_array_get(experiments, i));
+    if (json_array_size(unprotected)) {
+        puts("not protected");
+        print_rows(unprotected, 2, "path", "reason");
+        putchar('\n');
+    }
+    print_recovery(json_object_get(report, "recovery"), *text_at(report, "path"));
 }
 
 /* The checkpoint directory that a path on disk is in, or is. */
@@ -220,50 +115,51 @@ static char *directory_holding(const char *typed)
     return TAKE(path, NULL);
 }
 
-static int open_asked(const struct invocation *call, struct explaining *explaining)
+/* Without -C, PATH may say which history is meant. If it is a folder above that history, there is
+ * nothing more in it to ask about, and `*typed` becomes ".". */
+static int open_asked(const struct invocation *call, const char **typed, struct fold *fold,
+                      struct history **history)
 {
-    const char *typed = call->count ? call->arguments[0] : ".", *given = call->dir;
+    const char *given = call->dir;
     struct stat status;
     AUTO_FREE char *scope = NULL;
-    AUTO_FREE char *above = find_directory_above(given, &scope);
+    AUTO_FREE char *above = lookup_directory_above(given, &scope);
     bool by_path = call->count && str_equal(given, ".");
-    AUTO_FREE char *holder = by_path ? directory_holding(typed) : NULL;
-    if (by_path && !holder && stat(typed, &status) == 0 && S_ISDIR(status.st_mode))
-        given = TAKE(typed, ".");
-    if (open_unfolded(holder  ? holder
-                      : above ? above
-                              : given,
-                      &explaining->history) ||
-        fold_or_warn(&explaining->history, &explaining->fold) ||
-        (above && !holder && choose_experiment(explaining->history, given, scope)))
-        return EXIT_FAILED;
-    const struct history *history = explaining->history;
-    if (!(explaining->path = path_in_history(history, typed)))
-        return fail_with(-ENOMEM, "cannot start");
-    const struct track *track = history_track(history, explaining->path);
-    if (track && track->entries.count && track->entries.items[0]->type != ENTRY_FOLDER)
-        explaining->role = track->naming.role.name;
-    if (track || !*explaining->path ||
-        (path_is_plain(explaining->path) && file_exists_at(history->store.dir, explaining->path)))
-        return EXIT_FINE;
-    fail("'%s' is neither in '%s' nor in its history", typed, history->store.dir_path);
-    return hint("name a file or folder of the checkpoint directory");
+    AUTO_FREE char *holder = by_path ? directory_holding(*typed) : NULL;
+    if (holder)
+        given = holder;
+    else if (by_path && stat(*typed, &status) == 0 && S_ISDIR(status.st_mode))
+        given = TAKE(*typed, ".");
+    bool scoped = above && !holder;
+    TRY(lookup_history(scoped ? above : given, history, call->why));
+    TRY(history_access_fold(history, fold, call->why));
+    return scoped ? lookup_choose_experiment(*history, given, scope, call->why) : 0;
 }
 
 static int run_explain(const struct invocation *call)
 {
-    CLEANUP(explaining_free)
-    struct explaining explaining = {.fold = {.scan = SCAN_FOR_NEW_WRITERS, .prompt = true}};
-    if (open_asked(call, &explaining))
-        return EXIT_FAILED;
-    json_t *report = json_object();
-    int result = build_report(&explaining, report);
-    if (result == 0 && call->json)
-        return json_print(report);
-    if (result == 0)
-        explanation_print(report);
+    AUTO_HISTORY struct history *history = NULL;
+    AUTO_FOLD struct fold fold = {.scan = SCAN_FOR_NEW_WRITERS, .prompt = true};
+    const char *typed = call->count ? call->arguments[0] : ".";
+    TRY(open_asked(call, &typed, &fold, &history));
+    AUTO_FREE char *path = history_access_path(history, typed);
+    if (!path)
+        return problem_with(call->why, -ENOMEM, "cannot start");
+    if (*path && !history_track(history, path) &&
+        !(path_is_plain(path) && file_exists_at(history->store.dir, path))) {
+        problem_say(call->why, "'%s' is neither in '%s' nor in its history", typed,
+                    history->store.dir_path);
+        return problem_hint(call->why, "name a file or folder of the checkpoint directory");
+    }
+    json_t *report;
+    int result = explanation_make(history, &fold, path, &report);
+    if (result < 0)
+        return problem_with(call->why, result, "cannot explain");
+    if (call->json)
+        return print_json(report, call->why);
+    print_explanation(report);
     json_decref(report);
-    return result < 0 ? fail_with(result, "cannot explain") : EXIT_FINE;
+    return EXIT_FINE;
 }
 
 const struct command COMMAND_EXPLAIN = {

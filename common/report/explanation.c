@@ -1,131 +1,213 @@
 #include "report/explanation.h"
 
 #include "fold/evidence/experiment_index.h"
-#include "fold/live_files.h"
-#include "save/data_sets.h"
+#include "ledger/record_reading.h"
+#include "report/experiment_groups.h"
+#include "report/unprotected_files.h"
+#include "report/version_description.h"
+#include "rollback/recovery.h"
+#include "sets/layouts.h"
+#include "sets/parts.h"
+#include "sets/verdict.h"
 #include "store/settings.h"
 #include "sys/path.h"
 
-#define DEPTH_MAX 6
+#define UNPROTECTED_MAX 1000
 
-static uint32_t last_save(const struct history *history, uint32_t experiment)
+struct question {
+    struct history *history;
+    const struct fold *fold;
+    const char *path; /* that was asked about; "" for all */
+    const char *role; /* its role, if it is a file of the history's */
+};
+
+static bool is_asked(const struct question *question, const char *path)
 {
-    for (uint32_t number = history_count(history); number; number--) {
-        const struct version *version = history_version(history, number);
-        if (version && version->experiment == experiment && version->kind == VERSION_SAVE)
-            return number;
+    return !*question->path || str_equal(question->path, path) || path_below(question->path, path);
+}
+
+static json_t *wording_json(const struct wording *wording, const char *object)
+{
+    AUTO_FREE char *text = object ? str_format("%s '%s'", wording->text, object) : NULL;
+    return json_pack("{ss so}", "code", wording->name, "text",
+                     json_text(text ? text : wording->text));
+}
+
+static json_t *reason_json(const struct reason *reason)
+{
+    AUTO_BUF struct buf text = {0};
+    reason_put(&text, reason);
+    return json_pack("{ss so so}", "code", RULE_NAMES[reason->rule], "text",
+                     json_text(buf_text(&text)), "lacks", json_text(reason->lacks));
+}
+
+static json_t *member_json(const struct member *member, const struct layout *layout)
+{
+    enum need need = member_need(member, layout);
+    return json_pack("{so ss so sb so si si}", "role", json_text(member->role), "part",
+                     PART_NAMES[member->part], "reason", wording_json(&BONDS[member->bond], NULL),
+                     "required", need != NEED_NONE, "need", wording_json(&NEEDS[need], NULL), "had",
+                     (int)sets_count(member->sets & member->group->earlier), "of",
+                     (int)sets_count(member->group->earlier));
+}
+
+static json_t *groups_json(const struct question *question, const struct experiment_groups *found)
+{
+    json_t *groups = json_array();
+    AUTO_FREE char *role = question->role ? path_join(found->prefix, question->role) : NULL;
+    VEC_EACH (group, &found->groups.all) {
+        struct layout layout = layout_of(*group);
+        json_t *members = json_array();
+        bool asked = !role;
+        VEC_EACH (member, &(*group)->members) {
+            asked = asked || str_equal((*member)->role, role);
+            if ((*member)->sets)
+                json_array_append_new(members, member_json(*member, &layout));
+        }
+        if (asked && json_array_size(members))
+            json_array_append_new(
+                groups, json_pack("{so sO}", "layout",
+                                  json_text(layout.framework ? layout.framework->name : NULL),
+                                  "members", members));
+        json_decref(members);
     }
+    return groups;
+}
+
+static int add_experiment(const struct question *question, uint32_t experiment, json_t *list)
+{
+    struct history *history = question->history;
+    const struct version *latest = NULL, *last_save = NULL;
+    size_t versions = 0;
+    VEC_EACH (version, &history->versions)
+        if (*version && (*version)->experiment == experiment) {
+            versions += !(*version)->pruned;
+            latest = (*version)->incomplete || (*version)->pruned ? latest : *version;
+            last_save = (*version)->origin ? *version : last_save;
+        }
+    json_t *roles = json_array();
+    VEC_EACH (series, &history->experiments.series)
+        if ((*series)->experiment == experiment)
+            json_array_append_new(
+                roles,
+                json_pack("{so so}", "role", json_text((*series)->name), "reason",
+                          wording_json(&TIES[(*series)->tie],
+                                       (*series)->tied_to ? (*series)->tied_to->name : NULL)));
+    CLEANUP(experiment_groups_free) struct experiment_groups found = {0};
+    const char *declared =
+        last_save && last_save->origin->declared ? last_save->origin->declared : settings()->set;
+    int result = experiment_groups_find(history, experiment, declared, &found);
+    json_array_append_new(
+        list,
+        json_pack("{sI sI so so so so}", "line", (json_int_t)experiment, "versions",
+                  (json_int_t)versions, "latest", json_ordinal(latest ? latest->number : 0),
+                  "label", json_text(latest ? version_label(latest).text : NULL), "roles", roles,
+                  "groups", result < 0 ? json_array() : groups_json(question, &found)));
+    return result;
+}
+
+static int add_experiments(const struct question *question, json_t *list)
+{
+    const struct history *history = question->history;
+    AUTO_FREE bool *asked = calloc(history->experiments.count + 1, sizeof *asked);
+    if (!asked)
+        return -ENOMEM;
+    VEC_EACH (track, &history->tracks)
+        asked[experiment_owning(history, (*track)->path)] |= is_asked(question, (*track)->path);
+    for (uint32_t experiment = 1; experiment <= history->experiments.count; experiment++)
+        if (asked[experiment])
+            TRY(add_experiment(question, experiment, list));
     return 0;
 }
 
-/* Leaves only the groups that have a member of the line. Returns whether any is spread. */
-static bool keep_own_groups(const struct history *history, uint32_t experiment,
-                            struct experiment_groups *found)
+static int add_flagged_group(const struct question *question, const struct flagged_group *flagged,
+                             json_t *list)
 {
-    size_t kept = 0;
-    bool spread = false;
-    VEC_EACH (group, &found->groups.all) {
-        bool own = false;
-        VEC_EACH (member, &(*group)->members) {
-            const struct provenance *from = (*member)->sample->source;
-            const struct version *version = history_version(history, from->version);
-            own |= from->neighbour == found->hood.all.items[0] && version &&
-                   version->experiment == experiment;
-        }
-        spread |= own && group_is_spread(*group);
-        if (own)
-            found->groups.all.items[kept++] = *group;
-        else
-            VEC_FREE(&(*group)->members);
-    }
-    found->groups.all.count = kept;
-    return spread;
-}
-
-int experiment_groups_find(struct history *history, uint32_t experiment, const char *declared,
-                           struct experiment_groups *found)
-{
-    struct replay *replay = &found->hood.replay;
-    TRY(neighbourhood_open(history, last_save(history, experiment), NULL, &found->hood));
-    TRY(replay_run(replay));
-    TRY(groups_form(&(struct job_facts){.past = replay->past, replay->past_count, declared}, 0,
-                    &found->groups));
-    if (keep_own_groups(history, experiment, found)) {
-        found->prefix = found->hood.all.items[0]->prefix;
+    struct history *history = question->history;
+    AUTO_PLAN struct plan plan = {0};
+    bool asked = !flagged->tracks.count ||
+                 (flagged->reason.lacks && str_equal(question->path, flagged->reason.lacks));
+    VEC_EACH (track, &flagged->tracks)
+        asked |= is_asked(question, (*track)->path);
+    if (!asked)
         return 0;
-    }
-    groups_free(&found->groups);
-    found->prefix = "";
-    TRY(past_of_experiment(history, experiment, &found->past));
-    return groups_form(&(struct job_facts){.past = found->past.sets, found->past.count, declared},
-                       0, &found->groups);
+    bool broken = flagged->reason.judgement == JUDGED_BROKEN,
+         waits = recovery_must_wait(history, flagged, question->fold);
+    int late = broken && !waits ? recovery_plan(history, flagged, &plan) : RECOVERY_TOO_LATE;
+    TRY(late);
+    json_t *steps = json_array();
+    for (size_t i = 0; !late && i < plan.steps.count; i++)
+        if (step_action(&plan.steps.items[i]))
+            json_array_append_new(steps, json_pack("{so ss}", "path",
+                                                   json_text(plan.steps.items[i].track->path),
+                                                   "action", step_action(&plan.steps.items[i])));
+    json_array_append_new(list,
+                          json_pack("{sI ss ss so so}", "version", (json_int_t)flagged->last,
+                                    "verdict", broken ? "broken" : "doubtful", "action",
+                                    waits                    ? "wait"
+                                    : json_array_size(steps) ? "put-back"
+                                                             : "keep",
+                                    "reason", reason_json(&flagged->reason), "changes", steps));
+    return 0;
 }
 
-void experiment_groups_free(struct experiment_groups *found)
+/* What recovery has left to do, or else the last that it found. */
+static int add_recovery(const struct question *question, json_t *report)
 {
-    groups_free(&found->groups);
-    past_free(&found->past);
-    neighbourhood_close(&found->hood);
+    const struct history *history = question->history;
+    json_t *groups = json_array(), *rescues = json_array();
+    VEC_EACH (rescue, &history->rescues)
+        if (is_asked(question, rescue->path))
+            json_array_append_new(rescues, json_text(rescue->path));
+    json_object_set_new(
+        report, "recovery",
+        json_pack("{so so so sb}", "groups", groups, "rescues", rescues, "unfinished_rollback",
+                  json_ordinal(history->intent.open ? history->intent.source : 0), "saving",
+                  question->fold->open_events && question->fold->alive.count));
+    VEC_EACH (flagged, &history->flagged_groups)
+        TRY(add_flagged_group(question, *flagged, groups));
+    return 0;
 }
 
-static const struct wording *why_unprotected(const struct history *history, const char *path,
-                                             const struct place *place)
+static int add_unprotected(const struct question *question, json_t *report)
 {
-    static const struct wording
-        EXCLUDED = {"excluded", "a setting, or the folder that it lies in, keeps ckptsafe out"},
-        IGNORED = {"ignored",
-                   "its name is that of a log, a lock, a database, media or source code"},
-        TEMP = {"temp", "it is a program's temp file, which is taken in when it is renamed"},
-        DATA = {"data-set", "files like it were taken for a data set; CKPTSAFE_DIR overrules that"},
-        SIDECAR = {"sidecar", "it is a text that was not written within 5 s of a checkpoint"},
-        UNKNOWN = {"unknown", "neither its name nor its format is a checkpoint's; CKPTSAFE_INCLUDE "
-                              "would protect it"},
-        UNSEEN = {"unseen", "no protected program has saved it; `ckptsafe commit` takes it in"};
-    AUTO_CLOSE int fd = live_open(history, path, NULL);
-    if (!place->allowed)
-        return &EXCLUDED;
-    if (place->name <= NAME_TEMP || place->folder == FOLDER_TEMP)
-        return place->name == NAME_IGNORED ? &IGNORED : &TEMP;
-    if (place->protection == IF_NEAR_A_SAVE)
-        return &SIDECAR;
-    if (!place_covers(place, fd))
-        return &UNKNOWN;
-    return dataset_is_marked(&history->store, path) ? &DATA : &UNSEEN;
+    CLEANUP(unprotected_free) unprotected_files files = {0};
+    TRY(unprotected_list(question->history, question->path, UNPROTECTED_MAX, &files));
+    json_t *list = json_array();
+    VEC_EACH (file, &files)
+        json_array_append_new(list, json_pack("{so so}", "path", json_text(file->path), "reason",
+                                              wording_json(file->why, NULL)));
+    return json_object_set_new(report, "unprotected", list) < 0 ? -ENOMEM : 0;
 }
 
-static int list_at(const struct history *history, const char *path, int depth, size_t most,
-                   unprotected_files *files)
+static int build_report(const struct question *question, json_t *report)
 {
-    AUTO_FREE char *whole = path_join(history->store.dir_path, path);
-    AUTO_STRINGS strings names = {0};
-    AUTO_PLACE struct place place = {0};
-    struct stamp stamp;
-    TRY(whole ? stamp_at(AT_FDCWD, whole, &stamp) : -ENOMEM);
-    if (S_ISDIR(stamp.mode) && depth < DEPTH_MAX && (!*path || !store_exists(whole)))
-        dir_list_at(AT_FDCWD, whole, &names);
-    VEC_EACH (name, &names) {
-        AUTO_FREE char *below = path_join(path, *name);
-        if (files->count < most && !name_is_ours(*name) && !str_equal(*name, ".git"))
-            TRY(below ? list_at(history, below, depth + 1, most, files) : -ENOMEM);
-    }
-    if (!S_ISREG(stamp.mode) || track_now(history_track(history, path)))
-        return 0;
-    TRY(place_find(AT_FDCWD, whole, 0, &place));
-    TRY(VEC_PUSH(files, (struct unprotected){NULL, why_unprotected(history, path, &place)}));
-    return (VEC_LAST(files)->path = strdup(path)) ? 0 : -ENOMEM;
+    const struct history *history = question->history;
+    json_t *experiments = json_array();
+    bool numbered = false;
+    VEC_EACH (track, &history->tracks)
+        numbered |= numbered_folder_of((*track)->path, false) > 0;
+    json_object_set_new(report, "directory", json_text(history->store.dir_path));
+    json_object_set_new(report, "path", json_text(*question->path ? question->path : NULL));
+    json_object_set_new(report, "numbered_folders",
+                        numbered ? wording_json(&NUMBERINGS[history->numbering], NULL)
+                                 : json_null());
+    if (json_object_set_new(report, "experiments", experiments) < 0)
+        return -ENOMEM;
+    TRY(add_experiments(question, experiments));
+    TRY(add_unprotected(question, report));
+    return add_recovery(question, report);
 }
 
-int unprotected_list(const struct history *history, const char *below, size_t most,
-                     unprotected_files *files)
+int explanation_make(struct history *history, const struct fold *fold, const char *path,
+                     json_t **report)
 {
-    int result =
-        *below && !path_is_versionable(below) ? 0 : list_at(history, below, 0, most, files);
-    return result == -EACCES || result == -ENOENT ? 0 : result;
-}
-
-void unprotected_free(unprotected_files *files)
-{
-    VEC_EACH (file, files)
-        free(file->path);
-    VEC_FREE(files);
+    struct question question = {history, fold, path, NULL};
+    const struct track *track = history_track(history, path);
+    if (track && track->entries.count && track->entries.items[0]->type != ENTRY_FOLDER)
+        question.role = track->naming.role.name;
+    int result = build_report(&question, *report = json_object());
+    if (result < 0)
+        json_decref(TAKE(*report, NULL));
+    return result;
 }

@@ -1,31 +1,12 @@
-/* What `explain` tells: an experiment's groups as its last sets show them, and the files of a
- * directory that history does not have. */
+/* What `explain` tells: the experiments and their groups, the files that are not protected, and
+ * what recovery would do, each with its reason. It is built as JSON alone, and the text is printed
+ * from that, so the two cannot differ. It changes nothing. */
 #pragma once
 
-#include "fold/evidence/neighbours.h"
+#include "fold/fold.h"
+#include "report/json_values.h"
 
-struct experiment_groups {
-    struct groups groups;
-    /* Where some members lie in neighbouring directories, the roles start at the folder that holds
-     * them all, and ours with this. */
-    const char *prefix;
-    struct past past;
-    struct neighbourhood hood;
-};
-
-/* `declared` is as CKPTSAFE_SET, or NULL. */
-int experiment_groups_find(struct history *history, uint32_t experiment, const char *declared,
-                           struct experiment_groups *found);
-void experiment_groups_free(struct experiment_groups *found);
-
-struct unprotected {
-    char *path;
-    const struct wording *why;
-};
-
-typedef VEC(struct unprotected) unprotected_files;
-
-/* The files at or below `below` ("" for all), up to `most` of them. */
-int unprotected_list(const struct history *history, const char *below, size_t most,
-                     unprotected_files *files);
-void unprotected_free(unprotected_files *files);
+/* `fold` is the one that has just been made. `path` is the file or folder that was asked about, as
+ * the history spells it, or "" for all. On success `*report` is a new reference. */
+int explanation_make(struct history *history, const struct fold *fold, const char *path,
+                     json_t **report);

@@ -1,0 +1,167 @@
+#include "cli/history_lookup.h"
+
+#include "cli/output.h"
+#include "fold/evidence/experiment_index.h"
+#include "ledger/refs.h"
+#include "rollback/history_access.h"
+#include "rollback/progress_meter.h"
+#include "sets/parts.h"
+#include "store/names.h"
+#include "store/removed_dirs.h"
+#include "sys/path.h"
+#include "upkeep/health.h"
+
+#define SEARCH_DEPTH 6
+#define SEARCH_ENTRIES 200000
+#define LISTED_MAX 10
+
+struct search {
+    strings found;
+    size_t looked_at;
+};
+
+static void search_below(struct search *search, const char *folder, int depth)
+{
+    AUTO_STRINGS strings names = {0};
+    dir_list_at(AT_FDCWD, folder, &names);
+    VEC_EACH (name, &names) {
+        struct stat status;
+        AUTO_FREE char *path =
+            **name == '.' || str_ends(*name, "-packages") ? NULL : path_join(folder, *name);
+        if (!path || search->looked_at++ > SEARCH_ENTRIES || lstat(path, &status) < 0 ||
+            !S_ISDIR(status.st_mode))
+            continue;
+        if (store_exists(path))
+            strings_add(&search->found, path);
+        if (depth < SEARCH_DEPTH)
+            search_below(search, path, depth + 1);
+    }
+}
+
+static int refuse_missing(const char *given, int error, struct buf *why)
+{
+    AUTO_FREE char *parent = path_folder(given);
+    AUTO_FREE char *kept_store =
+        parent ? str_format("%s/" REMOVED_NAME "/%s/" STORE_NAME, parent, path_base(given)) : NULL;
+    problem_with(why, error, "cannot use '%s'", given);
+    if (kept_store && file_exists_at(AT_FDCWD, kept_store))
+        return problem_hint(
+            why, "its history was kept when it was removed: make the directory again, and it "
+                 "comes back");
+    return problem_hint(why, "name the directory that the checkpoints go to");
+}
+
+char *lookup_directory_above(const char *given, char **scope)
+{
+    AUTO_FREE char *real = realpath(given, NULL);
+    if (!real) /* a rollback may have taken the folder away */
+        path_resolve(AT_FDCWD, given, false, &real);
+    AUTO_FREE char *above = real ? path_folder(real) : NULL;
+    bool found = above && numbered_folder_of(path_base(real), true) && !store_exists(real) &&
+                 store_exists(above) && (*scope = strdup(path_base(real)));
+    return found ? TAKE(above, NULL) : NULL;
+}
+
+int lookup_directory(const char *given, char **dir, struct buf *why)
+{
+    struct stat status;
+    AUTO_FREE char *real = realpath(given, NULL);
+    if (!real || stat(real, &status) < 0 || !S_ISDIR(status.st_mode))
+        return refuse_missing(given, real ? -ENOTDIR : last_error(), why);
+    if (!store_exists(real))
+        removed_bring_back(real, true);
+    if (store_exists(real)) {
+        *dir = TAKE(real, NULL);
+        return 0;
+    }
+    struct search search = {0};
+    search_below(&search, real, 1);
+    AUTO_STRINGS strings found = search.found;
+    if (found.count == 1) {
+        *dir = TAKE(found.items[0], NULL);
+        return 0;
+    }
+    AUTO_FREE char *scope = NULL;
+    AUTO_FREE char *above = found.count ? NULL : lookup_directory_above(given, &scope);
+    if (above) {
+        problem_say(why, "'%s' has no history of its own: it is a part of that of '%s'", given,
+                    above);
+        return problem_hint(why,
+                            "this command works on a whole history: name that directory with -C");
+    }
+    if (!found.count) {
+        problem_say(why, "'%s' has no checkpoint history, and nothing below it has", given);
+        return problem_hint(why,
+                            "history begins with the first protected save (`ckptsafe run -- python "
+                            "train.py`), or with `ckptsafe commit`");
+    }
+    AUTO_BUF struct buf list = {0};
+    for (size_t i = 0; i < MIN(found.count, LISTED_MAX); i++)
+        buf_printf(&list, "%s'%s%s%s'", i ? ", " : "", str_equal(given, ".") ? "" : given,
+                   str_equal(given, ".") || str_ends(given, "/") ? "" : "/",
+                   path_below(real, found.items[i]));
+    problem_say(why, "%zu checkpoint directories lie below '%s': %s%s", found.count, given,
+                buf_text(&list), found.count > LISTED_MAX ? ", ..." : "");
+    return problem_hint(why, "name one of them with -C");
+}
+
+int lookup_history(const char *given, struct history **history, struct buf *why)
+{
+    AUTO_FREE char *dir = NULL;
+    TRY(lookup_directory(given, &dir, why));
+    return history_access_open(dir, false, history, why);
+}
+
+int lookup_current_history(const char *given, enum scan scan, struct history **history,
+                           struct buf *why)
+{
+    AUTO_FREE char *dir = NULL;
+    TRY(lookup_directory(given, &dir, why));
+    return history_access_current(dir, scan, history, why);
+}
+
+int lookup_choose_experiment(struct history *history, const char *given, const char *scope,
+                             struct buf *why)
+{
+    if (!experiment_of_folder(history, scope)) {
+        problem_say(why, "'%s' is no experiment of its own: %s", given,
+                    history->numbering ? "no protected run has saved there"
+                                       : "the numbered folders there count as steps");
+        return problem_hint(why, "use -C '%s'; `ckptsafe explain` shows its experiments",
+                            history->store.dir_path);
+    }
+    history->scope = arena_text(&history->arena, scope);
+    history->derived = 0;
+    return history->scope ? history_access_experiments(history, why)
+                          : problem_with(why, -ENOMEM, "cannot start");
+}
+
+int lookup_experiment_by_fold(const char *given, struct fold *fold, struct history **history,
+                              struct buf *why)
+{
+    AUTO_FREE char *scope = NULL;
+    AUTO_FREE char *above = lookup_directory_above(given, &scope);
+    TRY(lookup_history(above ? above : given, history, why));
+    TRY(history_access_fold(history, fold, why));
+    return above ? lookup_choose_experiment(*history, given, scope, why) : 0;
+}
+
+int lookup_experiment(const char *given, struct history **history, struct buf *why)
+{
+    AUTO_FOLD struct fold fold = {.scan = SCAN_FOR_NEW_WRITERS, .prompt = true};
+    return lookup_experiment_by_fold(given, &fold, history, why);
+}
+
+int lookup_version(struct history *history, const char *ref, struct version **version,
+                   struct buf *why)
+{
+    if (strcasestr(ref, "last-finite") && !history->lease.held) {
+        AUTO_METER struct meter meter;
+        health_check_versions(history, meter_start(&meter, "checking for NaNs", 0));
+    }
+    TRY(history_access_experiments(history, why));
+    TRY(ref_resolve(history, ref, version, why));
+    print_problem(why);
+    buf_free(why);
+    return 0;
+}

@@ -1,0 +1,92 @@
+#include "report/version_description.h"
+
+#include "ledger/refs.h"
+#include "sys/clock.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct short_text version_time(const struct version *version)
+{
+    struct short_text out = {""};
+    struct tm parts;
+    time_t seconds = timespec_of(version->time).tv_sec;
+    if (gmtime_r(&seconds, &parts))
+        strftime(out.text, sizeof out.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return out;
+}
+
+struct version_label version_label(const struct version *version)
+{
+    struct version_label out;
+    bool epoch = !isnan(version->progress.epoch), step = !isnan(version->progress.step);
+    if (epoch && step)
+        snprintf(out.text, sizeof out.text, "v%u (epoch %s, step %s)", version->number,
+                 ref_number(version->progress.epoch).text, ref_number(version->progress.step).text);
+    else if (epoch || step)
+        snprintf(out.text, sizeof out.text, "v%u (%s %s)", version->number,
+                 epoch ? "epoch" : "step",
+                 ref_number(epoch ? version->progress.epoch : version->progress.step).text);
+    else
+        snprintf(out.text, sizeof out.text, "v%u", version->number);
+    return out;
+}
+
+static json_t *entries_json(const struct history *history, const struct tree *tree,
+                            enum entry_type type)
+{
+    json_t *list = json_array();
+    VEC_EACH (each, &tree->entries) {
+        const struct entry *entry = *each;
+        if (entry->type != type)
+            continue;
+        json_t *path = json_text(tree_path(history, entry));
+        json_array_append_new(
+            list, type == ENTRY_FILE
+                      ? json_pack("{so sI ss}", "path", path, "size", (json_int_t)entry->stamp.size,
+                                  "xxh128", hash_text(entry->hash).text)
+                      : json_pack("{so so}", "path", path, "target", json_text(entry->link)));
+    }
+    return list;
+}
+
+json_t *version_json(const struct history *history, const struct version *version,
+                     const struct tree *tree)
+{
+    const struct progress *progress = &version->progress;
+    json_t *tags = json_array();
+    VEC_EACH (tag, &history->tags)
+        if (tag->version == version->number)
+            json_array_append_new(tags, json_text(tag->name));
+    json_t *metric = isnan(progress->metric)
+                         ? json_null()
+                         : json_pack("{so so}", "name", json_text(progress->metric_name), "value",
+                                     json_figure(progress->metric));
+    return json_pack("{sI ss ss so so so so so so ss so so so sb}", "version",
+                     (json_int_t)version->number, "time", version_time(version).text, "state",
+                     version->incomplete ? "incomplete" : "complete", "epoch",
+                     json_figure(progress->epoch), "step", json_figure(progress->step), "finite",
+                     version->finite != FINITE_YES && version->finite != FINITE_NO
+                         ? json_null()
+                         : json_boolean(version->finite == FINITE_YES),
+                     "tags", tags, "files", entries_json(history, tree, ENTRY_FILE), "symlinks",
+                     entries_json(history, tree, ENTRY_SYMLINK), "kind",
+                     VERSION_KINDS[version->kind], "line", json_ordinal(version->experiment),
+                     "source", json_ordinal(version->source), "metric", metric, "live",
+                     tree_is_live(history, version));
+}
+
+json_t *version_origin_json(const struct version *version)
+{
+    const struct origin *origin = version->origin;
+    uint64_t rank;
+    if (!origin)
+        return json_null();
+    return json_pack(
+        "{so so so so so so so}", "command", json_text(origin->command), "host",
+        json_text(origin->host), "rank",
+        json_figure(origin->rank && text_parse_count(origin->rank, &rank) ? (double)rank : NAN),
+        "job", json_text(origin->job), "cwd", json_text(origin->cwd), "git_commit",
+        json_text(origin->commit), "git_dirty",
+        origin->dirty < 0 ? json_null() : json_boolean(origin->dirty));
+}
