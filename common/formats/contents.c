@@ -1,4 +1,4 @@
-#include "formats/parsers.h"
+#include "formats/parsing/parser.h"
 #include "formats/tensors/elements.h"
 
 static int list_family(enum family family, struct span file, struct listing *listing)

@@ -1,5 +1,5 @@
 /* Picks the parser for a file, and turns its finding into a verdict. */
-#include "formats/parsers.h"
+#include "formats/parsing/parser.h"
 
 #define SIGNATURE(bytes) bytes, sizeof(bytes) - 1
 

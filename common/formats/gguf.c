@@ -1,5 +1,5 @@
 /* GGUF versions 2 and 3: key-value pairs, the tensors' descriptions, then their aligned data. */
-#include "formats/parsers.h"
+#include "formats/parsing/parser.h"
 
 #define KEY_BYTES_MAX 0xffff
 

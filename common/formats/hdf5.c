@@ -1,5 +1,5 @@
 /* Only the superblock is read: it has the file's size, and a flag while a writer has it open. */
-#include "formats/parsers.h"
+#include "formats/parsing/parser.h"
 
 #define FLAG_WRITING 1
 #define FLAG_CONSISTENT 2 /* libraries before 1.8 set both flags in every file, for good */

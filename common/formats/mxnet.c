@@ -1,5 +1,5 @@
 /* MXNet's .params: a list of arrays, then a list of their names. */
-#include "formats/parsers.h"
+#include "formats/parsing/parser.h"
 
 #include <stdio.h>
 

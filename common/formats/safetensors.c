@@ -1,5 +1,5 @@
 /* safetensors: the length of a JSON header, that header, then the tensors' bytes. */
-#include "formats/json.h"
+#include "formats/json/tokens.h"
 #include "sys/text.h"
 
 #define LENGTH_SIZE 8

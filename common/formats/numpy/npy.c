@@ -1,4 +1,4 @@
-#include "formats/numpy/npy.h"
+#include "formats/numpy/npy_header.h"
 
 #include "formats/pickle/graph.h"
 

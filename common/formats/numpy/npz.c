@@ -1,6 +1,6 @@
 /* numpy's .npz: a zip of .npy members. After an exception numpy closes the member and the zip, so
  * each member is held to its own header. */
-#include "formats/numpy/npy.h"
+#include "formats/numpy/npy_header.h"
 #include "formats/zip/archive.h"
 #include "formats/zip/inflate.h"
 

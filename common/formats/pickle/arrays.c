@@ -1,7 +1,7 @@
 /* How torch and numpy spell their arrays in a pickle. */
-#include "formats/numpy/npy.h"
+#include "formats/numpy/npy_header.h"
 #include "formats/pickle/graph.h"
-#include "formats/torch/legacy.h"
+#include "formats/torch/legacy_layout.h"
 
 /* The module is a prefix: both libraries move their functions about. */
 static const struct {

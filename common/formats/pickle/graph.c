@@ -1,6 +1,6 @@
 #include "formats/pickle/graph.h"
 
-#include "formats/json.h"
+#include "formats/json/tokens.h"
 
 /* The reader has already held each opcode to the depth of the stack. */
 struct machine {

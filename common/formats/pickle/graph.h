@@ -5,7 +5,7 @@
  *   pickle_listing.c  walks it, and names what it finds */
 #pragma once
 
-#include "formats/pickle/pickle.h"
+#include "formats/pickle/opcodes.h"
 
 /* Node 0 is None, and stands for whatever is absent, so lookups can be chained. */
 typedef uint32_t node_id;

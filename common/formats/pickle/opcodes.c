@@ -1,4 +1,4 @@
-#include "formats/pickle/pickle.h"
+#include "formats/pickle/opcodes.h"
 
 enum argument {
     ARG_NONE,

@@ -1,4 +1,4 @@
-#include "formats/parsers.h"
+#include "formats/parsing/parser.h"
 
 static const struct {
     const char *name;

@@ -1,8 +1,8 @@
 /* Reads a tensor's own elements in row-major order, whatever view of its storage it is. */
 #pragma once
 
-#include "formats/cursor.h"
 #include "formats/format.h"
+#include "formats/parsing/cursor.h"
 
 struct element_reader {
     struct tensor view; /* with neighbouring axes merged */

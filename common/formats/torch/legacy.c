@@ -1,4 +1,4 @@
-#include "formats/torch/legacy.h"
+#include "formats/torch/legacy_layout.h"
 
 #include "formats/pickle/graph.h"
 

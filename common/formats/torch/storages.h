@@ -1,7 +1,7 @@
 /* The storages that a torch pickle refers to, found without building its objects. */
 #pragma once
 
-#include "formats/pickle/pickle.h"
+#include "formats/pickle/opcodes.h"
 
 /* Names a storage within one file. The low byte is zero. */
 uint64_t torch_key(const char *text);

@@ -1,5 +1,5 @@
 /* The oldest torch format: a tar of the members sys_info, pickle, tensors and storages. */
-#include "formats/parsers.h"
+#include "formats/parsing/parser.h"
 
 #define BLOCK 512
 #define RECORD (20 * BLOCK) /* Python pads a tar to a multiple of this */

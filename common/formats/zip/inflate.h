@@ -2,7 +2,7 @@
  * cannot link zlib. */
 #pragma once
 
-#include "formats/cursor.h"
+#include "formats/parsing/cursor.h"
 
 /* Fills `bytes`, and returns how many there were: fewer only if the stream ends. */
 int inflate_start(struct span packed, uint8_t *bytes, size_t room);

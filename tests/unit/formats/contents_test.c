@@ -1,6 +1,6 @@
 #include "files.h"
 
-#include "formats/limits.h"
+#include "formats/parsing/limits.h"
 #include "formats/tensors/elements.h"
 #include "frameworks/progress.h"
 

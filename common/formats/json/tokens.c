@@ -1,4 +1,4 @@
-#include "formats/json.h"
+#include "formats/json/tokens.h"
 
 #include <locale.h>
 

@@ -1,5 +1,5 @@
 /* The numbers in a JSON object. An array of objects is a log: each key gives its last value. */
-#include "formats/json.h"
+#include "formats/json/tokens.h"
 
 #include <stdio.h>
 

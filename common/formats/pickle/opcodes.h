@@ -2,7 +2,7 @@
  * proves cheaply that bytes are a well-formed pickle, or the start of one. */
 #pragma once
 
-#include "formats/parsers.h"
+#include "formats/parsing/parser.h"
 
 /* Opcodes that differ only in how they encode their argument are one kind. */
 enum pickle_kind {

@@ -1,4 +1,4 @@
-#include "formats/parsers.h"
+#include "formats/parsing/parser.h"
 
 static int copy_name(struct listing *listing, const char *name, char **copy)
 {

@@ -1,7 +1,7 @@
 /* numpy's .npy: a header that is a Python dict, then the elements or, for objects, a pickle. */
 #pragma once
 
-#include "formats/parsers.h"
+#include "formats/parsing/parser.h"
 
 #define NPY_SIGNATURE "\x93NUMPY"
 

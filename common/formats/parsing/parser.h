@@ -5,9 +5,9 @@
  * enough to do both in one pass have an X_walk(), whose listing is NULL in a check. */
 #pragma once
 
-#include "formats/cursor.h"
 #include "formats/format.h"
-#include "formats/limits.h"
+#include "formats/parsing/cursor.h"
+#include "formats/parsing/limits.h"
 
 /* The first bytes of a file, followed by zeros. */
 struct head {

@@ -1,4 +1,4 @@
-#include "formats/cursor.h"
+#include "formats/parsing/cursor.h"
 
 #define FILE_SIZE_MAX ((uint64_t)1 << 50)
 
