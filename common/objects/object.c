@@ -68,7 +68,8 @@ static int read_view(struct object *object, enum form form, uint8_t *bytes, stru
     AUTO_READER struct reader *reader = NULL;
     if (offset + length > view_size(view))
         return -EBADMSG;
-    size_t i = count_before(&offset, view->ends, view->pieces.count, sizeof offset, compare_end);
+    size_t i =
+        sorted_count_before(&offset, view->ends, view->pieces.count, sizeof offset, compare_end);
     for (uint64_t at = offset; at < offset + length; at = view->ends[i++]) {
         const struct piece *piece = &view->pieces.items[i];
         struct cache_slot *slot;

@@ -15,6 +15,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+/* The result of a comparison function, for two numbers. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 
 #define KIB ((uint64_t)1 << 10)

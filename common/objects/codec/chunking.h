@@ -3,7 +3,6 @@
 #pragma once
 
 #include "objects/codec/codec.h"
-#include "objects/order.h"
 #include "sys/containers/vec.h"
 #include "sys/source.h"
 

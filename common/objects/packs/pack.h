@@ -8,7 +8,6 @@
 #pragma once
 
 #include "objects/codec/codec.h"
-#include "objects/order.h"
 #include "sys/access.h"
 #include "sys/containers/vec.h"
 #include "sys/hash/hash.h"

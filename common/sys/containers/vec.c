@@ -17,6 +17,20 @@ int vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
     return 0;
 }
 
+size_t sorted_count_before(const void *key, const void *items, size_t count, size_t item_size,
+                           int (*compare)(const void *item, const void *key))
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (compare((const char *)items + middle * item_size, key) < 0)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 int strings_add(strings *list, const char *text)
 {
     TRY(VEC_RESERVE(list, list->count + 1));

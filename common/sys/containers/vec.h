@@ -34,6 +34,18 @@ int vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 #define VEC_SORT(vec, compare) \
     ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
 
+/* In a sorted array: the item that equals `key`, or NULL. */
+#define VEC_SEARCH(vec, key, compare)                                                          \
+    ((vec)->count ? bsearch((key), (vec)->items, (vec)->count, sizeof(*(vec)->items), compare) \
+                  : NULL)
+
+size_t sorted_count_before(const void *key, const void *items, size_t count, size_t item_size,
+                           int (*compare)(const void *item, const void *key));
+
+/* In a sorted array: the number of items that sort before `key`. */
+#define VEC_COUNT_BEFORE(vec, key, compare) \
+    sorted_count_before((key), (vec)->items, (vec)->count, sizeof(*(vec)->items), (compare))
+
 #define VEC_FREE(vec) (free((vec)->items), (void)memset((vec), 0, sizeof(*(vec))))
 
 /* For a local VEC whose items own nothing: its first member is the allocation. */
