@@ -1,75 +1,89 @@
-/* Picks the parser for a file, and turns its finding into a verdict. */
-#include "formats/parsing/parser.h"
+#include "formats/format.h"
 
-#define SIGNATURE(bytes) bytes, sizeof(bytes) - 1
+#include "formats/gguf.h"
+#include "formats/hdf5.h"
+#include "formats/json/json_listing.h"
+#include "formats/mxnet.h"
+#include "formats/numpy/npy.h"
+#include "formats/pickle/pickle.h"
+#include "formats/safetensors.h"
+#include "formats/torch/legacy.h"
+#include "formats/torch/tar.h"
+#include "formats/zip/archive.h"
 
-/* Those without a family need a closer look; here they only tell a stub. */
-static const struct signature {
-    const char *bytes;
-    size_t length;
-    enum family family;
-    const char *format;
-} signatures[] = {
-    {SIGNATURE("\x93NUMPY"), FAMILY_NPY, "npy"},
-    {SIGNATURE("\x89HDF\r\n\x1a\n"), FAMILY_HDF5, "hdf5"},
-    {SIGNATURE("GGUF\3\0\0\0"), FAMILY_GGUF, "gguf"},
-    {SIGNATURE("GGUF\2\0\0\0"), FAMILY_GGUF, "gguf"},
-    {SIGNATURE("\x12\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0"), FAMILY_MXNET, "mxnet"},
-    {SIGNATURE("PK\3\4"), FAMILY_NONE, NULL},
-    {SIGNATURE("\x80\2"), FAMILY_NONE, NULL},
-    {SIGNATURE("sys_info\0"), FAMILY_NONE, NULL},
-};
+/* The formats, in the order in which they are tried. A file has a format if it starts with the
+ * signature, unless the row has a function to recognise it, which then also gives the name.
+ * Either way, a file that ends within a signature is doubtful. Pickle stays last. */
+#define FORMATS(ROW)                                                                \
+    /* name, signature, recognise, check, list */                                   \
+    ROW("npy", NPY_SIGNATURE, NULL, npy_check, npy_list)                            \
+    ROW("hdf5", HDF5_SIGNATURE, NULL, hdf5_check, NULL)                             \
+    ROW("gguf", GGUF_SIGNATURE_V3, NULL, gguf_check, gguf_list)                     \
+    ROW("gguf", GGUF_SIGNATURE_V2, NULL, gguf_check, gguf_list)                     \
+    ROW("mxnet", MXNET_SIGNATURE, NULL, mxnet_check, mxnet_list)                    \
+    ROW(NULL, "", safetensors_recognise, safetensors_check, safetensors_list)       \
+    ROW(NULL, ZIP_MEMBER_SIGNATURE, archive_recognise, archive_check, archive_list) \
+    ROW(NULL, "", torch_legacy_recognise, torch_legacy_check, torch_legacy_list)    \
+    ROW(NULL, TORCH_TAR_SIGNATURE, torch_tar_recognise, torch_tar_check, NULL)      \
+    ROW(NULL, PICKLE_SIGNATURE, pickle_recognise, pickle_check, pickle_list)
 
-static const struct recogniser {
-    enum family family;
-    const char *(*recognise)(const struct head *head);
-} recognisers[] = {
-    {FAMILY_SAFETENSORS, safetensors_recognise},
-    {FAMILY_ARCHIVE, archive_recognise},
-    {FAMILY_TORCH_LEGACY, torch_legacy_recognise},
-    {FAMILY_TORCH_TAR, torch_tar_recognise},
-    {FAMILY_PICKLE, pickle_recognise},
-};
+/* The last column is an array of its own, so that the linker leaves it out of the shim, together
+ * with all the code that lists. */
+#define CHECK_COLUMNS(name, signature, recognise, check, list) \
+    {name, signature, sizeof(signature) - 1, recognise, check},
+#define LIST_COLUMN(name, signature, recognise, check, list) list,
 
-static int read_head(const struct source *source, struct head *head)
+static const struct format {
+    const char *name, *signature;
+    size_t signature_length;
+    const char *(*recognise)(const struct file_head *head);
+    int (*check)(const struct file_head *head, struct check *check);
+} formats[] = {FORMATS(CHECK_COLUMNS)};
+
+static int (*const listers[])(struct span file, struct listing *listing) = {FORMATS(LIST_COLUMN)};
+
+#define PICKLE_FORMAT (&formats[COUNT_OF(formats) - 1])
+
+static int read_head(const struct source *source, const char *name, struct file_head *head)
 {
-    *head = (struct head){.file = span_of(source), .length = MIN(source->size, sizeof head->bytes)};
+    *head = (struct file_head){
+        .file = span_of(source), .name = name, .length = MIN(source->size, sizeof head->bytes)};
     return span_read(head->file, 0, head->bytes, head->length);
 }
 
-static enum family identify(const struct head *head, const char **format)
+/* Returns the file's row, or NULL, and leaves `*name` NULL then. */
+static const struct format *find_format(const struct file_head *head, const char **name)
 {
-    for (size_t i = 0; i < COUNT_OF(signatures); i++) {
-        const struct signature *known = &signatures[i];
-        if (known->format && head->length >= known->length &&
-            memcmp(head->bytes, known->bytes, known->length) == 0) {
-            *format = known->format;
-            return known->family;
-        }
+    *name = NULL;
+    for (const struct format *row = formats; row < formats + COUNT_OF(formats); row++) {
+        if (row->recognise)
+            *name = row->recognise(head);
+        else if (head->length >= row->signature_length &&
+                 memcmp(head->bytes, row->signature, row->signature_length) == 0)
+            *name = row->name;
+        if (*name)
+            return row;
     }
-    for (size_t i = 0; i < COUNT_OF(recognisers); i++)
-        if ((*format = recognisers[i].recognise(head)))
-            return recognisers[i].family;
-    return FAMILY_NONE;
+    return NULL;
 }
 
-static bool is_stub(const struct head *head)
+static bool ends_within_signature(const struct file_head *head)
 {
-    for (size_t i = 0; i < COUNT_OF(signatures); i++)
-        if (head->length < signatures[i].length &&
-            memcmp(head->bytes, signatures[i].bytes, head->length) == 0)
+    for (const struct format *row = formats; row < formats + COUNT_OF(formats); row++)
+        if (head->length < row->signature_length &&
+            memcmp(head->bytes, row->signature, head->length) == 0)
             return true;
     return safetensors_is_stub(head);
 }
 
 const char *format_recognise(const struct source *source)
 {
-    struct head head;
-    const char *format = NULL;
-    if (read_head(source, &head) == 0)
-        identify(&head, &format);
+    struct file_head head;
+    const char *name;
+    if (read_head(source, NULL, &head) < 0 || !find_format(&head, &name))
+        return NULL;
     /* A zip of anything else is no checkpoint, though its end can be checked. */
-    return format && str_equal(format, "zip") ? NULL : format;
+    return str_equal(name, "zip") ? NULL : name;
 }
 
 /* The first piece that split(1) or a download makes of a file is cut short on purpose. */
@@ -83,46 +97,20 @@ static bool names_a_piece(const char *name)
            str_equal(suffix, "00") || str_equal(suffix, "000") || str_equal(suffix, "001");
 }
 
-static int check_family(enum family family, struct span file, const char *name, struct check *check)
+/* Turns the parser's finding into a verdict. Fails only if the file could not be read. */
+static int check_file(const struct source *source, const char *name, const struct format **format,
+                      struct check *check)
 {
-    switch (family) {
-    case FAMILY_ARCHIVE:
-        return archive_check(file, name, check);
-    case FAMILY_TORCH_LEGACY:
-        return torch_legacy_check(file, check);
-    case FAMILY_TORCH_TAR:
-        return torch_tar_check(file, check);
-    case FAMILY_SAFETENSORS:
-        check->presized = true;
-        return safetensors_walk(file, NULL);
-    case FAMILY_NPY:
-        return npy_check(file, check);
-    case FAMILY_HDF5:
-        return hdf5_check(file, check);
-    case FAMILY_GGUF:
-        return gguf_walk(file, NULL);
-    case FAMILY_MXNET:
-        return mxnet_walk(file, NULL);
-    case FAMILY_PICKLE:
-        return pickle_check(file, check);
-    default:
-        return -EBADMSG;
-    }
-}
-
-int family_check(const struct source *source, const char *name, enum family *family,
-                 struct check *check)
-{
-    struct head head;
+    struct file_head head;
     *check = (struct check){0};
-    TRY(read_head(source, &head));
-    *family = identify(&head, &check->format);
-    if (*family == FAMILY_NONE && pickle_is_unmarked(&head))
-        *family = FAMILY_PICKLE;
+    TRY(read_head(source, name, &head));
+    *format = find_format(&head, &check->format);
+    if (!*format && pickle_is_unmarked(&head))
+        *format = PICKLE_FORMAT; /* whose check names the format if the file is one */
 
-    int result = check_family(*family, head.file, name, check);
+    int result = *format ? (*format)->check(&head, check) : -EBADMSG;
     if (result == -ENODATA && names_a_piece(name))
-        result = doubtful(check);
+        result = check_doubtful(check);
     if (result == 0) {
         check->verdict = VERDICT_COMPLETE;
     } else if (result == -ENODATA) {
@@ -132,18 +120,30 @@ int family_check(const struct source *source, const char *name, enum family *fam
     } else {
         check->reason = NULL;
         check->left_open = false;
-        check->doubtful |= is_stub(&head);
+        check->doubtful |= ends_within_signature(&head);
     }
-    if (!check->format)
-        *family = FAMILY_NONE;
-    return is_finding(result) ? 0 : result;
+    return error_is_finding(result) ? 0 : result;
 }
 
 struct check format_check(const struct source *source, const char *name)
 {
-    enum family family;
+    const struct format *format;
     struct check check;
-    if (family_check(source, name, &family, &check) < 0)
+    if (check_file(source, name, &format, &check) < 0)
         return (struct check){.format = check.format, .presized = check.presized};
     return check;
+}
+
+int format_list(const struct source *source, const char *name, struct listing *listing)
+{
+    struct contents *contents = listing->contents;
+    const struct format *format;
+    TRY(check_file(source, name, &format, &contents->check));
+    if (!format || !contents->check.format) {
+        int result = json_list(span_of(source), listing);
+        contents->json_ends_early = result == -ENODATA;
+        return result;
+    }
+    size_t row = format - formats;
+    return listers[row] ? listers[row](span_of(source), listing) : 0;
 }

@@ -1,5 +1,4 @@
-/* GGUF versions 2 and 3: key-value pairs, the tensors' descriptions, then their aligned data. */
-#include "formats/parsing/parser.h"
+#include "formats/gguf.h"
 
 #define KEY_BYTES_MAX 0xffff
 
@@ -75,7 +74,7 @@ static int read_tensor(struct cursor *cursor, uint64_t data, struct tensor *tens
     uint64_t type = cursor_le(cursor, 4), offset = cursor_le(cursor, 8);
     TRY(cursor->error);
     TRY(tensor_place(tensor, data + offset, false));
-    if ((offset | tensor->storage_length) >> 50)
+    if (offset >= LIMIT_FILE_BYTES || tensor->storage_length >= LIMIT_FILE_BYTES)
         return -EBADMSG;
     struct block block = type < COUNT_OF(blocks) ? blocks[type] : (struct block){0};
     tensor->dtype = block.dtype;
@@ -102,7 +101,7 @@ static int read_tensors(struct cursor *cursor, uint64_t count, uint64_t data, ui
     return inexact;
 }
 
-int gguf_walk(struct span file, struct listing *listing)
+int gguf_list(struct span file, struct listing *listing)
 {
     struct cursor cursor;
     cursor_open(&cursor, file);
@@ -124,4 +123,10 @@ int gguf_walk(struct span file, struct listing *listing)
     if (length && data + length > file.end)
         return -ENODATA;
     return inexact ? -EBADMSG : 0;
+}
+
+int gguf_check(const struct file_head *head, struct check *check)
+{
+    (void)check;
+    return gguf_list(head->file, NULL);
 }

@@ -1,5 +1,4 @@
-/* MXNet's .params: a list of arrays, then a list of their names. */
-#include "formats/parsing/parser.h"
+#include "formats/mxnet.h"
 
 #include <stdio.h>
 
@@ -32,7 +31,7 @@ static void read_axes(struct cursor *cursor, uint64_t rank, size_t width, struct
         tensor->shape[i] = cursor_le(cursor, width);
 }
 
-static void pass_elements(struct cursor *cursor, struct tensor *tensor)
+static void skip_elements(struct cursor *cursor, struct tensor *tensor)
 {
     cursor_fail(cursor, tensor_place(tensor, cursor->at, false));
     cursor_skip(cursor, tensor->storage_length);
@@ -59,13 +58,13 @@ static int read_array(struct cursor *cursor, struct tensor *tensor)
         indices[i].dtype = read_dtype(cursor);
         read_axes(cursor, cursor_le(cursor, 4), 8, &indices[i]);
     }
-    pass_elements(cursor, tensor);
+    skip_elements(cursor, tensor);
     for (uint64_t i = 0; i < parts; i++)
-        pass_elements(cursor, &indices[i]);
+        skip_elements(cursor, &indices[i]);
     return cursor->error;
 }
 
-int mxnet_walk(struct span file, struct listing *listing)
+int mxnet_list(struct span file, struct listing *listing)
 {
     struct cursor cursor;
     char name[LIMIT_NAME_BYTES];
@@ -92,4 +91,10 @@ int mxnet_walk(struct span file, struct listing *listing)
             TRY(listing_rename(listing, i, name));
     }
     return cursor.error;
+}
+
+int mxnet_check(const struct file_head *head, struct check *check)
+{
+    (void)check;
+    return mxnet_list(head->file, NULL);
 }

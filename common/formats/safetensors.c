@@ -1,10 +1,11 @@
-/* safetensors: the length of a JSON header, that header, then the tensors' bytes. */
+#include "formats/safetensors.h"
+
 #include "formats/json/tokens.h"
 #include "sys/text.h"
 
 #define LENGTH_SIZE 8
 
-const char *safetensors_recognise(const struct head *head)
+const char *safetensors_recognise(const struct file_head *head)
 {
     uint64_t length = load_le(head->bytes, LENGTH_SIZE);
     const uint8_t *json = head->bytes + LENGTH_SIZE;
@@ -13,7 +14,7 @@ const char *safetensors_recognise(const struct head *head)
     return found ? "safetensors" : NULL;
 }
 
-bool safetensors_is_stub(const struct head *head)
+bool safetensors_is_stub(const struct file_head *head)
 {
     uint64_t length = load_le(head->bytes, LENGTH_SIZE);
     return head->length <= LENGTH_SIZE + 1 && length <= LIMIT_HEADER_BYTES && length % 8 == 0;
@@ -64,7 +65,7 @@ static int read_tensor(struct cursor *cursor, uint64_t data, struct tensor *tens
         else
             json_skip(cursor, token);
     }
-    if (range[0] > range[1] || range[1] >> 50)
+    if (range[0] > range[1] || range[1] >= LIMIT_FILE_BYTES)
         cursor_fail(cursor, -EBADMSG);
     TRY(cursor->error);
     TRY(tensor_place(tensor, data + range[0], false));
@@ -92,8 +93,10 @@ static int read_header(struct cursor *cursor, uint64_t *end, struct listing *lis
     while (json_next_key(cursor, name, sizeof name)) {
         enum json_token token = json_next(cursor, none, sizeof none);
         if (str_equal(name, "__metadata__")) {
-            TRY(listing && token == JSON_TOKEN_OBJECT ? list_metadata(cursor, listing)
-                                                      : json_skip(cursor, token));
+            if (listing && token == JSON_TOKEN_OBJECT)
+                TRY(list_metadata(cursor, listing));
+            else
+                TRY(json_skip(cursor, token));
             continue;
         }
         struct tensor tensor = {0};
@@ -107,7 +110,7 @@ static int read_header(struct cursor *cursor, uint64_t *end, struct listing *lis
     return cursor->error;
 }
 
-int safetensors_walk(struct span file, struct listing *listing)
+int safetensors_list(struct span file, struct listing *listing)
 {
     uint8_t length[LENGTH_SIZE];
     TRY(span_read(file, file.start, length, sizeof length));
@@ -122,4 +125,10 @@ int safetensors_walk(struct span file, struct listing *listing)
         return -EBADMSG;
     TRY(result);
     return end > file.end ? -ENODATA : end < file.end ? -EBADMSG : 0;
+}
+
+int safetensors_check(const struct file_head *head, struct check *check)
+{
+    check->presized = true;
+    return safetensors_list(head->file, NULL);
 }

@@ -1,7 +1,8 @@
 /* Where training stood, as far as a file's contents say. */
 #pragma once
 
-#include "formats/format.h"
+#include "formats/contents.h"
+#include "formats/format.h" /* HANDOVER */
 
 #include <math.h>
 

@@ -2,8 +2,10 @@
  * that format alone. */
 #include "fuzz.h"
 
+#include "formats/format.h"
 #include "formats/tensors/comparison.h"
-#include "formats/tensors/elements.h"
+#include "formats/tensors/non_finite.h"
+#include "formats/tensors/optimizer_fit.h"
 #include "frameworks/progress.h"
 
 /* A few bytes can name a great many views. Reading them is bounded, but slow for a fuzzer. */

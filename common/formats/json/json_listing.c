@@ -1,4 +1,5 @@
-/* The numbers in a JSON object. An array of objects is a log: each key gives its last value. */
+#include "formats/json/json_listing.h"
+
 #include "formats/json/tokens.h"
 
 #include <stdio.h>
@@ -37,9 +38,12 @@ static int read_array(struct walk *walk, size_t log, unsigned depth)
 {
     log = MIN(log, walk->listing->contents->scalars.count);
     enum json_token token;
-    while ((token = json_next(&walk->cursor, walk->word, 1)) != JSON_TOKEN_CLOSE)
-        TRY(token == JSON_TOKEN_OBJECT ? read_object(walk, log, depth + 1)
-                                       : json_skip(&walk->cursor, token));
+    while ((token = json_next(&walk->cursor, walk->word, 1)) != JSON_TOKEN_CLOSE) {
+        if (token == JSON_TOKEN_OBJECT)
+            TRY(read_object(walk, log, depth + 1));
+        else
+            TRY(json_skip(&walk->cursor, token));
+    }
     return 0;
 }
 

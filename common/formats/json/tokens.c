@@ -2,23 +2,23 @@
 
 #include <locale.h>
 
-struct writer {
+struct text_buffer {
     char *at, *last;
 };
 
-static void put(struct writer *out, uint32_t byte)
+static void put_byte(struct text_buffer *out, uint32_t byte)
 {
     if (out->at < out->last)
         *out->at++ = (char)byte;
 }
 
-static void put_character(struct writer *out, uint32_t code)
+static void put_character(struct text_buffer *out, uint32_t code)
 {
     static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
     unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    put(out, leads[more] | code >> 6 * more);
+    put_byte(out, leads[more] | code >> 6 * more);
     while (more--)
-        put(out, 0x80 | (code >> 6 * more & 0x3f));
+        put_byte(out, 0x80 | (code >> 6 * more & 0x3f));
 }
 
 static uint32_t read_hex(struct cursor *cursor)
@@ -56,7 +56,7 @@ static bool is_in_word(int c)
 
 enum json_token json_next(struct cursor *cursor, char *text, size_t room)
 {
-    struct writer out = {text, text + room - 1};
+    struct text_buffer out = {text, text + room - 1};
     enum json_token token = JSON_TOKEN_FAILED;
     uint8_t c;
     do
@@ -69,12 +69,16 @@ enum json_token json_next(struct cursor *cursor, char *text, size_t room)
         token = JSON_TOKEN_CLOSE;
     } else if (c == '"') {
         token = JSON_TOKEN_STRING;
-        while ((c = cursor_byte(cursor)) != '"' && !cursor->error)
-            c == '\\' ? put_character(&out, read_escape(cursor)) : put(&out, c);
+        while ((c = cursor_byte(cursor)) != '"' && !cursor->error) {
+            if (c == '\\')
+                put_character(&out, read_escape(cursor));
+            else
+                put_byte(&out, c);
+        }
     } else if (is_in_word(c)) {
         token = JSON_TOKEN_WORD;
-        for (put(&out, c); is_in_word(cursor_peek(cursor));)
-            put(&out, cursor_byte(cursor));
+        for (put_byte(&out, c); is_in_word(cursor_peek(cursor));)
+            put_byte(&out, cursor_byte(cursor));
     } else {
         cursor_fail(cursor, -EBADMSG);
     }

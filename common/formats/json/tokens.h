@@ -2,7 +2,7 @@
  * It is lenient: commas and colons only separate, and Python's NaN and Infinity are numbers. */
 #pragma once
 
-#include "formats/parsing/parser.h"
+#include "formats/parsing/cursor.h"
 
 enum json_token {
     JSON_TOKEN_FAILED, /* see the cursor's error */

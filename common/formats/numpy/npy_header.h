@@ -1,7 +1,8 @@
-/* numpy's .npy: a header that is a Python dict, then the elements or, for objects, a pickle. */
+/* The header of a numpy array, which is a Python dict, and the codes that numpy has for types. */
 #pragma once
 
-#include "formats/parsing/parser.h"
+#include "formats/parsing/cursor.h"
+#include "formats/tensors/tensor.h"
 
 #define NPY_SIGNATURE "\x93NUMPY"
 

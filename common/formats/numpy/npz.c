@@ -1,7 +1,6 @@
-/* numpy's .npz: a zip of .npy members. After an exception numpy closes the member and the zip, so
- * each member is held to its own header. */
-#include "formats/numpy/npy_header.h"
-#include "formats/zip/archive.h"
+#include "formats/numpy/npz.h"
+
+#include "formats/numpy/npy.h"
 #include "formats/zip/inflate.h"
 
 #include <stdio.h>
@@ -32,18 +31,18 @@ static int check_array(const struct zip *zip, const struct zip_member *member, s
     if (member->size < 12 && !str_equal(check->format, "npz"))
         return 0;
     if (member->method == ZIP_STORED)
-        return npy_check(data, check);
+        return npy_check_span(data, check);
     TRY(read_deflated_header(data, member->size, &header));
-    return header.tensor.storage_offset + header.tensor.storage_length > member->size ? -ENODATA
-                                                                                      : 0;
+    uint64_t end = header.tensor.storage_offset + header.tensor.storage_length;
+    return end > member->size ? -ENODATA : 0;
 }
 
 int npz_check_member(const struct zip *zip, const struct zip_member *member, struct check *check)
 {
     int result = is_readable_array(member) ? check_array(zip, member, check) : 0;
     if (result == -ENODATA)
-        return incomplete(check, "one of its arrays is cut short");
-    return is_finding(result) ? 0 : result;
+        return check_incomplete(check, "one of its arrays is cut short");
+    return error_is_finding(result) ? 0 : result;
 }
 
 static int list_array(const struct zip *zip, const struct zip_member *member,
@@ -54,15 +53,20 @@ static int list_array(const struct zip *zip, const struct zip_member *member,
     struct span data;
     TRY(zip_member_data(zip, member, &data));
     if (member->method == ZIP_STORED)
-        return npy_list(data, name, listing);
+        return npy_list_named(data, name, listing);
     struct npy_header header;
     TRY(read_deflated_header(data, member->size, &header));
     header.tensor.storage_offset = header.tensor.storage_length = 0;
     return listing_add_tensor(listing, name, &header.tensor);
 }
 
-int npz_list_member(void *context, const struct zip *zip, const struct zip_member *member)
+static int list_member(void *listing, const struct zip *zip, const struct zip_member *member)
 {
-    int result = is_readable_array(member) ? list_array(zip, member, context) : 0;
+    int result = is_readable_array(member) ? list_array(zip, member, listing) : 0;
     return result == -ENODATA || result == -EBADMSG ? 0 : result;
+}
+
+int npz_list(const struct zip *zip, struct listing *listing)
+{
+    return zip_each(zip, list_member, listing);
 }

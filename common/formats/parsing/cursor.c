@@ -1,6 +1,6 @@
 #include "formats/parsing/cursor.h"
 
-#define FILE_SIZE_MAX ((uint64_t)1 << 50)
+#include "formats/parsing/limits.h"
 
 int span_read(struct span span, uint64_t offset, void *bytes, size_t length)
 {
@@ -45,14 +45,14 @@ int cursor_fail(struct cursor *cursor, int error)
 void cursor_seek(struct cursor *cursor, uint64_t offset)
 {
     if (offset > cursor->end)
-        cursor_fail(cursor, offset > FILE_SIZE_MAX ? -EBADMSG : -ENODATA);
+        cursor_fail(cursor, offset > LIMIT_FILE_BYTES ? -EBADMSG : -ENODATA);
     if (!cursor->error)
         cursor->at = offset;
 }
 
 void cursor_skip(struct cursor *cursor, uint64_t length)
 {
-    cursor_seek(cursor, length > FILE_SIZE_MAX ? UINT64_MAX : cursor->at + length);
+    cursor_seek(cursor, length > LIMIT_FILE_BYTES ? UINT64_MAX : cursor->at + length);
 }
 
 void cursor_skip_items(struct cursor *cursor, uint64_t count, uint64_t size)
@@ -62,7 +62,7 @@ void cursor_skip_items(struct cursor *cursor, uint64_t count, uint64_t size)
 }
 
 /* How many bytes the window has at the position, after filling it if need be. */
-static size_t buffered(struct cursor *cursor)
+static size_t fill_window(struct cursor *cursor)
 {
     if (!cursor_left(cursor))
         return 0;
@@ -81,7 +81,7 @@ void cursor_read(struct cursor *cursor, void *bytes, size_t length)
     if (length > cursor_left(cursor))
         cursor_fail(cursor, -ENODATA);
     for (size_t done = 0; done < length;) {
-        size_t ready = buffered(cursor), part = MIN(ready, length - done);
+        size_t ready = fill_window(cursor), part = MIN(ready, length - done);
         if (!part) {
             memset(bytes, 0, length);
             return;
@@ -111,5 +111,5 @@ void cursor_text(struct cursor *cursor, uint64_t length, char *text, size_t room
 
 int cursor_peek(struct cursor *cursor)
 {
-    return buffered(cursor) ? cursor->window[cursor->at - cursor->window_start] : -1;
+    return fill_window(cursor) ? cursor->window[cursor->at - cursor->window_start] : -1;
 }

@@ -4,7 +4,7 @@
  * Throughout the parsers, an error says what is known about the file:
  *   -ENODATA  it ends before its structure does: the only proof that it is incomplete
  *   -EBADMSG  it is not what the parser understands
- *   -E2BIG    it is past one of formats/limits.h
+ *   -E2BIG    it is past one of limits.h
  *   others    it could not be read */
 #pragma once
 

@@ -3,6 +3,8 @@
 
 #include "sys/base.h"
 
+/* No file is this long, so such an offset is damage, and no sign that the file was cut. */
+#define LIMIT_FILE_BYTES ((uint64_t)1 << 50)
 /* A safetensors header, a JSON file or the strings of one GGUF file. */
 #define LIMIT_HEADER_BYTES (100 * MIB)
 #define LIMIT_NPY_HEADER_BYTES (1 * MIB)

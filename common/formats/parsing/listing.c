@@ -1,4 +1,6 @@
-#include "formats/parsing/parser.h"
+#include "formats/parsing/listing.h"
+
+#include "formats/parsing/limits.h"
 
 static int copy_name(struct listing *listing, const char *name, char **copy)
 {
@@ -19,7 +21,9 @@ int listing_add_tensor(struct listing *listing, const char *name, const struct t
     if (added.storage_offset > listing->file_size ||
         added.storage_length > listing->file_size - added.storage_offset)
         added.storage_offset = added.storage_length = 0;
-    TRY(copy_name(listing, *name ? name : "tensor", &added.name));
+    if (!*name)
+        name = "tensor";
+    TRY(copy_name(listing, name, &added.name));
     return VEC_PUSH(&contents->tensors, added);
 }
 

@@ -1,71 +1,8 @@
-/* How torch and numpy spell their arrays in a pickle. */
+#include "formats/pickle/arrays.h"
+
 #include "formats/numpy/npy_header.h"
-#include "formats/pickle/graph.h"
+#include "formats/parsing/parser.h"
 #include "formats/torch/legacy_layout.h"
-
-/* The module is a prefix: both libraries move their functions about. */
-static const struct {
-    const char *module, *name;
-    enum callable callable;
-} callables[] = {
-    {"torch", "_rebuild_tensor", CALLABLE_TENSOR},
-    {"torch", "_rebuild_tensor_v2", CALLABLE_TENSOR},
-    {"torch", "_rebuild_qtensor", CALLABLE_TENSOR},
-    {"torch", "_rebuild_tensor_v3", CALLABLE_TENSOR_V3},
-    {"torch", "_rebuild_parameter", CALLABLE_WRAPPER},
-    {"torch", "_rebuild_parameter_with_state", CALLABLE_WRAPPER},
-    {"torch", "_rebuild_device_tensor_from_numpy", CALLABLE_WRAPPER},
-    {"torch", "_rebuild_device_tensor_from_cpu_tensor", CALLABLE_WRAPPER},
-    {"torch", "_rebuild_xla_tensor", CALLABLE_WRAPPER},
-    {"torch", "Parameter", CALLABLE_WRAPPER},
-    {"torch", "Variable", CALLABLE_WRAPPER},
-    {"torch", "Size", CALLABLE_WRAPPER},
-    {"torch", "_rebuild_from_type", CALLABLE_SUBCLASS},
-    {"torch", "_rebuild_from_type_v2", CALLABLE_SUBCLASS},
-    {"torch", "_load_from_bytes", CALLABLE_EMBEDDED},
-    {"collections", "OrderedDict", CALLABLE_ORDERED_DICT},
-    {"_codecs", "encode", CALLABLE_ENCODE},
-    {"numpy", "dtype", CALLABLE_NUMPY_DTYPE},
-    {"numpy", "_reconstruct", CALLABLE_NUMPY_ARRAY},
-    {"numpy", "_frombuffer", CALLABLE_NUMPY_BUFFER},
-    {"numpy", "scalar", CALLABLE_NUMPY_SCALAR},
-};
-
-void pickle_classify_global(const char *module, const char *name, struct node *node)
-{
-    for (size_t i = 0; i < COUNT_OF(callables); i++)
-        if (str_equal(name, callables[i].name) && str_starts(module, callables[i].module))
-            node->callable = callables[i].callable;
-    if (node->callable || !str_starts(module, "torch"))
-        return;
-    enum dtype dtype = DTYPE_C128;
-    if (torch_storage_dtype(name, &dtype) == 0) {
-        node->callable = CALLABLE_STORAGE_CLASS;
-    } else {
-        node->callable = CALLABLE_TORCH_DTYPE;
-        while (dtype != DTYPE_OPAQUE && !str_equal(name, dtype_name(dtype)))
-            dtype--;
-    }
-    node->dtype = dtype;
-}
-
-int placed_storages_add(void *context, uint64_t key, struct span elements)
-{
-    placed_storages *storages = context;
-    struct placed_storage storage = {key, elements.start, elements.end - elements.start};
-    return storages->count < LIMIT_TENSORS ? VEC_PUSH(storages, storage) : -E2BIG;
-}
-
-static int compare_placed(const void *a, const void *b)
-{
-    const struct placed_storage *left = a, *right = b;
-    return (left->key > right->key) - (left->key < right->key);
-}
-
-void placed_storages_sort(placed_storages *storages)
-{
-    VEC_SORT(storages, compare_placed);
-}
 
 static struct node *item_of(const struct graph *graph, node_id container, size_t index)
 {
@@ -106,9 +43,8 @@ static bool read_storage(struct graph *graph, const struct node *storage,
         return false;
     char text[80];
     graph_text(graph, graph_item(graph, storage->arguments, 2), text, sizeof text);
-    struct placed_storage wanted = {.key = torch_key(text)}, *found = NULL;
-    if (storages && storages->count)
-        found = bsearch(&wanted, storages->items, storages->count, sizeof wanted, compare_placed);
+    const struct placed_storage *found =
+        storages ? placed_storages_find(storages, torch_key(text)) : NULL;
     tensor->storage_offset = found ? found->offset : 0;
     tensor->storage_length = found ? found->length : 0;
     const struct node *class = item_of(graph, storage->arguments, 1);
@@ -128,11 +64,11 @@ static int read_embedded_storage(const struct graph *outer, const struct node *b
                          bytes->text.offset + MIN(bytes->text.length, 512)};
     struct span object = {0};
     CLEANUP(graph_free) struct graph graph = {0};
-    int result = torch_legacy_walk(start, &object, NULL, NULL);
+    int result = torch_legacy_walk(start, &object, NULL);
     if (object.source)
         result = graph_load(&object, &graph);
     if (result < 0 || !object.source)
-        return is_finding(result) ? 0 : result;
+        return error_is_finding(result) ? 0 : result;
     const struct node *storage = graph_node(&graph, graph.root);
     uint64_t count;
     if (!read_storage(&graph, storage, NULL, tensor) ||

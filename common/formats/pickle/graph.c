@@ -39,18 +39,18 @@ void graph_text(struct graph *graph, node_id id, char *text, size_t room)
     }
 }
 
-static int push(struct machine *machine, node_id id)
+static int push_id(struct machine *machine, node_id id)
 {
     return machine->stack.count < LIMIT_PICKLE_OBJECTS ? VEC_PUSH(&machine->stack, id) : -E2BIG;
 }
 
-static int push_new(struct machine *machine, struct node node)
+static int push_node(struct machine *machine, struct node node)
 {
     struct graph *graph = machine->graph;
     if (graph->nodes.count >= LIMIT_PICKLE_OBJECTS)
         return -E2BIG;
     TRY(VEC_PUSH(&graph->nodes, node));
-    return push(machine, (node_id)graph->nodes.count - 1);
+    return push_id(machine, (node_id)graph->nodes.count - 1);
 }
 
 static int add_items(struct graph *graph, struct node *to, const node_id *items, size_t count)
@@ -66,7 +66,7 @@ static int add_items(struct graph *graph, struct node *to, const node_id *items,
     return 0;
 }
 
-static int put(struct machine *machine, uint64_t slot)
+static int memoize_top(struct machine *machine, uint64_t slot)
 {
     if (slot >= LIMIT_PICKLE_OBJECTS)
         return -E2BIG;
@@ -80,18 +80,20 @@ static void make_global(struct graph *graph, struct pickle_op *op, const node_id
                         struct node *node)
 {
     char module[64], name[64], *newline = strchr(op->text, '\n');
+    enum dtype dtype = DTYPE_OPAQUE;
     node->kind = PICKLE_GLOBAL;
     if (op->kind == PICKLE_STACK_GLOBAL) {
         graph_text(graph, popped[0], module, sizeof module);
         graph_text(graph, popped[1], name, sizeof name);
-        pickle_classify_global(module, name, node);
+        node->callable = callable_named(module, name, &dtype);
     } else if (newline) {
         *newline = '\0';
-        pickle_classify_global(op->text, newline + 1, node);
+        node->callable = callable_named(op->text, newline + 1, &dtype);
     }
+    node->dtype = dtype;
 }
 
-static int make(struct machine *machine, struct pickle_op *op, const node_id *popped)
+static int make_node(struct machine *machine, struct pickle_op *op, const node_id *popped)
 {
     struct graph *graph = machine->graph;
     struct node node = {.kind = op->kind};
@@ -131,10 +133,10 @@ static int make(struct machine *machine, struct pickle_op *op, const node_id *po
     default:
         break;
     }
-    return push_new(machine, node);
+    return push_node(machine, node);
 }
 
-static int step(struct machine *machine, struct pickle_op *op)
+static int apply_opcode(struct machine *machine, struct pickle_op *op)
 {
     struct graph *graph = machine->graph;
     machine->stack.count -= op->pops;
@@ -146,13 +148,13 @@ static int step(struct machine *machine, struct pickle_op *op)
     case PICKLE_POP:
         return 0;
     case PICKLE_DUP:
-        return push(machine, popped[-1]);
+        return push_id(machine, popped[-1]);
     case PICKLE_PUT:
-        return put(machine, (uint64_t)op->number);
+        return memoize_top(machine, (uint64_t)op->number);
     case PICKLE_GET:
         if ((uint64_t)op->number >= machine->memo.count)
             return -EBADMSG;
-        return push(machine, machine->memo.items[op->number]);
+        return push_id(machine, machine->memo.items[op->number]);
     case PICKLE_SETITEM:
     case PICKLE_APPEND:
         /* An object's items are a dict's unless it is appended to. */
@@ -164,20 +166,20 @@ static int step(struct machine *machine, struct pickle_op *op)
             top->state = popped[0];
         return 0;
     default:
-        return make(machine, op, popped);
+        return make_node(machine, op, popped);
     }
 }
 
-static int run(struct machine *machine, struct cursor *cursor)
+static int apply_all_opcodes(struct machine *machine, struct cursor *cursor)
 {
     struct pickle_reader reader = {.cursor = cursor};
     struct pickle_op op;
     int more;
     /* None stays at the bottom of the stack, so there is always a top. */
-    TRY(push_new(machine, (struct node){.kind = PICKLE_NONE}));
+    TRY(push_node(machine, (struct node){.kind = PICKLE_NONE}));
     TRY(VEC_PUSH(&machine->graph->edges, (struct edge){0}));
     while ((more = pickle_next(&reader, &op)) > 0)
-        TRY(step(machine, &op));
+        TRY(apply_opcode(machine, &op));
     machine->graph->root = *VEC_LAST(&machine->stack);
     return more;
 }
@@ -188,7 +190,7 @@ int graph_load(struct span *pickle, struct graph *graph)
     struct cursor cursor;
     cursor_open(&cursor, *pickle);
     cursor_open(&graph->texts, *pickle);
-    int result = run(&machine, &cursor);
+    int result = apply_all_opcodes(&machine, &cursor);
     pickle->start = cursor.at;
     VEC_FREE(&machine.stack);
     VEC_FREE(&machine.memo);

@@ -2,7 +2,8 @@
  * proves cheaply that bytes are a well-formed pickle, or the start of one. */
 #pragma once
 
-#include "formats/parsing/parser.h"
+#include "formats/parsing/cursor.h"
+#include "formats/parsing/limits.h"
 
 /* Opcodes that differ only in how they encode their argument are one kind. */
 enum pickle_kind {

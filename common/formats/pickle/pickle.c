@@ -1,5 +1,7 @@
-/* A file of one or more pickles. */
-#include "formats/pickle/graph.h"
+#include "formats/pickle/pickle.h"
+
+#include "formats/pickle/opcodes.h"
+#include "formats/pickle/tensor_names.h"
 
 #include <stdio.h>
 
@@ -7,14 +9,10 @@
 #define OPCODES_OF_PROOF 6
 #define OPCODES_OF_DOUBT 16 /* the same, with no signature before them */
 
-static bool is_signature(const uint8_t *bytes)
+const char *pickle_recognise(const struct file_head *head)
 {
-    return bytes[0] == 0x80 && bytes[1] >= 2 && bytes[1] <= 5;
-}
-
-const char *pickle_recognise(const struct head *head)
-{
-    return is_signature(head->bytes) ? "pickle" : NULL;
+    const uint8_t *bytes = head->bytes;
+    return bytes[0] == 0x80 && bytes[1] >= 2 && bytes[1] <= 5 ? "pickle" : NULL;
 }
 
 static bool starts_unmarked(int byte)
@@ -22,7 +20,7 @@ static bool starts_unmarked(int byte)
     return byte > 0 && strchr("(c}]", byte);
 }
 
-bool pickle_is_unmarked(const struct head *head)
+bool pickle_is_unmarked(const struct file_head *head)
 {
     return starts_unmarked(head->bytes[0]);
 }
@@ -42,21 +40,22 @@ static int check_one(struct pickle_reader *reader, struct span file, struct chec
     while ((more = pickle_next(reader, &op)) > 0) {
         if (starts_joblib_array(&op)) {
             check->format = "joblib";
-            return span_has(file, file.end - 1, ".", 1) ? -EBADMSG : doubtful(check);
+            return span_has(file, file.end - 1, ".", 1) ? -EBADMSG : check_doubtful(check);
         }
     }
     if (more != -ENODATA)
         return more;
     uint64_t opcodes = reader->opcodes - before;
     if (!check->format || !reader->protocol)
-        return opcodes >= OPCODES_OF_DOUBT ? doubtful(check) : -EBADMSG;
+        return opcodes >= OPCODES_OF_DOUBT ? check_doubtful(check) : -EBADMSG;
     if (opcodes < OPCODES_OF_PROOF && !reader->framed)
-        return doubtful(check);
-    return incomplete(check, "its pickle stops before its end");
+        return check_doubtful(check);
+    return check_incomplete(check, "its pickle stops before its end");
 }
 
-int pickle_check(struct span file, struct check *check)
+int pickle_check(const struct file_head *head, struct check *check)
 {
+    struct span file = head->file;
     struct cursor cursor;
     cursor_open(&cursor, file);
     struct pickle_reader reader = {.cursor = &cursor};
@@ -66,11 +65,8 @@ int pickle_check(struct span file, struct check *check)
     check->format = "pickle";
 
     /* What follows is the program's own affair, unless it is another pickle. */
-    while (cursor_peek(&cursor) == 0x80) {
-        int result = check_one(&reader, file, check);
-        if (result < 0)
-            return result;
-    }
+    while (cursor_peek(&cursor) == 0x80)
+        TRY(check_one(&reader, file, check));
     return cursor.error;
 }
 

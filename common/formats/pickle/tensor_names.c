@@ -1,5 +1,6 @@
-/* Names are those that a state dict would give: keys and attributes joined by dots. */
-#include "formats/pickle/graph.h"
+#include "formats/pickle/tensor_names.h"
+
+#include "formats/pickle/arrays.h"
 #include "formats/tensors/elements.h"
 
 #include <inttypes.h>
@@ -21,18 +22,18 @@ struct walk {
     size_t steps;
 };
 
-static int visit(struct walk *walk, node_id id, bool with_scalars);
+static int visit_node(struct walk *walk, node_id id, bool with_scalars);
 
 static int visit_as(struct walk *walk, const char *key, node_id id, bool with_scalars)
 {
     /* Where a torch module keeps its parts. */
     if (str_equal(key, "_modules") || str_equal(key, "_parameters") || str_equal(key, "_buffers"))
-        return visit(walk, id, with_scalars);
+        return visit_node(walk, id, with_scalars);
     /* An optimizer's list of parameter numbers. */
     with_scalars &= !str_equal(key, "params") || graph_node(&walk->graph, id)->kind != PICKLE_LIST;
     size_t length = strlen(walk->name);
     snprintf(walk->name + length, sizeof walk->name - length, "%s%s", length ? "." : "", key);
-    int result = visit(walk, id, with_scalars);
+    int result = visit_node(walk, id, with_scalars);
     walk->name[length] = '\0';
     return result;
 }
@@ -93,7 +94,7 @@ static int visit_object_array(struct walk *walk, node_id objects, bool with_scal
 {
     const struct node *list = graph_node(&walk->graph, objects);
     bool single = list->kind == PICKLE_LIST && list->count == 1;
-    return visit(walk, single ? graph_item(&walk->graph, objects, 0) : objects, with_scalars);
+    return visit_node(walk, single ? graph_item(&walk->graph, objects, 0) : objects, with_scalars);
 }
 
 static int visit_object(struct walk *walk, const struct node *call, bool with_scalars)
@@ -102,9 +103,9 @@ static int visit_object(struct walk *walk, const struct node *call, bool with_sc
     node_id first = graph_item(graph, call->arguments, 0);
     switch (call->callable) {
     case CALLABLE_WRAPPER:
-        return visit(walk, first ? first : graph_item(graph, call->state, 0), false);
+        return visit_node(walk, first ? first : graph_item(graph, call->state, 0), false);
     case CALLABLE_SUBCLASS:
-        return visit(walk, graph_item(graph, call->arguments, 3), false);
+        return visit_node(walk, graph_item(graph, call->arguments, 3), false);
     case CALLABLE_NUMPY_ARRAY:
         return visit_object_array(walk, graph_item(graph, call->state, 4), with_scalars);
     case CALLABLE_NUMPY_DTYPE:
@@ -113,9 +114,9 @@ static int visit_object(struct walk *walk, const struct node *call, bool with_sc
         TRY(visit_pairs(walk, first, with_scalars));
         return visit_items(walk, call, with_scalars);
     default:
-        TRY(visit(walk, call->arguments, false));
+        TRY(visit_node(walk, call->arguments, false));
         TRY(visit_items(walk, call, with_scalars));
-        return visit(walk, call->state, with_scalars);
+        return visit_node(walk, call->state, with_scalars);
     }
 }
 
@@ -130,12 +131,12 @@ static int add_array(struct walk *walk, const struct node *call, bool with_scala
     if (call->callable != CALLABLE_NUMPY_SCALAR)
         result = listing_add_tensor(walk->listing, walk->name, &tensor);
     else if (with_scalars &&
-             (result = tensor_value(walk->graph.texts.source, &tensor, &value)) == 0)
+             (result = elements_first_value(walk->graph.texts.source, &tensor, &value)) == 0)
         result = listing_add_scalar(walk->listing, walk->name, value);
     return result < 0 && result != -ENOTSUP ? result : 1;
 }
 
-static int visit(struct walk *walk, node_id id, bool with_scalars)
+static int visit_node(struct walk *walk, node_id id, bool with_scalars)
 {
     struct node *node = graph_node(&walk->graph, id);
     if (++walk->steps > 2 * LIMIT_PICKLE_OBJECTS)
@@ -169,7 +170,7 @@ int pickle_list_object(struct span *pickle, const char *prefix, placed_storages 
         placed_storages_sort(storages);
     int result = graph_load(pickle, &walk.graph);
     if (result == 0)
-        result = visit(&walk, walk.graph.root, true);
+        result = visit_node(&walk, walk.graph.root, true);
     graph_free(&walk.graph);
     return result < 0 ? result : walk.graph.texts.error;
 }

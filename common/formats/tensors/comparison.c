@@ -33,7 +33,7 @@ static int compare_entries(const void *a, const void *b)
 {
     const struct entry *left = a, *right = b;
     int order = strcmp(left->key, right->key);
-    return order ? order : (left->tensor > right->tensor) - (left->tensor < right->tensor);
+    return order ? order : ORDER(left->tensor, right->tensor);
 }
 
 static void remove_component(char *name, const char *component)
@@ -63,7 +63,7 @@ static int entries_of(const struct contents *contents, const char *wrapper, entr
 }
 
 /* Pairs the tensors by name. Fewer changes mean more pairs. */
-static int pair_up(struct side before, struct side after, struct comparison *comparison)
+static int pair_by_name(struct side before, struct side after, struct comparison *comparison)
 {
     CLEANUP(entries_free) entries old = {0};
     CLEANUP(entries_free) entries new = {0};
@@ -82,13 +82,13 @@ static int pair_up(struct side before, struct side after, struct comparison *com
     return 0;
 }
 
-static int pair_best(struct side before, struct side after, struct comparison *best)
+static int pair_with_best_wrapper(struct side before, struct side after, struct comparison *best)
 {
-    TRY(pair_up(before, after, best));
+    TRY(pair_by_name(before, after, best));
     size_t fewest = MAX(before.contents->tensors.count, after.contents->tensors.count);
     for (size_t i = 0; i < 2 * COUNT_OF(wrappers) && best->changes.count > fewest; i++) {
         struct comparison trial = {.wrapper = wrappers[i / 2], .wrapper_is_after = i % 2};
-        int result = pair_up(before, after, &trial);
+        int result = pair_by_name(before, after, &trial);
         if (result == 0 && trial.changes.count < best->changes.count)
             trial = TAKE(*best, trial);
         VEC_FREE(&trial.changes);
@@ -102,7 +102,7 @@ struct norms {
     bool differ;
 };
 
-static bool differ(double a, double b)
+static bool values_differ(double a, double b)
 {
     return a != b && !(isnan(a) && isnan(b));
 }
@@ -112,7 +112,7 @@ static void add_batch(struct batch *old, struct batch *new, size_t count, struct
     enum dtype old_type = old->reader.view.dtype, new_type = new->reader.view.dtype;
     norms->differ |=
         old_type != new_type || memcmp(old->bytes, new->bytes, count * dtype_size(old_type)) != 0;
-    count *= dtype_component(old_type) != old_type ? 2 : 1;
+    count *= dtype_is_complex(old_type) ? 2 : 1;
     elements_to_doubles(dtype_component(old_type), old->bytes, count, old->values);
     elements_to_doubles(dtype_component(new_type), new->bytes, count, new->values);
     for (size_t i = 0; i < count; i++) {
@@ -120,7 +120,7 @@ static void add_batch(struct batch *old, struct batch *new, size_t count, struct
         if (isfinite(a) && isfinite(b)) {
             norms->before += a * a;
             norms->difference += (b - a) * (b - a);
-        } else if (differ(a, b)) {
+        } else if (values_differ(a, b)) {
             norms->difference = INFINITY;
         }
     }
@@ -131,18 +131,14 @@ static bool same_counts(const uint64_t *a, const uint64_t *b, unsigned rank)
     return memcmp(a, b, rank * sizeof *a) == 0;
 }
 
-static bool is_complex(enum dtype dtype)
-{
-    return dtype_component(dtype) != dtype;
-}
-
 /* 1 if the bytes differ. */
-static int measure(struct side before, struct side after, struct batch *batches,
-                   struct change *change)
+static int measure_change(struct side before, struct side after, struct batch *batches,
+                          struct change *change)
 {
     struct tensor old = *change->before, new = *change->after;
     bool opaque = old.dtype == DTYPE_OPAQUE;
-    if (opaque != (new.dtype == DTYPE_OPAQUE) || is_complex(old.dtype) != is_complex(new.dtype))
+    if (opaque != (new.dtype == DTYPE_OPAQUE) ||
+        dtype_is_complex(old.dtype) != dtype_is_complex(new.dtype))
         return -ENOTSUP;
     if (same_counts(old.stride, new.stride, old.rank)) {
         tensor_sort_axes(&old);
@@ -162,8 +158,8 @@ static int measure(struct side before, struct side after, struct batch *batches,
     return norms.differ;
 }
 
-static int classify(struct side before, struct side after, struct batch *batches,
-                    struct change *change)
+static int classify_change(struct side before, struct side after, struct batch *batches,
+                           struct change *change)
 {
     const struct tensor *old = change->before, *new = change->after;
     if (!old || !new) {
@@ -174,7 +170,7 @@ static int classify(struct side before, struct side after, struct batch *batches
         change->kind = CHANGE_RESHAPED;
         return 0;
     }
-    int result = measure(before, after, batches, change);
+    int result = measure_change(before, after, batches, change);
     change->kind = old->dtype != new->dtype ? CHANGE_RETYPED
                    : result < 0             ? CHANGE_UNREADABLE
                    : result                 ? CHANGE_VALUES
@@ -194,7 +190,7 @@ static int compare_changes(const void *a, const void *b)
     /* Then as they lie in the file. */
     const struct tensor *one = left->after ? left->after : left->before;
     const struct tensor *other = right->after ? right->after : right->before;
-    return (one > other) - (one < other);
+    return ORDER(one, other);
 }
 
 static int compare_scalar_names(const void *a, const void *b)
@@ -210,11 +206,9 @@ static int compare_scalars(const struct contents *before, const struct contents 
     VEC_EACH (scalar, &before->scalars)
         TRY(VEC_PUSH(&sorted, scalar));
     VEC_SORT(&sorted, compare_scalar_names);
-    for (size_t i = 0; i < after->scalars.count && sorted.count; i++) {
-        const struct scalar *new = &after->scalars.items[i];
-        const struct scalar **old =
-            bsearch(&new, sorted.items, sorted.count, sizeof new, compare_scalar_names);
-        if (old && differ((*old)->value, new->value))
+    VEC_EACH (new, &after->scalars) {
+        const struct scalar **old = VEC_SEARCH(&sorted, &new, compare_scalar_names);
+        if (old && values_differ((*old)->value, new->value))
             TRY(VEC_PUSH(&comparison->scalars,
                          (struct scalar_change){new->name, (*old)->value, new->value}));
     }
@@ -230,12 +224,12 @@ void comparison_free(struct comparison *comparison)
 int contents_compare(struct side before, struct side after, struct comparison *comparison)
 {
     *comparison = (struct comparison){0};
-    TRY(pair_best(before, after, comparison));
+    TRY(pair_with_best_wrapper(before, after, comparison));
     AUTO_FREE struct batch *batches = malloc(2 * sizeof *batches);
     if (!batches)
         return -ENOMEM;
     VEC_EACH (change, &comparison->changes)
-        TRY(classify(before, after, batches, change));
+        TRY(classify_change(before, after, batches, change));
     VEC_SORT(&comparison->changes, compare_changes);
     return compare_scalars(before.contents, after.contents, comparison);
 }

@@ -1,7 +1,8 @@
 /* What differs between two checkpoints, tensor by tensor. */
 #pragma once
 
-#include "formats/format.h"
+#include "formats/contents.h"
+#include "formats/tensors/optimizer_fit.h" /* HANDOVER */
 
 /* In the order in which they are reported. */
 enum change_kind {
@@ -43,11 +44,3 @@ struct side {
 /* The result points into both contents. Free it either way. */
 int contents_compare(struct side before, struct side after, struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
-
-/* The tensors of one checkpoint, which may be several files. */
-typedef VEC(const struct tensor *) tensor_list;
-
-/* Adds to `misfits` each optimizer state in `optimizer` for which `model` has no parameter of that
- * shape left. Matching is by shape, as a saved optimizer does not name its parameters. Finds
- * nothing if `model` has no parameters. */
-int optimizer_misfits(const tensor_list *optimizer, const tensor_list *model, tensor_list *misfits);

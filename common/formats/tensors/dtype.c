@@ -1,4 +1,4 @@
-#include "formats/parsing/parser.h"
+#include "formats/tensors/dtype.h"
 
 static const struct {
     const char *name;
@@ -31,23 +31,20 @@ const char *dtype_name(enum dtype dtype)
     return dtypes[dtype].name;
 }
 
+enum dtype dtype_of_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++)
+        if (str_equal(name, dtypes[i].name))
+            return (enum dtype)i;
+    return DTYPE_OPAQUE;
+}
+
 size_t dtype_size(enum dtype dtype)
 {
     return dtypes[dtype].size;
 }
 
-int tensor_place(struct tensor *tensor, uint64_t offset, bool column_major)
+enum dtype dtype_component(enum dtype dtype)
 {
-    uint64_t count = 1;
-    for (unsigned i = 0; i < tensor->rank; i++) {
-        unsigned axis = column_major ? i : tensor->rank - 1 - i;
-        tensor->stride[axis] = count;
-        if (__builtin_mul_overflow(count, tensor->shape[axis], &count))
-            return -EBADMSG;
-    }
-    tensor->first = 0;
-    tensor->storage_offset = offset;
-    if (__builtin_mul_overflow(count, dtype_size(tensor->dtype), &tensor->storage_length))
-        return -EBADMSG;
-    return 0;
+    return dtype == DTYPE_C64 ? DTYPE_F32 : dtype == DTYPE_C128 ? DTYPE_F64 : dtype;
 }

@@ -6,29 +6,6 @@
 #define REPEATS_MAX 64
 #define SMALL_VIEW (1 << 16)
 
-uint64_t tensor_elements(const struct tensor *tensor)
-{
-    uint64_t count = 1;
-    for (unsigned i = 0; i < tensor->rank; i++)
-        if (__builtin_mul_overflow(count, tensor->shape[i], &count))
-            count = UINT64_MAX;
-    return count;
-}
-
-void tensor_sort_axes(struct tensor *tensor)
-{
-    for (unsigned i = 1; i < tensor->rank; i++) {
-        uint64_t shape = tensor->shape[i], stride = tensor->stride[i];
-        unsigned to = i;
-        for (; to && tensor->stride[to - 1] < stride; to--) {
-            tensor->shape[to] = tensor->shape[to - 1];
-            tensor->stride[to] = tensor->stride[to - 1];
-        }
-        tensor->shape[to] = shape;
-        tensor->stride[to] = stride;
-    }
-}
-
 /* Leaves at least one axis. */
 static void merge_axes(struct tensor *view)
 {
@@ -47,7 +24,7 @@ static void merge_axes(struct tensor *view)
     view->rank = MAX(rank, 1);
 }
 
-static bool fits(const struct tensor *view, uint64_t stored)
+static bool view_fits_storage(const struct tensor *view, uint64_t stored)
 {
     uint64_t last = view->first, reach;
     for (unsigned i = 0; i < view->rank; i++)
@@ -77,7 +54,7 @@ int elements_open(struct element_reader *reader, const struct source *source,
         reader->left = tensor->storage_length;
         return reader->left ? 0 : -ENOTSUP;
     }
-    if (!fits(view, length / dtype_size(view->dtype)))
+    if (!view_fits_storage(view, length / dtype_size(view->dtype)))
         return -ENOTSUP;
     merge_axes(view);
     return view->text_length && (view->rank > 1 || view->stride[0] != 1) ? -ENOTSUP : 0;
@@ -129,11 +106,6 @@ ssize_t elements_read(struct element_reader *reader, void *bytes, size_t room)
     }
     reader->left -= wanted;
     return (ssize_t)wanted;
-}
-
-enum dtype dtype_component(enum dtype dtype)
-{
-    return dtype == DTYPE_C64 ? DTYPE_F32 : dtype == DTYPE_C128 ? DTYPE_F64 : dtype;
 }
 
 static double power_of_two(int exponent)
@@ -204,11 +176,11 @@ void elements_to_doubles(enum dtype dtype, const void *bytes, size_t count, doub
     }
 }
 
-int tensor_value(const struct source *source, const struct tensor *tensor, double *value)
+int elements_first_value(const struct source *source, const struct tensor *tensor, double *value)
 {
     struct element_reader reader;
     uint8_t bytes[8] = {0};
-    if (tensor->dtype == DTYPE_OPAQUE || dtype_component(tensor->dtype) != tensor->dtype)
+    if (tensor->dtype == DTYPE_OPAQUE || dtype_is_complex(tensor->dtype))
         return -ENOTSUP;
     TRY(elements_open(&reader, source, tensor));
     TRY(elements_read(&reader, bytes, dtype_size(tensor->dtype)));

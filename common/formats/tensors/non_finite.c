@@ -1,5 +1,7 @@
-/* Counts NaNs and infinities. Nearly every block has none, so a vector pass rules that out, and
- * only the other blocks are looked at element by element. */
+/* Nearly every block has only finite elements. A vector pass over the exponents rules the rest out,
+ * and only the other blocks are looked at element by element. */
+#include "formats/tensors/non_finite.h"
+
 #include "formats/tensors/elements.h"
 #include "sys/cpu.h"
 #include "sys/file.h"
@@ -15,11 +17,11 @@ typedef uint64_t lanes __attribute__((vector_size(32)));
 /* An element may be a NaN or an infinity only if, after `flip`, all the bits of `field` are set.
  * The field lies just below the sign, so adding its lowest bit then carries into the sign. Each
  * mask is repeated to fill 64 bits, which makes the test the same for every width. */
-struct sieve {
+struct exponent_masks {
     uint64_t flip, field, lowest, sign;
 };
 
-static bool sieve_for(enum dtype dtype, struct sieve *sieve)
+static bool masks_for(enum dtype dtype, struct exponent_masks *masks)
 {
     static const uint64_t fields[] = {
         [DTYPE_F8_E4M3] = 0x7f,   [DTYPE_F8_E4M3_FNUZ] = 0x7f,
@@ -30,38 +32,38 @@ static bool sieve_for(enum dtype dtype, struct sieve *sieve)
     uint64_t field = fields[dtype], bits = 8 * dtype_size(dtype);
     uint64_t each = UINT64_MAX / (UINT64_MAX >> (64 - bits));
     bool fnuz = dtype == DTYPE_F8_E4M3_FNUZ || dtype == DTYPE_F8_E5M2_FNUZ;
-    *sieve = (struct sieve){fnuz ? field * each : 0, field * each, (field & -field) * each,
-                            each << (bits - 1)};
+    *masks = (struct exponent_masks){fnuz ? field * each : 0, field * each, (field & -field) * each,
+                                     each << (bits - 1)};
     return field != 0;
 }
 
-static inline __attribute__((always_inline)) bool sift(const uint8_t *block,
-                                                       const struct sieve *sieve)
+static inline __attribute__((always_inline)) bool test_exponents(const uint8_t *block,
+                                                                 const struct exponent_masks *masks)
 {
     lanes carries = {0};
     for (size_t at = 0; at < BLOCK_SIZE; at += sizeof(lanes)) {
         lanes elements;
         memcpy(&elements, block + at, sizeof elements);
-        carries |= ((elements ^ sieve->flip) & sieve->field) + sieve->lowest;
+        carries |= ((elements ^ masks->flip) & masks->field) + masks->lowest;
     }
-    return ((carries[0] | carries[1] | carries[2] | carries[3]) & sieve->sign) != 0;
+    return ((carries[0] | carries[1] | carries[2] | carries[3]) & masks->sign) != 0;
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx2"))) static bool sift_avx2(const uint8_t *block,
-                                                      const struct sieve *sieve)
+__attribute__((target("avx2"))) static bool test_exponents_avx2(const uint8_t *block,
+                                                                const struct exponent_masks *masks)
 {
-    return sift(block, sieve);
+    return test_exponents(block, masks);
 }
 #endif
 
-static bool block_is_suspect(const uint8_t *block, const struct sieve *sieve)
+static bool block_is_suspect(const uint8_t *block, const struct exponent_masks *masks)
 {
 #ifdef __x86_64__
     if (cpu_has_avx2())
-        return sift_avx2(block, sieve);
+        return test_exponents_avx2(block, masks);
 #endif
-    return sift(block, sieve);
+    return test_exponents(block, masks);
 }
 
 /* As in torch, a complex element counts once, whichever of its parts is not finite. */
@@ -90,11 +92,11 @@ static uint64_t drop_broadcast(struct tensor *view)
 
 int tensor_health(const struct source *source, const struct tensor *tensor, struct health *health)
 {
-    struct sieve sieve;
+    struct exponent_masks masks;
     struct element_reader reader;
     struct tensor view = *tensor;
     *health = (struct health){0};
-    if (!sieve_for(dtype_component(tensor->dtype), &sieve))
+    if (!masks_for(dtype_component(tensor->dtype), &masks))
         return tensor->dtype == DTYPE_OPAQUE ? -ENOTSUP : 0;
     uint64_t repeats = drop_broadcast(&view);
     tensor_sort_axes(&view);
@@ -107,7 +109,7 @@ int tensor_health(const struct source *source, const struct tensor *tensor, stru
     while ((count = elements_read(&reader, buffer, room)) > 0) {
         size_t length = (size_t)count * size;
         for (size_t at = 0; at < length; at += BLOCK_SIZE)
-            if (length - at < BLOCK_SIZE || block_is_suspect(buffer + at, &sieve))
+            if (length - at < BLOCK_SIZE || block_is_suspect(buffer + at, &masks))
                 count_block(view.dtype, buffer + at, MIN(length - at, BLOCK_SIZE), health);
     }
     health->nan *= repeats;

@@ -1,5 +1,4 @@
-/* Whether a torch optimizer's state could be loaded for a model. */
-#include "formats/tensors/comparison.h"
+#include "formats/tensors/optimizer_fit.h"
 
 /* What follows "state.N." in a name, or NULL. */
 static const char *state_key(const char *name)
@@ -23,7 +22,7 @@ static bool is_first_moment(const char *name)
 
 static bool is_parameter(const struct tensor *tensor)
 {
-    return tensor->dtype >= DTYPE_F8_E4M3 && !state_key(tensor->name);
+    return dtype_is_float(tensor->dtype) && !state_key(tensor->name);
 }
 
 static int compare_shapes(const void *a, const void *b)

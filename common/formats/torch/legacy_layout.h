@@ -1,12 +1,10 @@
-/* The file that torch.save wrote before zips: five pickles (magic, version, system, the object,
- * the keys of its storages), then each storage as a count and its elements. */
+/* Where things lie in a legacy torch file: five pickles (magic, version, system, the object, the
+ * keys of its storages), then each storage as a count and its elements. A tensor under plain
+ * pickle.dump holds such a file too. */
 #pragma once
 
 #include "formats/torch/storages.h"
 
-/* Told where each storage's elements lie. */
-typedef int torch_legacy_visitor(void *context, uint64_t key, struct span elements);
-
-/* Sets `object` to the object's pickle as soon as that is whole. `visit` may be NULL. */
-int torch_legacy_walk(struct span file, struct span *object, torch_legacy_visitor *visit,
-                      void *context);
+/* Sets `object` to the object's pickle as soon as that is whole, and adds each storage that is all
+ * there to `placed`, which may be NULL. */
+int torch_legacy_walk(struct span file, struct span *object, placed_storages *placed);

@@ -73,19 +73,16 @@ static struct atom atom_of_text(const struct pickle_op *op)
 
 static int compare_slots(const void *slot, const void *atom)
 {
-    int64_t wanted = *(const int64_t *)slot, found = ((const struct atom *)atom)->slot;
-    return (wanted > found) - (wanted < found);
+    return ORDER(*(const int64_t *)slot, ((const struct atom *)atom)->slot);
 }
 
-static struct atom recall(const struct scan *scan, int64_t slot)
+static struct atom memo_get(const struct scan *scan, int64_t slot)
 {
-    const struct atom *found = NULL;
-    if (scan->memo.count && !scan->memo_is_reused)
-        found = bsearch(&slot, scan->memo.items, scan->memo.count, sizeof *found, compare_slots);
-    return found ? *found : (struct atom){0};
+    const struct atom *found = VEC_SEARCH(&scan->memo, &slot, compare_slots);
+    return found && !scan->memo_is_reused ? *found : (struct atom){0};
 }
 
-static int remember(struct scan *scan, uint64_t slot)
+static int memo_put(struct scan *scan, uint64_t slot)
 {
     scan->memo_is_reused |= slot < scan->next_slot || slot > UINT32_MAX;
     scan->next_slot = slot + 1;
@@ -98,7 +95,7 @@ static int remember(struct scan *scan, uint64_t slot)
     return VEC_PUSH(&scan->memo, scan->top);
 }
 
-static void push(struct scan *scan, struct atom atom)
+static void push_atom(struct scan *scan, struct atom atom)
 {
     scan->top = atom;
     if (atom.kind == ATOM_TAG)
@@ -108,16 +105,16 @@ static void push(struct scan *scan, struct atom atom)
     scan->fields[scan->field_count++] = atom;
 }
 
-static int step(struct scan *scan, const struct pickle_op *op, torch_storage_visitor *visit,
-                void *context)
+static int scan_opcode(struct scan *scan, const struct pickle_op *op, torch_storage_visitor *visit,
+                       void *context)
 {
     const struct atom *class = &scan->fields[1], *key = &scan->fields[2];
     if (op->kind == PICKLE_PUT)
-        return remember(scan, (uint64_t)op->number);
+        return memo_put(scan, (uint64_t)op->number);
     if (op->kind == PICKLE_GET) {
-        push(scan, recall(scan, op->number));
+        push_atom(scan, memo_get(scan, op->number));
     } else if (pickle_is_text(op) || op->kind == PICKLE_GLOBAL) {
-        push(scan, atom_of_text(op));
+        push_atom(scan, atom_of_text(op));
     } else if (op->kind == PICKLE_STACK_GLOBAL) {
         if (scan->field_count == 3)
             scan->fields[--scan->field_count - 1] = scan->top;
@@ -131,7 +128,7 @@ static int step(struct scan *scan, const struct pickle_op *op, torch_storage_vis
         /* A tuple that starts with another tag, such as "module", must not pass for this one. */
         if (op->kind == PICKLE_MARK && class->kind != ATOM_CLASS)
             scan->field_count = 0;
-        push(scan, (struct atom){0});
+        push_atom(scan, (struct atom){0});
     }
     return 0;
 }
@@ -142,8 +139,30 @@ int torch_storage_scan(struct pickle_reader *reader, torch_storage_visitor *visi
     struct pickle_op op;
     int result;
     while ((result = pickle_next(reader, &op)) > 0 &&
-           (result = step(&scan, &op, visit, context)) == 0) {
+           (result = scan_opcode(&scan, &op, visit, context)) == 0) {
     }
     VEC_FREE(&scan.memo);
     return result;
+}
+
+int placed_storages_add(placed_storages *storages, uint64_t key, struct span elements)
+{
+    struct placed_storage storage = {key, elements.start, elements.end - elements.start};
+    return storages->count < LIMIT_TENSORS ? VEC_PUSH(storages, storage) : -E2BIG;
+}
+
+static int compare_placed(const void *a, const void *b)
+{
+    const struct placed_storage *left = a, *right = b;
+    return ORDER(left->key, right->key);
+}
+
+void placed_storages_sort(placed_storages *storages)
+{
+    VEC_SORT(storages, compare_placed);
+}
+
+const struct placed_storage *placed_storages_find(const placed_storages *storages, uint64_t key)
+{
+    return VEC_SEARCH(storages, &(struct placed_storage){.key = key}, compare_placed);
 }

@@ -1,11 +1,10 @@
-/* The oldest torch format: a tar of the members sys_info, pickle, tensors and storages. */
-#include "formats/parsing/parser.h"
+#include "formats/torch/tar.h"
 
 #define BLOCK 512
 #define RECORD (20 * BLOCK) /* Python pads a tar to a multiple of this */
 #define MEMBERS_MAX 64
 
-const char *torch_tar_recognise(const struct head *head)
+const char *torch_tar_recognise(const struct file_head *head)
 {
     static const char first[] = "sys_info", pax[] = "././@PaxHeader";
     bool found = head->length >= sizeof first && memcmp(head->bytes, first, sizeof first) == 0;
@@ -25,8 +24,9 @@ static int member_size(const char *header, uint64_t *size)
     return 0;
 }
 
-int torch_tar_check(struct span file, struct check *check)
+int torch_tar_check(const struct file_head *head, struct check *check)
 {
+    struct span file = head->file;
     bool has_pickle = false, has_storages = false;
     uint64_t at = file.start, size;
     for (int seen = 0;; seen++) {
@@ -45,6 +45,6 @@ int torch_tar_check(struct span file, struct check *check)
         at += BLOCK + (size + BLOCK - 1) / BLOCK * BLOCK;
     }
     if (!has_pickle || !has_storages)
-        return doubtful(check);
-    return (file.end - file.start) % RECORD ? doubtful(check) : 0;
+        return check_doubtful(check);
+    return (file.end - file.start) % RECORD ? check_doubtful(check) : 0;
 }

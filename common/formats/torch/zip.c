@@ -1,10 +1,9 @@
-/* What torch.save and torch.jit.save write: FOLDER/data.pkl, and FOLDER/data/KEY for each storage.
- * After an exception torch still closes the archive, so a sound zip proves nothing by itself. */
-#include "formats/pickle/graph.h"
-#include "formats/torch/storages.h"
-#include "formats/zip/archive.h"
+#include "formats/torch/zip.h"
 
-struct directory_scan {
+#include "formats/pickle/tensor_names.h"
+#include "formats/torch/storages.h"
+
+struct members_seen {
     struct check *check;
     VEC(uint32_t) storages; /* the top half of each torch_key() */
     struct span pickle;
@@ -26,92 +25,90 @@ static bool is_bookkeeping(const char *path)
            str_starts(path, "extra/") || str_starts(path, "constants/");
 }
 
-static int add_storage(struct directory_scan *scanned, const struct zip *zip,
+static int add_storage(struct members_seen *seen, const struct zip *zip,
                        const struct zip_member *member, const char *key)
 {
     struct span data;
     int result = zip_member_data(zip, member, &data);
     if (result < 0)
         return result == -ENODATA ? 0 : result;
-    if (scanned->storages.count >= LIMIT_TENSORS)
+    if (seen->storages.count >= LIMIT_TENSORS)
         return -E2BIG;
-    return VEC_PUSH(&scanned->storages, (uint32_t)(torch_key(key) >> 32));
+    return VEC_PUSH(&seen->storages, (uint32_t)(torch_key(key) >> 32));
 }
 
-static int survey_member(void *context, const struct zip *zip, const struct zip_member *member)
+static int note_member(void *context, const struct zip *zip, const struct zip_member *member)
 {
-    struct directory_scan *scanned = context;
+    struct members_seen *seen = context;
     const char *path = member_path(member);
     if (str_equal(path, "data.pkl")) {
-        int result = zip_is_stored(member) ? zip_member_data(zip, member, &scanned->pickle) : 0;
-        scanned->has_pickle = result == 0;
+        int result = zip_is_stored(member) ? zip_member_data(zip, member, &seen->pickle) : 0;
+        seen->has_pickle = result == 0;
         return result == -ENODATA ? 0 : result;
     }
     if (str_starts(path, "data/") && !strchr(path + strlen("data/"), '/'))
-        return add_storage(scanned, zip, member, path + strlen("data/"));
+        return add_storage(seen, zip, member, path + strlen("data/"));
     if (str_equal(path, "version") || str_equal(path, ".data/version"))
-        scanned->has_version = true;
+        seen->has_version = true;
     else if (str_starts(path, "code/"))
-        scanned->has_code = true;
+        seen->has_code = true;
     else if (str_equal(path, "constants.pkl"))
-        scanned->has_constants = true;
+        seen->has_constants = true;
     else if (!is_bookkeeping(path))
-        scanned->has_foreign = true;
+        seen->has_foreign = true;
     return 0;
 }
 
 static int compare_keys(const void *a, const void *b)
 {
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
+    return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
 static int require_storage(void *context, uint64_t key, size_t element_size)
 {
     (void)element_size;
-    struct directory_scan *scanned = context;
+    struct members_seen *seen = context;
     uint32_t wanted = (uint32_t)(key >> 32);
-    if (scanned->storages.count && bsearch(&wanted, scanned->storages.items,
-                                           scanned->storages.count, sizeof wanted, compare_keys))
+    if (VEC_SEARCH(&seen->storages, &wanted, compare_keys))
         return 0;
-    return incomplete(scanned->check, "it lacks the data of a tensor that it names");
+    return check_incomplete(seen->check, "it lacks the data of a tensor that it names");
 }
 
-static int check_pickle(struct directory_scan *scanned)
+static int check_pickle(struct members_seen *seen)
 {
     struct cursor cursor;
-    cursor_open(&cursor, scanned->pickle);
+    cursor_open(&cursor, seen->pickle);
     struct pickle_reader reader = {.cursor = &cursor};
-    VEC_SORT(&scanned->storages, compare_keys);
-    int result = torch_storage_scan(&reader, require_storage, scanned);
+    VEC_SORT(&seen->storages, compare_keys);
+    int result = torch_storage_scan(&reader, require_storage, seen);
     if (cursor.error == -ENODATA)
-        return incomplete(scanned->check, "its data.pkl stops before its end");
+        return check_incomplete(seen->check, "its data.pkl stops before its end");
     return result;
 }
 
-static int judge(struct directory_scan *scanned)
+static int check_members(struct members_seen *seen)
 {
-    struct check *check = scanned->check;
+    struct check *check = seen->check;
     /* The first member's padding, or else the names, must show that torch wrote this. */
-    if (!str_equal(check->format, "torch-zip") && !(scanned->has_version && scanned->has_pickle))
+    if (!str_equal(check->format, "torch-zip") && !(seen->has_version && seen->has_pickle))
         return 1;
-    check->format = scanned->has_code ? "torchscript" : "torch-zip";
-    if (!scanned->has_pickle)
-        return scanned->has_foreign ? -EBADMSG : incomplete(check, "it has no data.pkl");
-    if (!scanned->has_version)
+    check->format = seen->has_code ? "torchscript" : "torch-zip";
+    if (!seen->has_pickle)
+        return seen->has_foreign ? -EBADMSG : check_incomplete(check, "it has no data.pkl");
+    if (!seen->has_version)
         return -EBADMSG;
-    if (scanned->has_code && !scanned->has_constants && !scanned->has_foreign)
-        return incomplete(check, "it has code but no constants.pkl");
-    return scanned->pickle.source ? check_pickle(scanned) : -EBADMSG;
+    if (seen->has_code && !seen->has_constants && !seen->has_foreign)
+        return check_incomplete(check, "it has code but no constants.pkl");
+    return seen->pickle.source ? check_pickle(seen) : -EBADMSG;
 }
 
 int torch_zip_check(const struct zip *zip, struct check *check)
 {
-    struct directory_scan scanned = {.check = check};
-    int result = zip_each(zip, survey_member, &scanned);
+    struct members_seen seen = {.check = check};
+    int result = zip_each(zip, note_member, &seen);
     if (result == 0)
-        result = judge(&scanned);
-    VEC_FREE(&scanned.storages);
+        result = check_members(&seen);
+    VEC_FREE(&seen.storages);
     return result;
 }
 

@@ -1,15 +1,19 @@
 #include "formats/zip/archive.h"
 
+#include "formats/hdf5.h"
+#include "formats/numpy/npz.h"
+#include "formats/torch/zip.h"
+
 #include <stdio.h>
 
-struct directory_scan {
+struct members_seen {
     struct check *check;
     const char *file_name;
     size_t archives, members, arrays;
     bool keras_metadata, keras_config, keras_weights;
 };
 
-const char *archive_recognise(const struct head *head)
+const char *archive_recognise(const struct file_head *head)
 {
     if (memcmp(head->bytes, ZIP_END_SIGNATURE, 4) == 0)
         return "zip";
@@ -65,59 +69,60 @@ static int check_keras_weights(const struct zip *zip, const struct zip_member *m
     if (!zip_is_stored(member) || !str_ends(member->name, ".h5"))
         return 0;
     TRY(zip_member_data(zip, member, &data));
-    int result = hdf5_check(data, &inner);
+    int result = hdf5_check_span(data, &inner);
     return result == -EBADMSG || inner.left_open ? 0 : result;
 }
 
-static int survey_member(void *context, const struct zip *zip, const struct zip_member *member)
+static int check_member(void *context, const struct zip *zip, const struct zip_member *member)
 {
-    struct directory_scan *scanned = context;
-    scanned->members++;
-    scanned->arrays += str_ends(member->name, ".npy");
-    scanned->keras_metadata |= str_equal(member->name, "metadata.json");
-    scanned->keras_config |= str_equal(member->name, "config.json");
+    struct members_seen *seen = context;
+    seen->members++;
+    seen->arrays += str_ends(member->name, ".npy");
+    seen->keras_metadata |= str_equal(member->name, "metadata.json");
+    seen->keras_config |= str_equal(member->name, "config.json");
     if (str_starts(member->name, "model.weights.") || str_starts(member->name, "variables.")) {
         int result = check_keras_weights(zip, member);
-        scanned->keras_weights |= result == 0;
+        seen->keras_weights |= result == 0;
         return result == -ENODATA ? 0 : result;
     }
-    return npz_check_member(zip, member, scanned->check);
+    return npz_check_member(zip, member, seen->check);
 }
 
 static int check_archive(void *context, const struct zip *zip)
 {
-    struct directory_scan *scanned = context;
-    struct check *check = scanned->check;
-    scanned->archives++;
+    struct members_seen *seen = context;
+    struct check *check = seen->check;
+    seen->archives++;
     int result = torch_zip_check(zip, check);
     if (result <= 0)
         return result;
 
-    TRY(zip_each(zip, survey_member, scanned));
-    if (!scanned->members)
-        return doubtful(check);
-    bool named_keras = scanned->file_name && str_ends(scanned->file_name, ".keras");
-    if (scanned->keras_metadata && (named_keras || str_equal(check->format, "keras"))) {
+    TRY(zip_each(zip, check_member, seen));
+    if (!seen->members)
+        return check_doubtful(check);
+    bool named_keras = seen->file_name && str_ends(seen->file_name, ".keras");
+    if (seen->keras_metadata && (named_keras || str_equal(check->format, "keras"))) {
         check->format = "keras";
-        if (!scanned->keras_config || !scanned->keras_weights)
-            return incomplete(check, "it lacks the model's configuration or weights");
-    } else if (scanned->arrays == scanned->members) {
+        if (!seen->keras_config || !seen->keras_weights)
+            return check_incomplete(check, "it lacks the model's configuration or weights");
+    } else if (seen->arrays == seen->members) {
         check->format = "npz";
     }
     return 0;
 }
 
-int archive_check(struct span file, const char *name, struct check *check)
+int archive_check(const struct file_head *head, struct check *check)
 {
-    struct directory_scan scanned = {.check = check, .file_name = name};
-    int result = archive_each(file, check_archive, &scanned);
+    const char *name = head->name;
+    struct members_seen seen = {.check = check, .file_name = name};
+    int result = archive_each(head->file, check_archive, &seen);
     if (str_equal(check->format, "torch-zip") &&
-        (scanned.archives > 1 || (name && str_ends(name, ".distcp"))))
+        (seen.archives > 1 || (name && str_ends(name, ".distcp"))))
         check->format = "torch-dcp";
     if (result == -ENODATA && !check->reason)
-        return incomplete(check, "its zip directory is missing");
+        return check_incomplete(check, "its zip directory is missing");
     /* An end was found, but not this file's. */
-    return result == -EBADMSG && !scanned.archives ? doubtful(check) : result;
+    return result == -EBADMSG && !seen.archives ? check_doubtful(check) : result;
 }
 
 typedef VEC(struct zip) archives;
@@ -138,8 +143,10 @@ int archive_list(struct span file, struct listing *listing)
         char prefix[24] = "";
         if (str_equal(format, "torch-dcp"))
             snprintf(prefix, sizeof prefix, "%zu", i);
-        TRY(str_starts(format, "torch") ? torch_zip_list(zip, prefix, listing)
-                                        : zip_each(zip, npz_list_member, listing));
+        if (str_starts(format, "torch"))
+            TRY(torch_zip_list(zip, prefix, listing));
+        else
+            TRY(npz_list(zip, listing));
     }
     return 0;
 }

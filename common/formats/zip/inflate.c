@@ -127,7 +127,10 @@ int inflate_start(struct span packed, uint8_t *bytes, size_t room)
         last = read_bits(&stream, 1);
         unsigned type = read_bits(&stream, 2);
         stream.failed |= type == 3;
-        type ? read_coded_block(&stream, type == 1) : read_stored_block(&stream);
+        if (type)
+            read_coded_block(&stream, type == 1);
+        else
+            read_stored_block(&stream);
     }
     return stream.failed ? -EBADMSG : (int)stream.length;
 }

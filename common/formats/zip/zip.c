@@ -1,5 +1,7 @@
 #include "formats/zip/zip.h"
 
+#include "formats/parsing/limits.h"
+
 #define END_SIZE 22
 #define LOCATOR_SIZE 20
 #define END64_SIZE 56

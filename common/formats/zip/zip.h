@@ -2,7 +2,7 @@
  * reader finds them, and several may lie end to end. */
 #pragma once
 
-#include "formats/parsing/parser.h"
+#include "formats/parsing/cursor.h"
 
 #define ZIP_MEMBER_SIGNATURE "PK\3\4"
 #define ZIP_END_SIGNATURE "PK\5\6"

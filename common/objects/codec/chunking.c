@@ -1,6 +1,6 @@
 #include "objects/codec/chunking.h"
 
-#include "formats/format.h"
+#include "formats/contents.h"
 #include "sys/hash/hash.h"
 
 #include <pthread.h>
@@ -34,8 +34,7 @@ static struct element element_of(enum dtype dtype)
 {
     if (dtype == DTYPE_OPAQUE)
         return (struct element){0};
-    size_t parts = dtype == DTYPE_C64 || dtype == DTYPE_C128 ? 2 : 1;
-    return (struct element){dtype_size(dtype) / parts, dtype >= DTYPE_F8_E4M3};
+    return (struct element){dtype_size(dtype_component(dtype)), dtype_is_float(dtype)};
 }
 
 /* A total order, so that the same view names a shared storage in every version. */

@@ -1,6 +1,7 @@
 /* Small files of each format, spelled out byte by byte. Real writers are in tests/system. */
 #pragma once
 
+#include "formats/contents.h"
 #include "formats/format.h"
 #include "sys/containers/buf.h"
 
