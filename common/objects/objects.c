@@ -1,5 +1,5 @@
 #include "objects/loose.h"
-#include "objects/state.h"
+#include "objects/objects_internal.h"
 
 #include "sys/file.h"
 

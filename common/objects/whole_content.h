@@ -1,7 +1,7 @@
 /* Whole contents, read from the disk and checked against their hash. */
 #pragma once
 
-#include "objects/state.h"
+#include "objects/objects_internal.h"
 
 /* A pace that remembers having stopped the work, which is then no fault of the copy being read. */
 struct watched_pace {

@@ -4,7 +4,7 @@
  * Marks go by hash alone, whatever the home, because a reader takes a chunk from any home. */
 #pragma once
 
-#include "objects/state.h"
+#include "objects/objects_internal.h"
 
 enum need {
     NEED_NONE,

@@ -2,7 +2,7 @@
  * a second copy of a chunk and nothing else. An answer is a hint, to be checked. Thread-safe. */
 #pragma once
 
-#include "objects/state.h"
+#include "objects/objects_internal.h"
 
 struct known_chunk {
     struct chunk_ref chunk;

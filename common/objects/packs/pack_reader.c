@@ -1,4 +1,4 @@
-#include "objects/state.h"
+#include "objects/objects_internal.h"
 
 /* Bounds the work that cycles and many copies can cause. */
 #define STEPS_MAX 128

@@ -1,7 +1,7 @@
 /* Writes a pack, part by part, under a hidden name. A zeroed writer has no pack. */
 #pragma once
 
-#include "objects/state.h"
+#include "objects/objects_internal.h"
 #include "objects/write_behind.h"
 
 /* A pack below this size is listed, not named, and so can be merged with others. */

@@ -1,4 +1,4 @@
-#include "objects/state.h"
+#include "objects/objects_internal.h"
 #include "tests/unit/objects/fixture.h"
 
 TestSuite(cache, .init = scratch_begin, .fini = scratch_end);

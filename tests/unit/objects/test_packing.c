@@ -1,4 +1,4 @@
-#include "objects/state.h"
+#include "objects/objects_internal.h"
 #include "sys/disk.h"
 #include "tests/unit/objects/fixture.h"
 

@@ -1,6 +1,6 @@
 /* Reading a content at any offset, from whichever of its two forms can still be read. */
 #include "objects/loose.h"
-#include "objects/state.h"
+#include "objects/objects_internal.h"
 
 enum form { PACKED, LOOSE, FORMS };
 
