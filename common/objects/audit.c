@@ -1,19 +1,21 @@
+#include "objects/audit.h"
+
 #include "objects/collection/pack_rewrite.h"
-#include "objects/packs/pack_writer.h"
-#include "objects/whole_content.h"
+#include "objects/packs/pack_check.h"
+#include "objects/packs/pack_folder.h"
 #include "sys/file.h"
 
-static int repair_file(const struct sieve *sieve, const char *name)
+static int repair_file(const struct rewrite_rules *rules, const char *name)
 {
-    struct catalog *catalog = &sieve->objects->catalog;
-    struct place pack;
-    TRY(packs_sync(catalog));
+    struct catalog *catalog = &rules->objects->catalog;
+    struct part_place pack;
+    TRY(pack_folder_sync(catalog));
     if (pack_name_parse(name, &pack)) {
         AUTO_CLOSE int fd = catalog_open_pack(catalog, &pack);
         if (fd != -EBADMSG)
-            return packs_rewrite(sieve, &pack, 1);
+            return pack_rewrite(rules, &pack, 1);
     }
-    TRY(pace_step(sieve->pace, 0));
+    TRY(pace_step(rules->pace, 0));
     return tree_remove_at(catalog_pack_dir(catalog), name);
 }
 
@@ -22,7 +24,7 @@ int objects_audit(struct objects *objects, bool repair, strings *damaged, const 
     struct catalog *catalog = &objects->catalog;
     struct watched_pace watched;
     pace_watch(&watched, pace);
-    struct sieve sieve = {.objects = objects, .drop_damaged = true, .pace = &watched.pace};
+    struct rewrite_rules rules = {.objects = objects, .drop_damaged = true, .pace = &watched.pace};
     AUTO_STRINGS strings names = {0};
     TRY(objects_refresh(objects));
     if (catalog_pack_dir(catalog) >= 0)
@@ -30,9 +32,9 @@ int objects_audit(struct objects *objects, bool repair, strings *damaged, const 
     VEC_EACH (name, &names) {
         if (**name == '.')
             continue;
-        struct place pack;
+        struct part_place pack;
         int result =
-            pack_name_parse(*name, &pack) ? pack_check(catalog, &pack, sieve.pace) : -EBADMSG;
+            pack_name_parse(*name, &pack) ? pack_check(catalog, &pack, rules.pace) : -EBADMSG;
         TRY(watched.stopped);
         if (result == 0 || result == -ENOENT || result == -EACCES)
             continue;
@@ -40,7 +42,7 @@ int objects_audit(struct objects *objects, bool repair, strings *damaged, const 
             return result;
         TRY(strings_add(damaged, *name));
         if (repair && result == -EBADMSG) /* a read error may pass */
-            TRY(repair_file(&sieve, *name));
+            TRY(repair_file(&rules, *name));
     }
     return objects_refresh(objects);
 }

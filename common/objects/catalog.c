@@ -51,26 +51,26 @@ static int refresh_loose(struct catalog *catalog)
 
 static int compare_parts(const void *left, const void *right)
 {
-    const struct place *a = left, *b = right;
+    const struct part_place *a = left, *b = right;
     int order = hash_compare(&a->home, &b->home);
-    return order ? order : place_compare_age(a, b);
+    return order ? order : part_compare_age(a, b);
 }
 
-static bool has_pack(const places *packs, const struct place *pack)
+static bool has_pack(const part_places *packs, const struct part_place *pack)
 {
-    return packs->count && bsearch(pack, packs->items, packs->count, sizeof *pack, pack_compare);
+    return VEC_SEARCH(packs, pack, pack_compare) != NULL;
 }
 
-static int learn_pack(struct catalog *catalog, const struct place *pack)
+static int add_parts_of(struct catalog *catalog, const struct part_place *pack)
 {
     if (pack->form != PACK_LISTED)
         return pack->form == PACK_NAMED ? VEC_PUSH(&catalog->parts, *pack) : 0;
-    AUTO_CLOSE int fd = stored_open(catalog->pack_dir, pack_name(pack).text);
+    AUTO_CLOSE int fd = stored_file_open(catalog->pack_dir, pack_name(pack).text);
     return fd == -EBADMSG ? 0 : fd < 0 ? fd : pack_list(fd, pack, &catalog->parts);
 }
 
 /* Takes over `found`. A pack that cannot be read stays out, and is tried again the next time. */
-static void adopt_packs(struct catalog *catalog, places *found)
+static void replace_packs(struct catalog *catalog, part_places *found)
 {
     size_t kept = 0;
     VEC_EACH (part, &catalog->parts)
@@ -79,42 +79,42 @@ static void adopt_packs(struct catalog *catalog, places *found)
     catalog->generation += kept != catalog->parts.count;
     catalog->parts.count = kept;
 
-    size_t learnt = 0;
+    size_t listed = 0;
     catalog->unlisted = 0;
     VEC_EACH (pack, found) {
-        int result = has_pack(&catalog->packs, pack) ? 0 : learn_pack(catalog, pack);
+        int result = has_pack(&catalog->packs, pack) ? 0 : add_parts_of(catalog, pack);
         if (result >= 0)
-            found->items[learnt++] = *pack;
+            found->items[listed++] = *pack;
         else
-            catalog->unlisted = error_graver(catalog->unlisted, result);
+            catalog->unlisted = error_to_report(catalog->unlisted, result);
     }
-    found->count = learnt;
+    found->count = listed;
     if (kept != catalog->parts.count) {
         catalog->generation++;
         VEC_SORT(&catalog->parts, compare_parts);
     }
     free(catalog->packs.items);
-    catalog->packs = TAKE(*found, (places){0});
+    catalog->packs = TAKE(*found, (part_places){0});
 }
 
 static int refresh_packs(struct catalog *catalog)
 {
     AUTO_STRINGS strings names = {0};
-    AUTO_VEC places found = {0};
+    AUTO_VEC part_places found = {0};
     TRY(list_folder(catalog->store, "packs", &catalog->pack_dir, &names));
     VEC_EACH (name, &names) {
-        struct place pack;
+        struct part_place pack;
         if (pack_name_parse(*name, &pack))
             TRY(VEC_PUSH(&found, pack));
     }
     VEC_SORT(&found, pack_compare);
-    adopt_packs(catalog, &found);
+    replace_packs(catalog, &found);
     return catalog->unlisted == -ENOMEM ? -ENOMEM : 0;
 }
 
 /* Loose copies first: a content is in a pack before its loose copy goes. A listed pack that
  * vanished has a successor, which the listing may have missed. */
-static int refresh(struct catalog *catalog)
+static int refresh_locked(struct catalog *catalog)
 {
     uint64_t before = catalog->generation;
     int result = refresh_loose(catalog);
@@ -129,27 +129,28 @@ static int refresh(struct catalog *catalog)
 int catalog_refresh(struct catalog *catalog)
 {
     LOCKED(&catalog->lock);
-    return refresh(catalog);
+    return refresh_locked(catalog);
 }
 
 int catalog_ready(struct catalog *catalog, uint64_t *generation)
 {
     LOCKED(&catalog->lock);
-    int result = catalog->generation ? 0 : refresh(catalog);
+    int result = catalog->generation ? 0 : refresh_locked(catalog);
     *generation = catalog->generation;
     return result;
 }
 
-bool catalog_moved(struct catalog *catalog, uint64_t *generation)
+bool catalog_changed(struct catalog *catalog, uint64_t *generation)
 {
     LOCKED(&catalog->lock);
-    return refresh(catalog) == 0 && TAKE(*generation, catalog->generation) != catalog->generation;
+    return refresh_locked(catalog) == 0 &&
+           TAKE(*generation, catalog->generation) != catalog->generation;
 }
 
-int catalog_add(struct catalog *catalog, const struct place *part)
+int catalog_add(struct catalog *catalog, const struct part_place *part)
 {
     LOCKED(&catalog->lock);
-    places *parts = &catalog->parts;
+    part_places *parts = &catalog->parts;
     TRY(VEC_RESERVE(parts, parts->count + 1));
     size_t at = VEC_COUNT_BEFORE(parts, part, compare_parts);
     memmove(parts->items + at + 1, parts->items + at, (parts->count++ - at) * sizeof *part);
@@ -160,33 +161,33 @@ int catalog_add(struct catalog *catalog, const struct place *part)
 
 static int compare_home(const void *part, const void *home)
 {
-    return hash_compare(&((const struct place *)part)->home, home);
+    return hash_compare(&((const struct part_place *)part)->home, home);
 }
 
 /* A view into the catalog. */
-static places parts_of(const struct catalog *catalog, const struct hash *home)
+static part_places parts_of(const struct catalog *catalog, const struct hash *home)
 {
-    places all = catalog->parts;
+    part_places all = catalog->parts;
     if (!home || !all.count)
         return all;
     size_t first = VEC_COUNT_BEFORE(&all, home, compare_home);
-    places found = {.items = all.items + first};
+    part_places found = {.items = all.items + first};
     while (first + found.count < all.count && hash_equal(found.items[found.count].home, *home))
         found.count++;
     return found;
 }
 
-int catalog_parts(struct catalog *catalog, const struct hash *home, places *parts)
+int catalog_parts(struct catalog *catalog, const struct hash *home, part_places *parts)
 {
     LOCKED(&catalog->lock);
-    places found = parts_of(catalog, home);
+    part_places found = parts_of(catalog, home);
     parts->count = 0;
     VEC_EACH (part, &found)
         TRY(VEC_PUSH(parts, *part));
     return 0;
 }
 
-int catalog_packs(struct catalog *catalog, bool unfinished, places *packs)
+int catalog_packs(struct catalog *catalog, bool unfinished, part_places *packs)
 {
     LOCKED(&catalog->lock);
     packs->count = 0;
@@ -217,7 +218,7 @@ int catalog_loose(struct catalog *catalog, struct hash hash, strings *names)
 uint64_t catalog_stamp(struct catalog *catalog, struct hash home)
 {
     LOCKED(&catalog->lock);
-    places found = parts_of(catalog, &home);
+    part_places found = parts_of(catalog, &home);
     return found.count ? hash64(found.items, found.count * sizeof *found.items) : 0;
 }
 
@@ -246,8 +247,8 @@ int catalog_pack_dir(struct catalog *catalog)
     return catalog->pack_dir;
 }
 
-int catalog_open_pack(struct catalog *catalog, const struct place *pack)
+int catalog_open_pack(struct catalog *catalog, const struct part_place *pack)
 {
     int dir = catalog_pack_dir(catalog);
-    return dir < 0 ? dir : stored_open(dir, pack_name(pack).text);
+    return dir < 0 ? dir : stored_file_open(dir, pack_name(pack).text);
 }

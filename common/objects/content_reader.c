@@ -1,6 +1,8 @@
-/* Reading a content at any offset, from whichever of its two forms can still be read. */
+#include "objects/content_reader.h"
+
 #include "objects/loose.h"
 #include "objects/objects_internal.h"
+#include "objects/packs/recipe.h"
 
 enum form { PACKED, LOOSE, FORMS };
 
@@ -30,8 +32,11 @@ static int make_view(struct object *object, enum form form)
     struct view *view = &object->views[form];
     if (view->ends)
         return 0;
-    TRY(form == PACKED ? recipe_load(object->objects, object->hash, NULL, &view->pieces)
-                       : loose_recipe(&object->objects->catalog, object->hash, &view->pieces));
+    struct catalog *catalog = &object->objects->catalog;
+    if (form == PACKED)
+        TRY(recipe_load(catalog, object->hash, NULL, &view->pieces));
+    else
+        TRY(loose_recipe(catalog, object->hash, &view->pieces));
     if (!(view->ends = calloc(view->pieces.count + 1, sizeof *view->ends)))
         return -ENOMEM;
     uint64_t end = 0;
@@ -40,18 +45,18 @@ static int make_view(struct object *object, enum form form)
     return 0;
 }
 
-static int fill(struct object *object, enum form form, size_t index, struct reader **reader,
-                uint8_t *bytes)
+static int read_piece(struct object *object, enum form form, size_t index,
+                      struct pack_reader **reader, uint8_t *bytes)
 {
     const struct view *view = &object->views[form];
     const struct piece *piece = &view->pieces.items[index];
     if (form == LOOSE)
         return loose_block(&object->objects->catalog, piece, view->ends[index] - piece->length,
                            bytes);
-    if (!*reader && !(*reader = reader_get(object->objects, NULL)))
+    if (!*reader && !(*reader = pack_reader_get(&object->objects->pool, NULL)))
         return -ENOMEM;
     (*reader)->cached = true;
-    return reader_chunk(*reader, piece->chunk, piece->length, bytes);
+    return pack_reader_chunk(*reader, piece->chunk, piece->length, bytes);
 }
 
 static int compare_end(const void *end, const void *offset)
@@ -64,8 +69,8 @@ static int read_view(struct object *object, enum form form, uint8_t *bytes, stru
                      size_t length, uint64_t offset)
 {
     const struct view *view = &object->views[form];
-    struct cache *cache = &object->objects->cache;
-    AUTO_READER struct reader *reader = NULL;
+    struct chunk_cache *cache = &object->objects->pool.cache;
+    AUTO_PACK_READER struct pack_reader *reader = NULL;
     if (offset + length > view_size(view))
         return -EBADMSG;
     size_t i =
@@ -75,12 +80,13 @@ static int read_view(struct object *object, enum form form, uint8_t *bytes, stru
         struct cache_slot *slot;
         if (loan && loan->count == LOAN_PARTS)
             return -E2BIG;
-        int result = cache_hold(cache, piece->chunk.hash, piece->length, bytes || loan, &slot);
+        int result =
+            chunk_cache_hold(cache, piece->chunk.hash, piece->length, bytes || loan, &slot);
         if (result == -EBUSY)
             continue;
         TRY(result);
         if (!slot->ready)
-            TRY(cache_fill(cache, slot, fill(object, form, i, &reader, slot->bytes)));
+            TRY(chunk_cache_fill(cache, slot, read_piece(object, form, i, &reader, slot->bytes)));
         struct iovec part = {slot->bytes + piece->length - (view->ends[i] - at),
                              MIN(view->ends[i], offset + length) - at};
         if (bytes)
@@ -89,7 +95,7 @@ static int read_view(struct object *object, enum form form, uint8_t *bytes, stru
             loan->parts[loan->count] = part;
             loan->slots[loan->count++] = slot;
         } else {
-            cache_release(cache, slot);
+            chunk_cache_release(cache, slot);
         }
     }
     return 0;
@@ -106,14 +112,15 @@ static int read_any(struct object *object, void *bytes, size_t length, uint64_t 
         for (unsigned i = 0, first = object->form; i < FORMS; i++) {
             enum form form = (first + i) % FORMS;
             int result = make_view(object, form);
-            if (result == 0 &&
-                (result = read_view(object, form, bytes, NULL, length, offset)) == 0) {
+            if (result == 0)
+                result = read_view(object, form, bytes, NULL, length, offset);
+            if (result == 0) {
                 object->form = form;
                 return 0;
             }
-            error = error_graver(error, result);
+            error = error_to_report(error, result);
         }
-    } while (++moves < MOVES_MAX && catalog_moved(catalog, &generation));
+    } while (++moves < MOVES_MAX && catalog_changed(catalog, &generation));
     return error;
 }
 
@@ -164,7 +171,7 @@ bool object_lend(struct object *object, uint64_t offset, size_t length, struct l
 void object_return(struct object *object, struct loan *loan)
 {
     while (loan->count)
-        cache_release(&object->objects->cache, loan->slots[--loan->count]);
+        chunk_cache_release(&object->objects->pool.cache, loan->slots[--loan->count]);
 }
 
 void object_close(struct object *object)

@@ -6,7 +6,7 @@
 int loose_open(struct catalog *catalog, const char *name)
 {
     int dir = catalog_loose_dir(catalog);
-    return dir < 0 ? dir : stored_open(dir, name);
+    return dir < 0 ? dir : stored_file_open(dir, name);
 }
 
 struct scan {
@@ -35,7 +35,7 @@ static int take_range(void *context, void *memory)
 static int read_range(void *context, void *memory)
 {
     struct job *job = memory;
-    return stored_read(((struct scan *)context)->fd, job->bytes, job->length, job->offset);
+    return stored_file_read(((struct scan *)context)->fd, job->bytes, job->length, job->offset);
 }
 
 static int visit_range(void *context, void *memory)
@@ -87,7 +87,7 @@ int loose_recipe(struct catalog *catalog, struct hash hash, recipe *blocks)
                 block->chunk.home = hash;
             return 0;
         }
-        error = error_graver(error, result);
+        error = error_to_report(error, result);
     }
     return error;
 }
@@ -99,10 +99,10 @@ int loose_block(struct catalog *catalog, const struct piece *block, uint64_t off
     int error = -ENOENT;
     VEC_EACH (name, &names) {
         AUTO_CLOSE int fd = loose_open(catalog, *name);
-        int result = fd < 0 ? fd : stored_read(fd, bytes, block->length, offset);
+        int result = fd < 0 ? fd : stored_file_read(fd, bytes, block->length, offset);
         if (result == 0 && hash_equal(hash_bytes(bytes, block->length), block->chunk.hash))
             return 0;
-        error = error_graver(error, result ? result : -EBADMSG);
+        error = error_to_report(error, result ? result : -EBADMSG);
     }
     return error;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "objects/catalog.h"
-#include "objects/objects.h"
+#include "objects/pace.h"
 
 struct loose_visitor {
     /* Gets the bytes in order, from any thread, before it is known whether they are intact. */

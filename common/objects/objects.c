@@ -1,6 +1,8 @@
+#include "objects/objects.h"
+
 #include "objects/loose.h"
 #include "objects/objects_internal.h"
-
+#include "objects/packs/pack_folder.h"
 #include "sys/file.h"
 
 int objects_open(int store, struct objects **opened)
@@ -9,44 +11,48 @@ int objects_open(int store, struct objects **opened)
     if (!objects)
         return -ENOMEM;
     TRY(catalog_init(&objects->catalog, store));
-    pthread_mutex_init(&objects->lock, NULL);
-    pthread_mutex_init(&objects->shelves.lock, NULL);
-    pthread_mutex_init(&objects->cache.lock, NULL);
-    pthread_cond_init(&objects->cache.filled, NULL);
-    objects->cache.count = 64 * MIB / CHUNK_MAX;
+    pack_reader_pool_init(&objects->pool, &objects->catalog);
     *opened = TAKE(objects, NULL);
     return 0;
 }
 
 void objects_expect_streams(struct objects *objects)
 {
-    objects->streaming = true;
-    objects->cache.count = CACHE_SLOTS_MAX;
+    objects->pool.streaming = true;
+    objects->pool.cache.count = CACHE_SLOTS_MAX;
 }
 
 void objects_close(struct objects *objects)
 {
     if (!objects)
         return;
-    while (objects->spare_count)
-        reader_free(objects->spare[--objects->spare_count]);
-    pack_files_distrust(&objects->catalog);
-    cache_free(&objects->cache);
-    shelves_clear(&objects->shelves);
+    pack_reader_pool_free(&objects->pool);
     catalog_free(&objects->catalog);
     free(objects);
 }
 
 int objects_refresh(struct objects *objects)
 {
-    shelves_clear(&objects->shelves);
+    chunk_index_clear(&objects->pool.index);
     return catalog_refresh(&objects->catalog);
+}
+
+int objects_begin_upkeep(struct objects *objects, const struct pace *pace)
+{
+    TRY(objects_refresh(objects));
+    AUTO_VEC part_places packs = {0};
+    TRY(catalog_packs(&objects->catalog, true, &packs));
+    VEC_EACH (pack, &packs) {
+        TRY(pace_step(pace, 0));
+        pack_folder_remove(&objects->catalog, pack, NULL);
+    }
+    return packs.count ? catalog_refresh(&objects->catalog) : 0;
 }
 
 int objects_locate(struct objects *objects, struct hash hash, struct object_place *place)
 {
     struct catalog *catalog = &objects->catalog;
-    AUTO_VEC places parts = {0};
+    AUTO_VEC part_places parts = {0};
     AUTO_STRINGS strings names = {0};
     uint64_t generation;
     *place = (struct object_place){0};
@@ -77,7 +83,7 @@ int objects_open_loose(struct objects *objects, struct hash hash)
 static int open_any_copy(struct objects *objects, struct hash hash)
 {
     struct catalog *catalog = &objects->catalog;
-    AUTO_VEC places parts = {0};
+    AUTO_VEC part_places parts = {0};
     TRY(catalog_parts(catalog, &hash, &parts));
     VEC_EACH (part, &parts)
         if (part->kind == PART_RECIPE)
@@ -90,7 +96,7 @@ int objects_access(struct objects *objects, struct hash hash, struct access *acc
     uint64_t generation;
     TRY(catalog_ready(&objects->catalog, &generation));
     AUTO_CLOSE int fd = open_any_copy(objects, hash);
-    if (fd < 0 && catalog_moved(&objects->catalog, &generation))
+    if (fd < 0 && catalog_changed(&objects->catalog, &generation))
         fd = open_any_copy(objects, hash);
     return fd < 0 ? fd : access_of(fd, access);
 }

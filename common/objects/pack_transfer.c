@@ -1,25 +1,27 @@
 #include "objects/pack_transfer.h"
 
-#include "objects/collection/pack_rewrite.h"
-#include "objects/packs/pack_writer.h"
+#include "objects/objects_internal.h"
+#include "objects/packs/pack_check.h"
+#include "objects/packs/pack_folder.h"
+#include "objects/packs/recipe.h"
 #include "sys/file.h"
 
 #include <stdio.h>
 
-static int parse_finished(const char *name, struct place *pack)
+static int parse_finished(const char *name, struct part_place *pack)
 {
     return pack_name_parse(name, pack) && pack->form != PACK_UNFINISHED ? 0 : -EBADMSG;
 }
 
 bool packs_name_is_valid(const char *name)
 {
-    struct place pack;
+    struct part_place pack;
     return parse_finished(name, &pack) == 0;
 }
 
 int packs_names(struct objects *objects, strings *names)
 {
-    AUTO_VEC places packs = {0};
+    AUTO_VEC part_places packs = {0};
     TRY(objects_refresh(objects));
     TRY(catalog_packs(&objects->catalog, false, &packs));
     VEC_EACH (pack, &packs)
@@ -31,8 +33,8 @@ int packs_names(struct objects *objects, strings *names)
 int packs_describe(struct objects *objects, const char *name, hashes *homes,
                    const struct pace *pace)
 {
-    struct place pack;
-    AUTO_VEC places parts = {0};
+    struct part_place pack;
+    AUTO_VEC part_places parts = {0};
     TRY(parse_finished(name, &pack));
     AUTO_CLOSE int fd = catalog_open_pack(&objects->catalog, &pack);
     TRY(fd);
@@ -45,18 +47,18 @@ int packs_describe(struct objects *objects, const char *name, hashes *homes,
 int packs_import(struct objects *objects, int dir, const char *name, mode_t mode,
                  const struct pace *pace)
 {
-    struct place pack;
-    AUTO_VEC places parts = {0};
+    struct part_place pack;
+    AUTO_VEC part_places parts = {0};
     TRY(parse_finished(name, &pack));
-    AUTO_CLOSE int fd = stored_open(dir, name);
+    AUTO_CLOSE int fd = stored_file_open(dir, name);
     TRY(fd);
     TRY(pack_check_file(fd, &pack, &parts, pace));
     fchmod(fd, mode);
     TRY(file_sync(fd));
-    int packs = packs_folder(&objects->catalog);
+    int packs = pack_folder_open(&objects->catalog);
     TRY(packs);
     TRY(sys_result(renameat(dir, name, packs, name)));
-    return packs_sync(&objects->catalog);
+    return pack_folder_sync(&objects->catalog);
 }
 
 static int note_lack(hashes *homes, struct hash home, int error)
@@ -69,18 +71,20 @@ static int note_lack(hashes *homes, struct hash home, int error)
 int packs_lacking(struct objects *objects, struct hash hash, hashes *homes)
 {
     AUTO_VEC recipe pieces = {0};
-    AUTO_READER struct reader *reader = reader_get(objects, NULL);
+    AUTO_PACK_READER struct pack_reader *reader = pack_reader_get(&objects->pool, NULL);
     uint64_t generation;
     if (!reader)
         return -ENOMEM;
     TRY(catalog_ready(&objects->catalog, &generation));
-    TRY(note_lack(homes, hash, recipe_load(objects, hash, NULL, &pieces)));
+    TRY(note_lack(homes, hash, recipe_load(&objects->catalog, hash, NULL, &pieces)));
     VEC_EACH (piece, &pieces) {
         struct chunk_entry entry = {.base = piece->chunk};
-        for (int depth = 0, result = 0; !result && chunk_has_base(&entry) && depth <= DEPTH_MAX;
-             depth++) {
+        for (int depth = 0; chunk_has_base(&entry) && depth <= CHAIN_READ_MAX; depth++) {
             struct chunk_ref link = entry.base;
-            TRY(note_lack(homes, link.home, result = reader_entry(reader, link, &entry)));
+            int result = pack_reader_entry(reader, link, &entry);
+            TRY(note_lack(homes, link.home, result));
+            if (result < 0)
+                break;
         }
     }
     return 0;

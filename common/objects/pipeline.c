@@ -1,10 +1,10 @@
 #include "objects/pipeline.h"
 
+#include "objects/helper_thread.h"
 #include "sys/file.h"
 #include "sys/locked.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 #define THREADS_MAX 8
@@ -18,7 +18,7 @@ struct run {
     _Atomic int error;
 };
 
-static void note(struct run *run, int result)
+static void keep_first_error(struct run *run, int result)
 {
     if (result < 0)
         atomic_compare_exchange_strong(&run->error, &(int){0}, result);
@@ -30,13 +30,13 @@ static bool do_job(struct run *run, void *job)
     const struct pipeline *stages = run->stages;
     pthread_mutex_lock(&run->taking);
     int bytes = run->error ? 0 : stages->take(stages->context, job);
-    note(run, bytes);
+    keep_first_error(run, bytes);
     uint64_t ticket = bytes > 0 ? run->taken++ : 0;
     pthread_mutex_unlock(&run->taking);
     if (bytes <= 0)
         return false;
 
-    note(run, stages->work(stages->context, job));
+    keep_first_error(run, stages->work(stages->context, job));
     if (!stages->finish) {
         run->unreported += bytes;
         return true;
@@ -46,7 +46,7 @@ static bool do_job(struct run *run, void *job)
     while (run->finished != ticket)
         pthread_cond_wait(&run->turn, &run->finishing);
     if (!run->error)
-        note(run, stages->finish(stages->context, job));
+        keep_first_error(run, stages->finish(stages->context, job));
     run->finished++;
     run->unreported += bytes;
     pthread_cond_broadcast(&run->turn);
@@ -55,11 +55,11 @@ static bool do_job(struct run *run, void *job)
 }
 
 /* No job begins meanwhile, so that a pace that rests holds up every thread. */
-static void report(struct run *run, const struct pace *pace)
+static void report_progress(struct run *run, const struct pace *pace)
 {
     LOCKED(&run->taking);
     if (!run->error)
-        note(run, pace_step(pace, atomic_exchange(&run->unreported, 0)));
+        keep_first_error(run, pace_step(pace, atomic_exchange(&run->unreported, 0)));
 }
 
 static bool do_jobs(struct run *run, const struct pace *pace)
@@ -70,13 +70,13 @@ static bool do_jobs(struct run *run, const struct pace *pace)
     memset(job, 0, sizeof(void *)); /* the rest is megabytes that a small content never touches */
     while (do_job(run, job))
         if (pace && run->unreported >= 4 * MIB)
-            report(run, pace);
+            report_progress(run, pace);
     if (run->stages->release)
         run->stages->release(job);
     return true;
 }
 
-static void *help(void *run)
+static void *run_helper(void *run)
 {
     do_jobs(run, NULL);
     return NULL;
@@ -92,16 +92,6 @@ static size_t helpers_for(uint64_t bytes)
     return MIN(MIN(MAX(processors, 2), THREADS_MAX) - 1, bytes / (2 * JOB_BYTES));
 }
 
-bool helper_start(pthread_t *thread, void *(*work)(void *), void *context)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(thread, NULL, work, context);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return !error;
-}
-
 int pipeline_run(const struct pipeline *pipeline, uint64_t bytes, const struct pace *pace)
 {
     struct run run = {.stages = pipeline,
@@ -110,13 +100,13 @@ int pipeline_run(const struct pipeline *pipeline, uint64_t bytes, const struct p
                       .turn = PTHREAD_COND_INITIALIZER};
     pthread_t helpers[THREADS_MAX];
     size_t started = 0, wanted = helpers_for(bytes);
-    while (started < wanted && helper_start(&helpers[started], help, &run))
+    while (started < wanted && helper_thread_start(&helpers[started], run_helper, &run))
         started++;
 
     if (!do_jobs(&run, pace))
-        note(&run, -ENOMEM);
+        keep_first_error(&run, -ENOMEM);
     while (started)
         pthread_join(helpers[--started], NULL);
-    report(&run, pace);
+    report_progress(&run, pace);
     return run.error;
 }

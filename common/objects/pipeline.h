@@ -3,9 +3,9 @@
  * work if no other can be started. */
 #pragma once
 
-#include "objects/objects.h"
+#include "objects/pace.h"
 
-#include <pthread.h>
+#include <stddef.h>
 
 /* A job takes chunks until it has this many bytes. */
 #define JOB_BYTES ((size_t)1 << 20)
@@ -23,6 +23,3 @@ struct pipeline {
 
 /* `bytes` is about how much there is to do. The first error ends it. */
 int pipeline_run(const struct pipeline *pipeline, uint64_t bytes, const struct pace *pace);
-
-/* Starts a thread that leaves signals to the program's own. False if there is none to be had. */
-bool helper_start(pthread_t *thread, void *(*work)(void *), void *context);

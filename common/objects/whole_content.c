@@ -1,24 +1,14 @@
 #include "objects/whole_content.h"
 
 #include "objects/loose.h"
+#include "objects/objects_internal.h"
+#include "objects/packs/recipe.h"
 #include "objects/pipeline.h"
 #include "objects/write_behind.h"
 #include "sys/disk.h"
 #include "sys/file.h"
 
 #define HOLE_MIN (64 * KIB)
-
-static int watched_step(void *context, uint64_t bytes)
-{
-    struct watched_pace *watched = context;
-    int result = watched->stopped ? watched->stopped : pace_step(watched->inner, bytes);
-    return watched->stopped = MIN(result, 0);
-}
-
-void pace_watch(struct watched_pace *watched, const struct pace *inner)
-{
-    *watched = (struct watched_pace){{watched_step, watched}, inner, 0};
-}
 
 struct output {
     int fd; /* negative to only check */
@@ -57,7 +47,7 @@ struct unpacking {
 };
 
 struct job {
-    struct reader *reader;
+    struct pack_reader *reader;
     size_t first, end, length;
     uint64_t offset;
     uint8_t bytes[JOB_BYTES + CHUNK_MAX];
@@ -80,12 +70,13 @@ static int decode_pieces(void *context, void *memory)
 {
     const struct unpacking *unpacking = context;
     struct job *job = memory;
-    if (!job->reader && !(job->reader = reader_get(unpacking->objects, unpacking->readers)))
+    if (!job->reader &&
+        !(job->reader = pack_reader_get(&unpacking->objects->pool, unpacking->readers)))
         return -ENOMEM;
     uint8_t *bytes = job->bytes;
     for (size_t i = job->first; i < job->end; i++) {
         const struct piece *piece = &unpacking->pieces.items[i];
-        TRY(reader_chunk(job->reader, piece->chunk, piece->length, bytes));
+        TRY(pack_reader_chunk(job->reader, piece->chunk, piece->length, bytes));
         bytes += piece->length;
     }
     return 0;
@@ -101,14 +92,14 @@ static int write_pieces(void *context, void *memory)
 
 static void release_job(void *job)
 {
-    reader_put(&((struct job *)job)->reader);
+    pack_reader_put(&((struct job *)job)->reader);
 }
 
 static int unpack(struct objects *objects, struct hash hash, const struct access *readers,
                   struct output *output)
 {
     AUTO_VEC recipe pieces = {0};
-    TRY(recipe_load(objects, hash, readers, &pieces));
+    TRY(recipe_load(&objects->catalog, hash, readers, &pieces));
     AUTO_FREE struct hasher *hasher = hasher_new();
     if (!hasher)
         return -ENOMEM;
@@ -124,8 +115,8 @@ static int unpack(struct objects *objects, struct hash hash, const struct access
     return hash_equal(hasher_result(hasher), hash) ? 0 : -EBADMSG;
 }
 
-int packed_verify(struct objects *objects, struct hash hash, const struct access *readers,
-                  const struct pace *pace)
+int objects_verify_packed(struct objects *objects, struct hash hash, const struct access *readers,
+                          const struct pace *pace)
 {
     struct output output = {.fd = -1};
     pace_watch(&output.watched, pace);
@@ -175,9 +166,9 @@ int objects_extract(struct objects *objects, struct hash hash, int fd, const str
             if (result == 0)
                 return 0;
             TRY(start_over(&output));
-            error = error_graver(error, result);
+            error = error_to_report(error, result);
         }
-    } while (++moves < MOVES_MAX && catalog_moved(&objects->catalog, &generation));
+    } while (++moves < MOVES_MAX && catalog_changed(&objects->catalog, &generation));
     return error;
 }
 

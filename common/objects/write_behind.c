@@ -1,6 +1,6 @@
 #include "objects/write_behind.h"
 
-#include "objects/pipeline.h"
+#include "objects/helper_thread.h"
 #include "sys/disk.h"
 #include "sys/file.h"
 
@@ -32,7 +32,7 @@ int write_behind_note(struct write_behind *behind, int fd, uint64_t offset, size
     TRY(write_behind_end(behind));
     behind->fd = fd;
     behind->idle = false;
-    behind->started = helper_start(&behind->syncer, sync_so_far, behind);
+    behind->started = helper_thread_start(&behind->syncer, sync_so_far, behind);
     return 0;
 }
 

@@ -1,8 +1,11 @@
 /* The input is a pack. Its checksums are made to fit, as anyone who crafts one would. */
 #include "fuzz.h"
 
-#include "objects/objects.h"
+#include "objects/audit.h"
+#include "objects/collection/collection.h"
+#include "objects/content_reader.h"
 #include "objects/packs/pack.h"
+#include "objects/whole_content.h"
 
 #define PACK_PATH "packs/00000000000000010000000000000001"
 

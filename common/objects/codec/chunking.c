@@ -46,61 +46,61 @@ static int compare_regions(const void *left, const void *right)
                                     : ORDER(a->label, b->label);
 }
 
-static void drop_overlaps(struct cutter *cutter)
+static void drop_overlaps(struct chunker *chunker)
 {
     size_t kept = 0;
     uint64_t end = 0;
-    VEC_SORT(&cutter->regions, compare_regions);
-    VEC_EACH (region, &cutter->regions) {
+    VEC_SORT(&chunker->regions, compare_regions);
+    VEC_EACH (region, &chunker->regions) {
         if (region->offset >= end) {
             end = region->offset + region->length;
-            cutter->regions.items[kept++] = *region;
+            chunker->regions.items[kept++] = *region;
         }
     }
-    cutter->regions.count = kept;
+    chunker->regions.count = kept;
 }
 
-int cutter_start(struct cutter *cutter, int fd, uint64_t size, const char *name)
+int chunker_start(struct chunker *chunker, int fd, uint64_t size, const char *name)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_gear);
-    *cutter = (struct cutter){.source = source_of_fd(fd, size)};
+    *chunker = (struct chunker){.source = source_of_fd(fd, size)};
     CLEANUP(contents_free) struct contents contents = {0};
-    TRY(format_contents(&cutter->source, name, &contents));
+    TRY(format_contents(&chunker->source, name, &contents));
     VEC_EACH (tensor, &contents.tensors) {
         struct region region = {tensor->storage_offset, tensor->storage_length,
                                 hash64(tensor->name, strlen(tensor->name)),
                                 element_of(tensor->dtype)};
         if (region.length >= TENSOR_MIN && region.offset <= size &&
             region.length <= size - region.offset)
-            TRY(VEC_PUSH(&cutter->regions, region));
+            TRY(VEC_PUSH(&chunker->regions, region));
     }
-    drop_overlaps(cutter);
+    drop_overlaps(chunker);
     return 0;
 }
 
-int cutter_next(struct cutter *cutter, uint8_t *chunk, struct cut *cut)
+int chunker_next(struct chunker *chunker, uint8_t *chunk, struct cut *cut)
 {
     const struct region *region =
-        cutter->next < cutter->regions.count ? &cutter->regions.items[cutter->next] : NULL;
-    bool inside = region && cutter->offset >= region->offset;
-    uint64_t end = region ? region->offset + (inside ? region->length : 0) : cutter->source.size;
-    *cut = (struct cut){.length = MIN(end - cutter->offset, CHUNK_MAX)};
+        chunker->next < chunker->regions.count ? &chunker->regions.items[chunker->next] : NULL;
+    bool inside = region && chunker->offset >= region->offset;
+    uint64_t end = region ? region->offset + (inside ? region->length : 0) : chunker->source.size;
+    *cut = (struct cut){.length = MIN(end - chunker->offset, CHUNK_MAX)};
     if (!cut->length)
         return 0;
-    TRY(source_read(&cutter->source, chunk, cut->length, cutter->offset));
+    TRY(source_read(&chunker->source, chunk, cut->length, chunker->offset));
     if (inside) {
         cut->element = region->element;
-        cut->label = region->label + (cutter->offset - region->offset) / CHUNK_MAX;
-        cutter->next += cutter->offset + cut->length == end;
+        cut->label = region->label + (chunker->offset - region->offset) / CHUNK_MAX;
+        chunker->next += chunker->offset + cut->length == end;
     } else {
         cut->length = content_cut(chunk, cut->length);
     }
-    cutter->offset += cut->length;
+    chunker->offset += cut->length;
     return 1;
 }
 
-void cutter_free(struct cutter *cutter)
+void chunker_free(struct chunker *chunker)
 {
-    VEC_FREE(&cutter->regions);
+    VEC_FREE(&chunker->regions);
 }

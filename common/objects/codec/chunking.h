@@ -11,7 +11,7 @@ struct region {
     struct element element;
 };
 
-struct cutter {
+struct chunker {
     struct source source;
     VEC(struct region) regions; /* the tensors' storages, in order and apart */
     size_t next;
@@ -24,8 +24,8 @@ struct cut {
     uint64_t label; /* equal for the same stretch of tensors of one name; 0 outside tensors */
 };
 
-/* Free the cutter either way. */
-int cutter_start(struct cutter *cutter, int fd, uint64_t size, const char *name);
+/* Free the chunker either way. */
+int chunker_start(struct chunker *chunker, int fd, uint64_t size, const char *name);
 /* Reads the next chunk into `chunk`, which has CHUNK_MAX bytes. Returns 1, or 0 at the end. */
-int cutter_next(struct cutter *cutter, uint8_t *chunk, struct cut *cut);
-void cutter_free(struct cutter *cutter);
+int chunker_next(struct chunker *chunker, uint8_t *chunk, struct cut *cut);
+void chunker_free(struct chunker *chunker);

@@ -71,8 +71,8 @@ static bool has_repeats(const uint8_t *plane, const struct histogram *histogram)
 }
 
 /* Chooses the planes' methods, and returns the expected bits per element. */
-static float judge(struct encoding *encoding, const uint8_t *sample, const uint8_t *base,
-                   size_t count, bool floating)
+static float choose_methods(struct encoding *encoding, const uint8_t *sample, const uint8_t *base,
+                            size_t count, bool floating)
 {
     uint8_t split[WIDTH_MAX][SAMPLE];
     struct planes planes = {encoding->width, encoding->transform, count, {0}};
@@ -137,11 +137,12 @@ struct encoding encoding_choose(const uint8_t *bytes, const uint8_t *base, size_
 
     uint8_t sample[SAMPLE * WIDTH_MAX], base_sample[SAMPLE * WIDTH_MAX];
     size_t taken = take_sample(sample, bytes + plain.lead, count, plain.width);
-    float bits = judge(&plain, sample, sample, taken, element.floating);
+    float bits = choose_methods(&plain, sample, sample, taken, element.floating);
     if (!base)
         return plain;
     struct encoding delta = {plain.width, plain.lead, TRANSFORM_DELTA, {0}};
     take_sample(base_sample, base + plain.lead, count, plain.width);
-    return judge(&delta, sample, base_sample, taken, element.floating) < bits * DELTA_WORTH ? delta
-                                                                                            : plain;
+    return choose_methods(&delta, sample, base_sample, taken, element.floating) < bits * DELTA_WORTH
+               ? delta
+               : plain;
 }

@@ -1,5 +1,7 @@
 #include "objects/codec/planes.h"
 
+#include "objects/codec/planes_avx2.h"
+
 /* Inlined into each case of a switch, so that the width is a constant. */
 #define SPECIALISED static inline __attribute__((always_inline))
 

@@ -24,7 +24,3 @@ struct planes {
 void planes_split(const struct planes *planes, const uint8_t *elements, const uint8_t *base);
 /* For TRANSFORM_DELTA, `elements` holds the base before the call. */
 void planes_join(const struct planes *planes, uint8_t *elements);
-
-/* The same for a leading share of the elements, whose count they return: none without AVX2. */
-size_t planes_split_avx2(const struct planes *planes, const uint8_t *elements, const uint8_t *base);
-size_t planes_join_avx2(const struct planes *planes, uint8_t *elements);

@@ -1,5 +1,4 @@
-/* The planes of 16-bit and 32-bit elements, 32 elements at a time. */
-#include "objects/codec/planes.h"
+#include "objects/codec/planes_avx2.h"
 
 #include "sys/cpu.h"
 
@@ -23,8 +22,8 @@ AVX2 static inline void store(uint8_t *bytes, __m256i value)
     _mm256_storeu_si256((__m256i_u *)bytes, value);
 }
 
-AVX2 static inline __m256i take(int width, enum transform transform, const uint8_t *elements,
-                                const uint8_t *base, size_t at)
+AVX2 static inline __m256i load_transformed(int width, enum transform transform,
+                                            const uint8_t *elements, const uint8_t *base, size_t at)
 {
     __m256i value = load(elements + at);
     if (transform == TRANSFORM_ROTATE)
@@ -35,7 +34,8 @@ AVX2 static inline __m256i take(int width, enum transform transform, const uint8
     return LANES(width, slli, value, 1) ^ LANES(width, srai, value, 8 * width - 1);
 }
 
-AVX2 static inline void put(int width, enum transform transform, uint8_t *elements, __m256i value)
+AVX2 static inline void store_restored(int width, enum transform transform, uint8_t *elements,
+                                       __m256i value)
 {
     __m256i half = LANES(width, srli, value, 1), sign = LANES(width, slli, value, 8 * width - 1);
     if (transform == TRANSFORM_ROTATE)
@@ -49,8 +49,8 @@ AVX2 static void split16(struct planes p, const uint8_t *elements, const uint8_t
 {
     const __m256i low = _mm256_set1_epi16(0xff);
     for (size_t i = 0; i + STEP <= p.count; i += STEP) {
-        __m256i a = take(2, p.transform, elements, base, 2 * i);
-        __m256i b = take(2, p.transform, elements, base, 2 * i + 32);
+        __m256i a = load_transformed(2, p.transform, elements, base, 2 * i);
+        __m256i b = load_transformed(2, p.transform, elements, base, 2 * i + 32);
         __m256i lows = _mm256_packus_epi16(a & low, b & low);
         __m256i highs = _mm256_packus_epi16(_mm256_srli_epi16(a, 8), _mm256_srli_epi16(b, 8));
         store(p.plane[0] + i, _mm256_permute4x64_epi64(lows, 0xd8));
@@ -63,8 +63,8 @@ AVX2 static void join16(struct planes p, uint8_t *elements)
     for (size_t i = 0; i + STEP <= p.count; i += STEP) {
         __m256i lows = _mm256_permute4x64_epi64(load(p.plane[0] + i), 0xd8);
         __m256i highs = _mm256_permute4x64_epi64(load(p.plane[1] + i), 0xd8);
-        put(2, p.transform, elements + 2 * i, _mm256_unpacklo_epi8(lows, highs));
-        put(2, p.transform, elements + 2 * i + 32, _mm256_unpackhi_epi8(lows, highs));
+        store_restored(2, p.transform, elements + 2 * i, _mm256_unpacklo_epi8(lows, highs));
+        store_restored(2, p.transform, elements + 2 * i + 32, _mm256_unpackhi_epi8(lows, highs));
     }
 }
 
@@ -77,8 +77,8 @@ AVX2 static void split32(struct planes p, const uint8_t *elements, const uint8_t
         __m256i v[4];
 #pragma GCC unroll 4
         for (size_t k = 0; k < 4; k++)
-            v[k] =
-                _mm256_shuffle_epi8(take(4, p.transform, elements, base, 4 * i + 32 * k), by_plane);
+            v[k] = _mm256_shuffle_epi8(
+                load_transformed(4, p.transform, elements, base, 4 * i + 32 * k), by_plane);
         __m256i a = _mm256_unpacklo_epi32(v[0], v[1]), b = _mm256_unpacklo_epi32(v[2], v[3]);
         __m256i c = _mm256_unpackhi_epi32(v[0], v[1]), d = _mm256_unpackhi_epi32(v[2], v[3]);
         store(p.plane[0] + i, _mm256_permutevar8x32_epi32(_mm256_unpacklo_epi64(a, b), order));
@@ -98,14 +98,14 @@ AVX2 static void join32(struct planes p, uint8_t *elements)
             v[k] = _mm256_permutevar8x32_epi32(load(p.plane[k] + i), order);
         __m256i a = _mm256_unpacklo_epi8(v[0], v[1]), b = _mm256_unpacklo_epi8(v[2], v[3]);
         __m256i c = _mm256_unpackhi_epi8(v[0], v[1]), d = _mm256_unpackhi_epi8(v[2], v[3]);
-        put(4, p.transform, elements + 4 * i, _mm256_unpacklo_epi16(a, b));
-        put(4, p.transform, elements + 4 * i + 32, _mm256_unpackhi_epi16(a, b));
-        put(4, p.transform, elements + 4 * i + 64, _mm256_unpacklo_epi16(c, d));
-        put(4, p.transform, elements + 4 * i + 96, _mm256_unpackhi_epi16(c, d));
+        store_restored(4, p.transform, elements + 4 * i, _mm256_unpacklo_epi16(a, b));
+        store_restored(4, p.transform, elements + 4 * i + 32, _mm256_unpackhi_epi16(a, b));
+        store_restored(4, p.transform, elements + 4 * i + 64, _mm256_unpacklo_epi16(c, d));
+        store_restored(4, p.transform, elements + 4 * i + 96, _mm256_unpackhi_epi16(c, d));
     }
 }
 
-static size_t share(const struct planes *planes)
+static size_t vector_count(const struct planes *planes)
 {
     bool able = (planes->width == 2 || planes->width == 4) && cpu_has_avx2();
     return able ? planes->count - planes->count % STEP : 0;
@@ -113,16 +113,16 @@ static size_t share(const struct planes *planes)
 
 size_t planes_split_avx2(const struct planes *planes, const uint8_t *elements, const uint8_t *base)
 {
-    if (share(planes))
+    if (vector_count(planes))
         (planes->width == 2 ? split16 : split32)(*planes, elements, base);
-    return share(planes);
+    return vector_count(planes);
 }
 
 size_t planes_join_avx2(const struct planes *planes, uint8_t *elements)
 {
-    if (share(planes))
+    if (vector_count(planes))
         (planes->width == 2 ? join16 : join32)(*planes, elements);
-    return share(planes);
+    return vector_count(planes);
 }
 
 #else

@@ -1,34 +1,39 @@
-/* objects_collect(): passes of marking and sweeping.
+/* Each pass finds the chunks that are needed, and then rewrites the packs that hold others.
  *
  * A pruned content's chunk may be the base of a kept one. One pass encodes the kept chunk anew, and
  * the next finds the base unneeded. On a full disk a pass does what fits, cheapest first, and the
  * room that this frees lets the next go further. */
+#include "objects/collection/collection.h"
+
+#include "objects/collection/pack_merge.h"
 #include "objects/collection/pack_rewrite.h"
-#include "objects/packs/pack_writer.h"
-#include "objects/whole_content.h"
+#include "objects/packs/pack_folder.h"
+#include "objects/packs/recipe.h"
+#include "sys/disk.h"
 
 /* Whether two recipes of one content have the same readers. */
-static bool is_packed_twice(struct objects *objects, const struct place *a, const struct place *b)
+static bool is_packed_twice(struct objects *objects, const struct part_place *a,
+                            const struct part_place *b)
 {
     AUTO_CLOSE int fd = catalog_open_pack(&objects->catalog, a);
     AUTO_VEC recipe pieces = {0};
     struct access readers;
     return fd >= 0 && access_of(fd, &readers) == 0 &&
-           recipe_read(objects, b, &readers, &pieces) == 0;
+           recipe_read(&objects->catalog, b, &readers, &pieces) == 0;
 }
 
 /* From the catalog alone, as long as the answer is no. */
 static int has_garbage(struct objects *objects, const hashes *keep)
 {
-    AUTO_VEC places parts = {0};
+    AUTO_VEC part_places parts = {0};
     TRY(catalog_parts(&objects->catalog, NULL, &parts));
-    const struct place *last_recipe = NULL;
+    const struct part_place *last_recipe = NULL;
     bool has_own = false;
     VEC_EACH (part, &parts) {
         if (part->kind == PART_SHARED)
             continue;
         has_own = true;
-        if (!is_kept(keep, part->home))
+        if (!content_is_kept(keep, part->home))
             return true;
         if (part->kind != PART_RECIPE)
             continue;
@@ -40,96 +45,105 @@ static int has_garbage(struct objects *objects, const hashes *keep)
     return parts.count && !has_own;
 }
 
-struct sweep {
-    struct sieve sieve;
+struct collection {
+    struct rewrite_rules rules;
     struct watched_pace watched;
     bool freed, rebased, bases_left;
     int error; /* the first that left a pack as it was */
 };
 
 /* Damage is for objects_audit(), and others' packs are for them. */
-static int carry_on(struct sweep *sweep, int result)
+static int note_result(struct collection *collection, int result)
 {
-    if (result < 0 && result != -EBADMSG && result != -EACCES && result != -EPERM && !sweep->error)
-        sweep->error = result;
-    return sweep->watched.stopped;
+    if (result < 0 && result != -EBADMSG && result != -EACCES && result != -EPERM &&
+        !collection->error)
+        collection->error = result;
+    return collection->watched.stopped;
 }
 
+/* The order in which packs are rewritten: those that only lose chunks, those with chunks that are
+ * encoded anew, and those that hold the old bases of such chunks. */
 enum stage { STAGE_TRIM, STAGE_REBASE, STAGE_BASES, STAGES };
 
-static int rewrite_all(struct sweep *sweep, const places *packs)
+static enum stage stage_of(const struct rewrite_outcome *outcome)
+{
+    if (outcome->rebases)
+        return STAGE_REBASE;
+    return outcome->holds_bases ? STAGE_BASES : STAGE_TRIM;
+}
+
+static int rewrite_all(struct collection *collection, const part_places *packs)
 {
     VEC_EACH (pack, packs) {
-        int result = packs_rewrite(&sweep->sieve, pack, 1);
-        TRY(carry_on(sweep, result));
-        sweep->freed |= result >= 0;
-        sweep->rebased |= result > 0;
+        int result = pack_rewrite(&collection->rules, pack, 1);
+        TRY(note_result(collection, result));
+        collection->freed |= result >= 0;
+        collection->rebased |= result > 0;
     }
     return 0;
 }
 
-static int sort_packs(struct sweep *sweep, places stages[STAGES])
+static int sort_packs(struct collection *collection, part_places stages[STAGES])
 {
-    struct catalog *catalog = &sweep->sieve.objects->catalog;
-    AUTO_VEC places packs = {0};
+    struct catalog *catalog = &collection->rules.objects->catalog;
+    AUTO_VEC part_places packs = {0};
     TRY(catalog_packs(catalog, false, &packs));
     VEC_EACH (pack, &packs) {
-        struct directory_scan scanned;
-        int result = pack_survey(&sweep->sieve, pack, &scanned);
-        sweep->bases_left |= result == 0 && scanned.holds_bases;
-        if (result == 0 && scanned.empty)
-            result = pack_remove(catalog, pack, sweep->sieve.pace);
-        else if (result == 0 && (scanned.changed || scanned.rebases))
-            TRY(VEC_PUSH(&stages[scanned.rebases       ? STAGE_REBASE
-                                 : scanned.holds_bases ? STAGE_BASES
-                                                       : STAGE_TRIM],
-                         *pack));
-        TRY(carry_on(sweep, result));
+        struct rewrite_outcome outcome;
+        int result = pack_rewrite_outcome(&collection->rules, pack, &outcome);
+        collection->bases_left |= result == 0 && outcome.holds_bases;
+        if (result == 0 && outcome.empty)
+            result = pack_folder_remove(catalog, pack, collection->rules.pace);
+        else if (result == 0 && (outcome.changed || outcome.rebases))
+            TRY(VEC_PUSH(&stages[stage_of(&outcome)], *pack));
+        TRY(note_result(collection, result));
     }
     return catalog_refresh(catalog);
 }
 
-static int run_stages(struct sweep *sweep, places stages[STAGES])
+static int run_stages(struct collection *collection, part_places stages[STAGES])
 {
-    TRY(sort_packs(sweep, stages));
-    TRY(rewrite_all(sweep, &stages[STAGE_TRIM]));
-    TRY(rewrite_all(sweep, &stages[STAGE_REBASE]));
+    TRY(sort_packs(collection, stages));
+    TRY(rewrite_all(collection, &stages[STAGE_TRIM]));
+    TRY(rewrite_all(collection, &stages[STAGE_REBASE]));
     /* After new bases, the next pass will have more to take from these. */
-    return sweep->rebased ? 0 : rewrite_all(sweep, &stages[STAGE_BASES]);
+    return collection->rebased ? 0 : rewrite_all(collection, &stages[STAGE_BASES]);
 }
 
-static int run_pass(struct sweep *sweep, const hashes *keep)
+static int run_pass(struct collection *collection, const hashes *keep)
 {
-    CLEANUP(marks_free) struct marks marks;
-    TRY(marks_make(&marks, sweep->sieve.objects, keep, sweep->sieve.pace));
-    sweep->sieve.marks = &marks;
-    sweep->freed = sweep->rebased = sweep->bases_left = false;
-    sweep->error = 0;
-    places stages[STAGES] = {0};
-    int result = run_stages(sweep, stages);
+    CLEANUP(needed_chunks_free) struct needed_chunks needed;
+    TRY(needed_chunks_find(&needed, &collection->rules.objects->catalog, keep,
+                           collection->rules.pace));
+    collection->rules.needed = &needed;
+    collection->freed = collection->rebased = collection->bases_left = false;
+    collection->error = 0;
+    part_places stages[STAGES] = {0};
+    int result = run_stages(collection, stages);
     for (size_t i = 0; i < STAGES; i++)
         VEC_FREE(&stages[i]);
-    sweep->sieve.marks = NULL;
+    collection->rules.needed = NULL;
     return result;
 }
 
 int objects_collect(struct objects *objects, const hashes *keep, const struct pace *pace)
 {
-    struct sweep sweep = {.sieve = {.objects = objects, .pace = &sweep.watched.pace}};
-    pace_watch(&sweep.watched, pace);
-    TRY(packs_tidy(objects, sweep.sieve.pace));
+    struct collection collection = {
+        .rules = {.objects = objects, .pace = &collection.watched.pace}};
+    pace_watch(&collection.watched, pace);
+    TRY(objects_begin_upkeep(objects, collection.rules.pace));
     int garbage = has_garbage(objects, keep);
     TRY(garbage);
     if (garbage) {
-        TRY(packs_sync(&objects->catalog));
+        TRY(pack_folder_sync(&objects->catalog));
         /* One pass that only trimmed may free a base, or the room for new ones; two would not. */
-        for (bool trimmed = false, again = true; again; trimmed = !sweep.rebased) {
-            TRY(run_pass(&sweep, keep));
-            again = sweep.rebased || (sweep.bases_left && sweep.freed && !trimmed);
+        for (bool trimmed = false, again = true; again; trimmed = !collection.rebased) {
+            TRY(run_pass(&collection, keep));
+            again = collection.rebased || (collection.bases_left && collection.freed && !trimmed);
         }
-        TRY(sweep.error);
+        TRY(collection.error);
     }
-    int merged = packs_merge(objects, sweep.sieve.pace);
-    TRY(sweep.watched.stopped);
-    return merged == -ENOSPC || merged == -EDQUOT ? 0 : merged;
+    int merged = pack_merge(objects, collection.rules.pace);
+    TRY(collection.watched.stopped);
+    return error_is_no_room(merged) ? 0 : merged;
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "objects/collection/needed_chunks.h"
+#include "objects/objects_internal.h"
 
-struct sieve {
+struct rewrite_rules {
     struct objects *objects;
-    const struct marks *marks; /* NULL keeps every content */
-    bool drop_damaged;         /* otherwise damage to what is needed is -EBADMSG */
+    const struct needed_chunks *needed; /* NULL keeps every content */
+    bool drop_damaged;                  /* otherwise damage to what is needed is -EBADMSG */
     const struct pace *pace;
 };
 
@@ -20,8 +21,8 @@ struct part_plan {
 };
 
 /* `fd` is the part's pack and `readers` are that pack's. Free the plan either way. */
-int plan_part(const struct sieve *sieve, int fd, const struct access *readers,
-              const struct place *place, struct part_plan *plan);
+int part_plan_make(const struct rewrite_rules *rules, int fd, const struct access *readers,
+                   const struct part_place *place, struct part_plan *plan);
 void part_plan_free(struct part_plan *plan);
 
 static inline bool part_plan_is_empty(const struct part_plan *plan)
@@ -29,4 +30,4 @@ static inline bool part_plan_is_empty(const struct part_plan *plan)
     return plan->kind != PART_RECIPE && !plan->chunks.count;
 }
 
-bool sieve_rebases(const struct sieve *sieve, const struct chunk_entry *entry);
+bool rewrite_rules_rebase(const struct rewrite_rules *rules, const struct chunk_entry *entry);

@@ -1,6 +1,9 @@
 #include "objects/packing/content_encoding.h"
 
 #include "objects/codec/chunking.h"
+#include "objects/objects_internal.h"
+#include "objects/packs/pack_folder.h"
+#include "objects/packs/recipe.h"
 #include "objects/pipeline.h"
 
 /* Of raw bytes. It bounds the room that rewriting one pack needs, whatever its deltas become. */
@@ -12,18 +15,18 @@ struct base {
     uint64_t offset;
 };
 
-struct ingest {
+struct content_encoder {
     struct packer *packer;
     struct hash hash;
     struct access readers;
     uint64_t number;
     bool has_parts; /* from an earlier packing, whole, cut short or pruned */
-    struct cutter cutter;
+    struct chunker chunker;
     struct hasher *hasher;
-    VEC(struct base) previous; /* by label */
-    bool follows;              /* the previous content is the packer's forerunner */
+    VEC(struct base) bases; /* the previous content's pieces, by label */
+    bool previous_is_open;  /* the packer has that content open */
     recipe pieces;
-    places published;
+    part_places published;
 };
 
 struct job_chunk {
@@ -33,7 +36,7 @@ struct job_chunk {
 };
 
 struct job {
-    struct reader *reader;
+    struct pack_reader *reader;
     size_t count;
     struct job_chunk chunks[JOB_CHUNKS];
     uint8_t bytes[JOB_BYTES + CHUNK_MAX];
@@ -43,16 +46,16 @@ struct job {
 
 static int take_chunks(void *context, void *memory)
 {
-    struct ingest *ingest = context;
+    struct content_encoder *encoder = context;
     struct job *job = memory;
     size_t length = 0;
     for (job->count = 0; job->count < JOB_CHUNKS && length < JOB_BYTES; job->count++) {
         struct cut *cut = &job->chunks[job->count].cut;
-        int more = cutter_next(&ingest->cutter, job->bytes + length, cut);
+        int more = chunker_next(&encoder->chunker, job->bytes + length, cut);
         TRY(more);
         if (!more)
             break;
-        hasher_add(ingest->hasher, job->bytes + length, cut->length);
+        hasher_add(encoder->hasher, job->bytes + length, cut->length);
         length += cut->length;
     }
     return (int)length;
@@ -64,35 +67,36 @@ static int compare_labels(const void *a, const void *b)
 }
 
 /* The same stretch of the same tensor in the previous content, or NULL. */
-static const struct base *counterpart(const struct ingest *ingest, const struct cut *cut)
+static const struct base *find_base(const struct content_encoder *encoder, const struct cut *cut)
 {
-    const struct base key = {.piece.label = cut->label}, *found = NULL;
-    if (cut->label && ingest->previous.count)
-        found = bsearch(&key, ingest->previous.items, ingest->previous.count, sizeof key,
-                        compare_labels);
+    const struct base key = {.piece.label = cut->label};
+    const struct base *found =
+        cut->label ? VEC_SEARCH(&encoder->bases, &key, compare_labels) : NULL;
     return found && found->piece.length == cut->length ? found : NULL;
 }
 
-static bool chain_has_room(struct reader *reader, struct chunk_ref base)
+static bool chain_has_room(struct pack_reader *reader, struct chunk_ref base)
 {
     struct chunk_entry entry = {.base = base};
-    for (int depth = 0; depth < CHAIN_MAX && reader_entry(reader, entry.base, &entry) == 0; depth++)
+    for (int depth = 0; depth < CHAIN_MAX && pack_reader_entry(reader, entry.base, &entry) == 0;
+         depth++)
         if (!chunk_has_base(&entry))
             return true;
     return false;
 }
 
-static bool stored_by_us(struct ingest *ingest, struct hash hash)
+static bool is_stored_already(struct content_encoder *encoder, struct hash hash)
 {
-    struct known_chunk known;
-    return known_find(&ingest->packer->known, hash, &known) && known.ingest == ingest->number;
+    struct recent_chunk recent;
+    return recent_chunks_find(&encoder->packer->recent, hash, &recent) &&
+           recent.encoding == encoder->number;
 }
 
 static bool is_stored_at(struct job *job, struct job_chunk *chunk, struct hash home,
                          const uint8_t *bytes)
 {
     struct chunk_ref there = {chunk->ref.hash, home};
-    if (reader_chunk_at_home(job->reader, there, chunk->cut.length, job->scratch) < 0 ||
+    if (pack_reader_chunk_at_home(job->reader, there, chunk->cut.length, job->scratch) < 0 ||
         memcmp(job->scratch, bytes, chunk->cut.length) != 0)
         return false;
     chunk->ref = there;
@@ -100,38 +104,40 @@ static bool is_stored_at(struct job *job, struct job_chunk *chunk, struct hash h
 }
 
 /* Into the job's scratch. */
-static bool read_base(const struct ingest *ingest, struct job *job, const struct base *base)
+static bool read_base(const struct content_encoder *encoder, struct job *job,
+                      const struct base *base)
 {
     const struct piece *piece = &base->piece;
-    return (ingest->follows &&
-            forerunner_read(&ingest->packer->forerunner, piece, base->offset, job->scratch)) ||
-           reader_chunk_at_home(job->reader, piece->chunk, piece->length, job->scratch) == 0;
+    return (encoder->previous_is_open &&
+            previous_content_read(&encoder->packer->previous, piece, base->offset, job->scratch)) ||
+           pack_reader_chunk_at_home(job->reader, piece->chunk, piece->length, job->scratch) == 0;
 }
 
-static int encode_chunk(struct ingest *ingest, struct job *job, struct job_chunk *chunk,
+static int encode_chunk(struct content_encoder *encoder, struct job *job, struct job_chunk *chunk,
                         const uint8_t *bytes, uint8_t *blob)
 {
     struct hash hash = hash_bytes(bytes, chunk->cut.length);
-    chunk->ref = (struct chunk_ref){hash, ingest->hash};
+    chunk->ref = (struct chunk_ref){hash, encoder->hash};
     chunk->entry = (struct chunk_entry){.hash = hash, .length = chunk->cut.length};
-    const struct base *base = counterpart(ingest, &chunk->cut);
-    struct known_chunk known;
-    bool seen = known_find(&ingest->packer->known, hash, &known);
-    if (seen && known.ingest == ingest->number)
+    const struct base *base = find_base(encoder, &chunk->cut);
+    struct recent_chunk recent;
+    bool seen = recent_chunks_find(&encoder->packer->recent, hash, &recent);
+    if (seen && recent.encoding == encoder->number)
         return 0;
     if (base && hash_equal(base->piece.chunk.hash, hash)) {
         seen = true;
-        known.chunk = base->piece.chunk;
+        recent.chunk = base->piece.chunk;
     }
-    if ((ingest->has_parts && is_stored_at(job, chunk, ingest->hash, bytes)) ||
-        (seen && is_stored_at(job, chunk, known.chunk.home, bytes)))
+    if ((encoder->has_parts && is_stored_at(job, chunk, encoder->hash, bytes)) ||
+        (seen && is_stored_at(job, chunk, recent.chunk.home, bytes)))
         return 0;
 
     /* A copy that replaces a damaged one gets no base, since that base may be built on it. */
     struct chunk_entry damaged;
-    bool delta = base && !seen && chain_has_room(job->reader, base->piece.chunk) &&
-                 !(ingest->has_parts && reader_entry(job->reader, chunk->ref, &damaged) == 0) &&
-                 read_base(ingest, job, base);
+    bool delta =
+        base && !seen && chain_has_room(job->reader, base->piece.chunk) &&
+        !(encoder->has_parts && pack_reader_entry(job->reader, chunk->ref, &damaged) == 0) &&
+        read_base(encoder, job, base);
     int size = blob_encode(&job->reader->codec, bytes, chunk->cut.length, chunk->cut.element,
                            job->scratch, &delta, blob);
     TRY(size);
@@ -144,125 +150,129 @@ static int encode_chunk(struct ingest *ingest, struct job *job, struct job_chunk
 
 static int encode_chunks(void *context, void *memory)
 {
-    struct ingest *ingest = context;
+    struct content_encoder *encoder = context;
     struct job *job = memory;
-    if (!job->reader && !(job->reader = reader_get(ingest->packer->objects, &ingest->readers)))
+    if (!job->reader &&
+        !(job->reader = pack_reader_get(&encoder->packer->objects->pool, &encoder->readers)))
         return -ENOMEM;
     uint8_t *bytes = job->bytes, *blob = job->blobs;
     for (struct job_chunk *chunk = job->chunks; chunk < job->chunks + job->count; chunk++) {
-        TRY(encode_chunk(ingest, job, chunk, bytes, blob));
+        TRY(encode_chunk(encoder, job, chunk, bytes, blob));
         bytes += chunk->cut.length;
         blob += chunk->entry.size;
     }
     return 0;
 }
 
-static int next_pack(struct ingest *ingest)
+static int next_pack(struct content_encoder *encoder)
 {
-    struct writer *writer = &ingest->packer->writer;
+    struct pack_writer *writer = &encoder->packer->writer;
     struct catalog *catalog = writer->catalog;
-    struct place part;
-    TRY(VEC_RESERVE(&ingest->published, ingest->published.count + 1));
-    TRY(writer_end_part(writer, ingest->hash, PART_CHUNKS, NULL, &part));
-    TRY(writer_publish(writer));
-    TRY(VEC_PUSH(&ingest->published, writer->pack));
-    return writer_begin(writer, catalog, &ingest->readers, catalog_next_serial(catalog));
+    struct part_place part;
+    TRY(VEC_RESERVE(&encoder->published, encoder->published.count + 1));
+    TRY(pack_writer_end_part(writer, encoder->hash, PART_CHUNKS, NULL, &part));
+    TRY(pack_writer_publish(writer));
+    TRY(VEC_PUSH(&encoder->published, writer->pack));
+    return pack_writer_begin(writer, catalog, &encoder->readers, catalog_next_serial(catalog));
 }
 
 static int store_chunks(void *context, void *memory)
 {
-    struct ingest *ingest = context;
-    struct writer *writer = &ingest->packer->writer;
+    struct content_encoder *encoder = context;
+    struct pack_writer *writer = &encoder->packer->writer;
     const struct job *job = memory;
     const uint8_t *blob = job->blobs;
     for (const struct job_chunk *chunk = job->chunks; chunk < job->chunks + job->count; chunk++) {
-        if (chunk->entry.size && !stored_by_us(ingest, chunk->ref.hash)) {
+        if (chunk->entry.size && !is_stored_already(encoder, chunk->ref.hash)) {
             if (writer->raw_size >= PART_BYTES || writer->table.count == PART_CHUNKS_MAX)
-                TRY(next_pack(ingest));
-            TRY(writer_add(writer, chunk->entry, blob));
-            known_add(&ingest->packer->known, chunk->ref, ingest->number);
+                TRY(next_pack(encoder));
+            TRY(pack_writer_add(writer, chunk->entry, blob));
+            recent_chunks_add(&encoder->packer->recent, chunk->ref, encoder->number);
         }
         blob += chunk->entry.size;
-        TRY(VEC_PUSH(&ingest->pieces,
+        TRY(VEC_PUSH(&encoder->pieces,
                      (struct piece){chunk->ref, chunk->cut.label, chunk->cut.length, 0}));
     }
-    return ingest->pieces.count > PIECES_MAX ? -EFBIG : writer_write(writer);
+    return encoder->pieces.count > PIECES_MAX ? -EFBIG : pack_writer_write(writer);
 }
 
 static void release_job(void *job)
 {
-    reader_put(&((struct job *)job)->reader);
+    pack_reader_put(&((struct job *)job)->reader);
 }
 
-static void load_previous(struct ingest *ingest, struct hash previous)
+static void load_previous(struct content_encoder *encoder, struct hash previous)
 {
     AUTO_VEC recipe pieces = {0};
-    if (recipe_load(ingest->packer->objects, previous, &ingest->readers, &pieces) < 0 ||
-        VEC_RESERVE(&ingest->previous, pieces.count) < 0)
+    if (recipe_load(&encoder->packer->objects->catalog, previous, &encoder->readers, &pieces) < 0 ||
+        VEC_RESERVE(&encoder->bases, pieces.count) < 0)
         return;
     uint64_t offset = 0;
     VEC_EACH (piece, &pieces) {
-        known_add(&ingest->packer->known, piece->chunk, 0);
-        ingest->previous.items[ingest->previous.count++] = (struct base){*piece, offset};
+        recent_chunks_add(&encoder->packer->recent, piece->chunk, 0);
+        encoder->bases.items[encoder->bases.count++] = (struct base){*piece, offset};
         offset += piece->length;
     }
-    ingest->follows = forerunner_is(&ingest->packer->forerunner, previous, &ingest->readers);
-    VEC_SORT(&ingest->previous, compare_labels);
+    encoder->previous_is_open =
+        previous_content_is(&encoder->packer->previous, previous, &encoder->readers);
+    VEC_SORT(&encoder->bases, compare_labels);
 }
 
 /* Whether a reader finds every chunk of the recipe. The pack may have fewer readers than asked. */
-static int check_references(struct ingest *ingest)
+static int check_references(struct content_encoder *encoder)
 {
-    AUTO_READER struct reader *reader = reader_get(ingest->packer->objects, NULL);
+    AUTO_PACK_READER struct pack_reader *reader =
+        pack_reader_get(&encoder->packer->objects->pool, NULL);
     if (!reader)
         return -ENOMEM;
-    VEC_EACH (piece, &ingest->pieces) {
+    VEC_EACH (piece, &encoder->pieces) {
         struct chunk_entry entry;
-        int result = reader_entry(reader, piece->chunk, &entry);
+        int result = pack_reader_entry(reader, piece->chunk, &entry);
         if (result < 0 || entry.length != piece->length)
             return result == -ENOMEM ? result : -EIO;
     }
     return 0;
 }
 
-static int run(struct ingest *ingest, const struct pack_request *request, int fd, uint64_t size)
+static int encode_content(struct content_encoder *encoder, const struct pack_request *request,
+                          int fd, uint64_t size)
 {
-    struct packer *packer = ingest->packer;
-    if (!ingest->hasher)
+    struct packer *packer = encoder->packer;
+    if (!encoder->hasher)
         return -ENOMEM;
-    TRY(cutter_start(&ingest->cutter, fd, size, request->name));
+    TRY(chunker_start(&encoder->chunker, fd, size, request->name));
     if (request->has_previous)
-        load_previous(ingest, request->previous);
-    struct pipeline pipeline = {ingest,        sizeof(struct job), take_chunks,
+        load_previous(encoder, request->previous);
+    struct pipeline pipeline = {encoder,       sizeof(struct job), take_chunks,
                                 encode_chunks, store_chunks,       release_job};
     TRY(pipeline_run(&pipeline, size, packer->pace));
-    if (!hash_equal(hasher_result(ingest->hasher), ingest->hash))
+    if (!hash_equal(hasher_result(encoder->hasher), encoder->hash))
         return -EBADMSG;
-    struct place part;
-    TRY(writer_end_part(&packer->writer, ingest->hash, PART_RECIPE, &ingest->pieces, &part));
-    ingest->published.count = 0; /* they are needed now */
+    struct part_place part;
+    TRY(pack_writer_end_part(&packer->writer, encoder->hash, PART_RECIPE, &encoder->pieces, &part));
+    encoder->published.count = 0; /* they are needed now */
     TRY(catalog_add(&packer->objects->catalog, &part));
-    return check_references(ingest);
+    return check_references(encoder);
 }
 
-int ingest_copy(struct packer *packer, const struct pack_request *request, int fd, uint64_t size)
+int content_encode(struct packer *packer, const struct pack_request *request, int fd, uint64_t size)
 {
     struct catalog *catalog = &packer->objects->catalog;
-    struct ingest ingest = {.packer = packer,
-                            .hash = request->hash,
-                            .readers = packer->writer.readers,
-                            .number = ++packer->ingests,
-                            .has_parts = catalog_stamp(catalog, request->hash) != 0,
-                            .hasher = hasher_new()};
-    int result = run(&ingest, request, fd, size);
-    writer_drop_part(&packer->writer);
+    struct content_encoder encoder = {.packer = packer,
+                                      .hash = request->hash,
+                                      .readers = packer->writer.readers,
+                                      .number = ++packer->encodings,
+                                      .has_parts = catalog_stamp(catalog, request->hash) != 0,
+                                      .hasher = hasher_new()};
+    int result = encode_content(&encoder, request, fd, size);
+    pack_writer_drop_part(&packer->writer);
     /* The disk may be full, and the next save needs the room more than a second try does. */
-    VEC_EACH (pack, &ingest.published)
-        pack_remove(catalog, pack, packer->pace);
-    cutter_free(&ingest.cutter);
-    free(ingest.hasher);
-    VEC_FREE(&ingest.previous);
-    VEC_FREE(&ingest.pieces);
-    VEC_FREE(&ingest.published);
+    VEC_EACH (pack, &encoder.published)
+        pack_folder_remove(catalog, pack, packer->pace);
+    chunker_free(&encoder.chunker);
+    free(encoder.hasher);
+    VEC_FREE(&encoder.bases);
+    VEC_FREE(&encoder.pieces);
+    VEC_FREE(&encoder.published);
     return result == -ENODATA ? -EBADMSG : result;
 }

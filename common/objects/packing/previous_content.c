@@ -1,6 +1,6 @@
 #include "objects/packing/previous_content.h"
 
-#include "objects/pipeline.h"
+#include "objects/helper_thread.h"
 #include "sys/file.h"
 
 static void *close_number(void *fd)
@@ -9,43 +9,43 @@ static void *close_number(void *fd)
     return NULL;
 }
 
-static void await_closer(struct forerunner *forerunner)
+static void await_closer(struct previous_content *previous)
 {
-    if (TAKE(forerunner->closing, false))
-        pthread_join(forerunner->closer, NULL);
+    if (TAKE(previous->closing, false))
+        pthread_join(previous->closer, NULL);
 }
 
-void forerunner_set(struct forerunner *forerunner, struct hash hash, const struct access *readers,
-                    int fd)
+void previous_content_set(struct previous_content *previous, struct hash hash,
+                          const struct access *readers, int fd)
 {
-    await_closer(forerunner);
-    void *old = (void *)(intptr_t)forerunner->fd; // NOLINT(performance-no-int-to-ptr)
-    if (forerunner->held &&
-        !(forerunner->closing = helper_start(&forerunner->closer, close_number, old)))
-        close(forerunner->fd);
-    forerunner->held = true;
-    forerunner->hash = hash;
-    forerunner->readers = *readers;
-    forerunner->fd = fd;
+    await_closer(previous);
+    void *old = (void *)(intptr_t)previous->fd; // NOLINT(performance-no-int-to-ptr)
+    if (previous->held &&
+        !(previous->closing = helper_thread_start(&previous->closer, close_number, old)))
+        close(previous->fd);
+    previous->held = true;
+    previous->hash = hash;
+    previous->readers = *readers;
+    previous->fd = fd;
 }
 
-bool forerunner_is(const struct forerunner *forerunner, struct hash hash,
-                   const struct access *readers)
+bool previous_content_is(const struct previous_content *previous, struct hash hash,
+                         const struct access *readers)
 {
-    return forerunner->held && hash_equal(forerunner->hash, hash) &&
-           access_same_readers(&forerunner->readers, readers);
+    return previous->held && hash_equal(previous->hash, hash) &&
+           access_same_readers(&previous->readers, readers);
 }
 
-bool forerunner_read(const struct forerunner *forerunner, const struct piece *piece,
-                     uint64_t offset, uint8_t *bytes)
+bool previous_content_read(const struct previous_content *previous, const struct piece *piece,
+                           uint64_t offset, uint8_t *bytes)
 {
-    return file_read_exact(forerunner->fd, bytes, piece->length, offset) == 0 &&
+    return file_read_exact(previous->fd, bytes, piece->length, offset) == 0 &&
            hash_equal(hash_bytes(bytes, piece->length), piece->chunk.hash);
 }
 
-void forerunner_drop(struct forerunner *forerunner)
+void previous_content_drop(struct previous_content *previous)
 {
-    if (TAKE(forerunner->held, false))
-        close(forerunner->fd);
-    await_closer(forerunner);
+    if (TAKE(previous->held, false))
+        close(previous->fd);
+    await_closer(previous);
 }

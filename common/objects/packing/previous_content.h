@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-struct forerunner {
+struct previous_content {
     bool held, closing;
     struct hash hash;
     struct access readers;
@@ -15,12 +15,12 @@ struct forerunner {
 };
 
 /* Takes over `fd`. The content must be in a published pack of these readers, checked just now. */
-void forerunner_set(struct forerunner *forerunner, struct hash hash, const struct access *readers,
-                    int fd);
-bool forerunner_is(const struct forerunner *forerunner, struct hash hash,
-                   const struct access *readers);
+void previous_content_set(struct previous_content *previous, struct hash hash,
+                          const struct access *readers, int fd);
+bool previous_content_is(const struct previous_content *previous, struct hash hash,
+                         const struct access *readers);
 /* False if the piece is not at that offset, intact. */
-bool forerunner_read(const struct forerunner *forerunner, const struct piece *piece,
-                     uint64_t offset, uint8_t *bytes);
+bool previous_content_read(const struct previous_content *previous, const struct piece *piece,
+                           uint64_t offset, uint8_t *bytes);
 /* Returns when the room of all that it has held is given back. */
-void forerunner_drop(struct forerunner *forerunner);
+void previous_content_drop(struct previous_content *previous);

@@ -2,20 +2,20 @@
  * a second copy of a chunk and nothing else. An answer is a hint, to be checked. Thread-safe. */
 #pragma once
 
-#include "objects/objects_internal.h"
+#include "objects/catalog.h"
 
-struct known_chunk {
+struct recent_chunk {
     struct chunk_ref chunk;
-    uint64_t ingest; /* the number of the ingest that stored it, or 0 */
+    uint64_t encoding; /* the number of the content_encode() that stored it, or 0 */
 };
 
-struct known {
+struct recent_chunks {
     pthread_mutex_t lock;
-    struct known_chunk *slots;
+    struct recent_chunk *slots;
 };
 
 /* Starts with the chunks of the contents that were packed last. Free it either way. */
-int known_init(struct known *known, struct objects *objects);
-void known_free(struct known *known);
-void known_add(struct known *known, struct chunk_ref chunk, uint64_t ingest);
-bool known_find(struct known *known, struct hash hash, struct known_chunk *found);
+int recent_chunks_init(struct recent_chunks *recent, struct catalog *catalog);
+void recent_chunks_free(struct recent_chunks *recent);
+void recent_chunks_add(struct recent_chunks *recent, struct chunk_ref chunk, uint64_t encoding);
+bool recent_chunks_find(struct recent_chunks *recent, struct hash hash, struct recent_chunk *found);

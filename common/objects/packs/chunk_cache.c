@@ -6,7 +6,14 @@
 
 #define HUGE_PAGE (2 * MIB)
 
-static struct cache_slot *find(struct cache *cache, struct hash hash, uint32_t length)
+void chunk_cache_init(struct chunk_cache *cache)
+{
+    pthread_mutex_init(&cache->lock, NULL);
+    pthread_cond_init(&cache->filled, NULL);
+    cache->count = CACHE_SLOTS_DEFAULT;
+}
+
+static struct cache_slot *find_slot(struct chunk_cache *cache, struct hash hash, uint32_t length)
 {
     for (struct cache_slot *slot = cache->slots; slot < cache->slots + cache->count; slot++)
         if (slot->length == length && hash_equal(slot->hash, hash))
@@ -15,7 +22,7 @@ static struct cache_slot *find(struct cache *cache, struct hash hash, uint32_t l
 }
 
 /* In one piece and in huge pages, since small ones take as long to come by as to fill. */
-static bool allocate(struct cache *cache)
+static bool allocate_slots(struct chunk_cache *cache)
 {
     size_t size = (cache->count * CHUNK_MAX + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
     if (!(cache->bytes = aligned_alloc(HUGE_PAGE, size)))
@@ -26,10 +33,10 @@ static bool allocate(struct cache *cache)
     return true;
 }
 
-static struct cache_slot *evict(struct cache *cache)
+static struct cache_slot *least_recent_slot(struct chunk_cache *cache)
 {
     struct cache_slot *oldest = NULL;
-    if (!cache->bytes && !allocate(cache))
+    if (!cache->bytes && !allocate_slots(cache))
         return NULL;
     for (struct cache_slot *slot = cache->slots; slot < cache->slots + cache->count; slot++)
         if (!slot->holders && (!oldest || slot->last_use < oldest->last_use))
@@ -37,34 +44,34 @@ static struct cache_slot *evict(struct cache *cache)
     return oldest;
 }
 
-static struct cache_slot *hold(struct cache *cache, struct cache_slot *slot)
+static struct cache_slot *hold_slot(struct chunk_cache *cache, struct cache_slot *slot)
 {
     slot->holders++;
     slot->last_use = ++cache->clock;
     return slot;
 }
 
-int cache_hold(struct cache *cache, struct hash hash, uint32_t length, bool wait,
-               struct cache_slot **held_slot)
+int chunk_cache_hold(struct chunk_cache *cache, struct hash hash, uint32_t length, bool wait,
+                     struct cache_slot **held_slot)
 {
     LOCKED(&cache->lock);
     struct cache_slot *slot;
-    while ((slot = find(cache, hash, length)) && !slot->ready) {
+    while ((slot = find_slot(cache, hash, length)) && !slot->ready) {
         if (!wait)
             return -EBUSY;
         pthread_cond_wait(&cache->filled, &cache->lock);
     }
     if (!slot) {
-        if (!(slot = evict(cache)))
+        if (!(slot = least_recent_slot(cache)))
             return -ENOMEM;
         *slot = (struct cache_slot){.hash = hash, .length = length, .bytes = slot->bytes};
     }
     slot->served |= wait;
-    *held_slot = hold(cache, slot);
+    *held_slot = hold_slot(cache, slot);
     return 0;
 }
 
-int cache_fill(struct cache *cache, struct cache_slot *slot, int result)
+int chunk_cache_fill(struct chunk_cache *cache, struct cache_slot *slot, int result)
 {
     LOCKED(&cache->lock);
     slot->ready = result == 0;
@@ -74,28 +81,29 @@ int cache_fill(struct cache *cache, struct cache_slot *slot, int result)
     return result;
 }
 
-void cache_release(struct cache *cache, struct cache_slot *slot)
+void chunk_cache_release(struct chunk_cache *cache, struct cache_slot *slot)
 {
     LOCKED(&cache->lock);
     slot->holders--;
 }
 
-bool cache_copy_base(struct cache *cache, struct hash hash, uint32_t length, uint8_t *chunk)
+bool chunk_cache_copy_base(struct chunk_cache *cache, struct hash hash, uint32_t length,
+                           uint8_t *chunk)
 {
     pthread_mutex_lock(&cache->lock);
-    struct cache_slot *slot = find(cache, hash, length);
-    slot = slot && slot->ready ? hold(cache, slot) : NULL;
+    struct cache_slot *slot = find_slot(cache, hash, length);
+    slot = slot && slot->ready ? hold_slot(cache, slot) : NULL;
     if (slot && slot->served)
         slot->last_use = 0;
     pthread_mutex_unlock(&cache->lock);
     if (slot) {
         memcpy(chunk, slot->bytes, length);
-        cache_release(cache, slot);
+        chunk_cache_release(cache, slot);
     }
     return slot != NULL;
 }
 
-void cache_free(struct cache *cache)
+void chunk_cache_free(struct chunk_cache *cache)
 {
     free(cache->bytes);
 }

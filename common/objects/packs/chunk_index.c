@@ -1,133 +1,138 @@
 #include "objects/packs/chunk_index.h"
 
 #define BUDGET (32 * MIB)
-/* Whatever their size, the shelves of one chain must fit, or every chunk would load them anew. */
-#define SHELVES_MIN (CHAIN_MAX + 4)
+/* Whatever their size, the homes of one chain must fit, or every chunk would load them anew. */
+#define INDEXED_HOMES_MIN (CHAIN_MAX + 4)
+
+void chunk_index_init(struct chunk_index *index, struct catalog *catalog)
+{
+    index->catalog = catalog;
+    pthread_mutex_init(&index->lock, NULL);
+}
 
 static int compare_chunks(const void *left, const void *right)
 {
-    const struct shelved_chunk *a = left, *b = right;
+    const struct indexed_chunk *a = left, *b = right;
     int order = hash_compare(&a->entry.hash, &b->entry.hash);
     return order ? order : ORDER(a->part, b->part);
 }
 
-static int shelve_part(struct shelf *shelf, struct catalog *catalog, const struct place *place)
+static int index_part(struct home_chunks *tables, struct catalog *catalog,
+                      const struct part_place *place)
 {
     AUTO_CLOSE int fd = catalog_open_pack(catalog, place);
     TRY(fd);
-    struct part part;
-    struct shelved_part shelved = {.place = *place};
+    struct indexed_part indexed = {.place = *place};
     AUTO_VEC chunk_table table = {0};
-    TRY(access_of(fd, &shelved.access));
-    TRY(part_read(fd, place, &part));
-    TRY(part_table(fd, &part, &table));
-    TRY(VEC_PUSH(&shelf->parts, shelved));
+    TRY(access_of(fd, &indexed.access));
+    TRY(part_read_table(fd, place, &table));
+    TRY(VEC_PUSH(&tables->parts, indexed));
     VEC_EACH (entry, &table)
-        TRY(VEC_PUSH(&shelf->chunks, (struct shelved_chunk){*entry, shelf->parts.count - 1}));
+        TRY(VEC_PUSH(&tables->chunks, (struct indexed_chunk){*entry, tables->parts.count - 1}));
     return 0;
 }
 
-static int load(struct catalog *catalog, struct hash home, uint64_t stamp, struct shelf **loaded)
+static int load_home(struct catalog *catalog, struct hash home, uint64_t stamp,
+                     struct home_chunks **loaded)
 {
-    AUTO_VEC places parts = {0};
+    AUTO_VEC part_places parts = {0};
     TRY(catalog_parts(catalog, &home, &parts));
-    struct shelf *shelf = *loaded = calloc(1, sizeof *shelf);
-    if (!shelf)
+    struct home_chunks *tables = *loaded = calloc(1, sizeof *tables);
+    if (!tables)
         return -ENOMEM;
-    shelf->home = home;
-    shelf->stamp = stamp;
-    shelf->holders = 1;
+    tables->home = home;
+    tables->stamp = stamp;
+    tables->holders = 1;
     VEC_EACH (part, &parts)
-        shelf->error = error_graver(shelf->error, shelve_part(shelf, catalog, part));
-    VEC_SORT(&shelf->chunks, compare_chunks);
+        tables->error = error_to_report(tables->error, index_part(tables, catalog, part));
+    VEC_SORT(&tables->chunks, compare_chunks);
     return 0;
 }
 
-void shelf_put(struct shelf **shelf)
+void home_chunks_put(struct home_chunks **tables)
 {
-    if (*shelf && --(*shelf)->holders == 0) {
-        VEC_FREE(&(*shelf)->parts);
-        VEC_FREE(&(*shelf)->chunks);
-        free(*shelf);
+    if (*tables && --(*tables)->holders == 0) {
+        VEC_FREE(&(*tables)->parts);
+        VEC_FREE(&(*tables)->chunks);
+        free(*tables);
     }
-    *shelf = NULL;
+    *tables = NULL;
 }
 
-static void move_to_front(struct shelves *shelves, size_t index)
+static void move_to_front(struct chunk_index *index, size_t position)
 {
-    struct shelf *shelf = shelves->recent[index];
-    memmove(shelves->recent + 1, shelves->recent, index * sizeof shelf);
-    shelves->recent[0] = shelf;
+    struct home_chunks *tables = index->recent[position];
+    memmove(index->recent + 1, index->recent, position * sizeof tables);
+    index->recent[0] = tables;
 }
 
-static void keep_only(struct shelves *shelves, size_t count)
+static void keep_only(struct chunk_index *index, size_t count)
 {
-    while (shelves->count > count)
-        shelf_put(&shelves->recent[--shelves->count]);
+    while (index->count > count)
+        home_chunks_put(&index->recent[--index->count]);
 }
 
-static void remember(struct shelves *shelves, struct shelf *shelf)
+static void add_to_index(struct chunk_index *index, struct home_chunks *tables)
 {
-    keep_only(shelves, SHELVES_MAX - 1);
-    shelf->holders++;
-    shelves->recent[shelves->count] = shelf;
-    move_to_front(shelves, shelves->count++);
+    keep_only(index, INDEXED_HOMES_MAX - 1);
+    tables->holders++;
+    index->recent[index->count] = tables;
+    move_to_front(index, index->count++);
     size_t fitting = 0;
-    for (uint64_t size = 0; fitting < shelves->count && size < BUDGET; fitting++)
-        size += shelves->recent[fitting]->chunks.capacity * sizeof(struct shelved_chunk);
-    keep_only(shelves, MAX(fitting, SHELVES_MIN));
+    for (uint64_t size = 0; fitting < index->count && size < BUDGET; fitting++)
+        size += index->recent[fitting]->chunks.capacity * sizeof(struct indexed_chunk);
+    keep_only(index, MAX(fitting, INDEXED_HOMES_MIN));
 }
 
-int shelf_get(struct shelves *shelves, struct catalog *catalog, struct hash home,
-              struct shelf **shelf)
+int chunk_index_get(struct chunk_index *index, struct hash home, struct home_chunks **tables)
 {
-    uint64_t stamp = catalog_stamp(catalog, home);
-    LOCKED(&shelves->lock);
-    for (size_t i = 0; i < shelves->count; i++) {
-        if (shelves->recent[i]->stamp == stamp && hash_equal(shelves->recent[i]->home, home)) {
-            move_to_front(shelves, i);
-            *shelf = shelves->recent[0];
-            (*shelf)->holders++;
+    uint64_t stamp = catalog_stamp(index->catalog, home);
+    LOCKED(&index->lock);
+    for (size_t i = 0; i < index->count; i++) {
+        if (index->recent[i]->stamp == stamp && hash_equal(index->recent[i]->home, home)) {
+            move_to_front(index, i);
+            *tables = index->recent[0];
+            (*tables)->holders++;
             return 0;
         }
     }
-    TRY(load(catalog, home, stamp, shelf));
+    TRY(load_home(index->catalog, home, stamp, tables));
     /* Any other error may pass. */
-    if (!(*shelf)->error || (*shelf)->error == -EBADMSG || (*shelf)->error == -EACCES)
-        remember(shelves, *shelf);
+    if (!(*tables)->error || (*tables)->error == -EBADMSG || (*tables)->error == -EACCES)
+        add_to_index(index, *tables);
     return 0;
 }
 
-void shelves_clear(struct shelves *shelves)
+void chunk_index_clear(struct chunk_index *index)
 {
-    LOCKED(&shelves->lock);
-    keep_only(shelves, 0);
-    memset(shelves->lost, 0, sizeof shelves->lost);
+    LOCKED(&index->lock);
+    keep_only(index, 0);
+    memset(index->lost, 0, sizeof index->lost);
 }
 
-const struct shelved_chunk *shelf_find(const struct shelf *shelf, struct hash hash,
-                                       const struct access *readers,
-                                       const struct shelved_chunk *previous)
+const struct indexed_chunk *home_chunks_find(const struct home_chunks *tables, struct hash hash,
+                                             const struct access *readers,
+                                             const struct indexed_chunk *previous)
 {
-    const struct shelved_chunk *chunks = shelf->chunks.items;
+    const struct indexed_chunk *chunks = tables->chunks.items;
     size_t i = previous ? (size_t)(previous - chunks) + 1
-                        : VEC_COUNT_BEFORE(&shelf->chunks, &hash, hash_compare);
-    for (; i < shelf->chunks.count && hash_equal(chunks[i].entry.hash, hash); i++)
-        if (!readers || access_same_readers(readers, &shelf->parts.items[chunks[i].part].access))
+                        : VEC_COUNT_BEFORE(&tables->chunks, &hash, hash_compare);
+    for (; i < tables->chunks.count && hash_equal(chunks[i].entry.hash, hash); i++)
+        if (!readers || access_same_readers(readers, &tables->parts.items[chunks[i].part].access))
             return &chunks[i];
     return NULL;
 }
 
-void shelves_note_lost(struct shelves *shelves, struct hash hash, uint64_t generation)
+void chunk_index_note_lost(struct chunk_index *index, struct hash hash, uint64_t generation)
 {
-    LOCKED(&shelves->lock);
-    shelves->lost[hash.bytes[0] % LOST_MAX].hash = hash;
-    shelves->lost[hash.bytes[0] % LOST_MAX].generation = generation;
+    LOCKED(&index->lock);
+    index->lost[hash.bytes[0] % LOST_CHUNKS_MAX].hash = hash;
+    index->lost[hash.bytes[0] % LOST_CHUNKS_MAX].generation = generation;
 }
 
-bool shelves_know_lost(struct shelves *shelves, struct hash hash, uint64_t generation)
+bool chunk_index_is_lost(struct chunk_index *index, struct hash hash, uint64_t generation)
 {
-    LOCKED(&shelves->lock);
-    return shelves->lost[hash.bytes[0] % LOST_MAX].generation == generation &&
-           hash_equal(shelves->lost[hash.bytes[0] % LOST_MAX].hash, hash);
+    LOCKED(&index->lock);
+    return index->lost[hash.bytes[0] % LOST_CHUNKS_MAX].generation == generation &&
+           hash_equal(index->lost[hash.bytes[0] % LOST_CHUNKS_MAX].hash, hash);
 }

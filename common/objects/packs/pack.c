@@ -1,79 +1,8 @@
 #include "objects/packs/pack.h"
 
-#include "objects/pipeline.h"
 #include "sys/file.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #define SEARCH_BLOCK (64 * KIB)
-
-static bool kind_is_known(uint32_t kind)
-{
-    return kind == PART_RECIPE || kind == PART_CHUNKS || kind == PART_SHARED;
-}
-
-struct pack_name pack_name(const struct place *pack)
-{
-    struct pack_name name;
-    int length = snprintf(name.text, sizeof name.text, "%s%016" PRIx64 "%016" PRIx64,
-                          pack->form == PACK_UNFINISHED ? "." : "", pack->serial, pack->nonce);
-    if (pack->form == PACK_NAMED)
-        snprintf(name.text + length, sizeof name.text - length, ".%c%s", (char)pack->kind,
-                 hash_text(pack->home).text);
-    return name;
-}
-
-bool pack_name_parse(const char *name, struct place *pack)
-{
-    bool unfinished = name[0] == '.';
-    struct hash id;
-    if (!hash_parse(name + unfinished, &id))
-        return false;
-    uint64_t words[2];
-    memcpy(words, &id, sizeof words);
-    *pack = (struct place){.serial = __builtin_bswap64(words[0]),
-                           .nonce = __builtin_bswap64(words[1]),
-                           .form = unfinished ? PACK_UNFINISHED : PACK_LISTED};
-    const char *rest = name + unfinished + 32;
-    if (!*rest)
-        return true;
-    pack->form = PACK_NAMED;
-    pack->kind = (uint8_t)rest[1];
-    return !unfinished && rest[0] == '.' && kind_is_known(pack->kind) &&
-           hash_parse(rest + 2, &pack->home) && !rest[34];
-}
-
-int pack_compare(const void *left, const void *right)
-{
-    const struct place *a = left, *b = right;
-    if (a->serial != b->serial)
-        return ORDER(a->serial, b->serial);
-    if (a->nonce != b->nonce)
-        return ORDER(a->nonce, b->nonce);
-    if (a->form != PACK_NAMED || b->form != PACK_NAMED)
-        return ORDER(a->form, b->form);
-    return a->kind != b->kind ? ORDER(a->kind, b->kind) : hash_compare(&a->home, &b->home);
-}
-
-int place_compare_age(const void *left, const void *right)
-{
-    const struct place *a = left, *b = right;
-    int order = pack_compare(b, a);
-    return order ? order : ORDER(b->offset, a->offset);
-}
-
-int stored_open(int dir, const char *name)
-{
-    int fd = file_open_regular(dir, name, NULL);
-    return fd == -EINVAL || fd == -ELOOP || fd == -ENXIO ? -EBADMSG : fd;
-}
-
-int stored_read(int fd, void *bytes, size_t length, uint64_t offset)
-{
-    int result = file_read_exact(fd, bytes, length, offset);
-    return result == -ENODATA ? -EBADMSG : result;
-}
 
 uint64_t part_header_sum(const struct part_header *header)
 {
@@ -98,13 +27,13 @@ uint64_t part_size(const struct part_header *header)
 static bool header_is_sound(const struct part_header *header)
 {
     return memcmp(header->magic, PART_MAGIC, sizeof header->magic) == 0 &&
-           header->header_sum == part_header_sum(header) && kind_is_known(header->kind) &&
+           header->header_sum == part_header_sum(header) && part_kind_is_known(header->kind) &&
            header->chunk_count <= PART_CHUNKS_MAX &&
            header->piece_count <= (header->kind == PART_RECIPE ? PIECES_MAX : 0);
 }
 
 /* Adds the part at `*offset`, and moves that behind it. */
-static int add_part(places *parts, struct place place, const struct part_header *header,
+static int add_part(part_places *parts, struct part_place place, const struct part_header *header,
                     uint64_t *offset)
 {
     place.home = header->home;
@@ -114,12 +43,13 @@ static int add_part(places *parts, struct place place, const struct part_header 
     return VEC_PUSH(parts, place);
 }
 
-static int read_directory(int fd, uint64_t size, const struct place *pack, places *parts)
+static int read_directory(int fd, uint64_t size, const struct part_place *pack, part_places *parts)
 {
     struct pack_trailer trailer;
     if (size < sizeof trailer)
         return -EBADMSG;
-    TRY(stored_read(fd, &trailer, sizeof trailer, size -= sizeof trailer));
+    size -= sizeof trailer;
+    TRY(stored_file_read(fd, &trailer, sizeof trailer, size));
     if (memcmp(trailer.magic, PACK_MAGIC, sizeof trailer.magic) != 0 || !trailer.part_count ||
         trailer.part_count > MIN(PACK_PARTS_MAX, size / (2 * sizeof(struct part_header))))
         return -EBADMSG;
@@ -127,10 +57,13 @@ static int read_directory(int fd, uint64_t size, const struct place *pack, place
     AUTO_FREE struct part_header *headers = malloc(length);
     if (!headers)
         return -ENOMEM;
-    TRY(stored_read(fd, headers, length, size - length));
+    TRY(stored_file_read(fd, headers, length, size - length));
     uint64_t offset = 0;
-    for (size_t i = 0; i < trailer.part_count; i++)
-        TRY(header_is_sound(&headers[i]) ? add_part(parts, *pack, &headers[i], &offset) : -EBADMSG);
+    for (size_t i = 0; i < trailer.part_count; i++) {
+        if (!header_is_sound(&headers[i]))
+            return -EBADMSG;
+        TRY(add_part(parts, *pack, &headers[i], &offset));
+    }
     return offset == size - length ? 0 : -EBADMSG;
 }
 
@@ -143,7 +76,7 @@ static bool part_is_there(int fd, struct part part)
                                     : part_recipe(fd, &part, &pieces)) != -EBADMSG;
 }
 
-static int search_parts(int fd, const struct place *pack, places *parts)
+static int search_parts(int fd, const struct part_place *pack, part_places *parts)
 {
     AUTO_FREE char *block = malloc(SEARCH_BLOCK);
     if (!block)
@@ -168,7 +101,7 @@ static int search_parts(int fd, const struct place *pack, places *parts)
     return 0;
 }
 
-int pack_list(int fd, const struct place *pack, places *parts)
+int pack_list(int fd, const struct part_place *pack, part_places *parts)
 {
     struct stat status;
     TRY(sys_result(fstat(fd, &status)));
@@ -187,10 +120,10 @@ int pack_list(int fd, const struct place *pack, places *parts)
     return result < 0 ? result : damaged;
 }
 
-int part_read(int fd, const struct place *place, struct part *part)
+int part_read(int fd, const struct part_place *place, struct part *part)
 {
     part->place = *place;
-    TRY(stored_read(fd, &part->header, sizeof part->header, place->offset));
+    TRY(stored_file_read(fd, &part->header, sizeof part->header, place->offset));
     bool sound = header_is_sound(&part->header) && part->header.kind == place->kind &&
                  hash_equal(part->header.home, place->home);
     return sound ? 0 : -EBADMSG;
@@ -198,7 +131,7 @@ int part_read(int fd, const struct place *place, struct part *part)
 
 static int read_summed(int fd, void *bytes, size_t length, uint64_t offset, uint64_t sum)
 {
-    TRY(stored_read(fd, bytes, length, offset));
+    TRY(stored_file_read(fd, bytes, length, offset));
     return hash64(bytes, length) == sum ? 0 : -EBADMSG;
 }
 
@@ -218,6 +151,13 @@ int part_table(int fd, const struct part *part, chunk_table *table)
     return 0;
 }
 
+int part_read_table(int fd, const struct part_place *place, chunk_table *table)
+{
+    struct part part;
+    TRY(part_read(fd, place, &part));
+    return part_table(fd, &part, table);
+}
+
 int part_recipe(int fd, const struct part *part, recipe *pieces)
 {
     const struct part_header *header = &part->header;
@@ -232,14 +172,15 @@ int part_recipe(int fd, const struct part *part, recipe *pieces)
     return 0;
 }
 
-uint64_t blob_offset(const struct place *place, const struct chunk_entry *entry)
+uint64_t blob_offset(const struct part_place *place, const struct chunk_entry *entry)
 {
     return place->offset + sizeof(struct part_header) + entry->offset;
 }
 
-int part_blob(int fd, const struct place *place, const struct chunk_entry *entry, uint8_t *blob)
+int part_blob(int fd, const struct part_place *place, const struct chunk_entry *entry,
+              uint8_t *blob)
 {
-    return stored_read(fd, blob, entry->size, blob_offset(place, entry));
+    return stored_file_read(fd, blob, entry->size, blob_offset(place, entry));
 }
 
 uint32_t blob_sum(const uint8_t *blob, size_t size)
@@ -249,65 +190,9 @@ uint32_t blob_sum(const uint8_t *blob, size_t size)
     return sum;
 }
 
-int part_checked_blob(int fd, const struct place *place, const struct chunk_entry *entry,
+int part_checked_blob(int fd, const struct part_place *place, const struct chunk_entry *entry,
                       uint8_t *blob)
 {
     TRY(part_blob(fd, place, entry, blob));
     return blob_sum(blob, entry->size) == entry->blob_sum ? 0 : -EBADMSG;
-}
-
-struct checking {
-    int fd;
-    const struct place *place;
-    const struct chunk_entry *next, *end;
-};
-
-struct job {
-    const struct chunk_entry *first, *end;
-    uint8_t blob[BLOB_MAX];
-};
-
-static int take_blobs(void *context, void *memory)
-{
-    struct checking *checking = context;
-    struct job *job = memory;
-    size_t bytes = 0;
-    for (job->first = checking->next; checking->next < checking->end && bytes < JOB_BYTES;)
-        bytes += 1 + checking->next++->size;
-    job->end = checking->next;
-    return (int)bytes;
-}
-
-static int check_blobs(void *context, void *memory)
-{
-    const struct checking *checking = context;
-    struct job *job = memory;
-    for (const struct chunk_entry *entry = job->first; entry < job->end; entry++)
-        TRY(part_checked_blob(checking->fd, checking->place, entry, job->blob));
-    return 0;
-}
-
-int part_check(int fd, const struct place *place)
-{
-    struct part part;
-    AUTO_VEC chunk_table table = {0};
-    AUTO_VEC recipe pieces = {0};
-    TRY(part_read(fd, place, &part));
-    TRY(part_table(fd, &part, &table));
-    TRY(part_recipe(fd, &part, &pieces));
-    if (!table.count)
-        return 0;
-    struct checking checking = {fd, place, table.items, table.items + table.count};
-    struct pipeline pipeline = {&checking, sizeof(struct job), take_blobs, check_blobs, NULL, NULL};
-    return pipeline_run(&pipeline, part.header.data_size, NULL);
-}
-
-static int gravity(int error)
-{
-    return !error ? 0 : error == -ENOENT ? 1 : error == -EACCES ? 2 : error == -EBADMSG ? 3 : 4;
-}
-
-int error_graver(int a, int b)
-{
-    return gravity(b) > gravity(a) ? b : a;
 }

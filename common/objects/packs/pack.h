@@ -1,4 +1,4 @@
-/* The names and the structure of pack files, as docs/pack-format.md describes them.
+/* The structure of pack files, as docs/pack-format.md describes them.
  *
  * A pack is a row of parts and a directory. A part belongs to one content, its home. It holds
  * chunks that this content brought, and the last part also its recipe: the list of all its chunks.
@@ -8,24 +8,18 @@
 #pragma once
 
 #include "objects/codec/codec.h"
+#include "objects/packs/pack_name.h"
+#include "objects/stored_file.h"
 #include "sys/access.h"
-#include "sys/containers/vec.h"
-#include "sys/hash/hash.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are read as they are stored");
 
-#define CHAIN_MAX 4
+#define CHAIN_MAX 4 /* bases below a chunk that is written */
 /* Healing can put one chain on top of another, so longer ones are read than are written. */
-#define DEPTH_MAX 16
+#define CHAIN_READ_MAX 16
 #define PART_CHUNKS_MAX ((size_t)1 << 16)
 #define PIECES_MAX ((size_t)1 << 22)
 #define PACK_PARTS_MAX ((size_t)1 << 16)
-
-enum part_kind {
-    PART_RECIPE = 'r', /* ends with its content's recipe */
-    PART_CHUNKS = 'c', /* chunks only */
-    PART_SHARED = 's', /* what other contents still use of one that was pruned */
-};
 
 struct part_header {
     char magic[8];
@@ -66,66 +60,32 @@ _Static_assert(sizeof(struct part_header) == 64 && sizeof(struct chunk_entry) ==
 typedef VEC(struct chunk_entry) chunk_table;
 typedef VEC(struct piece) recipe;
 
-enum pack_form {
-    PACK_UNFINISHED,
-    PACK_LISTED, /* its directory tells what it holds */
-    PACK_NAMED,  /* one large part, whose home and kind the name tells */
-};
-
-/* Where a part lies. It also stands for the part's whole pack. Has no padding. */
-struct place {
-    uint64_t serial, nonce;
-    struct hash home;
-    uint64_t offset;
-    uint32_t kind, form;
-};
-
-typedef VEC(struct place) places;
-
-struct pack_name {
-    char text[72];
-};
-
-struct pack_name pack_name(const struct place *pack);
-bool pack_name_parse(const char *name, struct place *pack);
-/* For qsort: by pack, oldest first. */
-int pack_compare(const void *a, const void *b);
-/* For qsort: by pack and then by offset, newest first. */
-int place_compare_age(const void *a, const void *b);
-
-/* For any file of the store: one that is not regular, or that ends early, is -EBADMSG. */
-int stored_open(int dir, const char *name);
-int stored_read(int fd, void *bytes, size_t length, uint64_t offset);
-
-/* Appends the pack's parts. Returns 1 if its directory is damaged and they had to be searched for.
- */
-int pack_list(int fd, const struct place *pack, places *parts);
+/* Appends the pack's parts. Returns 1 if its directory is damaged, and they were searched for. */
+int pack_list(int fd, const struct part_place *pack, part_places *parts);
 
 struct part {
-    struct place place;
+    struct part_place place;
     struct part_header header;
 };
 
 uint64_t part_header_sum(const struct part_header *header);
 uint64_t part_size(const struct part_header *header);
-int part_read(int fd, const struct place *place, struct part *part);
+int part_read(int fd, const struct part_place *place, struct part *part);
 /* These replace what `table` and `pieces` held. */
 int part_table(int fd, const struct part *part, chunk_table *table);
 int part_recipe(int fd, const struct part *part, recipe *pieces);
+/* part_read() and part_table() in one. */
+int part_read_table(int fd, const struct part_place *place, chunk_table *table);
 /* Where the blob begins in its pack. */
-uint64_t blob_offset(const struct place *place, const struct chunk_entry *entry);
+uint64_t blob_offset(const struct part_place *place, const struct chunk_entry *entry);
 /* These read a blob into BLOB_MAX bytes. Whoever decodes it has the chunk's hash for a check. */
-int part_blob(int fd, const struct place *place, const struct chunk_entry *entry, uint8_t *blob);
-int part_checked_blob(int fd, const struct place *place, const struct chunk_entry *entry,
+int part_blob(int fd, const struct part_place *place, const struct chunk_entry *entry,
+              uint8_t *blob);
+int part_checked_blob(int fd, const struct part_place *place, const struct chunk_entry *entry,
                       uint8_t *blob);
 uint32_t blob_sum(const uint8_t *blob, size_t size);
-/* Reads a whole part, and checks every checksum. */
-int part_check(int fd, const struct place *place);
 
 static inline bool chunk_has_base(const struct chunk_entry *entry)
 {
     return !hash_equal(entry->base.hash, (struct hash){{0}});
 }
-
-/* Of two reasons why copies could not be read, the one to report. */
-int error_graver(int a, int b);

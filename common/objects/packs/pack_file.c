@@ -1,6 +1,6 @@
 #include "objects/packs/pack_file.h"
 
-#include "objects/pipeline.h"
+#include "objects/helper_thread.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
 
@@ -20,8 +20,8 @@
 
 struct pack_file {
     struct pack_file *next;
-    const struct catalog *catalog; /* NULL once it is distrusted */
-    struct place pack;
+    const struct catalog *catalog; /* NULL once it is invalidated */
+    struct part_place pack;
     int fd;
     unsigned holders;
     int64_t lingers_until;
@@ -35,25 +35,25 @@ static struct {
     pthread_mutex_t lock;
     struct pack_file *files;
     size_t count;
-    bool sweeping;
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    bool has_closer;
+} open_packs = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* Closes them without the lock, since freeing a pruned pack takes long. */
 static void unlock_and_close_unwanted(void)
 {
     int64_t now = clock_steady();
     struct pack_file *unwanted = NULL, *file;
-    for (struct pack_file **link = &pool.files; (file = *link);) {
+    for (struct pack_file **link = &open_packs.files; (file = *link);) {
         if (file->holders ||
-            (file->catalog && now < file->lingers_until && pool.count <= LINGERING_MAX)) {
+            (file->catalog && now < file->lingers_until && open_packs.count <= LINGERING_MAX)) {
             link = &file->next;
             continue;
         }
         *link = file->next;
         file->next = TAKE(unwanted, file);
-        pool.count--;
+        open_packs.count--;
     }
-    pthread_mutex_unlock(&pool.lock);
+    pthread_mutex_unlock(&open_packs.lock);
     while ((file = unwanted)) {
         unwanted = file->next;
         close(file->fd);
@@ -61,21 +61,21 @@ static void unlock_and_close_unwanted(void)
     }
 }
 
-static void *sweep(void *unused)
+static void *close_idle_files(void *unused)
 {
     for (bool more = true; more;) {
         clock_sleep(LINGER);
-        pthread_mutex_lock(&pool.lock);
-        more = pool.sweeping = pool.count > 0;
+        pthread_mutex_lock(&open_packs.lock);
+        more = open_packs.has_closer = open_packs.count > 0;
         unlock_and_close_unwanted();
     }
     return unused;
 }
 
-static struct pack_file *hold_open_one(const struct catalog *catalog, const struct place *pack)
+static struct pack_file *hold_open_one(const struct catalog *catalog, const struct part_place *pack)
 {
-    LOCKED(&pool.lock);
-    struct pack_file *file = pool.files;
+    LOCKED(&open_packs.lock);
+    struct pack_file *file = open_packs.files;
     while (file && (file->catalog != catalog || !pack_file_is(file, pack)))
         file = file->next;
     if (file)
@@ -83,7 +83,7 @@ static struct pack_file *hold_open_one(const struct catalog *catalog, const stru
     return file;
 }
 
-int pack_file_get(struct catalog *catalog, const struct place *pack, struct pack_file **opened)
+int pack_file_get(struct catalog *catalog, const struct part_place *pack, struct pack_file **opened)
 {
     if ((*opened = hold_open_one(catalog, pack)))
         return 0;
@@ -92,34 +92,34 @@ int pack_file_get(struct catalog *catalog, const struct place *pack, struct pack
     struct pack_file *file = *opened = malloc(sizeof *file);
     if (!file)
         return -ENOMEM;
-    LOCKED(&pool.lock);
-    *file = (struct pack_file){pool.files, catalog, *pack, TAKE(fd, -1), .holders = 1};
-    pool.files = file;
-    pool.count++;
+    LOCKED(&open_packs.lock);
+    *file = (struct pack_file){open_packs.files, catalog, *pack, TAKE(fd, -1), .holders = 1};
+    open_packs.files = file;
+    open_packs.count++;
     return 0;
 }
 
 void pack_file_put(struct pack_file *file, bool linger)
 {
-    pthread_t sweeper;
-    pthread_mutex_lock(&pool.lock);
-    if (linger && !pool.sweeping && helper_start(&sweeper, sweep, NULL))
-        pool.sweeping = pthread_detach(sweeper) == 0;
-    if (linger && pool.sweeping)
+    pthread_t closer;
+    pthread_mutex_lock(&open_packs.lock);
+    if (linger && !open_packs.has_closer && helper_thread_start(&closer, close_idle_files, NULL))
+        open_packs.has_closer = pthread_detach(closer) == 0;
+    if (linger && open_packs.has_closer)
         file->lingers_until = clock_steady() + LINGER;
     file->holders--;
     unlock_and_close_unwanted();
 }
 
-bool pack_file_is(const struct pack_file *file, const struct place *pack)
+bool pack_file_is(const struct pack_file *file, const struct part_place *pack)
 {
     return pack_compare(&file->pack, pack) == 0;
 }
 
-void pack_files_distrust(const struct catalog *catalog)
+void pack_files_invalidate(const struct catalog *catalog)
 {
-    pthread_mutex_lock(&pool.lock);
-    for (struct pack_file *file = pool.files; file; file = file->next)
+    pthread_mutex_lock(&open_packs.lock);
+    for (struct pack_file *file = open_packs.files; file; file = file->next)
         if (file->catalog == catalog)
             file->catalog = NULL;
     unlock_and_close_unwanted();
@@ -129,7 +129,7 @@ void pack_files_distrust(const struct catalog *catalog)
  * Returns how many steps are to be fetched, from `*offset` on. */
 static uint64_t note_read(struct pack_file *file, uint64_t *offset, size_t length)
 {
-    LOCKED(&pool.lock);
+    LOCKED(&open_packs.lock);
     struct read_run *run = &file->run;
     if (*offset + FETCH_SLACK < run->end || *offset > run->end + FETCH_SLACK)
         *run = (struct read_run){0};
@@ -147,7 +147,7 @@ static uint64_t note_read(struct pack_file *file, uint64_t *offset, size_t lengt
     return file->ahead == AHEAD_BY_US ? steps : 0;
 }
 
-int pack_file_blob(struct pack_file *file, const struct place *place,
+int pack_file_blob(struct pack_file *file, const struct part_place *place,
                    const struct chunk_entry *entry, uint8_t *blob)
 {
     uint64_t offset = blob_offset(place, entry);

@@ -1,5 +1,7 @@
 #include "objects/packs/pack_writer.h"
 
+#include "objects/packs/pack_check.h"
+#include "objects/packs/pack_folder.h"
 #include "sys/disk.h"
 #include "sys/file.h"
 
@@ -8,24 +10,6 @@
 #include <time.h>
 
 #define RESERVE_STEP (16 * MIB)
-
-/* The folder gets the store's own access, so that all who save here can pack here. */
-int packs_folder(struct catalog *catalog)
-{
-    if (catalog_pack_dir(catalog) >= 0 && file_exists_at(catalog->store, "packs"))
-        return catalog_pack_dir(catalog);
-    AUTO_CLOSE int store = dir_open_at(catalog->store, ".");
-    struct access access;
-    TRY(store);
-    TRY(access_of(store, &access));
-    if (mkdirat(store, "packs", access.mode) < 0 && errno != EEXIST)
-        return last_error();
-    AUTO_CLOSE int dir = dir_open_at(store, "packs");
-    TRY(dir);
-    access_apply(dir, &access);
-    TRY(catalog_refresh(catalog));
-    return catalog_pack_dir(catalog);
-}
 
 static uint64_t new_nonce(void)
 {
@@ -39,22 +23,22 @@ static uint64_t new_nonce(void)
     return hash64(&seed, sizeof seed);
 }
 
-int writer_begin(struct writer *writer, struct catalog *catalog, const struct access *readers,
-                 uint64_t serial)
+int pack_writer_begin(struct pack_writer *writer, struct catalog *catalog,
+                      const struct access *readers, uint64_t serial)
 {
-    int dir = packs_folder(catalog);
+    int dir = pack_folder_open(catalog);
     TRY(dir);
-    struct place pack = {.serial = serial, .nonce = new_nonce(), .form = PACK_UNFINISHED};
+    struct part_place pack = {.serial = serial, .nonce = new_nonce(), .form = PACK_UNFINISHED};
     int fd = file_open_at(dir, pack_name(&pack).text, O_RDWR | O_CREAT | O_EXCL, 0600);
     TRY(fd);
-    *writer = (struct writer){.catalog = catalog, .pack = pack, .readers = *readers, .fd = fd};
+    *writer = (struct pack_writer){.catalog = catalog, .pack = pack, .readers = *readers, .fd = fd};
     struct access access = *readers;
     access.mode = (access.mode & 0044) | 0600;
     access_apply(fd, &access); /* if that is refused, the pack stays private */
     return 0;
 }
 
-int writer_write(struct writer *writer)
+int pack_writer_write(struct pack_writer *writer)
 {
     size_t length = TAKE(writer->unwritten, 0);
     uint64_t offset = writer->size + sizeof(struct part_header) + writer->data_size - length;
@@ -68,11 +52,12 @@ int writer_write(struct writer *writer)
     return write_behind_note(&writer->behind, writer->fd, offset, length);
 }
 
-int writer_add(struct writer *writer, struct chunk_entry entry, const uint8_t *blob)
+int pack_writer_add(struct pack_writer *writer, struct chunk_entry entry, const uint8_t *blob)
 {
     if (writer->table.count >= PART_CHUNKS_MAX || writer->data_size + entry.size > UINT32_MAX)
         return -EFBIG;
-    TRY(blob == writer->blobs_end ? 0 : writer_write(writer));
+    if (blob != writer->blobs_end)
+        TRY(pack_writer_write(writer));
     entry.offset = writer->data_size;
     TRY(VEC_PUSH(&writer->table, entry));
     writer->blobs_end = blob + entry.size;
@@ -82,19 +67,19 @@ int writer_add(struct writer *writer, struct chunk_entry entry, const uint8_t *b
     return 0;
 }
 
-void writer_drop_part(struct writer *writer)
+void pack_writer_drop_part(struct pack_writer *writer)
 {
     writer->table.count = writer->data_size = writer->raw_size = writer->unwritten = 0;
 }
 
-int writer_end_part(struct writer *writer, struct hash home, enum part_kind kind,
-                    const recipe *pieces, struct place *place)
+int pack_writer_end_part(struct pack_writer *writer, struct hash home, enum part_kind kind,
+                         const recipe *pieces, struct part_place *place)
 {
     const recipe none = {0};
     pieces = pieces ? pieces : &none;
     if (pieces->count > PIECES_MAX || writer->parts.count >= PACK_PARTS_MAX)
         return -EFBIG;
-    TRY(writer_write(writer));
+    TRY(pack_writer_write(writer));
     size_t table_size = writer->table.count * sizeof(struct chunk_entry);
     size_t recipe_size = pieces->count * sizeof(struct piece);
     struct part_header header = {.magic = PART_MAGIC,
@@ -115,15 +100,17 @@ int writer_end_part(struct writer *writer, struct hash home, enum part_kind kind
     place->home = home;
     place->kind = kind;
     place->offset = writer->size;
-    int checked = part_check(writer->fd, place);
-    TRY(checked == -EBADMSG ? -EIO : checked);
+    int checked = pack_check_part(writer->fd, place);
+    if (checked == -EBADMSG)
+        return -EIO; /* the disk did not keep what it was given */
+    TRY(checked);
     TRY(VEC_PUSH(&writer->parts, header));
     writer->size += part_size(&header);
-    writer_drop_part(writer);
+    pack_writer_drop_part(writer);
     return 0;
 }
 
-static int finish_file(struct writer *writer)
+static int finish_file(struct pack_writer *writer)
 {
     struct pack_trailer trailer = {writer->parts.count, PACK_MAGIC};
     size_t directory = writer->parts.count * sizeof(struct part_header);
@@ -140,7 +127,7 @@ static int finish_file(struct writer *writer)
     return close(TAKE(writer->fd, -1)) < 0 && errno != EINTR ? last_error() : 0;
 }
 
-static int publish(struct writer *writer, struct place *pack)
+static int finish_and_rename(struct pack_writer *writer, struct part_place *pack)
 {
     TRY(finish_file(writer));
     pack->form = PACK_LISTED;
@@ -157,63 +144,37 @@ static int publish(struct writer *writer, struct place *pack)
     return result;
 }
 
-static void release(struct writer *writer)
+static void free_writer(struct pack_writer *writer)
 {
     write_behind_end(&writer->behind);
     cleanup_close(&writer->fd);
     VEC_FREE(&writer->parts);
     VEC_FREE(&writer->table);
-    *writer = (struct writer){0};
+    *writer = (struct pack_writer){0};
 }
 
-int writer_publish(struct writer *writer)
+int pack_writer_publish(struct pack_writer *writer)
 {
     struct catalog *catalog = writer->catalog;
-    struct place pack = writer->pack;
+    struct part_place pack = writer->pack;
     bool empty = !writer->parts.count;
-    int result = empty ? 0 : publish(writer, &pack);
+    int result = empty ? 0 : finish_and_rename(writer, &pack);
     if (empty || result < 0) {
-        writer_abandon(writer);
+        pack_writer_abandon(writer);
         return result;
     }
-    release(writer);
+    free_writer(writer);
     writer->pack = pack;
     return catalog_refresh(catalog);
 }
 
-void writer_abandon(struct writer *writer)
+void pack_writer_abandon(struct pack_writer *writer)
 {
     struct catalog *catalog = writer->catalog;
     if (!catalog)
         return;
     struct pack_name name = pack_name(&writer->pack);
-    release(writer);
+    free_writer(writer);
     unlinkat(catalog_pack_dir(catalog), name.text, 0);
     catalog_refresh(catalog);
-}
-
-int packs_tidy(struct objects *objects, const struct pace *pace)
-{
-    TRY(objects_refresh(objects));
-    AUTO_VEC places packs = {0};
-    TRY(catalog_packs(&objects->catalog, true, &packs));
-    VEC_EACH (pack, &packs) {
-        TRY(pace_step(pace, 0));
-        pack_remove(&objects->catalog, pack, NULL);
-    }
-    return packs.count ? catalog_refresh(&objects->catalog) : 0;
-}
-
-int packs_sync(struct catalog *catalog)
-{
-    int dir = catalog_pack_dir(catalog);
-    TRY(dir);
-    TRY(file_sync(dir));
-    return dir_sync_at(catalog->store, ".");
-}
-
-int pack_remove(struct catalog *catalog, const struct place *pack, const struct pace *pace)
-{
-    TRY(pace_step(pace, 0));
-    return tree_remove_at(catalog_pack_dir(catalog), pack_name(pack).text);
 }

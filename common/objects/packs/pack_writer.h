@@ -1,15 +1,15 @@
 /* Writes a pack, part by part, under a hidden name. A zeroed writer has no pack. */
 #pragma once
 
-#include "objects/objects_internal.h"
+#include "objects/catalog.h"
 #include "objects/write_behind.h"
 
 /* A pack below this size is listed, not named, and so can be merged with others. */
 #define PACK_SMALL (4 * MIB)
 
-struct writer {
+struct pack_writer {
     struct catalog *catalog; /* NULL while there is no pack */
-    struct place pack;
+    struct part_place pack;
     struct access readers; /* as asked for; the file may have got fewer */
     int fd;
     struct write_behind behind;
@@ -23,26 +23,18 @@ struct writer {
     size_t unwritten;         /* of the bytes before that */
 };
 
-int writer_begin(struct writer *writer, struct catalog *catalog, const struct access *readers,
-                 uint64_t serial);
-/* Sets the entry's offset. The blob must stay as it is until writer_write(), so that those that lie
- * side by side take one system call. */
-int writer_add(struct writer *writer, struct chunk_entry entry, const uint8_t *blob);
-int writer_write(struct writer *writer);
+int pack_writer_begin(struct pack_writer *writer, struct catalog *catalog,
+                      const struct access *readers, uint64_t serial);
+/* Sets the entry's offset. The blob must stay as it is until pack_writer_write(), so that those
+ * that lie side by side take one system call. */
+int pack_writer_add(struct pack_writer *writer, struct chunk_entry entry, const uint8_t *blob);
+int pack_writer_write(struct pack_writer *writer);
 /* Ends the part, reads it back and checks it. `pieces` is NULL unless it is a PART_RECIPE.
  * Tells its place within the unfinished pack. */
-int writer_end_part(struct writer *writer, struct hash home, enum part_kind kind,
-                    const recipe *pieces, struct place *place);
-void writer_drop_part(struct writer *writer);
+int pack_writer_end_part(struct pack_writer *writer, struct hash home, enum part_kind kind,
+                         const recipe *pieces, struct part_place *place);
+void pack_writer_drop_part(struct pack_writer *writer);
 /* Makes the ended parts durable under the pack's name, which it leaves in `writer->pack`, and
  * refreshes the catalog. Either way the writer has no pack afterwards. */
-int writer_publish(struct writer *writer);
-void writer_abandon(struct writer *writer);
-
-/* The descriptor of STORE/packs/, which stays the catalog's. Makes the folder if need be. */
-int packs_folder(struct catalog *catalog);
-/* Starts any upkeep: a fresh catalog, and no unfinished packs. */
-int packs_tidy(struct objects *objects, const struct pace *pace);
-/* A killed process may have left a pack whose name is not durable yet. */
-int packs_sync(struct catalog *catalog);
-int pack_remove(struct catalog *catalog, const struct place *pack, const struct pace *pace);
+int pack_writer_publish(struct pack_writer *writer);
+void pack_writer_abandon(struct pack_writer *writer);

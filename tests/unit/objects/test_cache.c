@@ -26,7 +26,7 @@ Test(cache, versions_read_in_order_need_the_room_of_one_and_decode_no_base_again
         store_after(series[step] = content_model(step, 0, 3 * MIB),
                     step ? &series[step - 1] : NULL);
     scratch_reopen();
-    scratch->cache.count = 4 * MIB / CHUNK_MAX;
+    scratch->pool.cache.count = 4 * MIB / CHUNK_MAX;
     for (size_t step = 0; step < COUNT_OF(series); step++) {
         cr_assert(lends_itself(series[step]), "step %zu", step);
         cr_assert_eq(unlinkat(scratch_store, pack_path(0), 0), 0);
@@ -46,6 +46,6 @@ Test(cache, a_loan_that_is_refused_leaves_no_slot_held)
         object_return(object, &loan);
     }
     object_close(object);
-    for (size_t i = 0; i < scratch->cache.count; i++)
-        cr_assert_eq(scratch->cache.slots[i].holders, 0);
+    for (size_t i = 0; i < scratch->pool.cache.count; i++)
+        cr_assert_eq(scratch->pool.cache.slots[i].holders, 0);
 }

@@ -1,4 +1,5 @@
 #include "objects/objects_internal.h"
+#include "objects/packs/recipe.h"
 #include "sys/clock.h"
 #include "tests/unit/objects/fixture.h"
 
@@ -30,15 +31,16 @@ Test(pack_files, readers_share_one_descriptor_and_the_last_closes_it)
     struct stat pack = stored_status(pack_path(0));
     AUTO_VEC recipe pieces = {0};
     AUTO_FREE uint8_t *bytes = malloc(CHUNK_MAX);
-    cr_assert_eq(recipe_load(scratch, model.hash, NULL, &pieces), 0);
-    struct reader *readers[] = {reader_get(scratch, NULL), reader_get(scratch, NULL)};
+    cr_assert_eq(recipe_load(&scratch->catalog, model.hash, NULL, &pieces), 0);
+    struct pack_reader *readers[] = {pack_reader_get(&scratch->pool, NULL),
+                                     pack_reader_get(&scratch->pool, NULL)};
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
         const struct piece *piece = &pieces.items[i];
-        cr_assert_eq(reader_chunk(readers[i], piece->chunk, piece->length, bytes), 0);
+        cr_assert_eq(pack_reader_chunk(readers[i], piece->chunk, piece->length, bytes), 0);
     }
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
         cr_assert_eq(descriptors_on(pack), 1);
-        reader_put(&readers[i]);
+        pack_reader_put(&readers[i]);
     }
     cr_assert_eq(descriptors_on(pack), 0);
 }

@@ -1,4 +1,5 @@
 #include "objects/objects_internal.h"
+#include "objects/packs/recipe.h"
 #include "sys/disk.h"
 #include "tests/unit/objects/fixture.h"
 
@@ -81,15 +82,15 @@ Test(packing, chains_are_at_most_four_deep_also_within_one_call)
     }
     cr_assert_eq(objects_pack(scratch, requests, COUNT_OF(requests), NULL), 0);
     cr_assert_eq(pack_count(), 1);
-    AUTO_READER struct reader *reader = reader_get(scratch, NULL);
+    AUTO_PACK_READER struct pack_reader *reader = pack_reader_get(&scratch->pool, NULL);
     for (unsigned step = 0; step < COUNT_OF(requests); step++) {
         AUTO_VEC recipe pieces = {0};
         cr_assert_eq(requests[step].result, 0);
-        cr_assert_eq(recipe_load(scratch, requests[step].hash, NULL, &pieces), 0);
+        cr_assert_eq(recipe_load(&scratch->catalog, requests[step].hash, NULL, &pieces), 0);
         struct chunk_entry entry = {.base = VEC_LAST(&pieces)->chunk};
         unsigned links = 0;
         for (; chunk_has_base(&entry); links++)
-            cr_assert_eq(reader_entry(reader, entry.base, &entry), 0);
+            cr_assert_eq(pack_reader_entry(reader, entry.base, &entry), 0);
         cr_assert_eq(links - 1, step % 5);
     }
 }
