@@ -113,3 +113,10 @@ void expect_only_whole_passes(const struct buf *file, const char *format)
                   "%s passes at %zu of %zu bytes", format, cut.length, file->length);
     }
 }
+
+enum verdict verdict_of_zip(const struct member *members)
+{
+    AUTO_BUF struct buf file = {0};
+    add_zip(&file, false, members);
+    return check_of(&file, "model.keras").verdict;
+}

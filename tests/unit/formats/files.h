@@ -36,6 +36,11 @@ void add_safetensors(struct buf *file, const char *header, const void *data, siz
 void add_npy(struct buf *file, const char *description, const char *shape, size_t size);
 
 struct check check_of(const struct buf *file, const char *name);
+enum verdict verdict_of_zip(const struct member *members);
 struct contents contents_of(const struct buf *file);
 /* The whole file is complete, and no shorter copy could replace it. */
 void expect_only_whole_passes(const struct buf *file, const char *format);
+
+#define VERDICT_OF_ZIP(...) verdict_of_zip((struct member[]){__VA_ARGS__, {0}})
+#define CHECK_OF(literal) \
+    check_of(&(struct buf){.data = literal, .length = sizeof(literal) - 1}, NULL)

@@ -1,5 +1,7 @@
 #include "tests/unit/objects/fixture.h"
 
+#include "objects/collection/collection.h"
+
 #include <stdio.h>
 #include <sys/mman.h>
 

@@ -2,7 +2,9 @@
  * a process of its own, so one global store serves. */
 #pragma once
 
-#include "objects/objects.h"
+#include "objects/content_reader.h"
+#include "objects/packing/packing.h"
+#include "objects/whole_content.h"
 #include "sys/file.h"
 
 #include <criterion/criterion.h>

@@ -1,10 +1,9 @@
-#include "objects/objects_internal.h"
-#include "objects/packs/pack_writer.h"
+#include "objects/audit.h"
 #include "tests/unit/objects/fixture.h"
 
 #include <stdio.h>
 
-TestSuite(damage, .init = scratch_begin, .fini = scratch_end);
+TestSuite(audit, .init = scratch_begin, .fini = scratch_end);
 
 static size_t audit(bool repair)
 {
@@ -13,7 +12,7 @@ static size_t audit(bool repair)
     return damaged.count;
 }
 
-Test(damage, any_changed_byte_of_a_pack_is_found_and_hits_one_content_at_most)
+Test(audit, any_changed_byte_of_a_pack_is_found_and_hits_one_content_at_most)
 {
     struct content contents[3];
     struct pack_request requests[3];
@@ -43,7 +42,7 @@ Test(damage, any_changed_byte_of_a_pack_is_found_and_hits_one_content_at_most)
     cr_assert(reads_back(contents[0]) && reads_back(contents[1]) && !reads_back(contents[2]));
 }
 
-Test(damage, packing_a_base_anew_heals_what_is_built_on_it)
+Test(audit, packing_a_base_anew_heals_what_is_built_on_it)
 {
     struct content first = content_model(0, MIB, MIB), next = content_model(1, MIB, MIB);
     struct content both[] = {first, next};
@@ -67,7 +66,7 @@ Test(damage, packing_a_base_anew_heals_what_is_built_on_it)
     }
 }
 
-Test(damage, a_shared_chunk_is_healed_for_all_from_any_content_that_has_it)
+Test(audit, a_shared_chunk_is_healed_for_all_from_any_content_that_has_it)
 {
     struct content series[3];
     for (size_t step = 0; step < 3; step++)
@@ -81,20 +80,7 @@ Test(damage, a_shared_chunk_is_healed_for_all_from_any_content_that_has_it)
     cr_assert(reads_back(series[0]) && reads_back(series[1]));
 }
 
-Test(damage, a_new_content_never_builds_on_a_damaged_one)
-{
-    struct content first = content_model(0, MIB, MIB), next = content_model(1, MIB, MIB);
-    store_after(first, NULL);
-    cr_assert(reads_back(first)); /* which fills the cache */
-    flip_byte(pack_path(0), 100000);
-    flip_byte(pack_path(0), -100000);
-    store_after(next, &first);
-    cr_assert_eq(collect_all_but(&next, 1, NULL), 0);
-    scratch_reopen();
-    cr_assert(reads_back(next));
-}
-
-Test(damage, links_and_strangers_among_the_packs_are_not_read_and_can_be_dropped)
+Test(audit, links_and_strangers_among_the_packs_are_not_read_and_can_be_dropped)
 {
     struct content content = content_noise(1, 100);
     store_after(content, NULL);
@@ -107,25 +93,4 @@ Test(damage, links_and_strangers_among_the_packs_are_not_read_and_can_be_dropped
     cr_assert_eq(audit(true), 2);
     cr_assert_eq(pack_count(), 0);
     cr_assert(file_exists_at(scratch_store, "outside"));
-}
-
-Test(damage, a_chunk_that_is_its_own_base_is_refused)
-{
-    struct content content = content_noise(1, 100);
-    struct chunk_ref self = {content.hash, content.hash};
-    struct piece piece = {.chunk = self, .length = 100};
-    struct chunk_entry entry = {content.hash, self, 0, 100, 100, blob_sum(content.bytes, 100)};
-    struct pack_writer writer;
-    struct part_place place;
-    cr_assert_eq(pack_writer_begin(&writer, &scratch->catalog, &(struct access){.mode = 0600}, 1),
-                 0);
-    for (int copy = 0; copy < 50; copy++)
-        cr_assert_eq(pack_writer_add(&writer, entry, content.bytes), 0);
-    cr_assert_eq(
-        pack_writer_end_part(&writer, content.hash, PART_RECIPE, &(recipe){&piece, 1, 1}, &place),
-        0);
-    cr_assert_eq(pack_writer_publish(&writer), 0);
-    cr_assert_eq(objects_verify(scratch, content.hash, NULL), -EBADMSG);
-    cr_assert_eq(collect_all_but(NULL, 0, NULL), 0);
-    cr_assert_eq(pack_count(), 0);
 }

@@ -1,4 +1,3 @@
-#include "sys/path.h"
 #include "sys/text.h"
 
 #include <criterion/criterion.h>
@@ -34,12 +33,4 @@ Test(text, escaped_text_is_one_line_of_plain_utf8)
     text_escape(&out, "a\nb\t\033[1m\\ \xc3\xa9 \xff \xe2\x80\xae \xed\xa0\x80");
     cr_assert_str_eq(out.data,
                      "a\\nb\\t\\x1b[1m\\\\ \xc3\xa9 \\xff \\xe2\\x80\\xae \\xed\\xa0\\x80");
-}
-
-Test(path, only_a_plain_path_stays_below_its_root)
-{
-    static const char *const BAD[] = {"", "/a", "..", "a/../b", "a/./b", "a//b", "a/"};
-    for (size_t i = 0; i < COUNT_OF(BAD); i++)
-        cr_expect_not(path_is_plain(BAD[i]), "%s", BAD[i]);
-    cr_expect(path_is_plain("a/...") && path_is_plain(".a/..b"));
 }

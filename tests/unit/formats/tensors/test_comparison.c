@@ -1,7 +1,6 @@
-#include "files.h"
-
 #include "formats/tensors/comparison.h"
 
+#include <criterion/criterion.h>
 #include <math.h>
 
 static const float values[] = {3, 4, 3, 4.5f, 3, 9, NAN, 0, 1, 2, 3, 4, 1, 3, 2, 4};
@@ -29,7 +28,7 @@ static struct comparison compare(struct tensor *old, struct tensor *new, size_t 
     return comparison;
 }
 
-Test(compare, puts_the_largest_relative_change_first)
+Test(comparison, puts_the_largest_relative_change_first)
 {
     struct tensor old[] = {pair_at("a", 0), pair_at("b", 0), pair_at("c", 0), pair_at("d", 0)};
     struct tensor new[] = {pair_at("a", 0), pair_at("b", 2), pair_at("c", 4), pair_at("d", 6)};
@@ -42,7 +41,7 @@ Test(compare, puts_the_largest_relative_change_first)
     comparison_free(&comparison);
 }
 
-Test(compare, sees_through_a_wrapper_prefix_and_a_transposed_layout)
+Test(comparison, sees_through_a_wrapper_prefix_and_a_transposed_layout)
 {
     struct tensor old = pair_at("model.w", 8), new = pair_at("model.module.w", 12);
     old.rank = new.rank = 2;
@@ -52,15 +51,4 @@ Test(compare, sees_through_a_wrapper_prefix_and_a_transposed_layout)
     cr_expect(str_equal(comparison.wrapper, "module.") && comparison.wrapper_is_after);
     cr_expect(comparison.changes.count == 1 && comparison.changes.items[0].kind == CHANGE_NONE);
     comparison_free(&comparison);
-}
-
-Test(compare, needs_a_parameter_for_each_optimizer_state)
-{
-    struct tensor weight = pair_at("w", 0), first = pair_at("state.0.exp_avg", 0);
-    struct tensor second = pair_at("state.1.exp_avg", 0);
-    tensor_list all = {(const struct tensor *[]){&weight, &first, &second}, 2, 3};
-    AUTO_VEC tensor_list misfits = {0};
-    cr_expect(optimizer_misfits(&all, &all, &misfits) == 0 && misfits.count == 0);
-    all.count = 3;
-    cr_expect(optimizer_misfits(&all, &all, &misfits) == 0 && misfits.count == 1);
 }

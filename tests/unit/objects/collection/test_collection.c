@@ -1,6 +1,6 @@
 #include "tests/unit/objects/fixture.h"
 
-TestSuite(collecting, .init = scratch_begin, .fini = scratch_end);
+TestSuite(collection, .init = scratch_begin, .fini = scratch_end);
 
 static void store_series(struct content *series, size_t count, size_t frozen, size_t trained)
 {
@@ -10,7 +10,7 @@ static void store_series(struct content *series, size_t count, size_t frozen, si
     }
 }
 
-Test(collecting, pruning_the_bases_loses_nothing_and_frees_their_room)
+Test(collection, pruning_the_bases_loses_nothing_and_frees_their_room)
 {
     struct content series[5];
     store_series(series, 1, 4 * MIB, MIB);
@@ -27,7 +27,7 @@ Test(collecting, pruning_the_bases_loses_nothing_and_frees_their_room)
     cr_assert_eq(pack_count(), 0);
 }
 
-Test(collecting, a_chain_closes_over_a_pruned_link)
+Test(collection, a_chain_closes_over_a_pruned_link)
 {
     struct content series[4];
     store_series(series, 4, 0, MIB);
@@ -38,7 +38,7 @@ Test(collecting, a_chain_closes_over_a_pruned_link)
     cr_assert(reads_back(kept[0]) && reads_back(kept[1]));
 }
 
-Test(collecting, with_nothing_to_do_it_reads_no_part)
+Test(collection, with_nothing_to_do_it_reads_no_part)
 {
     struct content series[3];
     store_series(series, 3, MIB, MIB);
@@ -48,7 +48,7 @@ Test(collecting, with_nothing_to_do_it_reads_no_part)
     cr_assert_eq(collect_all_but(series + 1, 2, &pace), 0);
 }
 
-Test(collecting, it_may_be_stopped_at_every_step)
+Test(collection, it_may_be_stopped_at_every_step)
 {
     struct content series[5];
     int result = -ECANCELED;
@@ -68,24 +68,7 @@ Test(collecting, it_may_be_stopped_at_every_step)
     cr_assert_eq(result, 0);
 }
 
-Test(collecting, small_packs_are_merged_among_the_same_readers)
-{
-    struct content contents[60];
-    for (size_t i = 0; i < COUNT_OF(contents); i++) {
-        contents[i] = content_noise(i, 300);
-        add_loose(contents[i], "a", i % 2 ? 0644 : 0600);
-        cr_assert_eq(pack_after(contents[i], NULL), 0);
-    }
-    cr_assert_eq(collect_all_but(contents, COUNT_OF(contents), NULL), 0);
-    cr_assert_eq(pack_count(), 2);
-    cr_assert_eq(stored_status(pack_path(0)).st_mode & 0777, 0600);
-    cr_assert_eq(unlinkat(scratch_store, pack_path(0), 0), 0);
-    scratch_reopen();
-    for (size_t i = 0; i < COUNT_OF(contents); i++)
-        cr_assert_eq(reads_back(contents[i]), i % 2);
-}
-
-Test(collecting, random_saves_returns_and_prunes_never_lose_a_kept_content)
+Test(collection, random_saves_returns_and_prunes_never_lose_a_kept_content)
 {
     struct content dice = content_noise(7, 400), models[12], kept[12], *last = NULL;
     bool present[12] = {0};

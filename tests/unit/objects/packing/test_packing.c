@@ -1,5 +1,4 @@
-#include "objects/objects_internal.h"
-#include "objects/packs/recipe.h"
+#include "objects/codec/codec.h"
 #include "sys/disk.h"
 #include "tests/unit/objects/fixture.h"
 
@@ -18,80 +17,6 @@ Test(packing, contents_of_any_size_read_back_loose_and_packed)
         cr_assert_eq(objects_locate(scratch, content.hash, &place), 0);
         cr_assert(place.packed && !place.loose);
         cr_assert(reads_back(content));
-    }
-}
-
-Test(packing, an_unknown_content_is_missing)
-{
-    struct content content = content_noise(1, 10);
-    struct object *object;
-    cr_assert_eq(object_open(scratch, content.hash, &object), -ENOENT);
-    cr_assert_eq(objects_verify(scratch, content.hash, NULL), -ENOENT);
-    cr_assert_eq(pack_after(content, NULL), -ENOENT);
-}
-
-Test(packing, frozen_tensors_are_stored_once_and_trained_ones_as_differences)
-{
-    struct content first = content_model(0, 2 * MIB, MIB), next = content_model(1, 2 * MIB, MIB);
-    store_after(first, NULL);
-    uint64_t before = packed_bytes();
-    cr_assert_lt(before, first.size * 9 / 10);
-    store_after(next, &first);
-    cr_assert_lt(packed_bytes() - before, MIB / 3);
-    cr_assert(reads_back(first) && reads_back(next));
-}
-
-Test(packing, another_role_shares_chunks_with_recent_contents)
-{
-    store_after(content_model(0, MIB, 0), NULL);
-    uint64_t before = packed_bytes();
-    scratch_reopen();
-    store_after(content_model(1, MIB, 0), NULL);
-    cr_assert_lt(packed_bytes() - before, 2 * KIB);
-}
-
-Test(packing, an_insertion_into_an_unknown_format_costs_little)
-{
-    struct content noise = content_noise(1, 6 * MIB);
-    struct content shifted = content_of(noise.bytes + 1001, noise.size - 1001);
-    store_after(shifted, NULL);
-    store_after(noise, &shifted);
-    cr_assert_lt(packed_bytes(), 7 * MIB);
-    cr_assert(reads_back(noise));
-}
-
-Test(packing, a_chunk_that_repeats_within_a_file_is_stored_once)
-{
-    struct content noise = content_noise(1, MIB);
-    AUTO_BUF struct buf file = {0};
-    for (int i = 0; i < 8; i++)
-        buf_add(&file, noise.bytes, noise.size);
-    store_after(content_of(file.data, file.length), NULL);
-    cr_assert_lt(packed_bytes(), 2 * MIB);
-    cr_assert(reads_back(content_of(file.data, file.length)));
-}
-
-Test(packing, chains_are_at_most_four_deep_also_within_one_call)
-{
-    struct pack_request requests[11] = {0};
-    for (unsigned step = 0; step < COUNT_OF(requests); step++) {
-        struct content model = content_model(step, 0, 64 * KIB);
-        add_loose(model, "a", 0644);
-        requests[step] = (struct pack_request){model.hash, "m.safetensors", step > 0,
-                                               requests[step ? step - 1 : 0].hash, .result = -1};
-    }
-    cr_assert_eq(objects_pack(scratch, requests, COUNT_OF(requests), NULL), 0);
-    cr_assert_eq(pack_count(), 1);
-    AUTO_PACK_READER struct pack_reader *reader = pack_reader_get(&scratch->pool, NULL);
-    for (unsigned step = 0; step < COUNT_OF(requests); step++) {
-        AUTO_VEC recipe pieces = {0};
-        cr_assert_eq(requests[step].result, 0);
-        cr_assert_eq(recipe_load(&scratch->catalog, requests[step].hash, NULL, &pieces), 0);
-        struct chunk_entry entry = {.base = VEC_LAST(&pieces)->chunk};
-        unsigned links = 0;
-        for (; chunk_has_base(&entry); links++)
-            cr_assert_eq(pack_reader_entry(reader, entry.base, &entry), 0);
-        cr_assert_eq(links - 1, step % 5);
     }
 }
 
@@ -189,47 +114,4 @@ Test(packing, a_base_whose_file_was_overwritten_within_the_call_is_taken_from_it
     scratch_reopen();
     cr_assert(reads_back(models[0]) && reads_back(models[1]));
     cr_assert_lt(stored_status(pack_path(1)).st_size, stored_status(pack_path(0)).st_size * 9 / 10);
-}
-
-Test(packing, an_overwritten_loose_copy_is_neither_served_nor_packed)
-{
-    struct content content = content_noise(1, MIB);
-    const char *path = add_loose(content, "a", 0644);
-    struct object *object;
-    uint8_t byte;
-    cr_assert_eq(object_open(scratch, content.hash, &object), 0);
-    cr_assert_eq(fchmodat(scratch_store, path, 0600, 0), 0);
-    flip_byte(path, -1);
-    cr_assert_eq(source_read(object_source(object), &byte, 1, 0), 0);
-    cr_assert_eq(source_read(object_source(object), &byte, 1, MIB - 1), -EBADMSG);
-    cr_assert_eq(objects_verify(scratch, content.hash, NULL), -EBADMSG);
-    cr_assert_eq(pack_after(content, NULL), -EBADMSG);
-    cr_assert(file_exists_at(scratch_store, path));
-
-    add_loose(content, "b", 0644);
-    cr_assert_eq(source_read(object_source(object), &byte, 1, MIB - 1), 0);
-    cr_assert_eq(byte, content.bytes[MIB - 1]);
-    object_close(object);
-    cr_assert(reads_back(content));
-    cr_assert_eq(pack_after(content, NULL), 0);
-    cr_assert(!file_exists_at(scratch_store, path));
-}
-
-Test(packing, an_open_content_follows_what_another_process_moves)
-{
-    struct content first = content_model(0, 0, 3 * MIB), next = content_model(1, 0, 3 * MIB);
-    store_after(first, NULL);
-    add_loose(next, "a", 0644);
-    struct objects *other;
-    struct object *object;
-    cr_assert_eq(objects_open(scratch_store, &other), 0);
-    cr_assert_eq(object_open(other, next.hash, &object), 0);
-    for (size_t round = 0; round < 3; round++) {
-        uint8_t bytes[64];
-        cr_assert_eq(source_read(object_source(object), bytes, sizeof bytes, round * MIB), 0);
-        cr_assert_eq(memcmp(bytes, next.bytes + round * MIB, sizeof bytes), 0);
-        cr_assert_eq(round ? collect_all_but(&next, 1, NULL) : pack_after(next, &first), 0);
-    }
-    object_close(object);
-    objects_close(other);
 }

@@ -1,7 +1,7 @@
 #include "objects/objects_internal.h"
 #include "tests/unit/objects/fixture.h"
 
-TestSuite(cache, .init = scratch_begin, .fini = scratch_end);
+TestSuite(chunk_cache, .init = scratch_begin, .fini = scratch_end);
 
 static bool lends_itself(struct content content)
 {
@@ -19,7 +19,7 @@ static bool lends_itself(struct content content)
     return right;
 }
 
-Test(cache, versions_read_in_order_need_the_room_of_one_and_decode_no_base_again)
+Test(chunk_cache, versions_read_in_order_need_the_room_of_one_and_decode_no_base_again)
 {
     struct content series[4];
     for (size_t step = 0; step < COUNT_OF(series); step++)
@@ -33,7 +33,7 @@ Test(cache, versions_read_in_order_need_the_room_of_one_and_decode_no_base_again
     }
 }
 
-Test(cache, a_loan_that_is_refused_leaves_no_slot_held)
+Test(chunk_cache, a_loan_that_is_refused_leaves_no_slot_held)
 {
     struct content model = content_model(0, 0, 3 * MIB);
     store_after(model, NULL);

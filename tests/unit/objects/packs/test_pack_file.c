@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-TestSuite(pack_files, .init = scratch_begin, .fini = scratch_end);
+TestSuite(pack_file, .init = scratch_begin, .fini = scratch_end);
 
 static size_t descriptors_on(struct stat file)
 {
@@ -24,7 +24,7 @@ static int read_byte(struct object *object, uint64_t offset)
     return byte;
 }
 
-Test(pack_files, readers_share_one_descriptor_and_the_last_closes_it)
+Test(pack_file, readers_share_one_descriptor_and_the_last_closes_it)
 {
     struct content model = content_model(0, 0, MIB);
     store_after(model, NULL);
@@ -45,7 +45,7 @@ Test(pack_files, readers_share_one_descriptor_and_the_last_closes_it)
     cr_assert_eq(descriptors_on(pack), 0);
 }
 
-Test(pack_files, an_open_content_that_nobody_reads_holds_on_to_no_pack, .timeout = 120)
+Test(pack_file, an_open_content_that_nobody_reads_holds_on_to_no_pack, .timeout = 120)
 {
     struct content model = content_model(0, 0, MIB);
     store_after(model, NULL);
@@ -63,7 +63,7 @@ Test(pack_files, an_open_content_that_nobody_reads_holds_on_to_no_pack, .timeout
     object_close(object);
 }
 
-Test(pack_files, a_damaged_pack_that_is_still_open_does_not_hide_its_replacement)
+Test(pack_file, a_damaged_pack_that_is_still_open_does_not_hide_its_replacement)
 {
     struct content model = content_model(0, 0, MIB);
     store_after(model, NULL);
