@@ -53,7 +53,7 @@ static char lower(char c)
 }
 
 /* `pattern` ends at a space too. */
-static bool matches(const char *pattern, const char *name)
+static bool pattern_matches(const char *pattern, const char *name)
 {
     const char *after_star = NULL, *retry = NULL;
     while (*name) {
@@ -83,7 +83,7 @@ static const char *next_pattern(const char *pattern)
 bool framework_names(const struct framework *row, enum trait trait, const char *name)
 {
     for (const char *pattern = row->names[trait]; pattern; pattern = next_pattern(pattern))
-        if (matches(pattern, name))
+        if (pattern_matches(pattern, name))
             return true;
     return false;
 }
@@ -96,6 +96,7 @@ const struct framework *framework_with(enum trait trait, const char *name)
     return NULL;
 }
 
+/* One of 64, chosen by the first letter and the length. */
 static uint64_t bit_of(const char *name, size_t length)
 {
     return (uint64_t)1 << (lower(*name) + 5 * length) % 64;

@@ -1,4 +1,5 @@
 /* All that we know about particular trainers: one table, a row each. No other file names one.
+ * To add a framework, add its row to the table at the top of frameworks.c.
  *
  * A row says, for each trait, which names have it. Names are separated by spaces, match in either
  * case, and may have `*` for any text. Everything here is pure and allocates nothing. */
@@ -41,6 +42,7 @@ extern const struct framework FRAMEWORKS[];
 
 #define EACH_FRAMEWORK(row) for (const struct framework *row = FRAMEWORKS; row->name; row++)
 
+/* Whether this row gives the name this trait. */
 bool framework_names(const struct framework *row, enum trait trait, const char *name);
 /* The first row that gives the name this trait, or NULL. */
 const struct framework *framework_with(enum trait trait, const char *name);

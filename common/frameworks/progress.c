@@ -1,5 +1,3 @@
-/* Which of a file's scalars are its epoch, its step and its main metric. Only keys at the top, or
- * one level down, count: deeper ones belong to parameters, loops and callbacks. */
 #include "frameworks/progress.h"
 
 #include "frameworks/frameworks.h"

@@ -1,4 +1,6 @@
-/* Where training stood, as far as a file's contents say. */
+/* Where training stood, as far as a file's contents say: which of its scalars are the epoch, the
+ * step and the main metric. Only keys at the top, or one level down, count: deeper ones belong to
+ * parameters, loops and callbacks. */
 #pragma once
 
 #include "formats/contents.h"

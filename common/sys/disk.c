@@ -48,13 +48,11 @@ const char *disk_kind(int fd)
 
 static uint64_t read_ahead_of(const char *folder, dev_t device, const char *below)
 {
-    char path[96], text[24] = "";
+    char path[96], text[24];
     snprintf(path, sizeof path, "%s/%u:%u/%sread_ahead_kb", folder, major(device), minor(device),
              below);
-    AUTO_CLOSE int fd = file_open_at(AT_FDCWD, path, O_RDONLY, 0);
-    return fd >= 0 && file_read_upto(fd, text, sizeof text - 1, 0) > 0
-               ? strtoull(text, NULL, 10) * KIB
-               : 0;
+    file_read_text(path, text, sizeof text);
+    return strtoull(text, NULL, 10) * KIB;
 }
 
 uint64_t disk_read_ahead(int fd)

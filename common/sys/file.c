@@ -114,6 +114,14 @@ int file_load_at(int dir, const char *name, size_t limit, struct buf *out)
     return file_load_fd(fd, 0, limit, out);
 }
 
+ssize_t file_read_text(const char *path, char *text, size_t size)
+{
+    AUTO_CLOSE int fd = file_open_at(AT_FDCWD, path, O_RDONLY, 0);
+    ssize_t length = fd < 0 ? fd : file_read_upto(fd, text, size - 1, 0);
+    text[MAX(length, 0)] = '\0';
+    return length;
+}
+
 int file_sync(int fd)
 {
     int result = sys_result(fsync(fd));

@@ -35,6 +35,9 @@ int file_write_exact(int fd, const void *bytes, size_t length, uint64_t offset);
 int file_load_fd(int fd, uint64_t offset, size_t limit, struct buf *out);
 int file_load_at(int dir, const char *name, size_t limit, struct buf *out);
 
+/* The start of a small file, as in /proc or /sys. `text` ends with a NUL, also after a failure. */
+ssize_t file_read_text(const char *path, char *text, size_t size);
+
 /* Never retried: after a failure the kernel may call the lost pages clean. A filesystem that has
  * no fsync for this kind of file counts as success. */
 int file_sync(int fd);

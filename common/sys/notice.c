@@ -12,7 +12,8 @@ void notice_listen(notice_listener *listener, enum notice_level most)
     most_wanted = most;
 }
 
-PRINTF_LIKE(2, 0) static void tell(enum notice_level level, const char *format, va_list args)
+PRINTF_LIKE(2, 0)
+static void send_to_listener(enum notice_level level, const char *format, va_list args)
 {
     if (!current_listener || level > most_wanted)
         return;
@@ -29,7 +30,7 @@ void notice(enum notice_level level, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    tell(level, format, args);
+    send_to_listener(level, format, args);
     va_end(args);
 }
 
@@ -41,6 +42,6 @@ void notice_once(const char *subject, const char *format, ...)
         return;
     va_list args;
     va_start(args, format);
-    tell(NOTICE_WARNING, format, args);
+    send_to_listener(NOTICE_WARNING, format, args);
     va_end(args);
 }

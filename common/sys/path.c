@@ -90,11 +90,15 @@ int path_resolve(int dir, const char *path, bool follow, char **resolved)
         int result = path_read_link(AT_FDCWD, current, &target);
         if (result == -EINVAL || result == -ENOENT)
             break;
-        TRY(hops < SYMLINKS_MAX ? result : -ELOOP);
+        if (hops >= SYMLINKS_MAX)
+            return -ELOOP;
+        TRY(result);
         int folder = *target == '/' ? 0 : (int)(path_base(current) - current);
         AUTO_FREE char *next = str_format("%.*s%s", folder, current, target);
+        if (!next)
+            return -ENOMEM;
         free(TAKE(current, NULL));
-        TRY(next ? resolve_folder(AT_FDCWD, next, &current) : -ENOMEM);
+        TRY(resolve_folder(AT_FDCWD, next, &current));
     }
     *resolved = TAKE(current, NULL);
     return 0;

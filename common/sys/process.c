@@ -13,19 +13,11 @@
 #define ANCESTORS_MAX 64
 #define FLAG_SIGNALED 0x400 /* the kernel's PF_SIGNALED */
 
-static ssize_t read_small(const char *path, char *text, size_t size)
-{
-    AUTO_CLOSE int fd = file_open_at(AT_FDCWD, path, O_RDONLY, 0);
-    ssize_t length = fd < 0 ? fd : file_read_upto(fd, text, size - 1, 0);
-    text[MAX(length, 0)] = '\0';
-    return length;
-}
-
 struct host host_self(void)
 {
     char text[72] = "";
     struct stat status = {0};
-    if (read_small("/proc/sys/kernel/random/boot_id", text, sizeof text) <= 0)
+    if (file_read_text("/proc/sys/kernel/random/boot_id", text, sizeof text) <= 0)
         gethostname(text, sizeof text - 1);
     stat("/proc/self/ns/pid", &status);
     return (struct host){(uint32_t)hash64(text, strlen(text)), (uint32_t)status.st_ino};
@@ -43,7 +35,7 @@ static bool read_status(uint32_t pid, struct process_status *status)
     char path[32] = "/proc/self/stat", text[1024];
     if (pid)
         snprintf(path, sizeof path, "/proc/%u/stat", pid);
-    read_small(path, text, sizeof text);
+    file_read_text(path, text, sizeof text);
     const char *after_name = strrchr(text, ')');
     return after_name &&
            sscanf(after_name,

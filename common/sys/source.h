@@ -1,4 +1,4 @@
-/* Bytes that can be read at any offset: a file, memory, or a packed object. */
+/* Bytes that can be read at any offset: a file, memory, or a stored content. */
 #pragma once
 
 #include "sys/base.h"

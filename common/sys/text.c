@@ -52,8 +52,12 @@ void text_quote(struct buf *out, const char *text)
 {
     bool quote = !*text || strpbrk(text, " \t\n'\"\\`$&|;<>()[]{}*?!#~");
     buf_puts(out, quote ? "'" : "");
-    for (; *text; text++)
-        *text == '\'' ? buf_puts(out, "'\"'\"'") : buf_add(out, text, 1);
+    for (; *text; text++) {
+        if (*text == '\'')
+            buf_puts(out, "'\"'\"'");
+        else
+            buf_add(out, text, 1);
+    }
     buf_puts(out, quote ? "'" : "");
 }
 

@@ -15,7 +15,7 @@ void *map_get(const struct map *map, const char *key)
     return map->count && key ? slot_for(map, key)->value : NULL;
 }
 
-static int grow(struct map *map)
+static int grow_table(struct map *map)
 {
     struct map bigger = {.count = map->count, .capacity = MAX(2 * map->capacity, 16)};
     if (!(bigger.slots = calloc(bigger.capacity, sizeof *bigger.slots)))
@@ -31,7 +31,7 @@ static int grow(struct map *map)
 int map_put(struct map *map, const char *key, void *value)
 {
     if (2 * (map->count + 1) > map->capacity)
-        TRY(grow(map));
+        TRY(grow_table(map));
     struct map_slot *slot = slot_for(map, key);
     map->count += !slot->key;
     *slot = (struct map_slot){key, value};

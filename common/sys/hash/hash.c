@@ -72,7 +72,8 @@ int hash_file(int fd, struct hash *hash, uint64_t *size)
     ssize_t got;
     *size = 0;
     do {
-        TRY(got = file_read_upto(fd, block, HASH_BLOCK, *size));
+        got = file_read_upto(fd, block, HASH_BLOCK, *size);
+        TRY(got);
         hasher_add(&hasher, block, got);
         *size += got;
     } while (got == HASH_BLOCK);

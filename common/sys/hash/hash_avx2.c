@@ -11,7 +11,8 @@
 #define XXH_VECTOR 2
 #include <xxhash.h>
 
-__attribute__((noinline)) static void update(void *state, const void *bytes, size_t length)
+__attribute__((noinline)) static void update_with_avx2(void *state, const void *bytes,
+                                                       size_t length)
 {
     XXH3_128bits_update(state, bytes, length);
 }
@@ -21,7 +22,7 @@ bool hash_update_avx2(void *state, const void *bytes, size_t length)
 {
     if (!cpu_has_avx2())
         return false;
-    update(state, bytes, length);
+    update_with_avx2(state, bytes, length);
     return true;
 }
 
