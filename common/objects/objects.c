@@ -61,13 +61,8 @@ int objects_locate(struct objects *objects, struct hash hash, struct object_plac
     TRY(catalog_loose(catalog, hash, &names));
     VEC_EACH (part, &parts)
         place->packed |= part->kind == PART_RECIPE && part->form != PACK_UNFINISHED;
-    VEC_EACH (name, &names) {
-        struct stat status;
-        if (fstatat(catalog_loose_dir(catalog), *name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
-            place->loose++;
-            place->shares_live |= status.st_nlink > 1;
-        }
-    }
+    VEC_EACH (name, &names)
+        place->loose += file_exists_at(catalog_loose_dir(catalog), *name);
     return 0;
 }
 

@@ -28,13 +28,12 @@ void objects_close(struct objects *objects);
 
 /* For a process that serves whole contents in many small reads; it must come before the first.
  * Packs then stay open from one read to the next, and the cache of decoded chunks grows from 64 MiB
- * to 160. A content that fits is its successor's base without being decoded again. */
+ * to 160 MiB. A content that fits is its successor's base without being decoded again. */
 void objects_expect_streams(struct objects *objects);
 
 struct object_place {
     bool packed;
-    unsigned loose;   /* how many loose copies */
-    bool shares_live; /* a loose copy has another hard link */
+    unsigned loose; /* how many loose copies */
 };
 
 /* Where the content lies, as of the last objects_refresh() or later. Reads no content. */
