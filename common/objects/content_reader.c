@@ -46,17 +46,17 @@ static int make_view(struct object *object, enum form form)
 }
 
 static int read_piece(struct object *object, enum form form, size_t index,
-                      struct pack_reader **reader, uint8_t *bytes)
+                      struct pack_reader **chunk_reader, uint8_t *bytes)
 {
     const struct view *view = &object->views[form];
     const struct piece *piece = &view->pieces.items[index];
     if (form == LOOSE)
         return loose_block(&object->objects->catalog, piece, view->ends[index] - piece->length,
                            bytes);
-    if (!*reader && !(*reader = pack_reader_get(&object->objects->pool, NULL)))
+    if (!*chunk_reader && !(*chunk_reader = pack_reader_get(&object->objects->pool, NULL)))
         return -ENOMEM;
-    (*reader)->cached = true;
-    return pack_reader_chunk(*reader, piece->chunk, piece->length, bytes);
+    (*chunk_reader)->cached = true;
+    return pack_reader_chunk(*chunk_reader, piece->chunk, piece->length, bytes);
 }
 
 static int compare_end(const void *end, const void *offset)
@@ -70,7 +70,7 @@ static int read_view(struct object *object, enum form form, uint8_t *bytes, stru
 {
     const struct view *view = &object->views[form];
     struct chunk_cache *cache = &object->objects->pool.cache;
-    AUTO_PACK_READER struct pack_reader *reader = NULL;
+    AUTO_PACK_READER struct pack_reader *chunk_reader = NULL;
     if (offset + length > view_size(view))
         return -EBADMSG;
     size_t i =
@@ -86,7 +86,8 @@ static int read_view(struct object *object, enum form form, uint8_t *bytes, stru
             continue;
         TRY(result);
         if (!slot->ready)
-            TRY(chunk_cache_fill(cache, slot, read_piece(object, form, i, &reader, slot->bytes)));
+            TRY(chunk_cache_fill(cache, slot,
+                                 read_piece(object, form, i, &chunk_reader, slot->bytes)));
         struct iovec part = {slot->bytes + piece->length - (view->ends[i] - at),
                              MIN(view->ends[i], offset + length) - at};
         if (bytes)

@@ -1,4 +1,4 @@
-/* Decides what of a part survives when its pack is rewritten. */
+/* Decides what of a part survives when its pack is rewritten. It reads, and changes nothing. */
 #pragma once
 
 #include "objects/collection/needed_chunks.h"
@@ -30,4 +30,5 @@ static inline bool part_plan_is_empty(const struct part_plan *plan)
     return plan->kind != PART_RECIPE && !plan->chunks.count;
 }
 
+/* Whether the chunk is kept and its base is not, so that it has to be encoded anew. */
 bool rewrite_rules_rebase(const struct rewrite_rules *rules, const struct chunk_entry *entry);
