@@ -4,14 +4,11 @@
 
 #include "objects/packs/pack.h"
 
-#include <pthread.h>
-
 struct previous_content {
-    bool held, closing;
+    bool held;
     struct hash hash;
     struct access readers;
     int fd;
-    pthread_t closer; /* of the one before, as freeing a big file is slow */
 };
 
 /* Takes over `fd`. The content must be in a published pack of these readers, checked just now. */
@@ -22,5 +19,4 @@ bool previous_content_is(const struct previous_content *previous, struct hash ha
 /* False if the piece is not at that offset, intact. */
 bool previous_content_read(const struct previous_content *previous, const struct piece *piece,
                            uint64_t offset, uint8_t *bytes);
-/* Returns when the room of all that it has held is given back. */
 void previous_content_drop(struct previous_content *previous);
