@@ -1,18 +1,12 @@
-/* numpy's .npy: a header that is a Python dict, then the elements or, for objects, a pickle. */
+/* numpy's .npy: a header, then the elements or, for objects, a pickle. */
 #pragma once
 
-#include "formats/parsers.h"
+#include "formats/numpy/npy_header.h"
+#include "formats/parsing/parser.h"
 
-#define NPY_SIGNATURE "\x93NUMPY"
+int npy_check(const struct file_head *head, struct check *check);
+int npy_list(struct span file, struct listing *listing);
 
-struct npy_header {
-    struct tensor tensor; /* placed after the header */
-    bool pickled;
-    bool sized; /* false for records, whose size is not worked out */
-};
-
-/* Reads a type such as "<f4" or "U12". One that is no little-endian number is opaque, with the
- * element's size all the same; that is 0 if it is not known. */
-enum dtype npy_dtype(const char *description, uint64_t *element_size);
-
-int npy_read_header(struct span file, struct npy_header *header);
+/* The same for one that is a member of an archive, where the array has a name. */
+int npy_check_span(struct span file, struct check *check);
+int npy_list_named(struct span file, const char *name, struct listing *listing);
