@@ -176,4 +176,6 @@ def test_no_wrapper_is_a_dead_end_on_glibc_2_28(wheel, libc):
 
     zipfile.ZipFile(wheel).extractall()
     lacking = defined(*Path().rglob("libckptsafe.so")) - defined(libc / "libc-2.28.so")
-    assert lacking == set(re.findall(r'{"(\w+)", own_', (ROOT / "preload/stand_in.c").read_text()))
+    assert lacking == set(
+        re.findall(r'{"(\w+)", own_', (ROOT / "preload/libc/fallbacks.c").read_text())
+    )

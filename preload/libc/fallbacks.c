@@ -1,4 +1,4 @@
-#include "preload/stand_in.h"
+#include "preload/libc/fallbacks.h"
 
 #include "preload/shim.h"
 #include "sys/raw_call.h"

@@ -1,4 +1,4 @@
-#include "preload/exit_heap.h"
+#include "preload/libc/allocator.h"
 
 #include "preload/shim.h"
 
