@@ -1,6 +1,6 @@
 #include "preload/libc/allocator.h"
 
-#include "preload/shim.h"
+#include "preload/guard.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 /* The calls that close, copy, lock or map a descriptor. */
-#include "preload/closing.h"
-#include "preload/locking.h"
-#include "preload/shim.h"
-#include "preload/writing.h"
+#include "preload/close_handler.h"
+#include "preload/guard.h"
+#include "preload/lock_handler.h"
+#include "preload/write_handler.h"
 
 #include <limits.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 /* The calls that start another program, which may inherit a file that is being saved. */
-#include "preload/closing.h"
-#include "preload/shim.h"
+#include "preload/close_handler.h"
+#include "preload/guard.h"
 
 #include <alloca.h>
 

@@ -1,6 +1,6 @@
 #include "preload/libc/fallbacks.h"
 
-#include "preload/shim.h"
+#include "preload/guard.h"
 #include "sys/raw_call.h"
 
 #include <fcntl.h>

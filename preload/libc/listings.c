@@ -1,7 +1,7 @@
 /* Listings show none of our files, and show a new file that this process is saving. */
-#include "preload/look.h"
-#include "preload/shim.h"
-#include "preload/table.h"
+#include "preload/file_table.h"
+#include "preload/guard.h"
+#include "preload/lookup_handler.h"
 
 #include <dirent.h>
 

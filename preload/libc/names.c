@@ -1,6 +1,6 @@
 /* The calls that make, move or remove a name. */
-#include "preload/naming.h"
-#include "preload/shim.h"
+#include "preload/guard.h"
+#include "preload/name_handler.h"
 
 #include <fcntl.h>
 

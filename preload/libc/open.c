@@ -1,9 +1,9 @@
 /* open() and fopen(), under all their names. */
-#include "preload/closing.h"
-#include "preload/look.h"
-#include "preload/opening.h"
-#include "preload/shim.h"
-#include "preload/writing.h"
+#include "preload/close_handler.h"
+#include "preload/guard.h"
+#include "preload/lookup_handler.h"
+#include "preload/open_handler.h"
+#include "preload/write_handler.h"
 
 #include <stdio.h>
 

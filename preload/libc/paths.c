@@ -1,7 +1,7 @@
 /* The calls that look at a path, or change what is at it without renaming it. */
-#include "preload/look.h"
-#include "preload/opening.h"
-#include "preload/shim.h"
+#include "preload/guard.h"
+#include "preload/lookup_handler.h"
+#include "preload/open_handler.h"
 
 #include <fcntl.h>
 

@@ -1,7 +1,7 @@
 /* syscall(), through which libuv closes descriptors and looks at files. It goes straight to the
  * kernel, since allocators call it before any symbol can be looked up. */
-#include "preload/closing.h"
-#include "preload/look.h"
+#include "preload/close_handler.h"
+#include "preload/lookup_handler.h"
 #include "sys/raw_call.h"
 
 #define ERRNO_MAX 4095

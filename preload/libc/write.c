@@ -1,6 +1,6 @@
 /* The calls that change a file through a descriptor. On any other file they cost one comparison. */
-#include "preload/shim.h"
-#include "preload/writing.h"
+#include "preload/guard.h"
+#include "preload/write_handler.h"
 
 static ssize_t written(ssize_t result)
 {

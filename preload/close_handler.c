@@ -1,11 +1,11 @@
-#include "preload/closing.h"
+#include "preload/close_handler.h"
 
-#include "preload/locking.h"
-#include "preload/opening.h"
-#include "preload/shim.h"
-#include "preload/sidecar.h"
-#include "preload/temp.h"
-#include "preload/writing.h"
+#include "preload/guard.h"
+#include "preload/lock_handler.h"
+#include "preload/open_handler.h"
+#include "preload/sidecars.h"
+#include "preload/temp_files.h"
+#include "preload/write_handler.h"
 #include "save/name_changes.h"
 #include "sys/path.h"
 

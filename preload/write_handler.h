@@ -2,7 +2,7 @@
  * write-back early, hash them while they are at hand, and remember errors. */
 #pragma once
 
-#include "preload/table.h"
+#include "preload/file_table.h"
 
 #include <sys/uio.h>
 

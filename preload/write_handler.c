@@ -1,10 +1,10 @@
-#include "preload/writing.h"
+#include "preload/write_handler.h"
 
-#include "preload/closing.h"
-#include "preload/helper.h"
-#include "preload/opening.h"
-#include "preload/shim.h"
-#include "preload/temp.h"
+#include "preload/close_handler.h"
+#include "preload/guard.h"
+#include "preload/open_handler.h"
+#include "preload/subcommands.h"
+#include "preload/temp_files.h"
 #include "sys/disk.h"
 #include "sys/path.h"
 

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "preload/shim.h"
-#include "preload/table.h"
+#include "preload/file_table.h"
+#include "preload/guard.h"
 
 /* The file is to be opened plainly, and its descriptor marked. */
 #define ONLY_MARK (NOT_OURS - 1)

@@ -1,6 +1,6 @@
-#include "preload/locking.h"
+#include "preload/lock_handler.h"
 
-#include "preload/shim.h"
+#include "preload/guard.h"
 #include "sys/path.h"
 
 #include <sys/file.h>

@@ -1,6 +1,6 @@
-#include "preload/table.h"
+#include "preload/file_table.h"
 
-#include "preload/shim.h"
+#include "preload/guard.h"
 #include "sys/clock.h"
 #include "sys/path.h"
 

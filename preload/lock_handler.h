@@ -2,7 +2,7 @@
  * exclude no one: the same lock is taken on what others can reach under its name. */
 #pragma once
 
-#include "preload/table.h"
+#include "preload/file_table.h"
 
 /* Before the program's own call, on a followed descriptor. An error is the call's. */
 int locking_flock(int fd, int operation);

@@ -1,7 +1,7 @@
-#include "preload/temp.h"
+#include "preload/temp_files.h"
 
-#include "preload/look.h"
-#include "preload/sidecar.h"
+#include "preload/lookup_handler.h"
+#include "preload/sidecars.h"
 #include "save/data_sets.h"
 #include "save/name_changes.h"
 #include "sys/notice.h"

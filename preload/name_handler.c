@@ -1,11 +1,11 @@
-#include "preload/naming.h"
+#include "preload/name_handler.h"
 
-#include "preload/closing.h"
-#include "preload/look.h"
-#include "preload/opening.h"
-#include "preload/shim.h"
-#include "preload/sidecar.h"
-#include "preload/table.h"
+#include "preload/close_handler.h"
+#include "preload/file_table.h"
+#include "preload/guard.h"
+#include "preload/lookup_handler.h"
+#include "preload/open_handler.h"
+#include "preload/sidecars.h"
 #include "sys/clock.h"
 #include "sys/path.h"
 

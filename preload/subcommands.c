@@ -1,6 +1,6 @@
-#include "preload/helper.h"
+#include "preload/subcommands.h"
 
-#include "preload/look.h"
+#include "preload/lookup_handler.h"
 #include "store/keeper_contact.h"
 #include "store/log/run_record.h"
 #include "store/settings.h"

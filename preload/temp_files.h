@@ -3,7 +3,7 @@
  * make one durable before it has its name. For use inside a guard. */
 #pragma once
 
-#include "preload/table.h"
+#include "preload/file_table.h"
 
 bool temp_is_renamed_unseen(const char *name);
 /* After each write. Fails only if the file is whole and cannot be synced. */

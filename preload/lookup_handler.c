@@ -1,9 +1,9 @@
-#include "preload/look.h"
+#include "preload/lookup_handler.h"
 
 #include "frameworks/frameworks.h"
-#include "preload/helper.h"
-#include "preload/shim.h"
-#include "preload/table.h"
+#include "preload/file_table.h"
+#include "preload/guard.h"
+#include "preload/subcommands.h"
 #include "save/copying_tools.h"
 #include "save/failed_saves.h"
 #include "save/rejection.h"

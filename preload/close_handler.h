@@ -2,8 +2,8 @@
  * closing_end(): the file is committed only once the program has truly let go of it. */
 #pragma once
 
-#include "preload/shim.h"
-#include "preload/table.h"
+#include "preload/file_table.h"
+#include "preload/guard.h"
 
 struct closing {
     struct handle *handle;

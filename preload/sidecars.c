@@ -1,6 +1,6 @@
-#include "preload/sidecar.h"
+#include "preload/sidecars.h"
 
-#include "preload/shim.h"
+#include "preload/guard.h"
 #include "save/name_changes.h"
 #include "store/log/writer_log.h"
 #include "sys/clock.h"
