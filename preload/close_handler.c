@@ -49,10 +49,10 @@ static void prepare(struct closing *closing, int fd)
         save_follow(save, closing->now);
     if (save->staged && closing->now && !str_equal(closing->now, save->staged))
         handle_still_staged(handle);
-    closing->reader = closing->now || save->staged ? save_open(save) : -ENOENT;
+    closing->reader = closing->now || save->staged ? save_open_reader(save) : -ENOENT;
     /* The kernel does not know of a rename on another host. */
     if (closing->reader == -ENOENT && save->staged && !handle_still_staged(handle))
-        closing->reader = save_open(save);
+        closing->reader = save_open_reader(save);
 }
 
 /* A child may be the one that writes the file, and not be done. */
@@ -112,7 +112,7 @@ static int finish(struct closing *closing)
         temp_closed(handle, closing->now);
     else if (handle->kind == HANDLE_WATCHED && closing->now &&
              str_equal(closing->now, handle->save.place.path))
-        change_record(&handle->save.place, 0);
+        name_change_record(&handle->save.place, 0);
     if ((handle->kind == HANDLE_SIDECAR || handle->kind == HANDLE_WATCHED) && handle->given)
         sidecar_closed(handle->given, handle->opened);
     locking_release(handle);
@@ -273,7 +273,7 @@ void closing_at_exit(bool flush_streams)
 int closing_at_fsync(struct handle *handle, int fd)
 {
     struct save *save = &handle->save;
-    AUTO_CLOSE int reader = save->staged ? save_open(save) : -EBADF;
+    AUTO_CLOSE int reader = save->staged ? save_open_reader(save) : -EBADF;
     if (reader == -ENOENT)
         handle_still_staged(handle);
     note_stream(handle, table_stream(fd));

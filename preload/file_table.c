@@ -147,7 +147,7 @@ bool handle_still_staged(struct handle *handle)
     if (save->staged && !file_exists_at(AT_FDCWD, save->staged) &&
         stamp_at(AT_FDCWD, save->place.path, &live) == 0 && live.mode &&
         live.inode == handle->inode) {
-        save_was_joined(save);
+        staged_save_was_joined(save);
         handle_publish(handle);
     }
     return save->staged;

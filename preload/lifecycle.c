@@ -119,12 +119,12 @@ static void end_process(int status, bool flush)
     if (!flush)
         exit_heap_start();
     closing_at_exit(flush);
-    reject_report_held();
+    rejection_report_deferred();
     if (flush)
         helper_at_exit();
     if (!(status & 0xff))
-        reject_offer_last();
-    journal_exit(status & 0xff);
+        rejection_offer_piece();
+    writer_log_at_exit(status & 0xff);
 }
 
 /* Registered before main() starts, so it runs after every other handler and destructor. */
@@ -151,7 +151,7 @@ static void in_fork_child(void)
     owner = getpid();
     bool inside = TAKE(shim_inside, true);
     table_after_fork();
-    journal_forget();
+    writer_log_after_fork();
     look_after_fork();
     sidecars_after_fork();
     shim_inside = inside;
@@ -168,7 +168,7 @@ __attribute__((constructor)) static void start(void)
         return;
     settings_load();
     notice_listen(print_notice, settings()->log);
-    journal_listen(helper_after_save);
+    writer_log_listen(helper_after_save);
     owner = getpid();
     pthread_atfork(table_note_child, NULL, in_fork_child);
     on_exit(at_exit, NULL);

@@ -77,7 +77,7 @@ static void prepare(int fd, const struct lock *lock, char **dir, char **path)
         *dir = strdup(handle->save.place.dir);
         *path = strdup(handle->save.place.path);
     } else if (lock->of_process && lock->range.l_type == F_WRLCK) {
-        save_will_change(&handle->save); /* which opens and closes the file */
+        in_place_will_change(&handle->save); /* which opens and closes the file */
     }
 }
 
@@ -99,7 +99,7 @@ static int before_lock(int fd, const struct lock *lock)
     if (holder >= 0 && !handle->lock_pin)
         handle->lock_pin = pin(holder);
     /* Checking and committing a staged file, as at an fsync, would end such a lock. */
-    if (!refused && lock->of_process && save_expose(&handle->save) == 0)
+    if (!refused && lock->of_process && staged_save_give_name(&handle->save) == 0)
         handle_publish(handle);
     return refused ? holder : 0;
 }

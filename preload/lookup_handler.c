@@ -78,7 +78,7 @@ void look_recover(const struct place *place)
 {
     static uint64_t last_dir;
     static int64_t rest_until;
-    if (!place->allowed || !place->has_store || journal_started(place->dir))
+    if (!place->allowed || !place->has_store || writer_log_exists_in(place->dir))
         return;
     pthread_mutex_lock(&recovering);
     uint64_t dir = hash64(place->dir, strlen(place->dir)) ^ getpid();
@@ -95,7 +95,7 @@ void look_recover(const struct place *place)
 bool look_finds_cut_file(const struct place *place)
 {
     return place->has_store && place->protection == PROTECTED &&
-           file_exists_at(AT_FDCWD, place->path) && !commit_is_good_file(place->path);
+           file_exists_at(AT_FDCWD, place->path) && !completeness_is_good_file(place->path);
 }
 
 /* The path may be one that a crash has deleted, so this tries its nearest existing folders. */
@@ -117,14 +117,15 @@ static void recover_above(int dir, const char *path)
 static char *piece_instead(const struct place *place, const char *given)
 {
     struct stamp stamp;
-    bool own = reject_was_last(place->path);
-    if (!place->has_store || place->protection != PROTECTED || copier_has_read(given) ||
-        (!own && journal_started(place->dir)) || (copier_is_tool() && !copier_is_downloader()))
+    bool own = rejection_was_last(place->path);
+    if (!place->has_store || place->protection != PROTECTED || copying_has_read(given) ||
+        (!own && writer_log_exists_in(place->dir)) ||
+        (copying_program_is_tool() && !copying_program_is_downloader()))
         return NULL;
-    AUTO_FREE char *piece = aside_find_piece(place, &stamp);
-    AUTO_FREE char *marker = piece ? str_format("%s" ASIDE_OFFERED, piece) : NULL;
-    bool shown =
-        marker && (copier_is_downloader() || file_exists_at(AT_FDCWD, own ? place->path : marker));
+    AUTO_FREE char *piece = failed_save_find_piece(place, &stamp);
+    AUTO_FREE char *marker = piece ? str_format("%s" PIECE_MARKER_ENDING, piece) : NULL;
+    bool shown = marker && (copying_program_is_downloader() ||
+                            file_exists_at(AT_FDCWD, own ? place->path : marker));
     return shown ? TAKE(piece, NULL) : NULL;
 }
 
@@ -134,8 +135,9 @@ static char *look_closely(int dir, const char *path, int how)
     int result = place_find(dir, path, PLACE_FOLLOW, &place);
     if (result == -ENOENT && place_classify(path) >= NAME_COMPANION)
         recover_above(dir, path);
-    if (result < 0 || ((how & LOOK_SIZE) && (copier_is_shell() || copier_is_downloader()) &&
-                       look_finds_cut_file(&place)))
+    if (result < 0 ||
+        ((how & LOOK_SIZE) && (copying_program_is_shell() || copying_program_is_downloader()) &&
+         look_finds_cut_file(&place)))
         return NULL;
     look_recover(&place);
     char *piece = how & LOOK_SIZE ? piece_instead(&place, path) : NULL;
@@ -146,7 +148,7 @@ static char *look_closely(int dir, const char *path, int how)
     else
         look_remember(dir, path, &place);
     if (place.has_store && (how & LOOK_READ) && place.protection == PROTECTED)
-        journal_note_read(place.path);
+        writer_log_note_read(place.path);
     return NULL;
 }
 
@@ -207,12 +209,12 @@ char *look_at(int dir, const char *path, int how)
         return NULL;
     const char *name = path_base(path);
     if (how & LOOK_READ)
-        copier_note_read(path);
+        copying_note_read(path);
     bool closely = !(how & LOOK_CHANGE) && (settings()->include || name_may_start_resume(name));
     if (closely) {
         int known = recall(dir, path, name - path);
         closely =
-            !known || (known == SEEN_WITH_STORE && ((how & LOOK_READ) || reject_was_last(NULL)));
+            !known || (known == SEEN_WITH_STORE && ((how & LOOK_READ) || rejection_was_last(NULL)));
     } else if (!(how & LOOK_CHANGE) && is_sidecar_near_store(dir, path, name)) {
         closely = !recall(dir, path, name - path);
     }
@@ -264,9 +266,9 @@ void look_at_folder(int dir, const char *path)
 
 bool look_just_rejected(int dir, const char *path)
 {
-    if (errno != ENOENT || !path || !reject_was_last(NULL))
+    if (errno != ENOENT || !path || !rejection_was_last(NULL))
         return false;
     GUARD(guard);
     AUTO_FREE char *real = NULL;
-    return guard.entered && path_resolve(dir, path, true, &real) == 0 && reject_was_last(real);
+    return guard.entered && path_resolve(dir, path, true, &real) == 0 && rejection_was_last(real);
 }

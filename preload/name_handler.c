@@ -12,7 +12,7 @@
 #define RENAME_FLAG_NOREPLACE 1
 #define RENAME_FLAG_EXCHANGE 2
 
-static int make(struct call call)
+static int make(struct program_call call)
 {
     return call.make(call.context);
 }
@@ -43,7 +43,7 @@ static bool end_staging(const struct place *place, bool expose)
         if (!handle_still_staged(handle))
             continue;
         /* Only the latest has the name; it has overtaken the others. */
-        if (!expose || any || save_expose(&handle->save) < 0) {
+        if (!expose || any || staged_save_give_name(&handle->save) < 0) {
             save_cancel(&handle->save);
             handle_set_kind(handle, HANDLE_OTHER);
         }
@@ -51,7 +51,7 @@ static bool end_staging(const struct place *place, bool expose)
     }
 }
 
-int naming_unlink(struct at name, struct call call)
+int naming_unlink(struct at name, struct program_call call)
 {
     if (!name.path || !place_may_matter(name.path))
         return make(call);
@@ -66,7 +66,7 @@ int naming_unlink(struct at name, struct call call)
             return make(call);
         look_remember(name.dir, name.path, &place);
         bool was_staged = end_staging(&place, false);
-        result = change_unlink(&place, call);
+        result = name_change_unlink(&place, call);
         if (result != -ENOENT || was_staged)
             return result == -ENOENT ? 0 : result;
     }
@@ -86,35 +86,35 @@ static bool holds_staged(const struct place *folder)
     return false;
 }
 
-int naming_rmdir(struct at name, struct call call)
+int naming_rmdir(struct at name, struct program_call call)
 {
     GUARD(guard);
     AUTO_PLACE struct place place = {0};
     if (!guard.entered || find(name, PLACE_FOLDER, &place) < 0 || holds_staged(&place))
         return make(call);
-    return change_rmdir(&place, call);
+    return name_change_rmdir(&place, call);
 }
 
-int naming_mkdir(struct at name, struct call call)
+int naming_mkdir(struct at name, struct program_call call)
 {
     GUARD(guard);
     AUTO_PLACE struct place place = {0};
     if (!guard.entered || find(name, PLACE_FOLDER, &place) < 0)
         return make(call);
     look_forget();
-    return table_stages(place.path) ? -EEXIST : change_mkdir(&place, call);
+    return table_stages(place.path) ? -EEXIST : name_change_mkdir(&place, call);
 }
 
-int naming_symlink(const char *target, struct at name, struct call call)
+int naming_symlink(const char *target, struct at name, struct program_call call)
 {
     GUARD(guard);
     AUTO_PLACE struct place place = {0};
     if (!guard.entered || !target || find(name, 0, &place) < 0)
         return make(call);
-    return table_stages(place.path) ? -EEXIST : change_symlink(&place, target, call);
+    return table_stages(place.path) ? -EEXIST : name_change_symlink(&place, target, call);
 }
 
-int naming_link(struct at from, struct at to, struct call call)
+int naming_link(struct at from, struct at to, struct program_call call)
 {
     GUARD(guard);
     AUTO_PLACE struct place source = {0}, place = {0};
@@ -125,7 +125,7 @@ int naming_link(struct at from, struct at to, struct call call)
     if (table_has_staged() && find(from, 0, &source) == 0)
         end_staging(&source, true);
     TRY(make(call));
-    change_record(&place, EVENT_MOVED);
+    name_change_record(&place, EVENT_MOVED);
     return 0;
 }
 
@@ -140,18 +140,19 @@ static int writing_descriptor(const struct stat *file)
 }
 
 /* The program syncs or closes the file later, under its new name; what it holds now is durable. */
-static int rename_open(int fd, const struct place *from, const struct place *to, struct call call)
+static int rename_open(int fd, const struct place *from, const struct place *to,
+                       struct program_call call)
 {
     bool marked = table_kind(fd) == HANDLE_MARKED;
     AUTO_HANDLE struct handle *handle = marked ? handle_new(HANDLE_OTHER) : handle_of(fd);
     if (!handle || (marked && table_attach(fd, handle, NULL) < 0))
-        return change_rename(from, to, false, call);
+        return name_change_rename(from, to, false, call);
     struct save *save = &handle->save;
     bool protected = to->protection == PROTECTED;
     bool unwritten = handle->kind == HANDLE_SAVE && !save->changing;
     if (protected && !unwritten)
         TRY(file_sync(fd));
-    TRY(change_rename(from, to, !unwritten, call));
+    TRY(name_change_rename(from, to, !unwritten, call));
     if (handle->kind == HANDLE_SIDECAR ||
         (handle->kind != HANDLE_SAVE && to->protection < IF_KNOWN_FORMAT))
         return 0;
@@ -164,23 +165,23 @@ static int rename_open(int fd, const struct place *from, const struct place *to,
     if (unwritten)
         stamp_at(AT_FDCWD, to->path, &save->event.before);
     else if (protected)
-        save_is_changing(save, EVENT_SYNCED);
+        in_place_has_begun(save, EVENT_SYNCED);
     return 0;
 }
 
-static int exchange(const struct place *a, const struct place *b, struct call call)
+static int exchange(const struct place *a, const struct place *b, struct program_call call)
 {
     end_staging(b, true);
-    change_note_found(a);
-    change_note_found(b);
+    name_change_note_found(a);
+    name_change_note_found(b);
     TRY(make(call));
-    change_record(a, EVENT_MOVED);
-    change_record(b, EVENT_MOVED);
+    name_change_record(a, EVENT_MOVED);
+    name_change_record(b, EVENT_MOVED);
     return 0;
 }
 
 static int rename_file(const struct place *from, const struct place *to, const struct stat *file,
-                       struct call call)
+                       struct program_call call)
 {
     if (to->name == NAME_CHECKPOINT && to->protection == PROTECTED)
         sidecars_before_save(to);
@@ -189,7 +190,7 @@ static int rename_file(const struct place *from, const struct place *to, const s
         closing_all_unseen();
         fd = writing_descriptor(file);
     }
-    TRY(fd < 0 ? change_rename(from, to, false, call) : rename_open(fd, from, to, call));
+    TRY(fd < 0 ? name_change_rename(from, to, false, call) : rename_open(fd, from, to, call));
     end_staging(to, false);
     if (to->name == NAME_CHECKPOINT) {
         opening_note_size(file->st_size);
@@ -214,7 +215,7 @@ static void follow_folder(void)
     }
 }
 
-int naming_rename(struct at from, struct at to, unsigned flags, struct call call)
+int naming_rename(struct at from, struct at to, unsigned flags, struct program_call call)
 {
     GUARD(guard);
     AUTO_PLACE struct place source = {0}, target = {0};
@@ -243,7 +244,7 @@ int naming_rename(struct at from, struct at to, unsigned flags, struct call call
         return rename_file(&source, &target, &file, call);
     if (table_stages(target.path) || holds_staged(&target))
         return table_stages(target.path) ? -ENOTDIR : -ENOTEMPTY;
-    TRY(change_rename_folder(&source, &target, call));
+    TRY(folder_rename(&source, &target, call));
     follow_folder();
     look_forget();
     return 0;

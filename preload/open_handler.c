@@ -72,7 +72,7 @@ static bool only_adds(const struct request *request)
 static int refuse(const char *path, int error, const char *comfort)
 {
     notice(NOTICE_LOSS, "the save of '%s' failed: %s%s", path, strerror(-error), comfort);
-    journal_count_failures(1);
+    writer_log_count_failures(1);
     return error;
 }
 
@@ -123,9 +123,9 @@ static int open_in_place(struct handle *handle, const struct request *request)
     save->changes.created = is_exclusive(request) && !save->changes.appends;
     bool creates = !save->event.before.mode && (request->flags & O_CREAT);
     if (request->flags & O_TRUNC)
-        save_will_truncate(save, 0);
+        in_place_will_truncate(save, 0);
     else if (creates)
-        save_will_change(save);
+        in_place_will_change(save);
     /* A file that another process has made meanwhile needs a copy first. */
     int fd = creates && !(request->flags & O_TRUNC)
                  ? open_plainly(&(struct request){AT_FDCWD, save->place.path,
@@ -136,7 +136,7 @@ static int open_in_place(struct handle *handle, const struct request *request)
     if (fd < 0)
         save_cancel(save);
     else if ((request->flags & (O_ACCMODE | O_APPEND)) != O_RDWR)
-        save_will_change(save);
+        in_place_will_change(save);
     return fd == -EEXIST && !is_exclusive(request) ? TRY_AGAIN : follow(handle, fd);
 }
 
@@ -147,7 +147,7 @@ static int open_staged(struct handle *handle, const struct request *request,
     uint64_t expected = save->place.name == NAME_CHECKPOINT ? expected_size(old->size) : old->size;
     if (save->place.has_store) /* for the first record */
         helper_make_room(save->place.dir, 0);
-    int fd = save_stage(save, request->flags, request->mode);
+    int fd = staged_save_create(save, request->flags, request->mode);
     if (fd >= 0) {
         /* Only that record ends the last set, and so lets the version before it go. */
         if (save->place.has_store && !save->reserved)
@@ -210,7 +210,7 @@ static int open_shared(struct handle *handle, const struct request *request, con
         return follow(handle, TAKE(fd, -1));
     }
     flock(fd, LOCK_UN);
-    int result = save_join(save, staged);
+    int result = staged_save_join(save, staged);
     return result == -ENOENT ? TRY_AGAIN : result < 0 ? result : follow(handle, TAKE(fd, -1));
 }
 
@@ -220,15 +220,16 @@ static int open_piece(struct handle *handle, const struct request *request, cons
 {
     struct save *save = &handle->save;
     struct stamp stamp;
-    AUTO_FREE char *piece = save->place.has_store ? aside_find_piece(&save->place, &stamp) : NULL;
+    AUTO_FREE char *piece =
+        save->place.has_store ? failed_save_find_piece(&save->place, &stamp) : NULL;
     if (!piece)
         return NOT_OURS;
-    if (old->mode && !only_adds(request) && !reject_take_back(save->place.path)) {
+    if (old->mode && !only_adds(request) && !rejection_take_back(save->place.path)) {
         handle->may_continue = true;
         handle->piece_end = stamp.size;
         return NOT_OURS;
     }
-    int fd = save_resume(save, piece, request->flags);
+    int fd = staged_save_resume(save, piece, request->flags);
     return fd >= 0 ? follow(handle, fd) : fd == -ENOENT ? TRY_AGAIN : NOT_OURS;
 }
 
@@ -239,7 +240,8 @@ static int open_staged_alone(struct handle *handle, const struct request *reques
 {
     struct save *save = &handle->save;
     int fd = open_staged(handle, request, old);
-    AUTO_FREE char *rival = fd >= 0 && save->staged ? staged_by_another(save->place.path) : NULL;
+    AUTO_FREE char *rival =
+        fd >= 0 && save->staged ? staged_name_find_anothers(save->place.path) : NULL;
     if (fd < 0 || !save->staged || !(rival || file_exists_at(AT_FDCWD, save->place.path)))
         return fd;
     table_forget(fd, handle);
@@ -258,21 +260,22 @@ static int open_save(struct handle *handle, const struct request *request, const
     bool truncates = (request->flags & O_TRUNC) && !is_exclusive(request);
     bool missing = !old->mode && !exists && !(request->flags & O_CREAT);
     AUTO_FREE char *others =
-        place->has_store && (!truncates || missing) ? staged_by_another(place->path) : NULL;
+        place->has_store && (!truncates || missing) ? staged_name_find_anothers(place->path) : NULL;
     if (others && !truncates)
         return is_exclusive(request) ? -EEXIST : open_shared(handle, request, others);
     int fd = request->flags & (O_TRUNC | O_EXCL) ? NOT_OURS : open_piece(handle, request, old);
     if (fd != NOT_OURS || (missing && !others))
         return fd;
-    reject_report_held();
+    rejection_report_deferred();
     if (place->name == NAME_CHECKPOINT)
         sidecars_before_save(place);
     if (truncates)
         return open_staged(handle, request, old);
     /* Otherwise a new file has its name from the start: only that excludes, or can be shared with,
      * every other process. */
-    return is_exclusive(request) && copier_is_tool() ? open_staged_alone(handle, request, old)
-                                                     : open_in_place(handle, request);
+    return is_exclusive(request) && copying_program_is_tool()
+               ? open_staged_alone(handle, request, old)
+               : open_in_place(handle, request);
 }
 
 static int open_protected(const struct request *request, struct place *place)
@@ -283,8 +286,8 @@ static int open_protected(const struct request *request, struct place *place)
     int fd = open_again(request, place->path, &exists);
     if (fd != NOT_OURS)
         return fd;
-    bool may_finish =
-        !(request->flags & (O_TRUNC | O_EXCL)) && (copier_is_tool() || copier_is_shell());
+    bool may_finish = !(request->flags & (O_TRUNC | O_EXCL)) &&
+                      (copying_program_is_tool() || copying_program_is_shell());
     if (!may_finish || !look_finds_cut_file(place))
         look_recover(place);
     for (int tries = 0; tries < TRIES_MAX; tries++) {
@@ -293,7 +296,7 @@ static int open_protected(const struct request *request, struct place *place)
         if (old.mode && would_be_refused(request, place->path, &old))
             return NOT_OURS;
         /* Beside the folders of a data set, its content may yet show it to be a checkpoint. */
-        if (!tries && dataset_includes(place, &old))
+        if (!tries && data_set_includes(place, &old))
             return place->has_store ? NOT_OURS : open_watched(request, HANDLE_WATCHED, place);
         AUTO_HANDLE struct handle *handle = handle_new(HANDLE_SAVE);
         if (!handle)
@@ -437,9 +440,9 @@ void opening_stdout(void)
     /* What another program has begun to write is no earlier version. */
     struct save *save = &handle->save;
     save->changes.appends = fcntl(fd, F_GETFL) & O_APPEND;
-    if (status.st_size && (save->changes.appends || commit_is_good_file(save->place.path)))
-        save_will_write_unseen(save);
+    if (status.st_size && (save->changes.appends || completeness_is_good_file(save->place.path)))
+        in_place_will_write_unseen(save);
     else
-        save_is_changing(save, save->changes.appends ? EVENT_APPENDED : EVENT_REWRITING);
+        in_place_has_begun(save, save->changes.appends ? EVENT_APPENDED : EVENT_REWRITING);
     follow(handle, fd);
 }

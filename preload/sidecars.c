@@ -38,10 +38,10 @@ static bool record(const char *path, const char *dir, unsigned flags)
     AUTO_PLACE struct place place = {0};
     struct stamp stamp;
     if (place_find(AT_FDCWD, path, PLACE_FOLLOW, &place) < 0 || !place.allowed ||
-        !(dir ? str_equal(place.dir, dir) : journal_started(place.dir)))
+        !(dir ? str_equal(place.dir, dir) : writer_log_exists_in(place.dir)))
         return false;
     if (stamp_at(AT_FDCWD, place.path, &stamp) == 0 && fits(&place, stamp.size))
-        change_record(&place, flags | EVENT_MINOR);
+        name_change_record(&place, flags | EVENT_MINOR);
     return true;
 }
 

@@ -99,7 +99,7 @@ void helper_after_save(const struct store *store)
     key ^= getpid();
     if (visit->store != key) {
         free(visit->unread);
-        *visit = (struct visit){key, notices_end(store), .busy = true};
+        *visit = (struct visit){key, keeper_notices_end(store), .busy = true};
         look_forget();
         tell_run(store);
     }

@@ -30,7 +30,7 @@ static void hold_neighbours(const struct place *temp)
             continue;
         AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, NULL);
         if (str_ends(*name, ".safetensors") || commit_check(fd, *name).presized)
-            change_note_found(&place);
+            name_change_note_found(&place);
     }
 }
 
@@ -41,28 +41,28 @@ int temp_written(struct handle *handle, int fd)
         save->place.folder == FOLDER_TEMP)
         return 0;
     handle->presize = 0;
-    AUTO_CLOSE int reader = save_open(save);
+    AUTO_CLOSE int reader = save_open_reader(save);
     if (!commit_check(reader, NULL).presized)
         return 0;
-    if (!save->place.has_store && dataset_surrounds(&save->place, ".safetensors"))
+    if (!save->place.has_store && data_set_surrounds(&save->place, ".safetensors"))
         return 0; /* its name will decide */
     look_recover(&save->place);
     sidecars_before_save(&save->place);
     hold_neighbours(&save->place);
-    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
     save->event =
         (struct event){.path = save->place.relative, .flags = EVENT_UNNAMED | EVENT_BLIND};
     save_use_running_hash(save, reader);
-    commit_record(&journal, &save->event, reader, save->place.path);
+    commit_record(&log, &save->event, reader, save->place.path);
     int result = commit_sync_data(&save->event, fd);
     if (result < 0) {
         notice(NOTICE_LOSS, "a save in '%s' failed: cannot sync it: %s", save->place.dir,
                strerror(-result));
-        journal_log(&journal, &save->event, EVENT_CANCELLED);
+        writer_log_add(&log, &save->event, EVENT_CANCELLED);
         save->event = (struct event){0};
         return result;
     }
-    journal_sync(&journal);
+    writer_log_sync(&log);
     return 0;
 }
 
@@ -77,20 +77,20 @@ void temp_closed(struct handle *handle, const char *now)
     bool as_recorded = renamed && save->event.number && place.protection >= IF_KNOWN_FORMAT &&
                        str_equal(place.dir, save->place.dir) &&
                        stamp_unchanged(&stamp, &save->event.after);
-    if (as_recorded && dataset_includes(&place, NULL)) {
+    if (as_recorded && data_set_includes(&place, NULL)) {
         save_cancel(save);
         return;
     }
     if (!as_recorded) {
         save_cancel(save);
         if (renamed)
-            change_record(&place, 0);
+            name_change_record(&place, 0);
         return;
     }
-    AUTO_JOURNAL struct journal journal = journal_open(place.dir);
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(place.dir);
     save->event.path = place.relative;
     save->event.flags &= ~EVENT_UNNAMED;
     commit_sync_name(&save->event, place.dir, place.path);
-    journal_log(&journal, &save->event, EVENT_DONE);
+    writer_log_add(&log, &save->event, EVENT_DONE);
     sidecars_after_save();
 }

@@ -83,7 +83,7 @@ static void watch_for_flush(struct handle *handle, const struct iovec *parts, of
         memcmp(parts->iov_base, SIGNATURE, strlen(SIGNATURE)) == 0)
         handle->superblocks++;
     else if (handle->superblocks > 1 && !handle->save.event.before.mode &&
-             handle_still_staged(handle) && save_expose(&handle->save) == 0)
+             handle_still_staged(handle) && staged_save_give_name(&handle->save) == 0)
         handle_publish(handle);
 }
 
@@ -97,7 +97,7 @@ static bool before_write(int fd, const struct iovec *parts, uint64_t length, off
     if (handle->save.staged && length)
         watch_for_flush(handle, parts, offset);
     if (is_in_place(handle))
-        save_will_write(&handle->save, position(fd, offset), length);
+        in_place_will_write(&handle->save, position(fd, offset), length);
     return handle->save.staged || handle->kind == HANDLE_TEMP;
 }
 
@@ -111,7 +111,7 @@ static void before_unseen(int fd, bool at_once)
     if (at_once)
         writing_unseen(handle);
     if (is_in_place(handle))
-        save_will_write_unseen(&handle->save);
+        in_place_will_write_unseen(&handle->save);
 }
 
 static void hash_written(struct handle *handle, int fd, const struct iovec *parts, int count,
@@ -149,9 +149,9 @@ static ssize_t after_change(int fd, const struct iovec *parts, int count, ssize_
     handle->written += written;
     handle->save.copied |= copied;
     if (is_in_place(handle) && count > 0)
-        save_has_written(&handle->save,
-                         position(fd, offset) - (offset == AT_CURRENT_OFFSET ? written : 0),
-                         written);
+        in_place_has_written(&handle->save,
+                             position(fd, offset) - (offset == AT_CURRENT_OFFSET ? written : 0),
+                             written);
     if (handle->written - handle->flushed >= WRITE_BACK_EVERY &&
         !(handle->save.event.flags & EVENT_BACKGROUND)) {
         /* Not the last piece, which the next write may go on with. */
@@ -253,7 +253,7 @@ void writing_before_truncate(int fd, uint64_t size)
         return;
     handle->may_continue = false;
     if (is_in_place(handle))
-        save_will_truncate(&handle->save, size);
+        in_place_will_truncate(&handle->save, size);
     if (size < handle->save.piece)
         handle->save.piece = 0;
     if (size < handle->save.hashed)

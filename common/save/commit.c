@@ -21,7 +21,7 @@ static bool is_start_of(int part, int whole)
     return source_starts_with(&all, &start) == 1;
 }
 
-const char *commit_objection(int fd, const char *target)
+const char *completeness_objection(int fd, const char *target)
 {
     struct check check = commit_check(fd, path_base(target));
     if (check.verdict == VERDICT_INCOMPLETE && !check.left_open)
@@ -38,7 +38,7 @@ const char *commit_objection(int fd, const char *target)
     return check.reason ? check.reason : "it is empty or cut short";
 }
 
-bool commit_is_good_file(const char *path)
+bool completeness_is_good_file(const char *path)
 {
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, NULL);
     if (fd < 0)
@@ -47,7 +47,7 @@ bool commit_is_good_file(const char *path)
     return !check.doubtful && (check.verdict != VERDICT_INCOMPLETE || check.left_open);
 }
 
-void commit_warn_incomplete(const char *path, const char *reason)
+void completeness_warn(const char *path, const char *reason)
 {
     notice(NOTICE_WARNING, "'%s' is incomplete: %s. It is kept, as no good file had that name",
            path, reason);
@@ -59,15 +59,15 @@ struct event commit_event(const struct place *place, unsigned flags)
                           .flags = flags | (place->name == NAME_CHECKPOINT ? 0 : EVENT_MINOR)};
 }
 
-void commit_record(struct journal *journal, struct event *event, int fd, const char *from)
+void commit_record(struct writer_log *log, struct event *event, int fd, const char *from)
 {
     struct stat status;
     uint64_t size;
-    journal_begin(journal, event);
+    writer_log_begin(log, event);
     bool background = event->flags & EVENT_BACKGROUND;
     if (!background) /* the disk works while we hash */
         sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-    if (journal->error)
+    if (log->error)
         return;
     if (fstat(fd, &status) == 0)
         event->after = stamp_of(&status);
@@ -78,7 +78,7 @@ void commit_record(struct journal *journal, struct event *event, int fd, const c
         event->flags |= EVENT_HASHED;
     /* A small file that is no checkpoint is apt to be rewritten in place, where we do not look. */
     bool small = event->after.size <= MIB;
-    struct taking taking = {fd,
+    struct taking intake = {fd,
                             AT_FDCWD,
                             from,
                             .not_durable = background,
@@ -86,11 +86,10 @@ void commit_record(struct journal *journal, struct event *event, int fd, const c
                             .independent = (event->flags & EVENT_BLIND) &&
                                            (event->flags & EVENT_MINOR) && small};
     if (event->flags & EVENT_HASHED)
-        journal_take(journal, event, &taking);
+        event_contents_keep(log, event, &intake);
     else
-        notice_once(journal->store.dir_path, "history may lack '%s': cannot read it back",
-                    event->path);
-    journal_log(journal, event, EVENT_INTENT);
+        notice_once(log->store.dir_path, "history may lack '%s': cannot read it back", event->path);
+    writer_log_add(log, event, EVENT_INTENT);
 }
 
 int commit_sync_data(const struct event *event, int fd)
@@ -98,11 +97,11 @@ int commit_sync_data(const struct event *event, int fd)
     return event->flags & EVENT_BACKGROUND ? 0 : file_sync(fd);
 }
 
-void commit_sync_history(struct journal *journal, const struct event *event)
+void commit_sync_history(struct writer_log *log, const struct event *event)
 {
     /* Even in the background, bytes that only we now hold must not be at risk. */
-    if (!(event->flags & EVENT_BACKGROUND) || journal->held_dirty)
-        journal_sync(journal);
+    if (!(event->flags & EVENT_BACKGROUND) || log->held_dirty)
+        writer_log_sync(log);
 }
 
 void commit_sync_name(const struct event *event, const char *dir, const char *path)
@@ -121,23 +120,23 @@ void commit_sync_name(const struct event *event, const char *dir, const char *pa
                strerror(-result));
 }
 
-int commit_in_place(struct journal *journal, struct event *event, const struct place *place, int fd)
+int commit_in_place(struct writer_log *log, struct event *event, const struct place *place, int fd)
 {
-    commit_record(journal, event, fd, place->path);
+    commit_record(log, event, fd, place->path);
     bool overtaken =
-        !(event->flags & EVENT_MINOR) && !journal->error && !stamp_still_fits(&event->after, fd);
+        !(event->flags & EVENT_MINOR) && !log->error && !stamp_still_fits(&event->after, fd);
     int result = commit_sync_data(event, fd);
     if (result < 0) {
         notice(NOTICE_LOSS, "'%s' may be damaged: cannot sync it: %s", place->path,
                strerror(-result));
         event->flags |= EVENT_SPOILED;
-        journal_log(journal, event, EVENT_FAILED);
+        writer_log_add(log, event, EVENT_FAILED);
         return result;
     }
-    commit_sync_history(journal, event);
+    commit_sync_history(log, event);
     commit_sync_name(event, place->dir, place->path);
     /* Another process has begun to write it, so what we have taken is no state that it had. */
     event->flags &= overtaken ? ~(unsigned)EVENT_HASHED : ~0U;
-    journal_log(journal, event, overtaken ? EVENT_LEFT : EVENT_DONE);
+    writer_log_add(log, event, overtaken ? EVENT_LEFT : EVENT_DONE);
     return 0;
 }

@@ -13,24 +13,23 @@
 
 struct check commit_check(int fd, const char *name);
 /* Why the file open as `fd` must not get the name `target`, or NULL. */
-const char *commit_objection(int fd, const char *target);
+const char *completeness_objection(int fd, const char *target);
 /* Whether there is a file at `path` for such an objection to protect. */
-bool commit_is_good_file(const char *path);
+bool completeness_is_good_file(const char *path);
 /* For a file that gets or keeps its name in spite of one. */
-void commit_warn_incomplete(const char *path, const char *reason);
+void completeness_warn(const char *path, const char *reason);
 
 /* Takes the file `from`, open as `fd`, into history and logs the intent. `event->hash` is filled
  * unless it is flagged as known. */
-void commit_record(struct journal *journal, struct event *event, int fd, const char *from);
+void commit_record(struct writer_log *log, struct event *event, int fd, const char *from);
 /* C1, for one file. */
 int commit_sync_data(const struct event *event, int fd);
 /* C2, for all that was recorded. */
-void commit_sync_history(struct journal *journal, const struct event *event);
+void commit_sync_history(struct writer_log *log, const struct event *event);
 /* C3: the folders from that of `path` up to the checkpoint directory `dir`. */
 void commit_sync_name(const struct event *event, const char *dir, const char *path);
 
 /* All of it, for a file that has its name already. */
-int commit_in_place(struct journal *journal, struct event *event, const struct place *place,
-                    int fd);
+int commit_in_place(struct writer_log *log, struct event *event, const struct place *place, int fd);
 /* A new event for saving this file at this place. */
 struct event commit_event(const struct place *place, unsigned flags);

@@ -25,29 +25,29 @@ static bool program_among(const char *names)
     return word_among(names, program_invocation_short_name, strlen(program_invocation_short_name));
 }
 
-bool copier_is_tool(void)
+bool copying_program_is_tool(void)
 {
     return program_among(TOOLS " " DOWNLOADERS);
 }
 
-bool copier_is_downloader(void)
+bool copying_program_is_downloader(void)
 {
     return program_among(DOWNLOADERS);
 }
 
-bool copier_is_shell(void)
+bool copying_program_is_shell(void)
 {
     return program_among("sh bash dash zsh ksh stat");
 }
 
-void copier_note_read(const char *path)
+void copying_note_read(const char *path)
 {
     size_t size = strlen(path) + 1;
     if (size <= sizeof *reads.paths)
         memcpy(reads.paths[reads.count++ % COUNT_OF(reads.paths)], path, size);
 }
 
-bool copier_has_read(const char *path)
+bool copying_has_read(const char *path)
 {
     for (size_t i = 0; i < COUNT_OF(reads.paths); i++)
         if (str_equal(reads.paths[i], path))
@@ -127,9 +127,9 @@ static bool source_was_read(const struct copy *copy)
     return false;
 }
 
-bool copier_wrote(int fd, const char *name)
+bool copying_made_file(int fd, const char *name)
 {
     struct copy copy = {fd, .name = name};
-    return copier_is_tool() ||
+    return copying_program_is_tool() ||
            (fstat(fd, &copy.status) == 0 && (source_is_open(&copy) || source_was_read(&copy)));
 }

@@ -5,16 +5,16 @@
 #include "sys/base.h"
 
 /* Whether this program is a tool that copies, unpacks or downloads. No system call. */
-bool copier_is_tool(void);
+bool copying_program_is_tool(void);
 /* One of those that go on with a cut file from the size that they find. */
-bool copier_is_downloader(void);
+bool copying_program_is_downloader(void);
 /* A shell, or the tool with which it asks for a size. */
-bool copier_is_shell(void);
+bool copying_program_is_shell(void);
 
 /* Remembers the last few paths that this thread has opened to read. No system call. */
-void copier_note_read(const char *path);
-bool copier_has_read(const char *path);
+void copying_note_read(const char *path);
+bool copying_has_read(const char *path);
 
 /* Whether the program is a tool, or the file open as `fd`, which is to be called `name`, has come
  * from a file or an archive that the program is reading. */
-bool copier_wrote(int fd, const char *name);
+bool copying_made_file(int fd, const char *name);

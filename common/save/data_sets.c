@@ -63,7 +63,7 @@ static bool holds_sample(int folder, const char *name)
     return !text_mentions(head, TRAINING_WORDS);
 }
 
-bool dataset_is_sample(const char *path)
+bool data_set_is_sample(const char *path)
 {
     return holds_sample(AT_FDCWD, path);
 }
@@ -125,7 +125,7 @@ static uint64_t key_of(const char *folder, size_t length, const char *name)
     return hash64(folder, length) ^ hash64(extension_in(name), strlen(extension_in(name)));
 }
 
-static void say(const char *top, const char *name)
+static void warn_of_data_set(const char *top, const char *name)
 {
     notice_once("",
                 "'%s' looks like a data set, so new files like '%s' are not protected there; "
@@ -157,7 +157,7 @@ static bool may_have_many_folders(const char *path)
 
 /* Further off than its siblings, a folder's neighbours may be other people's projects. So a folder
  * above is searched only if its name says data, or if this process has been to another below it. */
-bool dataset_surrounds(const struct place *place, const char *name)
+bool data_set_surrounds(const struct place *place, const char *name)
 {
     static uint64_t earlier[DEPTH_MAX + 1];
     AUTO_FREE char *top = may_be_sample(place, name) ? path_folder(place->path) : NULL;
@@ -175,7 +175,7 @@ bool dataset_surrounds(const struct place *place, const char *name)
                             : depth && (joins || text_mentions(path_base(top), DATA_FOLDERS));
         if (searched && !is_temp_root(top) && has_samples(top, depth, name)) {
             STORE(known[key % COUNT_OF(known)], key);
-            say(top, path_base(name));
+            warn_of_data_set(top, path_base(name));
             return true;
         }
     }
@@ -253,13 +253,13 @@ static bool store_counts_as_sample(const struct place *place)
     if (marker && file_exists_at(AT_FDCWD, marker))
         return true;
     /* Having a log in the store proves that it is of a format that we may write to. */
-    if (!marker || !is_busy(place) || !journal_started(place->dir) ||
+    if (!marker || !is_busy(place) || !writer_log_exists_in(place->dir) ||
         (store.root = dir_open_at(AT_FDCWD, store.path)) < 0 || !tally_proves(&store, place))
         return false;
     AUTO_CLOSE int fd =
         store_open_file(&store, store.root, marker_for(place->path).text, O_CREAT | O_EXCL);
     if (fd != -EEXIST)
-        say(place->dir, place->relative);
+        warn_of_data_set(place->dir, place->relative);
     return true;
 }
 
@@ -268,11 +268,11 @@ static bool store_counts_as_sample(const struct place *place)
 static bool is_made_again(const struct place *place, const struct stamp *old, int64_t began)
 {
     static unsigned replaced;
-    return !place->has_store && old->mtime < began && dataset_is_sample(place->path) &&
-           INCREASE(replaced) > FOLDERS_OF_PROOF / 2 && dataset_surrounds(place, place->path);
+    return !place->has_store && old->mtime < began && data_set_is_sample(place->path) &&
+           INCREASE(replaced) > FOLDERS_OF_PROOF / 2 && data_set_surrounds(place, place->path);
 }
 
-bool dataset_includes(const struct place *place, const struct stamp *old)
+bool data_set_includes(const struct place *place, const struct stamp *old)
 {
     static int64_t began;
     if (!may_be_sample(place, place->path))
@@ -281,5 +281,6 @@ bool dataset_includes(const struct place *place, const struct stamp *old)
         STORE(began, clock_read(CLOCK_REALTIME_COARSE));
     if (old && old->mode)
         return is_made_again(place, old, LOAD(began));
-    return place->has_store ? store_counts_as_sample(place) : dataset_surrounds(place, place->path);
+    return place->has_store ? store_counts_as_sample(place)
+                            : data_set_surrounds(place, place->path);
 }

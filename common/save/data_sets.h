@@ -11,10 +11,10 @@
 
 /* For a file that is about to be saved over `old`, which may be NULL or empty. It counts a new
  * name. The first time that it is true, that is said. */
-bool dataset_includes(const struct place *place, const struct stamp *old);
+bool data_set_includes(const struct place *place, const struct stamp *old);
 /* Whether the folder of this place, which has no store, is one of many with samples like `name`. */
-bool dataset_surrounds(const struct place *place, const char *name);
+bool data_set_surrounds(const struct place *place, const char *name);
 /* By its content alone. */
-bool dataset_is_sample(const char *path);
+bool data_set_is_sample(const char *path);
 /* Whether the store has been told that files like this one are samples. */
 bool dataset_is_marked(const struct store *store, const char *path);

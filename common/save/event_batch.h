@@ -4,24 +4,25 @@
 #include "save/commit.h"
 #include "save/name_changes.h"
 
-struct batch {
-    struct journal journal;
+struct event_batch {
+    struct writer_log log;
     VEC(struct event) events;
     strings texts; /* what the events point to */
     int error;     /* of a data fsync */
 };
 
-struct batch batch_open(const char *dir);
-void batch_close(struct batch *batch);
-#define AUTO_BATCH CLEANUP(batch_close)
+struct event_batch event_batch_open(const char *dir);
+void event_batch_close(struct event_batch *batch);
+#define AUTO_EVENT_BATCH CLEANUP(event_batch_close)
 
 /* Each logs an intent. Paths are relative to the directory, but `file` is absolute. */
-void batch_delete(struct batch *batch, const char *path, unsigned flags);
-void batch_folder(struct batch *batch, const char *path);
-void batch_symlink(struct batch *batch, const char *path, const char *target);
-void batch_save(struct batch *batch, const char *path, unsigned flags, int fd, const char *file);
+void event_batch_delete(struct event_batch *batch, const char *path, unsigned flags);
+void event_batch_folder(struct event_batch *batch, const char *path);
+void event_batch_symlink(struct event_batch *batch, const char *path, const char *target);
+void event_batch_save(struct event_batch *batch, const char *path, unsigned flags, int fd,
+                      const char *file);
 
 /* Makes the intents durable. */
-void batch_sync(struct batch *batch);
+void event_batch_sync(struct event_batch *batch);
 /* Logs how the call went, and if well makes the name `path` durable first. Returns `result`. */
-int batch_end(struct batch *batch, const char *path, int result);
+int event_batch_end(struct event_batch *batch, const char *path, int result);

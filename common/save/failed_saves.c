@@ -30,12 +30,12 @@ int aside_keep(const struct store *store, int folder, const char *name, const ch
         return -ENOSPC;
     AUTO_CLOSE int aside = store_folder(store, FOLDER_ASIDE);
     TRY(aside);
-    struct taking taking = {fd, folder, name, path, .link_first = true, .not_durable = true};
-    TRY(store_take(store, &taking, aside, aside_name(path, before).text));
+    struct taking intake = {fd, folder, name, path, .link_first = true, .not_durable = true};
+    TRY(store_take(store, &intake, aside, aside_name(path, before).text));
     return sys_result(unlinkat(folder, name, 0));
 }
 
-char *aside_find_piece(const struct place *place, struct stamp *piece)
+char *failed_save_find_piece(const struct place *place, struct stamp *piece)
 {
     struct stamp before;
     AUTO_FREE char *store = store_path_for(place->dir);
@@ -44,7 +44,7 @@ char *aside_find_piece(const struct place *place, struct stamp *piece)
     AUTO_FREE char *path =
         str_format("%s/" FOLDER_ASIDE "/%s", store, aside_name(place->relative, &before).text);
     if (!path || stamp_at(AT_FDCWD, path, piece) < 0 || !S_ISREG(piece->mode) ||
-        (clock_age(piece->mtime) > RESUME_WITHIN && !copier_is_downloader()))
+        (clock_age(piece->mtime) > RESUME_WITHIN && !copying_program_is_downloader()))
         return NULL;
     return TAKE(path, NULL);
 }

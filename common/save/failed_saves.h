@@ -15,6 +15,6 @@ int aside_keep(const struct store *store, int folder, const char *name, const ch
 
 /* A save that has just failed may be the first piece of a file that is written in two goes. Returns
  * the absolute path of this place's, or NULL if there is none from the last minute. */
-char *aside_find_piece(const struct place *place, struct stamp *piece);
+char *failed_save_find_piece(const struct place *place, struct stamp *piece);
 /* Beside a piece, an empty file with this ending says that its writer did not fail. */
-#define ASIDE_OFFERED ".piece"
+#define PIECE_MARKER_ENDING ".piece"

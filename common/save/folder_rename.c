@@ -1,4 +1,4 @@
-/* change_rename_folder(): a checkpoint that arrives, or leaves, as a whole folder. */
+/* folder_rename(): a checkpoint that arrives, or leaves, as a whole folder. */
 #include "frameworks/frameworks.h"
 #include "save/event_batch.h"
 #include "store/removed_dirs.h"
@@ -20,7 +20,7 @@ static void list_free(struct contents_list *list)
     strings_free(&list->folders);
 }
 
-static int collect(const char *top, const char *below, int depth, struct contents_list *list)
+static int list_contents(const char *top, const char *below, int depth, struct contents_list *list)
 {
     AUTO_STRINGS strings names = {0};
     AUTO_FREE char *folder = path_join(top, below);
@@ -33,7 +33,7 @@ static int collect(const char *top, const char *below, int depth, struct content
         enum name_class class = place_classify(whole);
         if (S_ISDIR(stamp.mode) && **name != '.' && depth < DEPTH_MAX) {
             TRY(strings_add(&list->folders, path));
-            TRY(collect(top, path, depth + 1, list));
+            TRY(list_contents(top, path, depth + 1, list));
         } else if (S_ISREG(stamp.mode) && class > NAME_TEMP) {
             TRY(list->files.count < ENTRIES_MAX ? strings_add(&list->files, path) : -E2BIG);
             list->has_checkpoint |=
@@ -68,32 +68,32 @@ static int fail(const struct place *to, int error)
 }
 
 static int arrive_as_step(const struct place *from, const struct place *to,
-                          const struct contents_list *list, struct call call)
+                          const struct contents_list *list, struct program_call call)
 {
-    AUTO_BATCH struct batch batch = batch_open(to->dir);
-    batch_folder(&batch, to->relative);
+    AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(to->dir);
+    event_batch_folder(&batch, to->relative);
     VEC_EACH (name, &list->folders) {
         AUTO_FREE char *path = path_join(to->relative, *name);
         if (path)
-            batch_folder(&batch, path);
+            event_batch_folder(&batch, path);
     }
     VEC_EACH (name, &list->files) {
         AUTO_FREE char *path = path_join(to->relative, *name);
         AUTO_FREE char *file = path_join(from->path, *name);
         AUTO_CLOSE int fd = path && file ? file_open_regular(AT_FDCWD, file, NULL) : -1;
         if (fd >= 0)
-            batch_save(&batch, path, flags_for(file) | EVENT_WHOLE, fd, file);
+            event_batch_save(&batch, path, flags_for(file) | EVENT_WHOLE, fd, file);
     }
     if (batch.error || (batch.error = sync_contents(from->path, list, false)))
-        return batch_end(&batch, NULL, fail(to, batch.error));
-    batch_sync(&batch);
-    return batch_end(&batch, to->path, call.make(call.context));
+        return event_batch_end(&batch, NULL, fail(to, batch.error));
+    event_batch_sync(&batch);
+    return event_batch_end(&batch, to->path, call.make(call.context));
 }
 
 /* The folder becomes a checkpoint directory of its own, which has no store until it has its name.
  */
 static int arrive_as_directory(const struct place *from, const struct place *to,
-                               const struct contents_list *list, struct call call)
+                               const struct contents_list *list, struct program_call call)
 {
     int result = sync_contents(from->path, list, true);
     TRY(result < 0 ? fail(to, result) : call.make(call.context));
@@ -104,13 +104,13 @@ static int arrive_as_directory(const struct place *from, const struct place *to,
             /* Checkpoints first: they make the store that the others need. */
             if (path && (flags_for(path) != 0) == pass &&
                 place_find(AT_FDCWD, path, 0, &place) == 0)
-                change_record(&place, flags_for(path) | EVENT_WHOLE);
+                name_change_record(&place, flags_for(path) | EVENT_WHOLE);
         }
     return 0;
 }
 
-static int arrive(const struct place *from, const struct place *to,
-                  const struct contents_list *list, struct call call)
+static int record_arrival(const struct place *from, const struct place *to,
+                          const struct contents_list *list, struct program_call call)
 {
     if (!to->allowed || to->folder == FOLDER_TEMP || !list->has_checkpoint)
         return call.make(call.context);
@@ -120,31 +120,31 @@ static int arrive(const struct place *from, const struct place *to,
                                        : call.make(call.context);
 }
 
-int change_rename_folder(const struct place *from, const struct place *to, struct call call)
+int folder_rename(const struct place *from, const struct place *to, struct program_call call)
 {
-    if (removed_only_ours_in(to->path) && !str_equal(from->path, to->path))
-        removed_put_aside(to->path);
+    if (removed_dir_is_only_ours(to->path) && !str_equal(from->path, to->path))
+        removed_dir_put_aside(to->path);
     bool leaves = from->allowed && from->has_store && from->folder >= FOLDER_NUMBER;
     CLEANUP(list_free) struct contents_list list = {0};
     /* A folder with a store of its own takes its history along. */
     if ((!leaves && from->folder != FOLDER_TEMP && to->folder < FOLDER_NUMBER) ||
         (from->has_store && !*from->relative))
         return call.make(call.context);
-    int result = collect(from->path, "", 0, &list);
+    int result = list_contents(from->path, "", 0, &list);
     if (result < 0) {
         notice(NOTICE_WARNING, "'%s' is not protected: cannot list it: %s", to->path,
                strerror(-result));
         return call.make(call.context);
     }
     if (!leaves)
-        return arrive(from, to, &list, call);
-    AUTO_BATCH struct batch batch = batch_open(from->dir);
+        return record_arrival(from, to, &list, call);
+    AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(from->dir);
     VEC_EACH (name, &list.files) {
         AUTO_FREE char *path = path_join(from->relative, *name);
         if (path)
-            batch_delete(&batch, path, flags_for(path));
+            event_batch_delete(&batch, path, flags_for(path));
     }
-    batch_delete(&batch, from->relative, EVENT_MINOR);
-    batch_sync(&batch);
-    return batch_end(&batch, NULL, arrive(from, to, &list, call));
+    event_batch_delete(&batch, from->relative, EVENT_MINOR);
+    event_batch_sync(&batch);
+    return event_batch_end(&batch, NULL, record_arrival(from, to, &list, call));
 }

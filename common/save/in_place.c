@@ -12,16 +12,16 @@
 
 #define MANNER (EVENT_APPENDED | EVENT_REWRITING)
 
-static void copy_before(struct save *save, struct journal *journal)
+static void copy_before(struct save *save, struct writer_log *log)
 {
     struct changes_in_place *changes = &save->changes;
     changes->uncopied = false;
-    changes->was_good = commit_is_good_file(save->place.path);
-    journal_copy_before(journal, &save->event);
-    changes->backlog = 0;
+    changes->was_good = completeness_is_good_file(save->place.path);
+    event_contents_copy_before(log, &save->event);
+    changes->skipped = 0;
 }
 
-static void look_at_earlier_file(struct save *save, struct journal *journal)
+static void examine_earlier_file(struct save *save, struct writer_log *log)
 {
     struct changes_in_place *changes = &save->changes;
     struct stat status;
@@ -33,7 +33,7 @@ static void look_at_earlier_file(struct save *save, struct journal *journal)
     changes->was_known = format != NULL;
     changes->was_one_piece = format && !str_equal(format, "hdf5");
     changes->was_good = changes->uncopied =
-        backlog_find(&journal->store, save->event.path, &save->event.before, &changes->backlog);
+        backlog_find(&log->store, save->event.path, &save->event.before, &changes->skipped);
 }
 
 /* The manner that the changes have once `next` more bytes are written in order from the start. */
@@ -52,7 +52,7 @@ static unsigned manner_of(const struct save *save, uint64_t next)
 }
 
 /* Logs what a fold must know if we die in the change that is about to be made. */
-static void announce(struct save *save, uint64_t next, bool large)
+static void log_coming_change(struct save *save, uint64_t next, bool large)
 {
     struct event *event = &save->event;
     const struct changes_in_place *changes = &save->changes;
@@ -60,55 +60,55 @@ static void announce(struct save *save, uint64_t next, bool large)
     if (save->staged || (save->changing && (event->flags & MANNER) == manner_of(save, next) &&
                          !(changes->uncopied && large && may_copy)))
         return;
-    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
-    journal_begin(&journal, event);
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
+    writer_log_begin(&log, event);
     bool first = !TAKE(save->changing, true);
     unsigned earlier = event->flags;
     if (first)
-        look_at_earlier_file(save, &journal);
+        examine_earlier_file(save, &log);
     if (changes->uncopied ? large && may_copy : first)
-        copy_before(save, &journal);
+        copy_before(save, &log);
     event->flags = (event->flags & ~MANNER) | manner_of(save, next);
-    journal_log(&journal, event, EVENT_OPEN);
+    writer_log_add(&log, event, EVENT_OPEN);
     /* Whether it is rewriting matters only after a kill, which loses no record. */
     if (first || ((earlier ^ event->flags) & ~(unsigned)EVENT_REWRITING))
-        journal_sync(&journal);
-    if (first && !journal.error && (event->flags & EVENT_COPIED) &&
-        event->before.size >= BACKLOG_FILE_MIN)
-        backlog_note(&journal.store, event->path, &event->before, 0);
+        writer_log_sync(&log);
+    if (first && !log.error && (event->flags & EVENT_COPIED) &&
+        event->before.size >= SMALL_CHANGES_FILE_MIN)
+        small_changes_note(&log.store, event->path, &event->before, 0);
 }
 
-void save_will_change(struct save *save)
+void in_place_will_change(struct save *save)
 {
-    announce(save, 0, false);
+    log_coming_change(save, 0, false);
 }
 
-void save_will_write(struct save *save, uint64_t offset, uint64_t length)
+void in_place_will_write(struct save *save, uint64_t offset, uint64_t length)
 {
     struct changes_in_place *changes = &save->changes;
     changes->overwrites |= !changes->appends && length && offset < save->event.before.size;
     bool in_order = !changes->overwrites || offset == changes->from_start;
-    announce(save, in_order ? length : 0,
-             changes->overwrites && change_is_large(length, save->event.before.size));
+    log_coming_change(save, in_order ? length : 0,
+                      changes->overwrites && change_is_large(length, save->event.before.size));
 }
 
-void save_has_written(struct save *save, uint64_t offset, uint64_t length)
+void in_place_has_written(struct save *save, uint64_t offset, uint64_t length)
 {
     struct changes_in_place *changes = &save->changes;
     if (offset == changes->from_start && offset == changes->written)
         changes->from_start += length;
     changes->written += length;
-    announce(save, 0, false);
+    log_coming_change(save, 0, false);
 }
 
-void save_will_truncate(struct save *save, uint64_t size)
+void in_place_will_truncate(struct save *save, uint64_t size)
 {
     struct changes_in_place *changes = &save->changes;
     uint64_t cut = save->event.before.size - MIN(size, save->event.before.size);
     changes->overwrites |= cut > 0;
-    announce(save, 0, change_is_large(cut, save->event.before.size));
+    log_coming_change(save, 0, change_is_large(cut, save->event.before.size));
     changes->written += cut;
-    announce(save, 0, false);
+    log_coming_change(save, 0, false);
 }
 
 static uint64_t bytes_dirtied(void)
@@ -118,35 +118,35 @@ static uint64_t bytes_dirtied(void)
     return (uint64_t)usage.ru_oublock * 512;
 }
 
-void save_will_write_unseen(struct save *save)
+void in_place_will_write_unseen(struct save *save)
 {
     struct changes_in_place *changes = &save->changes;
     if (save->staged)
         return;
     changes->overwrites |= !changes->appends;
-    announce(save, 0, false);
+    log_coming_change(save, 0, false);
     if (TAKE(changes->unseen, true))
         return;
-    announce(save, 0, false);
+    log_coming_change(save, 0, false);
     changes->dirtied = bytes_dirtied();
 }
 
-void save_is_changing(struct save *save, unsigned flags)
+void in_place_has_begun(struct save *save, unsigned flags)
 {
-    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
     save->changing = true;
     save->changes.overwrites = !(flags & EVENT_APPENDED);
     save->event = commit_event(&save->place, flags | EVENT_IN_PLACE | EVENT_BLIND);
-    journal_log(&journal, &save->event, EVENT_OPEN);
+    writer_log_add(&log, &save->event, EVENT_OPEN);
 }
 
 void save_leave(struct save *save)
 {
-    if (save_expose(save) < 0)
+    if (staged_save_give_name(save) < 0)
         return;
-    save_will_write_unseen(save);
-    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
-    journal_log(&journal, &save->event, EVENT_LEFT);
+    in_place_will_write_unseen(save);
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
+    writer_log_add(&log, &save->event, EVENT_LEFT);
 }
 
 /* Errs on the high side: of writes that we did not see, we know only what the whole process has
@@ -163,16 +163,16 @@ static uint64_t bytes_changed(const struct save *save, int fd, uint64_t size)
                : changes->written + bytes_dirtied() - changes->dirtied;
 }
 
-static bool add_to_backlog(struct save *save, struct journal *journal, int fd,
-                           const struct stamp *now)
+static bool skip_small_changes(struct save *save, struct writer_log *log, int fd,
+                               const struct stamp *now)
 {
     struct event *event = &save->event;
-    if (journal->error || now->size < BACKLOG_FILE_MIN ||
+    if (log->error || now->size < SMALL_CHANGES_FILE_MIN ||
         !(save->changes.uncopied || (event->flags & EVENT_COPIED)))
         return false;
-    uint64_t bytes = save->changes.backlog + bytes_changed(save, fd, now->size);
+    uint64_t bytes = save->changes.skipped + bytes_changed(save, fd, now->size);
     if (change_is_large(bytes, now->size) ||
-        backlog_note(&journal->store, event->path, now, bytes) < 0)
+        small_changes_note(&log->store, event->path, now, bytes) < 0)
         return false;
     notice_once(save->place.path,
                 "history skips small changes to '%s' until they add up to an eighth of it; "
@@ -182,13 +182,13 @@ static bool add_to_backlog(struct save *save, struct journal *journal, int fd,
 }
 
 /* Ends a save that makes no version. Its bytes are durable all the same. */
-static int sync_and_log(struct save *save, struct journal *journal, int fd, enum event_state state)
+static int sync_and_log(struct save *save, struct writer_log *log, int fd, enum event_state state)
 {
     int result = commit_sync_data(&save->event, fd);
     if (result < 0)
         notice(NOTICE_LOSS, "'%s' may be damaged: cannot sync it: %s", save->place.path,
                strerror(-result));
-    journal_log(journal, &save->event, state);
+    writer_log_add(log, &save->event, state);
     return result;
 }
 
@@ -210,39 +210,39 @@ static const char *flaw_of(const struct save *save, int fd)
                           : "it is empty or cut short";
 }
 
-static int finish_flawed(struct save *save, struct journal *journal, int fd, const char *flaw)
+static int finish_flawed(struct save *save, struct writer_log *log, int fd, const char *flaw)
 {
     struct event *event = &save->event;
     const struct changes_in_place *changes = &save->changes;
     const char *path = save->place.path;
     if (changes->shared && !save->error) /* the rest may be yet to come */
-        return sync_and_log(save, journal, fd, EVENT_LEFT);
-    bool is_copy = !save->error && (save->copied || copier_wrote(fd, path_base(path)));
+        return sync_and_log(save, log, fd, EVENT_LEFT);
+    bool is_copy = !save->error && (save->copied || copying_made_file(fd, path_base(path)));
     if (changes->created && !is_copy) {
-        reject(journal, event, &save->place, path, save->error ? "a write failed" : flaw,
-               save->error);
+        rejection_of_save(log, event, &save->place, path, save->error ? "a write failed" : flaw,
+                          save->error);
         return 0;
     }
     bool blind = event->flags & EVENT_BLIND;
     if ((event->flags & EVENT_APPENDED) || (blind && is_copy)) {
         notice(NOTICE_WARNING, "'%s' was written in place and is incomplete: %s", path, flaw);
         /* The event of the shell that opened it says whether there was a good file. */
-        return event->flags & EVENT_APPENDED ? commit_in_place(journal, event, &save->place, fd)
-                                             : sync_and_log(save, journal, fd, EVENT_CANCELLED);
+        return event->flags & EVENT_APPENDED ? commit_in_place(log, event, &save->place, fd)
+                                             : sync_and_log(save, log, fd, EVENT_CANCELLED);
     }
     if (!blind && !changes->was_good && !save->error) {
-        commit_warn_incomplete(path, flaw);
-        return commit_in_place(journal, event, &save->place, fd);
+        completeness_warn(path, flaw);
+        return commit_in_place(log, event, &save->place, fd);
     }
     notice(NOTICE_LOSS,
            "'%s' was written in place and is incomplete: %s. History has what it held before", path,
            flaw);
     event->flags |= EVENT_SPOILED;
-    journal_log(journal, event, EVENT_FAILED);
+    writer_log_add(log, event, EVENT_FAILED);
     return 0;
 }
 
-int save_finish_in_place(struct save *save, int fd)
+int in_place_finish(struct save *save, int fd)
 {
     struct event *event = &save->event;
     struct stat status;
@@ -256,18 +256,18 @@ int save_finish_in_place(struct save *save, int fd)
         save_leave(save);
         return 0;
     }
-    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
     event->flags &= ~(EVENT_REWRITING | (event->flags & EVENT_CONTINUES ? EVENT_APPENDED : 0));
     if (!save->error && others_are_writing(save, fd))
-        return sync_and_log(save, &journal, fd, EVENT_LEFT);
+        return sync_and_log(save, &log, fd, EVENT_LEFT);
     /* The check of a long stream of records would read all of it. */
     bool unchecked = !save->error && (event->flags & EVENT_APPENDED);
     const char *flaw = unchecked ? NULL : flaw_of(save, fd);
-    if (!flaw && add_to_backlog(save, &journal, fd, &now))
-        return sync_and_log(save, &journal, fd, EVENT_CANCELLED);
-    if (now.size >= BACKLOG_FILE_MIN && !journal.error)
-        backlog_forget(&journal.store, event->path);
+    if (!flaw && skip_small_changes(save, &log, fd, &now))
+        return sync_and_log(save, &log, fd, EVENT_CANCELLED);
+    if (now.size >= SMALL_CHANGES_FILE_MIN && !log.error)
+        backlog_forget(&log.store, event->path);
     flaw = unchecked ? flaw_of(save, fd) : flaw;
-    return flaw ? finish_flawed(save, &journal, fd, flaw)
-                : commit_in_place(&journal, event, &save->place, fd);
+    return flaw ? finish_flawed(save, &log, fd, flaw)
+                : commit_in_place(&log, event, &save->place, fd);
 }

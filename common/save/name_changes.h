@@ -4,23 +4,23 @@
 
 #include "store/place.h"
 
-struct call {
+struct program_call {
     int (*make)(void *context); /* 0 or -errno */
     void *context;
 };
 
-int change_unlink(const struct place *place, struct call call);
-int change_mkdir(const struct place *place, struct call call);
-int change_rmdir(const struct place *place, struct call call);
-int change_symlink(const struct place *place, const char *target, struct call call);
+int name_change_unlink(const struct place *place, struct program_call call);
+int name_change_mkdir(const struct place *place, struct program_call call);
+int name_change_rmdir(const struct place *place, struct program_call call);
+int name_change_symlink(const struct place *place, const char *target, struct program_call call);
 
 /* A file or a symlink. With `still_open` the program is writing to it, so that it is not checked
  * and its close records it. */
-int change_rename(const struct place *from, const struct place *to, bool still_open,
-                  struct call call);
-int change_rename_folder(const struct place *from, const struct place *to, struct call call);
+int name_change_rename(const struct place *from, const struct place *to, bool still_open,
+                       struct program_call call);
+int folder_rename(const struct place *from, const struct place *to, struct program_call call);
 
 /* Records a file that has got its name already, if history should have it. */
-void change_record(const struct place *place, unsigned flags);
+void name_change_record(const struct place *place, unsigned flags);
 /* Holds on to a file that may be about to lose its name unseen. */
-void change_note_found(const struct place *place);
+void name_change_note_found(const struct place *place);

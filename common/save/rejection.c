@@ -10,61 +10,61 @@ static __thread struct {
     uint64_t path;
     int error;
 } last __attribute__((tls_model("initial-exec")));
-static char *held_report, *offer;
+static char *deferred_report, *offer;
 
-static char *swap_held(char *report)
+static char *swap_deferred(char *report)
 {
-    return __atomic_exchange_n(&held_report, report, __ATOMIC_ACQ_REL);
+    return __atomic_exchange_n(&deferred_report, report, __ATOMIC_ACQ_REL);
 }
 
-void reject_report_held(void)
+void rejection_report_deferred(void)
 {
-    AUTO_FREE char *report = swap_held(NULL);
+    AUTO_FREE char *report = swap_deferred(NULL);
     if (report)
         notice(NOTICE_LOSS, "%s", report);
 }
 
-void reject_offer_last(void)
+void rejection_offer_piece(void)
 {
     AUTO_FREE char *path = __atomic_exchange_n(&offer, NULL, __ATOMIC_ACQ_REL);
     AUTO_CLOSE int fd = path ? file_open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0600) : -1;
 }
 
-bool reject_was_last(const char *path)
+bool rejection_was_last(const char *path)
 {
     return path ? last.path == hash64(path, strlen(path)) : last.path != 0;
 }
 
-bool reject_take_back(const char *path)
+bool rejection_take_back(const char *path)
 {
-    if (!reject_was_last(path) || last.error)
+    if (!rejection_was_last(path) || last.error)
         return false;
     last.path = 0;
-    journal_count_failures(-1);
-    free(swap_held(NULL));
+    writer_log_count_failures(-1);
+    free(swap_deferred(NULL));
     free(__atomic_exchange_n(&offer, NULL, __ATOMIC_ACQ_REL));
     return true;
 }
 
-void reject(struct journal *journal, struct event *event, const struct place *place,
-            const char *file, const char *reason, int error)
+void rejection_of_save(struct writer_log *log, struct event *event, const struct place *place,
+                       const char *file, const char *reason, int error)
 {
     struct stamp before, failed;
     stamp_at(AT_FDCWD, place->path, &before);
     stamp_at(AT_FDCWD, file, &failed);
     if (str_equal(file, place->path)) /* a new file that had its name from the start */
         before = (struct stamp){0};
-    bool kept = !journal->error && !error_is_no_room(error) &&
-                aside_keep(&journal->store, AT_FDCWD, file, place->relative, &before, false) == 0;
+    bool kept = !log->error && !error_is_no_room(error) &&
+                aside_keep(&log->store, AT_FDCWD, file, place->relative, &before, false) == 0;
     if (!kept)
         unlink(file);
     if (event->flags & EVENT_HASHED) {
-        AUTO_CLOSE int loose = dir_open_at(journal->store.root, FOLDER_LOOSE);
-        unlinkat(
-            loose,
-            store_loose_name(event->hash, event_tag(journal->id.text, event->number).text).text, 0);
+        AUTO_CLOSE int loose = dir_open_at(log->store.root, FOLDER_LOOSE);
+        unlinkat(loose,
+                 store_loose_name(event->hash, event_tag(log->id.text, event->number).text).text,
+                 0);
     }
-    journal_log(journal, event, EVENT_FAILED);
+    writer_log_add(log, event, EVENT_FAILED);
 
     AUTO_BUF struct buf report = {0};
     buf_printf(&report, "the save of '%s' failed: %s%s%s. %s", place->path, reason,
@@ -73,23 +73,23 @@ void reject(struct journal *journal, struct event *event, const struct place *pl
                : before.mode                ? "The earlier file is unchanged"
                                             : "No file has that name");
     if (kept)
-        buf_printf(&report, "; what was written is in '%s/" FOLDER_ASIDE "/%s'",
-                   journal->store.path, aside_name(place->relative, &before).text);
+        buf_printf(&report, "; what was written is in '%s/" FOLDER_ASIDE "/%s'", log->store.path,
+                   aside_name(place->relative, &before).text);
     char *marker = kept && before.mode && !error
-                       ? str_format("%s/" FOLDER_ASIDE "/%s" ASIDE_OFFERED, journal->store.path,
+                       ? str_format("%s/" FOLDER_ASIDE "/%s" PIECE_MARKER_ENDING, log->store.path,
                                     aside_name(place->relative, &before).text)
                        : NULL;
     if (marker)
         unlink(marker);
     free(__atomic_exchange_n(&offer, marker, __ATOMIC_ACQ_REL));
-    reject_report_held();
+    rejection_report_deferred();
     last.path = hash64(place->path, strlen(place->path));
     last.error = error;
     if (report.error)
         notice(NOTICE_LOSS, "the save of '%s' failed", place->path);
     else if (!error && failed.size && failed.size <= NPY_HEADER_MAX && failed.size % 64 == 0 &&
              str_ends(place->path, ".npy"))
-        free(swap_held(TAKE(report.data, NULL)));
+        free(swap_deferred(TAKE(report.data, NULL)));
     else
         notice(NOTICE_LOSS, "%s", report.data);
 }

@@ -4,15 +4,15 @@
 #include "store/log/writer_log.h"
 
 /* `file` holds the failed bytes. `error` is 0 if only the content shows the failure. */
-void reject(struct journal *journal, struct event *event, const struct place *place,
-            const char *file, const char *reason, int error);
+void rejection_of_save(struct writer_log *log, struct event *event, const struct place *place,
+                       const char *file, const char *reason, int error);
 
 /* Whether this thread's last rejection was of `path`; with NULL, whether it has had one. */
-bool reject_was_last(const char *path);
+bool rejection_was_last(const char *path);
 /* The same, if it was for its content alone, and then it is forgotten. */
-bool reject_take_back(const char *path);
+bool rejection_take_back(const char *path);
 /* Marks the file of the last rejection as a piece that another program may go on with. */
-void reject_offer_last(void);
+void rejection_offer_piece(void);
 /* numpy writes a mapped array's header, closes the file and reopens it. So a bare header is
  * reported only when something else comes next: this says it. */
-void reject_report_held(void);
+void rejection_report_deferred(void);

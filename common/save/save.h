@@ -18,7 +18,7 @@ struct changes_in_place {
     /* Until the first change, the file was of a known format; that has no parts which are updated
      * alone; and nothing showed it to be damaged. */
     bool was_known, was_one_piece, was_good;
-    uint64_t backlog, written;
+    uint64_t skipped, written;
     uint64_t from_start; /* how much of `written` came in order from byte 0 */
     bool unseen;         /* there are writes that reach no wrapper, since `dirtied` was read */
     uint64_t dirtied;
@@ -43,39 +43,39 @@ void save_free(struct save *save);
 
 /* Makes the staged file and returns a descriptor of it, the lowest free one, opened with `flags`.
  */
-int save_stage(struct save *save, int flags, mode_t mode);
+int staged_save_create(struct save *save, int flags, mode_t mode);
 /* Stages the piece at the path `aside` (see aside.h), and opens it likewise. */
-int save_resume(struct save *save, const char *aside, int flags);
+int staged_save_resume(struct save *save, const char *aside, int flags);
 /* The file, or a folder above it, was renamed; `now` is where the file is. */
 int save_follow(struct save *save, const char *now);
 
 /* Opens the file being written, to read, whatever its mode. */
-int save_open(const struct save *save);
+int save_open_reader(const struct save *save);
 /* Gives the event the running hash, if that covers the whole file. */
 void save_use_running_hash(struct save *save, int fd);
 /* Checks the file, then commits or rejects it. A rejection is reported and is no error. */
 int save_finish(struct save *save, int fd);
 /* Its half for a save in place: an incomplete file cannot be turned away, only reported. */
-int save_finish_in_place(struct save *save, int fd);
+int in_place_finish(struct save *save, int fd);
 /* At the program's fsync: commits if the file is whole so far, and goes on in place. */
 int save_sync(struct save *save, int fd);
 /* Gives a staged file its name unchecked, and goes on in place. */
-int save_expose(struct save *save);
+int staged_save_give_name(struct save *save);
 /* The same for the file `staged` of another process, which this save then writes too. */
-int save_join(struct save *save, const char *staged);
+int staged_save_join(struct save *save, const char *staged);
 /* Another process has joined this save. */
-void save_was_joined(struct save *save);
+void staged_save_was_joined(struct save *save);
 
 /* Before the first change in place, if there is no saying when that comes. */
-void save_will_change(struct save *save);
+void in_place_will_change(struct save *save);
 /* Around a write, and before a truncation. `offset` is where the call says. */
-void save_will_write(struct save *save, uint64_t offset, uint64_t length);
-void save_has_written(struct save *save, uint64_t offset, uint64_t length);
-void save_will_truncate(struct save *save, uint64_t size);
+void in_place_will_write(struct save *save, uint64_t offset, uint64_t length);
+void in_place_has_written(struct save *save, uint64_t offset, uint64_t length);
+void in_place_will_truncate(struct save *save, uint64_t size);
 /* Before writes that we do not see, as through a stream or a mapping. */
-void save_will_write_unseen(struct save *save);
+void in_place_will_write_unseen(struct save *save);
 /* For a file that is being written already, or whose earlier bytes are gone. */
-void save_is_changing(struct save *save, unsigned flags);
+void in_place_has_begun(struct save *save, unsigned flags);
 /* Another program goes on writing, so only a fold can say how the save ended. */
 void save_leave(struct save *save);
 /* The program deleted the file, or moved it, before it was done. */

@@ -15,7 +15,7 @@ bool backlog_find(const struct store *store, const char *path, const struct stam
 {
     AUTO_BUF struct buf text = {0};
     struct record record;
-    if (live->size < BACKLOG_FILE_MIN ||
+    if (live->size < SMALL_CHANGES_FILE_MIN ||
         file_load_at(store->root, note_for(path).text, KIB, &text) < 0 ||
         !record_next(&(struct record_reader){.text = text.data, .length = text.length}, &record))
         return false;
@@ -27,8 +27,8 @@ bool backlog_find(const struct store *store, const char *path, const struct stam
     return true;
 }
 
-int backlog_note(const struct store *store, const char *path, const struct stamp *live,
-                 uint64_t bytes)
+int small_changes_note(const struct store *store, const char *path, const struct stamp *live,
+                       uint64_t bytes)
 {
     AUTO_BUF struct buf text = {0};
     record_begin(&text, "backlog");

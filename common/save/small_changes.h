@@ -8,7 +8,7 @@
 #include "store/stamp.h"
 #include "store/store.h"
 
-#define BACKLOG_FILE_MIN (8 * MIB)
+#define SMALL_CHANGES_FILE_MIN (8 * MIB)
 
 static inline bool change_is_large(uint64_t changed, uint64_t size)
 {
@@ -18,6 +18,6 @@ static inline bool change_is_large(uint64_t changed, uint64_t size)
 /* Whether there is a note for the file with this stamp. `bytes` may be NULL. */
 bool backlog_find(const struct store *store, const char *path, const struct stamp *live,
                   uint64_t *bytes);
-int backlog_note(const struct store *store, const char *path, const struct stamp *live,
-                 uint64_t bytes);
+int small_changes_note(const struct store *store, const char *path, const struct stamp *live,
+                       uint64_t bytes);
 void backlog_forget(const struct store *store, const char *path);

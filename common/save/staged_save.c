@@ -20,13 +20,13 @@ void save_free(struct save *save)
     free(save->hasher);
 }
 
-static int name_staged(struct save *save, struct journal *journal)
+static int name_staged(struct save *save, struct writer_log *log)
 {
     save->event = commit_event(&save->place, 0);
-    journal_begin(journal, &save->event);
+    writer_log_begin(log, &save->event);
     const char *path = save->place.path;
-    struct event_tag tag = event_tag(journal->id.text, save->event.number);
-    save->staged = staged_path_for(path, &tag);
+    struct event_tag tag = event_tag(log->id.text, save->event.number);
+    save->staged = staged_name_for(path, &tag);
     if (!save->staged)
         return -ENOMEM;
     save->event.staged = path_base(save->staged);
@@ -34,16 +34,16 @@ static int name_staged(struct save *save, struct journal *journal)
 }
 
 /* Logged before the file exists, so that the program's descriptor is the only one open. */
-static int announce(struct save *save)
+static int log_open(struct save *save)
 {
-    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
-    TRY(name_staged(save, &journal));
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
+    TRY(name_staged(save, &log));
     bool background = save->event.flags & EVENT_BACKGROUND;
     if (background)
-        journal_hold(&journal, &save->event);
-    journal_log(&journal, &save->event, EVENT_OPEN);
+        event_contents_hold_before(&log, &save->event);
+    writer_log_add(&log, &save->event, EVENT_OPEN);
     if (background) /* after a power cut, this record says which file to distrust */
-        journal_sync(&journal);
+        writer_log_sync(&log);
     return 0;
 }
 
@@ -92,9 +92,9 @@ static void release_blocks(struct save *save)
         futimens(fd, (struct timespec[]){status.st_atim, status.st_mtim});
 }
 
-int save_stage(struct save *save, int flags, mode_t mode)
+int staged_save_create(struct save *save, int flags, mode_t mode)
 {
-    int fd = announce(save);
+    int fd = log_open(save);
     bool replaces = save->event.before.mode;
     flags = (flags & ~O_TRUNC) | O_CREAT | O_EXCL;
     if (fd == 0)
@@ -128,11 +128,11 @@ static int move_file(const char *from, const char *to)
     return sys_result(unlink(from));
 }
 
-int save_resume(struct save *save, const char *aside, int flags)
+int staged_save_resume(struct save *save, const char *aside, int flags)
 {
     struct stamp piece;
-    reject_take_back(save->place.path);
-    int result = announce(save);
+    rejection_take_back(save->place.path);
+    int result = log_open(save);
     if (result == 0)
         result = move_file(aside, save->staged);
     if (result == 0 && !save->event.before.mode && (flags & O_APPEND) &&
@@ -170,8 +170,8 @@ static int drop_repeated_piece(struct save *save, int fd)
 static void log_cancelled(struct save *save)
 {
     if (save->event.number && store_exists(save->place.dir)) {
-        AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
-        journal_log(&journal, &save->event, EVENT_CANCELLED);
+        AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
+        writer_log_add(&log, &save->event, EVENT_CANCELLED);
     }
 }
 
@@ -199,7 +199,7 @@ int save_follow(struct save *save, const char *now)
     return 0;
 }
 
-int save_open(const struct save *save)
+int save_open_reader(const struct save *save)
 {
     const char *path = save->staged ? save->staged : save->place.path;
     struct stat status;
@@ -212,16 +212,16 @@ int save_open(const struct save *save)
 }
 
 /* Where the name cannot be replaced, as when it is a mount point, the bytes are. */
-static int publish_by_copy(struct save *save, struct journal *journal, int fd, int why)
+static int replace_by_copy(struct save *save, struct writer_log *log, int fd, int why)
 {
     notice_once(save->place.dir,
                 "saves of '%s' are not atomic until recovery has run: cannot rename: %s",
                 save->place.path, strerror(-why));
     struct event *event = &save->event;
     event->flags = (event->flags & ~EVENT_HELD) | EVENT_IN_PLACE | EVENT_REWRITING;
-    journal_copy_before(journal, event);
-    journal_log(journal, event, EVENT_OPEN);
-    journal_sync(journal);
+    event_contents_copy_before(log, event);
+    writer_log_add(log, event, EVENT_OPEN);
+    writer_log_sync(log);
     int result = copy_over(fd, save->place.path);
     if (result < 0) {
         event->flags |= EVENT_SPOILED;
@@ -230,8 +230,8 @@ static int publish_by_copy(struct save *save, struct journal *journal, int fd, i
     event->flags &= ~EVENT_REWRITING;
     unlink(save->staged);
     stamp_at(AT_FDCWD, save->place.path, &event->after);
-    journal_log(journal, event, EVENT_INTENT);
-    journal_sync(journal);
+    writer_log_add(log, event, EVENT_INTENT);
+    writer_log_sync(log);
     return 0;
 }
 
@@ -248,41 +248,41 @@ void save_use_running_hash(struct save *save, int fd)
 static int commit_staged(struct save *save, int fd)
 {
     struct event *event = &save->event;
-    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
-    journal_begin(&journal, event);
-    journal_hold(&journal, event);
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
+    writer_log_begin(&log, event);
+    event_contents_hold_before(&log, event);
     save_use_running_hash(save, fd);
-    commit_record(&journal, event, fd, save->staged);
+    commit_record(&log, event, fd, save->staged);
     const char *step = "cannot sync it";
     int result = commit_sync_data(event, fd);
     if (result == 0) {
-        commit_sync_history(&journal, event);
+        commit_sync_history(&log, event);
         step = "cannot give it its name";
         result = sys_result(rename(save->staged, save->place.path));
         if (error_is_no_rename(result))
-            result = publish_by_copy(save, &journal, fd, result);
+            result = replace_by_copy(save, &log, fd, result);
         if (result == -ENOENT && file_is_at(fd, save->place.path)) /* joined just now */
             result = 0;
     }
     if (result < 0) {
-        reject(&journal, event, &save->place, save->staged, step, result);
+        rejection_of_save(&log, event, &save->place, save->staged, step, result);
     } else {
         commit_sync_name(event, save->place.dir, save->place.path);
-        journal_log(&journal, event, EVENT_DONE);
+        writer_log_add(&log, event, EVENT_DONE);
         notice(NOTICE_DEBUG, "saved '%s'", save->place.path);
     }
     free(TAKE(save->staged, NULL));
     return result;
 }
 
-static int finish_staged(struct save *save, int fd)
+static int staged_save_finish(struct save *save, int fd)
 {
     if (!save->place.allowed)
         return sys_result(rename(save->staged, save->place.path));
     if (fd < 0 && fd != -ENOENT && !save->error) {
         notice(NOTICE_WARNING, "'%s' is saved unchecked and unsynced: cannot read it: %s",
                save->place.path, strerror(-fd));
-        TRY(save_expose(save));
+        TRY(staged_save_give_name(save));
         save_leave(save);
         return 0;
     }
@@ -291,30 +291,31 @@ static int finish_staged(struct save *save, int fd)
         save->error = drop_repeated_piece(save, fd);
     const char *objection = save->error ? "a write failed"
                             : fd < 0    ? "its staged file is gone"
-                                        : commit_objection(fd, save->place.path);
+                                        : completeness_objection(fd, save->place.path);
     if (!objection)
         return commit_staged(save, fd);
     bool for_content = fd >= 0 && !save->error;
     if (for_content && !file_exists_at(AT_FDCWD, save->staged) &&
         file_is_at(fd, save->place.path)) {
-        save_was_joined(save);
-        return save_finish_in_place(save, fd);
+        staged_save_was_joined(save);
+        return in_place_finish(save, fd);
     }
-    bool is_copy = for_content && (save->copied || copier_wrote(fd, path_base(save->place.path)));
-    if (is_copy && !commit_is_good_file(save->place.path)) {
-        commit_warn_incomplete(save->place.path, objection);
+    bool is_copy =
+        for_content && (save->copied || copying_made_file(fd, path_base(save->place.path)));
+    if (is_copy && !completeness_is_good_file(save->place.path)) {
+        completeness_warn(save->place.path, objection);
         return commit_staged(save, fd);
     }
-    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
-    reject(&journal, &save->event, &save->place, save->staged, objection, save->error);
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
+    rejection_of_save(&log, &save->event, &save->place, save->staged, objection, save->error);
     if (is_copy)
-        reject_offer_last();
+        rejection_offer_piece();
     return fd == -ENOENT ? fd : 0;
 }
 
 int save_finish(struct save *save, int fd)
 {
-    return save->staged ? finish_staged(save, fd) : save_finish_in_place(save, fd);
+    return save->staged ? staged_save_finish(save, fd) : in_place_finish(save, fd);
 }
 
 int save_sync(struct save *save, int fd)
@@ -324,10 +325,10 @@ int save_sync(struct save *save, int fd)
         return 0;
     if (!save->staged) {
         if (save->changing && !(event->flags & EVENT_SYNCED)) {
-            AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+            AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
             event->flags |= EVENT_SYNCED;
-            journal_log(&journal, event, EVENT_OPEN);
-            journal_sync(&journal);
+            writer_log_add(&log, event, EVENT_OPEN);
+            writer_log_sync(&log);
         }
         return 0;
     }
@@ -353,28 +354,28 @@ static void go_on_in_place(struct save *save)
     save->changing = save->changes.overwrites = true;
 }
 
-static int give_name(struct save *save, const char *staged)
+static int rename_unchecked(struct save *save, const char *staged)
 {
-    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
-    journal_begin(&journal, &save->event);
-    journal_hold(&journal, &save->event);
-    save->changes.was_good = commit_is_good_file(save->place.path);
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
+    writer_log_begin(&log, &save->event);
+    event_contents_hold_before(&log, &save->event);
+    save->changes.was_good = completeness_is_good_file(save->place.path);
     if (save->event.before.mode && !save->changes.was_good)
         save->event.flags |= EVENT_OVER_CUT;
     save->event.flags |= EVENT_IN_PLACE;
-    journal_log(&journal, &save->event, EVENT_OPEN);
-    journal_sync(&journal);
+    writer_log_add(&log, &save->event, EVENT_OPEN);
+    writer_log_sync(&log);
     TRY(sys_result(rename(staged, save->place.path)));
     go_on_in_place(save);
     return 0;
 }
 
-int save_expose(struct save *save)
+int staged_save_give_name(struct save *save)
 {
     if (!save->staged)
         return 0;
     release_blocks(save);
-    int result = give_name(save, save->staged);
+    int result = rename_unchecked(save, save->staged);
     if (result < 0) {
         save->event.flags &= ~EVENT_IN_PLACE;
         notice(NOTICE_LOSS, "cannot give '%s' its name: %s", save->place.path, strerror(-result));
@@ -382,23 +383,23 @@ int save_expose(struct save *save)
     return result;
 }
 
-int save_join(struct save *save, const char *staged)
+int staged_save_join(struct save *save, const char *staged)
 {
     save->event = commit_event(&save->place, 0);
-    int result = give_name(save, staged);
+    int result = rename_unchecked(save, staged);
     if (result < 0)
         save_cancel(save);
     save->changes.shared = result == 0;
     return result;
 }
 
-void save_was_joined(struct save *save)
+void staged_save_was_joined(struct save *save)
 {
-    AUTO_JOURNAL struct journal journal = journal_open(save->place.dir);
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
     go_on_in_place(save);
     save->changes.shared = true;
     save->event.flags |= EVENT_IN_PLACE | EVENT_BLIND;
-    journal_log(&journal, &save->event, EVENT_OPEN);
+    writer_log_add(&log, &save->event, EVENT_OPEN);
 }
 
 void save_cancel(struct save *save)

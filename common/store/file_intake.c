@@ -30,22 +30,22 @@ static mode_t reachable_bits(const struct store *store, const char *path)
     return bits;
 }
 
-static int make_file(const struct taking *taking, const struct access *access, bool reflink_only,
+static int make_file(const struct taking *intake, const struct access *access, bool reflink_only,
                      int folder, const char *name)
 {
     AUTO_CLOSE int fd = file_open_at(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
     TRY(fd);
-    int result = file_reflink(taking->fd, fd);
+    int result = file_reflink(intake->fd, fd);
     if (result < 0 && !reflink_only) {
         struct stat status;
-        result = sys_result(fstat(taking->fd, &status));
+        result = sys_result(fstat(intake->fd, &status));
         if (result == 0)
             result = disk_free(fd) < file_room(&status) ? -ENOSPC
-                                                        : file_copy_bytes(taking->fd, &status, fd);
+                                                        : file_copy_bytes(intake->fd, &status, fd);
     }
     if (result == 0) {
         access_apply(fd, access);
-        result = taking->not_durable ? 0 : file_sync(fd);
+        result = intake->not_durable ? 0 : file_sync(fd);
     }
     if (result < 0)
         unlinkat(folder, name, 0);
@@ -55,44 +55,44 @@ static int make_file(const struct taking *taking, const struct access *access, b
 /* SeaweedFS makes an inode number from a file's first name and the second of its birth. A link
  * keeps that number in use, and the kernel then takes the next file of that name for the same one.
  * Staged names never come again. */
-static bool link_may_alias(const struct taking *taking, const struct stat *status)
+static bool link_may_alias(const struct taking *intake, const struct stat *status)
 {
     struct stamp stamp = stamp_of(status);
     return stamp_is_ambiguous(&stamp) && clock_age(stamp.mtime) < FRESH &&
-           !str_starts(path_base(taking->from), STAGED_PREFIX) &&
-           str_equal(disk_kind(taking->fd), "FUSE");
+           !str_starts(path_base(intake->from), STAGED_PREFIX) &&
+           str_equal(disk_kind(intake->fd), "FUSE");
 }
 
-int store_take(const struct store *store, struct taking *taking, int folder, const char *name)
+int store_take(const struct store *store, struct taking *intake, int folder, const char *name)
 {
     /* The device on which a reflink last failed; asking again would cost a file per save. */
     static dev_t no_reflinks;
     struct access access;
     struct stat status, taken;
-    TRY(access_of(taking->fd, &access));
-    TRY(sys_result(fstat(taking->fd, &status)));
-    mode_t bits = reachable_bits(store, taking->path);
+    TRY(access_of(intake->fd, &access));
+    TRY(sys_result(fstat(intake->fd, &status)));
+    mode_t bits = reachable_bits(store, intake->path);
     bool may_link =
-        !taking->independent && !(access.mode & ~bits & 0044) && !link_may_alias(taking, &status);
+        !intake->independent && !(access.mode & ~bits & 0044) && !link_may_alias(intake, &status);
     access.mode = (access.mode & bits) | 0400;
-    taking->linked = false;
+    intake->linked = false;
     unlinkat(folder, name, 0);
 
-    if (may_link && !taking->link_first &&
+    if (may_link && !intake->link_first &&
         __atomic_load_n(&no_reflinks, __ATOMIC_RELAXED) != status.st_dev) {
-        int result = make_file(taking, &access, true, folder, name);
+        int result = make_file(intake, &access, true, folder, name);
         if (result == 0)
             return 0;
         if (result == -ENOTSUP || result == -ENOTTY || result == -ENOSYS)
             __atomic_store_n(&no_reflinks, status.st_dev, __ATOMIC_RELAXED);
     }
-    if (may_link && linkat(taking->from_dir, taking->from, folder, name, 0) == 0) {
+    if (may_link && linkat(intake->from_dir, intake->from, folder, name, 0) == 0) {
         /* The name may have gone to another file since it was opened. */
-        taking->linked = fstatat(folder, name, &taken, AT_SYMLINK_NOFOLLOW) == 0 &&
+        intake->linked = fstatat(folder, name, &taken, AT_SYMLINK_NOFOLLOW) == 0 &&
                          taken.st_ino == status.st_ino;
-        if (taking->linked)
+        if (intake->linked)
             return 0;
         unlinkat(folder, name, 0);
     }
-    return taking->link_only ? -EPERM : make_file(taking, &access, false, folder, name);
+    return intake->link_only ? -EPERM : make_file(intake, &access, false, folder, name);
 }

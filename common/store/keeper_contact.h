@@ -17,7 +17,7 @@ void notices_post(const struct store *store, const char *text);
 /* Calls `show` for each one after `*offset`, and moves that on. */
 void notices_read(const struct store *store, uint64_t *offset,
                   void (*show)(const char *text, int64_t time, void *context), void *context);
-uint64_t notices_end(const struct store *store);
+uint64_t keeper_notices_end(const struct store *store);
 
 /* Whether `ckptsafe recover` may have work: a writer that is not known to be alive has a log, or
  * live files await recovery. */

@@ -38,7 +38,7 @@ bool keeper_running(const struct store *store)
     return fd >= 0;
 }
 
-uint64_t notices_end(const struct store *store)
+uint64_t keeper_notices_end(const struct store *store)
 {
     struct stamp stamp;
     stamp_at(store->root, FILE_NOTICES, &stamp);
@@ -52,7 +52,7 @@ void notices_post(const struct store *store, const char *text)
     record_put_number(&record, "time", clock_wall());
     record_put_text(&record, "text", text);
     record_end(&record);
-    int restart = notices_end(store) > NOTICES_MAX ? O_TRUNC : 0;
+    int restart = keeper_notices_end(store) > NOTICES_MAX ? O_TRUNC : 0;
     AUTO_CLOSE int fd =
         store_open_file(store, store->root, FILE_NOTICES, O_CREAT | O_APPEND | restart);
     if (fd >= 0 && !record.error)

@@ -79,7 +79,7 @@ static bool can_hold_store(const char *dir)
 
 /* Walks up from `folder`, cutting it as it goes, and returns the length of the checkpoint
  * directory's path. It never passes `floor`. */
-static size_t climb(char *folder, size_t floor, enum folder_class *outermost)
+static size_t climb_step_folders(char *folder, size_t floor, enum folder_class *outermost)
 {
     size_t length = strlen(folder);
     bool adjacent = true;
@@ -114,7 +114,7 @@ static int find_directory(struct place *place, bool is_folder, size_t floor)
     place->has_store = store_exists(folder);
     size_t whole = strlen(folder), length = whole;
     if (!place->has_store)
-        length = climb(folder, floor, &place->folder);
+        length = climb_step_folders(folder, floor, &place->folder);
     if (!(place->dir = strndup(place->path, length)))
         return -ENOMEM;
     if (length < whole)

@@ -50,7 +50,7 @@ void record_end(struct buf *out)
     buf_puts(out, "\n");
 }
 
-static void unescape(char *text)
+static void unescape_value(char *text)
 {
     char *out = text = strchr(text, '%');
     if (!out)
@@ -64,7 +64,7 @@ static void unescape(char *text)
     *out = '\0';
 }
 
-static void split(char *body, struct record *record)
+static void split_fields(char *body, struct record *record)
 {
     record->count = 0;
     record->type = body;
@@ -80,7 +80,7 @@ static void split(char *body, struct record *record)
         *value++ = '\0';
         char next = *end;
         *end = '\0';
-        unescape(value);
+        unescape_value(value);
         *end = next;
         record->fields[record->count].key = key;
         record->fields[record->count++].value = value;
@@ -102,7 +102,7 @@ bool record_next(struct record_reader *reader, struct record *record)
             write_checksum(digits, line + BODY_START, end - line - BODY_START);
             if (memcmp(digits, line, sizeof digits) == 0) {
                 *end = '\0';
-                split(line + BODY_START, record);
+                split_fields(line + BODY_START, record);
                 return true;
             }
         }

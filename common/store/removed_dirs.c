@@ -18,14 +18,14 @@ bool is_temp_root(const char *dir)
     return str_equal(dir, "/tmp") || str_equal(dir, "/var/tmp") || (real && str_equal(dir, real));
 }
 
-bool removed_only_ours_in(const char *dir)
+bool removed_dir_is_only_ours(const char *dir)
 {
     AUTO_STRINGS strings names = {0};
     AUTO_CLOSE int folder = dir_open_at(AT_FDCWD, dir);
     if (folder < 0 || dir_list_at(folder, ".", &names) < 0)
         return false;
     VEC_EACH (name, &names)
-        if (!name_is_ours(*name) || staged_is_anothers(folder, *name))
+        if (!name_is_ours(*name) || staged_name_is_anothers(folder, *name))
             return false;
     return names.count > 0;
 }
@@ -34,26 +34,26 @@ void removed_expire(const char *parent)
 {
     AUTO_STRINGS strings names = {0};
     AUTO_FREE char *path = path_join(parent, REMOVED_NAME);
-    AUTO_CLOSE int shelf = path ? dir_open_at(AT_FDCWD, path) : -ENOMEM;
-    if (shelf < 0 || dir_list_at(shelf, ".", &names) < 0)
+    AUTO_CLOSE int removed = path ? dir_open_at(AT_FDCWD, path) : -ENOMEM;
+    if (removed < 0 || dir_list_at(removed, ".", &names) < 0)
         return;
     VEC_EACH (name, &names) {
         struct stat status;
-        if (fstatat(shelf, *name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        if (fstatat(removed, *name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             clock_age(nanoseconds(status.st_mtim)) > KEPT_FOR)
-            tree_remove_at(shelf, *name);
+            tree_remove_at(removed, *name);
     }
     rmdir(path);
 }
 
-static int open_shelf(int parent)
+static int open_removed_folder(int parent)
 {
     bool made = mkdirat(parent, REMOVED_NAME, 0700) == 0;
-    int shelf = dir_open_at(parent, REMOVED_NAME);
+    int removed = dir_open_at(parent, REMOVED_NAME);
     struct access access;
-    if (made && shelf >= 0 && access_of(parent, &access) == 0)
-        access_apply(shelf, &access);
-    return shelf;
+    if (made && removed >= 0 && access_of(parent, &access) == 0)
+        access_apply(removed, &access);
+    return removed;
 }
 
 /* A keeper may still be writing in it, so it loses its name first. */
@@ -67,7 +67,7 @@ static int delete_now(int parent, const char *name)
     return 0;
 }
 
-int removed_put_aside(const char *dir)
+int removed_dir_put_aside(const char *dir)
 {
     const char *name = path_base(dir);
     AUTO_FREE char *parent_path = path_folder(dir);
@@ -76,13 +76,13 @@ int removed_put_aside(const char *dir)
     if (is_temp_root(parent_path))
         return delete_now(parent, name);
     removed_expire(parent_path);
-    AUTO_CLOSE int shelf = open_shelf(parent);
-    TRY(shelf);
+    AUTO_CLOSE int removed = open_removed_folder(parent);
+    TRY(removed);
     char older[256];
     snprintf(older, sizeof older, "%.200s.%lld", name, (long long)clock_wall());
-    renameat(shelf, name, shelf, older);
-    TRY(sys_result(renameat(parent, name, shelf, name)));
-    utimensat(shelf, name, NULL, AT_SYMLINK_NOFOLLOW);
+    renameat(removed, name, removed, older);
+    TRY(sys_result(renameat(parent, name, removed, name)));
+    utimensat(removed, name, NULL, AT_SYMLINK_NOFOLLOW);
     return 0;
 }
 
@@ -93,15 +93,15 @@ void removed_bring_back(const char *dir, bool search)
         return;
     if (search)
         removed_bring_back(parent, true);
-    AUTO_FREE char *shelf_path = path_join(parent, REMOVED_NAME);
-    AUTO_CLOSE int shelf = shelf_path ? dir_open_at(AT_FDCWD, shelf_path) : -ENOMEM;
-    AUTO_CLOSE int from = shelf < 0 ? shelf : dir_open_at(shelf, path_base(dir));
+    AUTO_FREE char *removed_path = path_join(parent, REMOVED_NAME);
+    AUTO_CLOSE int removed = removed_path ? dir_open_at(AT_FDCWD, removed_path) : -ENOMEM;
+    AUTO_CLOSE int from = removed < 0 ? removed : dir_open_at(removed, path_base(dir));
     AUTO_CLOSE int to = from < 0 ? from : dir_open_at(AT_FDCWD, dir);
     if (to < 0)
         return;
     file_rename_new(from, STORE_NAME, to, STORE_NAME);
     file_rename_new(from, REMOVED_NAME, to, REMOVED_NAME);
     if (!file_exists_at(from, STORE_NAME) && !file_exists_at(from, REMOVED_NAME))
-        tree_remove_at(shelf, path_base(dir));
+        tree_remove_at(removed, path_base(dir));
     removed_expire(parent);
 }

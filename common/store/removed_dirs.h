@@ -5,9 +5,9 @@
 #include "sys/base.h"
 
 /* Paths are absolute. A file that another process is saving is that process's, not ours. */
-bool removed_only_ours_in(const char *dir);
+bool removed_dir_is_only_ours(const char *dir);
 /* Takes the directory away, as rmdir would. In the system's temp folder it is deleted. */
-int removed_put_aside(const char *dir);
+int removed_dir_put_aside(const char *dir);
 /* Gives a new directory the store that its namesake had. With `search`, also if its parents were
  * removed and came back unseen. */
 void removed_bring_back(const char *dir, bool search);

@@ -43,7 +43,7 @@ static enum meaning meaning_of(const char *name, const char *digits, size_t leng
     return UNLABELLED;
 }
 
-static void note(struct role *role, enum meaning meaning, int64_t value)
+static void note_number(struct role *role, enum meaning meaning, int64_t value)
 {
     int64_t *field = meaning == EPOCH ? &role->epoch : &role->step;
     if (*field == NO_NUMBER)
@@ -53,8 +53,8 @@ static void note(struct role *role, enum meaning meaning, int64_t value)
 }
 
 /* Below a step folder only that step's own number is masked: the rest number shards. */
-static void mask(const char *name, bool is_folder, bool below_step, struct role *role,
-                 struct buf *out)
+static void mask_numbers(const char *name, bool is_folder, bool below_step, struct role *role,
+                         struct buf *out)
 {
     bool counted = false;
     for (const char *at = name; *at;) {
@@ -77,7 +77,7 @@ static void mask(const char *name, bool is_folder, bool below_step, struct role 
                       : is_folder || framework_with(TRAIT_COUNTS_STEP, name) ? STEP
                                                                              : EPOCH;
         if ((meaning == EPOCH || meaning == STEP) && !below_step) {
-            note(role, meaning, value);
+            note_number(role, meaning, value);
             counted = true;
         }
         buf_add(out, meaning == KEPT ? at : "#", meaning == KEPT ? length : 1);
@@ -96,7 +96,7 @@ int role_of(const char *path, struct role *role)
     for (char *rest = copy, *name; (name = strsep(&rest, "/"));) {
         bool is_step = folder_classify(name, strlen(name)) >= FOLDER_NUMBER;
         if (is_step || !rest)
-            mask(name, is_step, below_step && !is_step, role, &out);
+            mask_numbers(name, is_step, below_step && !is_step, role, &out);
         else
             buf_puts(&out, name);
         below_step |= is_step;

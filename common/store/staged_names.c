@@ -18,13 +18,13 @@ static struct short_text ending_for(const char *target)
     return ending;
 }
 
-char *staged_path_for(const char *target, const struct event_tag *tag)
+char *staged_name_for(const char *target, const struct event_tag *tag)
 {
     return str_format("%.*s" STAGED_PREFIX "%s%s", (int)(path_base(target) - target), target,
                       tag->text, ending_for(target).text);
 }
 
-bool staged_is_anothers(int folder, const char *name)
+bool staged_name_is_anothers(int folder, const char *name)
 {
     struct process writer;
     if (!str_starts(name, STAGED_PREFIX) || !writer_id_parse(name + strlen(STAGED_PREFIX), &writer))
@@ -35,7 +35,7 @@ bool staged_is_anothers(int folder, const char *name)
     return writer.host.boot == here.boot || !disk_is_local(folder);
 }
 
-char *staged_by_another(const char *target)
+char *staged_name_find_anothers(const char *target)
 {
     AUTO_STRINGS strings names = {0};
     AUTO_FREE char *path = path_folder(target);
@@ -43,7 +43,7 @@ char *staged_by_another(const char *target)
         dir_list_prefixed_at(AT_FDCWD, path, STAGED_PREFIX, &names);
     AUTO_CLOSE int folder = names.count ? dir_open_at(AT_FDCWD, path) : -1;
     VEC_EACH (name, &names)
-        if (str_ends(*name, ending_for(target).text) && staged_is_anothers(folder, *name))
+        if (str_ends(*name, ending_for(target).text) && staged_name_is_anothers(folder, *name))
             return path_join(path, *name);
     return NULL;
 }

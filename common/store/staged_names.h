@@ -4,8 +4,8 @@
 
 #include "store/log/writer_id.h"
 
-char *staged_path_for(const char *target, const struct event_tag *tag);
+char *staged_name_for(const char *target, const struct event_tag *tag);
 /* Whether `name`, in the open folder, is a staged file of another process that may be alive. */
-bool staged_is_anothers(int folder, const char *name);
+bool staged_name_is_anothers(int folder, const char *name);
 /* The path of such a file that is to become `target`, or NULL. It lists the folder. */
-char *staged_by_another(const char *target);
+char *staged_name_find_anothers(const char *target);

@@ -70,7 +70,7 @@ struct taking {
 
 /* Gives `folder` a copy of a file: a reflink, else a hard link, else a real one. A new file is
  * fsynced; the folder is not. */
-int store_take(const struct store *store, struct taking *taking, int folder, const char *name);
+int store_take(const struct store *store, struct taking *intake, int folder, const char *name);
 
 struct store_name {
     char text[160];

@@ -140,9 +140,9 @@ static void mapped(int fd, void *address)
     if (handle->kind != HANDLE_SAVE)
         return;
     if (handle_still_staged(handle))
-        save_expose(&handle->save);
+        staged_save_give_name(&handle->save);
     handle->save.changes.appends = handle->may_continue = false;
-    save_will_write_unseen(&handle->save);
+    in_place_will_write_unseen(&handle->save);
     if (!handle->mapping) {
         handle->mapping = address;
         handle_add_holders(handle, 1);

@@ -10,7 +10,7 @@ static void before_exec(void)
     GUARD(guard);
     if (guard.entered) {
         closing_at_exec();
-        journal_exit(0);
+        writer_log_at_exit(0);
     }
 }
 

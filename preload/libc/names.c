@@ -10,7 +10,7 @@ struct arguments {
     unsigned flags;
 };
 
-#define CALL(function, ...) ((struct call){function, &(struct arguments){__VA_ARGS__}})
+#define CALL(function, ...) ((struct program_call){function, &(struct arguments){__VA_ARGS__}})
 #define HERE(path) ((struct at){AT_FDCWD, path})
 
 static int make_unlink(void *context);
@@ -23,7 +23,7 @@ static int make_rename(void *context);
 #define HANDLE(handler, made, ...)                                                      \
     ({                                                                                  \
         int saved = errno;                                                              \
-        struct call own = made;                                                         \
+        struct program_call own = made;                                                 \
         int result = shim_active() ? handler(__VA_ARGS__, own) : own.make(own.context); \
         errno = saved;                                                                  \
         shim_result(result);                                                            \

@@ -8,14 +8,14 @@ static struct saved {
     struct hash hash;
 } saved[127];
 
-void memory_add(const struct event *event)
+void recent_saves_add(const struct event *event)
 {
     pthread_mutex_lock(&lock);
     saved[event->after.inode % COUNT_OF(saved)] = (struct saved){event->after, event->hash};
     pthread_mutex_unlock(&lock);
 }
 
-bool memory_find(const struct stamp *stamp, struct hash *hash)
+bool recent_saves_find(const struct stamp *stamp, struct hash *hash)
 {
     pthread_mutex_lock(&lock);
     const struct saved *slot = &saved[stamp->inode % COUNT_OF(saved)];
@@ -27,14 +27,14 @@ bool memory_find(const struct stamp *stamp, struct hash *hash)
     return found;
 }
 
-void memory_forget(void)
+void recent_saves_forget(void)
 {
     pthread_mutex_lock(&lock);
     memset(saved, 0, sizeof saved);
     pthread_mutex_unlock(&lock);
 }
 
-void memory_reset(void)
+void recent_saves_after_fork(void)
 {
     if (pthread_mutex_trylock(&lock) != 0)
         memset(saved, 0, sizeof saved);

@@ -3,10 +3,10 @@
 
 #include "store/log/event.h"
 
-void memory_add(const struct event *event);
+void recent_saves_add(const struct event *event);
 /* `hash` may be NULL. If it is not, the stamp must prove which of them this is. */
-bool memory_find(const struct stamp *stamp, struct hash *hash);
+bool recent_saves_find(const struct stamp *stamp, struct hash *hash);
 /* When a store is new or has gone, nothing is sure any more. */
-void memory_forget(void);
+void recent_saves_forget(void);
 /* In the child of a fork. */
-void memory_reset(void);
+void recent_saves_after_fork(void);

@@ -25,14 +25,14 @@ static const char *first_set(const char *const names[])
 
 #define ENV(...) first_set((const char *const[]){__VA_ARGS__, NULL})
 
-static const char *rank(void)
+static const char *own_rank(void)
 {
     return ENV("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID");
 }
 
 bool launch_speaks(void)
 {
-    return !rank() || str_equal(rank(), "0");
+    return !own_rank() || str_equal(own_rank(), "0");
 }
 
 static void add_values(struct buf *run, const char *launcher, const char *const names[])
@@ -117,7 +117,7 @@ static void add_argument(struct buf *out, char *argument, bool *secret_follows)
     }
 }
 
-void launch_command(struct buf *out, const char *arguments, size_t length)
+void masked_command_put(struct buf *out, const char *arguments, size_t length)
 {
     bool secret_follows = false;
     size_t start = out->length;
@@ -135,14 +135,14 @@ void launch_command(struct buf *out, const char *arguments, size_t length)
     }
 }
 
-void launch_put(struct buf *out)
+void run_record_put(struct buf *out)
 {
     AUTO_BUF struct buf run = {0}, arguments = {0}, command = {0}, commit = {0};
     AUTO_FREE char *cwd = getcwd(NULL, 0);
     char host[256] = "";
     gethostname(host, sizeof host - 1);
     file_load_at(AT_FDCWD, "/proc/self/cmdline", 16 * KIB, &arguments);
-    launch_command(&command, buf_text(&arguments), arguments.length);
+    masked_command_put(&command, buf_text(&arguments), arguments.length);
     name_run(&run);
 
     record_begin(out, "launch");
@@ -156,7 +156,7 @@ void launch_put(struct buf *out)
     record_put_text(out, "run", buf_text(&run));
     record_put_number(out, "time", clock_wall());
     record_put_text(out, "host", host);
-    record_put_text(out, "rank", rank());
+    record_put_text(out, "rank", own_rank());
     record_put_text(out, "ranks",
                     ENV("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"));
     record_put_text(out, "job",

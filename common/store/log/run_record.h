@@ -3,10 +3,10 @@
 
 #include "sys/containers/buf.h"
 
-void launch_put(struct buf *out);
+void run_record_put(struct buf *out);
 /* Whether this process speaks for its launch: it is rank 0, or has no rank. */
 bool launch_speaks(void);
 
 /* Appends the NUL-separated arguments as a shell would take them, with the values of flags that
  * look like secrets masked. */
-void launch_command(struct buf *out, const char *arguments, size_t length);
+void masked_command_put(struct buf *out, const char *arguments, size_t length);

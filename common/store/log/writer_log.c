@@ -26,50 +26,50 @@ static struct writer *writers;
 static char *reads[READS_KEPT];
 static size_t read_count;
 static int failures;
-static void (*after_use)(const struct store *store);
+static void (*close_listener)(const struct store *store);
 
-static void note_error(struct journal *journal, int result)
+static void note_error(struct writer_log *log, int result)
 {
-    if (result < 0 && !journal->error)
-        journal->error = result;
+    if (result < 0 && !log->error)
+        log->error = result;
 }
 
-static int open_log(const struct journal *journal, int flags)
+static int open_log(const struct writer_log *log, int flags)
 {
-    AUTO_CLOSE int logs = store_folder(&journal->store, FOLDER_LOGS);
+    AUTO_CLOSE int logs = store_folder(&log->store, FOLDER_LOGS);
     TRY(logs);
-    return store_open_file(&journal->store, logs, journal->id.text, O_APPEND | flags);
+    return store_open_file(&log->store, logs, log->id.text, O_APPEND | flags);
 }
 
-static int append(struct journal *journal, const struct buf *records, int flags, bool early)
+static int append_records(struct writer_log *log, const struct buf *records, int flags, bool early)
 {
     TRY(records->error);
-    AUTO_CLOSE int fd = open_log(journal, flags);
+    AUTO_CLOSE int fd = open_log(log, flags);
     TRY(fd);
-    if (journal->writer->torn)
+    if (log->writer->torn)
         TRY(file_write_all(fd, "\n", 1));
     int result = file_write_all(fd, records->data, records->length);
-    journal->writer->torn = result < 0;
+    log->writer->torn = result < 0;
     if (early) /* without waiting, which would take a write error away from the fsync */
         sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     return result;
 }
 
-static int start_log(struct journal *journal)
+static int start_log(struct writer_log *log)
 {
-    struct writer *writer = journal->writer;
+    struct writer *writer = log->writer;
     AUTO_BUF struct buf records = {0};
-    journal->id = writer->id = writer_id_new();
+    log->id = writer->id = writer_id_new();
     writer->durable = writer->torn = false;
-    memory_forget();
-    launch_put(&records);
+    recent_saves_forget();
+    run_record_put(&records);
     for (size_t i = 0; i < READS_KEPT; i++) {
         const char *path = reads[i] ? path_below(writer->dir, reads[i]) : NULL;
         if (path)
             event_put(&records,
                       &(struct event){++writer->events, EVENT_READ, EVENT_DONE, .path = path});
     }
-    int result = append(journal, &records, O_CREAT | O_EXCL, false);
+    int result = append_records(log, &records, O_CREAT | O_EXCL, false);
     if (result < 0)
         *writer->id.text = '\0';
     return result;
@@ -84,137 +84,137 @@ static struct writer *find_writer(const char *dir)
 }
 
 /* The log is gone if the store was deleted, or if another host took us for dead. */
-static int attach(struct journal *journal, const char *dir)
+static int find_or_start_log(struct writer_log *log, const char *dir)
 {
-    if (!(journal->writer = find_writer(dir))) {
+    if (!(log->writer = find_writer(dir))) {
         AUTO_FREE struct writer *writer = calloc(1, sizeof *writer);
-        AUTO_FREE char *store = strdup(journal->store.path);
+        AUTO_FREE char *store = strdup(log->store.path);
         if (!writer || !store || !(writer->dir = strdup(dir)))
             return -ENOMEM;
         writer->store = TAKE(store, NULL);
         writer->next = writers;
-        journal->writer = TAKE(writer, NULL);
-        __atomic_store_n(&writers, journal->writer, __ATOMIC_RELEASE);
+        log->writer = TAKE(writer, NULL);
+        __atomic_store_n(&writers, log->writer, __ATOMIC_RELEASE);
     }
-    journal->id = journal->writer->id;
-    char log[sizeof FOLDER_LOGS + sizeof journal->id];
-    snprintf(log, sizeof log, FOLDER_LOGS "/%s", journal->id.text);
+    log->id = log->writer->id;
+    char file[sizeof FOLDER_LOGS + sizeof log->id];
+    snprintf(file, sizeof file, FOLDER_LOGS "/%s", log->id.text);
     struct stamp stamp = {0};
-    if (*journal->id.text)
-        TRY(stamp_at(journal->store.root, log, &stamp));
-    return stamp.mode ? 0 : start_log(journal);
+    if (*log->id.text)
+        TRY(stamp_at(log->store.root, file, &stamp));
+    return stamp.mode ? 0 : start_log(log);
 }
 
-struct journal journal_open(const char *dir)
+struct writer_log writer_log_open(const char *dir)
 {
-    struct journal journal = {0};
+    struct writer_log log = {0};
     settings_complain();
-    journal.error = store_open(dir, true, &journal.store);
+    log.error = store_open(dir, true, &log.store);
     pthread_mutex_lock(&lock);
-    if (!journal.error)
-        journal.error = attach(&journal, dir);
+    if (!log.error)
+        log.error = find_or_start_log(&log, dir);
     pthread_mutex_unlock(&lock);
-    if (journal.error)
-        journal.id = writer_id_new();
-    return journal;
+    if (log.error)
+        log.id = writer_id_new();
+    return log;
 }
 
-void journal_close(struct journal *journal)
+void writer_log_close(struct writer_log *log)
 {
-    const char *dir = journal->store.dir_path ? journal->store.dir_path : "";
-    if (journal->error)
+    const char *dir = log->store.dir_path ? log->store.dir_path : "";
+    if (log->error)
         notice_once(dir, "saves in '%s' stay atomic and durable, but history misses some: %s", dir,
-                    store_strerror(journal->error));
-    else if (after_use)
-        after_use(&journal->store);
-    store_close(&journal->store);
+                    store_strerror(log->error));
+    else if (close_listener)
+        close_listener(&log->store);
+    store_close(&log->store);
 }
 
 /* Hosts' clocks differ. Each writer keeps its own at least as late as the last time written to the
  * clock file, so that a save that waited for another one sorts after it. */
-static int64_t store_clock(struct journal *journal, bool publish)
+static int64_t store_clock(struct writer_log *log, bool publish)
 {
     AUTO_BUF struct buf seen = {0}, text = {0};
     struct record record;
-    file_load_at(journal->store.root, FILE_CLOCK, 256, &seen);
+    file_load_at(log->store.root, FILE_CLOCK, 256, &seen);
     struct record_reader reader = {.text = seen.data, .length = seen.length};
     int64_t latest = record_next(&reader, &record) ? record_number(&record, "time") : 0;
     int64_t wall = clock_wall();
     pthread_mutex_lock(&lock);
-    journal->writer->clock_lead = MAX(journal->writer->clock_lead, latest + 1 - wall);
-    int64_t now = wall + journal->writer->clock_lead;
+    log->writer->clock_lead = MAX(log->writer->clock_lead, latest + 1 - wall);
+    int64_t now = wall + log->writer->clock_lead;
     pthread_mutex_unlock(&lock);
     if (publish) {
         record_begin(&text, "clock");
         record_put_number(&text, "time", now);
         record_end(&text);
-        store_put_shared(&journal->store, journal->store.root, FILE_CLOCK, &text, 0);
+        store_put_shared(&log->store, log->store.root, FILE_CLOCK, &text, 0);
     }
     return now;
 }
 
-void journal_begin(struct journal *journal, struct event *event)
+void writer_log_begin(struct writer_log *log, struct event *event)
 {
     if (settings()->background)
         event->flags |= EVENT_BACKGROUND;
-    if (journal->error || event->number)
+    if (log->error || event->number)
         return;
-    event->number = __atomic_add_fetch(&journal->writer->events, 1, __ATOMIC_RELAXED);
-    event->began = store_clock(journal, false);
+    event->number = __atomic_add_fetch(&log->writer->events, 1, __ATOMIC_RELAXED);
+    event->began = store_clock(log, false);
 }
 
-void journal_log(struct journal *journal, struct event *event, enum event_state state)
+void writer_log_add(struct writer_log *log, struct event *event, enum event_state state)
 {
     event->state = state;
     if (state == EVENT_FAILED)
-        journal_count_failures(1);
+        writer_log_count_failures(1);
     /* How an event ended is worth a try even after an error: left open, it holds up its set. */
-    if (!journal->writer || (journal->error && (state < EVENT_DONE || !event->number)))
+    if (!log->writer || (log->error && (state < EVENT_DONE || !event->number)))
         return;
-    journal_begin(journal, event);
-    event->ended = state == EVENT_OPEN ? event->began : store_clock(journal, state >= EVENT_DONE);
+    writer_log_begin(log, event);
+    event->ended = state == EVENT_OPEN ? event->began : store_clock(log, state >= EVENT_DONE);
     event->time = clock_wall();
     AUTO_BUF struct buf record = {0};
     event_put(&record, event);
-    /* An intent that is written by the time of the data's fsync shares its journal commit. */
+    /* An intent that is written by the time of the data's fsync shares the filesystem's commit. */
     bool early =
         state == EVENT_INTENT && event->kind == EVENT_SAVE && !(event->flags & EVENT_BACKGROUND);
     pthread_mutex_lock(&lock);
-    note_error(journal, append(journal, &record, 0, early));
+    note_error(log, append_records(log, &record, 0, early));
     pthread_mutex_unlock(&lock);
-    if (state == EVENT_DONE && event->kind == EVENT_SAVE && !journal->error)
-        memory_add(event);
+    if (state == EVENT_DONE && event->kind == EVENT_SAVE && !log->error)
+        recent_saves_add(event);
 }
 
-static int sync_all(struct journal *journal)
+static int sync_all(struct writer_log *log)
 {
-    AUTO_CLOSE int log = open_log(journal, 0);
-    TRY(log);
-    TRY(file_sync(log));
-    if (TAKE(journal->loose_dirty, false))
-        TRY(dir_sync_at(journal->store.root, FOLDER_LOOSE));
-    if (TAKE(journal->held_dirty, false))
-        TRY(dir_sync_at(journal->store.root, FOLDER_HELD));
-    if (!__atomic_load_n(&journal->writer->durable, __ATOMIC_RELAXED)) {
-        TRY(dir_sync_at(journal->store.root, FOLDER_LOGS));
-        TRY(store_sync_parents(&journal->store));
-        __atomic_store_n(&journal->writer->durable, true, __ATOMIC_RELAXED);
+    AUTO_CLOSE int file = open_log(log, 0);
+    TRY(file);
+    TRY(file_sync(file));
+    if (TAKE(log->loose_dirty, false))
+        TRY(dir_sync_at(log->store.root, FOLDER_LOOSE));
+    if (TAKE(log->held_dirty, false))
+        TRY(dir_sync_at(log->store.root, FOLDER_HELD));
+    if (!__atomic_load_n(&log->writer->durable, __ATOMIC_RELAXED)) {
+        TRY(dir_sync_at(log->store.root, FOLDER_LOGS));
+        TRY(store_sync_parents(&log->store));
+        __atomic_store_n(&log->writer->durable, true, __ATOMIC_RELAXED);
     }
     return 0;
 }
 
-void journal_sync(struct journal *journal)
+void writer_log_sync(struct writer_log *log)
 {
-    if (!journal->error)
-        note_error(journal, sync_all(journal));
+    if (!log->error)
+        note_error(log, sync_all(log));
 }
 
-void journal_listen(void (*listener)(const struct store *store))
+void writer_log_listen(void (*listener)(const struct store *store))
 {
-    after_use = listener;
+    close_listener = listener;
 }
 
-bool journal_started(const char *dir)
+bool writer_log_exists_in(const char *dir)
 {
     pthread_mutex_lock(&lock);
     bool started = find_writer(dir) != NULL;
@@ -222,7 +222,7 @@ bool journal_started(const char *dir)
     return started;
 }
 
-bool journal_has_read_in(const char *dir)
+bool writer_log_has_read_in(const char *dir)
 {
     bool found = false;
     pthread_mutex_lock(&lock);
@@ -232,7 +232,7 @@ bool journal_has_read_in(const char *dir)
     return found;
 }
 
-void journal_note_read(const char *path)
+void writer_log_note_read(const char *path)
 {
     char *copy = strdup(path);
     pthread_mutex_lock(&lock);
@@ -241,13 +241,13 @@ void journal_note_read(const char *path)
     pthread_mutex_unlock(&lock);
 }
 
-void journal_count_failures(int change)
+void writer_log_count_failures(int change)
 {
     __atomic_add_fetch(&failures, change, __ATOMIC_RELAXED);
 }
 
 /* Programs call _exit in signal handlers, so this neither locks nor allocates. */
-void journal_exit(int status)
+void writer_log_at_exit(int status)
 {
     char text[256];
     struct buf record = {text, .capacity = sizeof text};
@@ -262,13 +262,13 @@ void journal_exit(int status)
         record_end(&record);
         AUTO_CLOSE int root = dir_open_at(AT_FDCWD, writer->store);
         AUTO_CLOSE int logs = dir_open_at(root, FOLDER_LOGS);
-        AUTO_CLOSE int log =
+        AUTO_CLOSE int file =
             file_open_at(logs, writer->id.text, O_WRONLY | O_APPEND | O_NOFOLLOW, 0);
-        file_write_all(log, record.data, record.length);
+        file_write_all(file, record.data, record.length);
     }
 }
 
-void journal_forget(void)
+void writer_log_after_fork(void)
 {
     /* Another thread may have been changing these, so they are dropped, not freed. */
     if (pthread_mutex_trylock(&lock) != 0)
@@ -276,5 +276,5 @@ void journal_forget(void)
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     writers = NULL;
     failures = 0;
-    memory_reset();
+    recent_saves_after_fork();
 }

@@ -78,7 +78,7 @@ Test(launch, secrets_are_masked_and_the_rest_is_kept)
         AUTO_FREE char *arguments = strdup(COMMANDS[i][0]);
         for (char *rest = arguments; strsep(&rest, "|");)
             continue;
-        launch_command(&out, arguments, strlen(COMMANDS[i][0]));
+        masked_command_put(&out, arguments, strlen(COMMANDS[i][0]));
         cr_expect_str_eq(out.data, COMMANDS[i][1], "got %s", out.data);
     }
 }
