@@ -1,296 +1,260 @@
 #include "preload/file_table.h"
 
-#include "preload/guard.h"
-#include "sys/clock.h"
+#include "preload/libc/wrapper.h"
+#include "sys/file.h"
+#include "sys/locked.h"
 #include "sys/path.h"
 
 #include <sys/mman.h>
 
 #define PAGE_SLOTS (1 << TABLE_PAGE_BITS)
 
-struct slot *table_pages[1 << (31 - TABLE_PAGE_BITS)];
+struct slot *file_table_pages[1 << (31 - TABLE_PAGE_BITS)];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct handle *published; /* the staged and the mapped, newest first */
-int table_highest = -1;
-unsigned table_staged_count;
-static unsigned mapped_count, children;
+static struct open_file *indexed; /* the staged and the mapped, newest first */
+int file_table_highest = -1;
+unsigned file_table_staged_count;
+static unsigned mapped_count;
 
 /* A mapping that finds no room here is finished at exit, not when it is unmapped. */
 static const void *mappings[64];
 
-static void replace_mapping(const void *old, const void *new)
+static void replace_mapping(const void *from, const void *to)
 {
-    for (size_t i = 0; old != new &&i < COUNT_OF(mappings); i++)
-        if (mappings[i] == old) {
-            __atomic_store_n(&mappings[i], new, __ATOMIC_RELAXED);
+    for (size_t i = 0; from != to && i < COUNT_OF(mappings); i++)
+        if (mappings[i] == from) {
+            __atomic_store_n(&mappings[i], to, __ATOMIC_RELAXED);
             return;
         }
 }
 
-static void unlock(const int *unused)
+static void fill_slot(struct slot *slot, struct open_file *file, FILE *stream)
 {
-    (void)unused;
-    pthread_mutex_unlock(&lock);
-}
-
-#define LOCK_TABLE CLEANUP(unlock) __attribute__((unused)) int locked = pthread_mutex_lock(&lock)
-
-static void fill(struct slot *slot, struct handle *handle, FILE *stream)
-{
-    slot->handle = handle;
+    slot->file = file;
     slot->stream = stream;
-    __atomic_store_n(&slot->kind, handle ? handle->kind : HANDLE_NONE, __ATOMIC_RELAXED);
+    __atomic_store_n(&slot->state, file ? file->state : OPEN_UNFOLLOWED, __ATOMIC_RELAXED);
 }
 
 /* Called with the table locked, which it is not afterwards. */
-static struct handle *use(struct handle *handle)
+static struct open_file *use_file(struct open_file *file)
 {
-    if (handle)
-        handle->users++;
+    if (file)
+        file->users++;
     pthread_mutex_unlock(&lock);
-    if (handle)
-        pthread_mutex_lock(&handle->lock);
-    return handle;
+    if (file)
+        pthread_mutex_lock(&file->lock);
+    return file;
 }
 
-struct handle *handle_new(enum handle_kind kind)
+struct open_file *file_table_get(int fd)
 {
-    struct handle *handle = malloc(sizeof *handle);
-    if (!handle)
+    pthread_mutex_lock(&lock);
+    struct slot *slot = file_table_slot(fd);
+    return use_file(slot ? slot->file : NULL);
+}
+
+struct open_file *file_table_get_saving(int fd)
+{
+    return file_table_state(fd) == OPEN_SAVING ? file_table_get(fd) : NULL;
+}
+
+struct open_file *file_table_get_staged(const char *path)
+{
+    if (!file_table_has_staged())
         return NULL;
-    *handle = (struct handle){.users = 1,
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .kind = kind,
-                              .opened = clock_read(CLOCK_MONOTONIC_COARSE),
-                              .children = table_children()};
-    pthread_mutex_lock(&handle->lock);
-    return handle;
-}
-
-struct handle *handle_of(int fd)
-{
     pthread_mutex_lock(&lock);
-    struct slot *slot = table_slot(fd);
-    return use(slot ? slot->handle : NULL);
-}
-
-struct handle *handle_staging(const char *path)
-{
-    pthread_mutex_lock(&lock);
-    struct handle *handle = published;
-    while (handle && !(handle->staged_path && str_equal(handle->staged_path, path)))
-        handle = handle->next;
-    if (use(handle) && !handle->save.staged) { /* it was committed while we waited */
-        handle_release(&handle);
+    struct open_file *file = indexed;
+    while (file && !(file->staged_path && str_equal(file->staged_path, path)))
+        file = file->next;
+    if (use_file(file) && file->save.state != SAVE_STAGED) { /* it was committed while we waited */
+        file_table_release(&file);
         return NULL;
     }
-    return handle;
+    return file;
 }
 
-struct handle *handle_mapped_at(const void *address)
+struct open_file *file_table_get_mapped(const void *address)
 {
     pthread_mutex_lock(&lock);
-    struct handle *handle = published;
-    while (handle && !(handle->mapped && (!address || handle->mapped == address)))
-        handle = handle->next;
-    return use(handle);
+    struct open_file *file = indexed;
+    while (file && !(file->mapped && (!address || file->mapped == address)))
+        file = file->next;
+    return use_file(file);
 }
 
-struct handle *table_detach(int fd, FILE **stream)
+struct open_file *file_table_detach(int fd, FILE **stream)
 {
     pthread_mutex_lock(&lock);
-    struct slot *slot = table_slot(fd);
-    struct handle *handle = slot ? slot->handle : NULL;
-    *stream = handle ? slot->stream : NULL;
+    struct slot *slot = file_table_slot(fd);
+    struct open_file *file = slot ? slot->file : NULL;
+    *stream = file ? slot->stream : NULL;
     if (slot)
-        fill(slot, NULL, NULL);
-    return use(handle);
+        fill_slot(slot, NULL, NULL);
+    return use_file(file);
 }
 
-static void unpublish(struct handle *handle)
+static void remove_from_index(struct open_file *file)
 {
-    if (!handle->staged_path && !handle->mapped)
+    if (!file->staged_path && !file->mapped)
         return;
-    struct handle **link = &published;
-    while (*link != handle)
+    struct open_file **link = &indexed;
+    while (*link != file)
         link = &(*link)->next;
-    *link = handle->next;
-    __atomic_sub_fetch(&table_staged_count, handle->staged_path != NULL, __ATOMIC_RELAXED);
-    __atomic_sub_fetch(&mapped_count, handle->mapped != NULL, __ATOMIC_RELAXED);
-    free(TAKE(handle->staged_path, NULL));
-    free(TAKE(handle->staged_name, NULL));
-    replace_mapping(TAKE(handle->mapped, NULL), NULL);
+    *link = file->next;
+    __atomic_sub_fetch(&file_table_staged_count, file->staged_path != NULL, __ATOMIC_RELAXED);
+    __atomic_sub_fetch(&mapped_count, file->mapped != NULL, __ATOMIC_RELAXED);
+    free(TAKE(file->staged_path, NULL));
+    free(TAKE(file->staged_name, NULL));
+    replace_mapping(TAKE(file->mapped, NULL), NULL);
 }
 
-void handle_publish(struct handle *handle)
+void file_table_update_index(struct open_file *file)
 {
-    LOCK_TABLE;
-    const char *staged = handle->save.staged;
-    if (staged && handle->staged_path && str_equal(handle->staged_path, handle->save.place.path))
+    LOCKED(&lock);
+    const char *staged = file->save.staged;
+    if (staged && file->staged_path && str_equal(file->staged_path, file->save.place.path))
         return;
-    unpublish(handle);
-    if (staged && (handle->staged_name = strdup(path_base(staged))) &&
-        !(handle->staged_path = strdup(handle->save.place.path)))
-        free(TAKE(handle->staged_name, NULL));
-    replace_mapping(NULL, handle->mapped = handle->mapping);
-    if (!handle->staged_path && !handle->mapped)
+    remove_from_index(file);
+    if (staged && (file->staged_name = strdup(path_base(staged))) &&
+        !(file->staged_path = strdup(file->save.place.path)))
+        free(TAKE(file->staged_name, NULL));
+    replace_mapping(NULL, file->mapped = file->mapping);
+    if (!file->staged_path && !file->mapped)
         return;
-    handle->next = TAKE(published, handle);
-    __atomic_add_fetch(&table_staged_count, handle->staged_path != NULL, __ATOMIC_RELAXED);
-    __atomic_add_fetch(&mapped_count, handle->mapped != NULL, __ATOMIC_RELAXED);
+    file->next = TAKE(indexed, file);
+    __atomic_add_fetch(&file_table_staged_count, file->staged_path != NULL, __ATOMIC_RELAXED);
+    __atomic_add_fetch(&mapped_count, file->mapped != NULL, __ATOMIC_RELAXED);
 }
 
-bool handle_still_staged(struct handle *handle)
+void file_table_release(struct open_file *const *pointer)
 {
-    struct save *save = &handle->save;
-    struct stamp live;
-    if (save->staged && !file_exists_at(AT_FDCWD, save->staged) &&
-        stamp_at(AT_FDCWD, save->place.path, &live) == 0 && live.mode &&
-        live.inode == handle->inode) {
-        staged_save_was_joined(save);
-        handle_publish(handle);
-    }
-    return save->staged;
+    struct open_file *file = *pointer;
+    if (!file)
+        return;
+    pthread_mutex_unlock(&file->lock);
+    LOCKED(&lock);
+    if (--file->users || file->holders)
+        return;
+    remove_from_index(file);
+    save_free(&file->save);
+    free(file->given);
+    free(file);
 }
 
-void handle_release(struct handle *const *pointer)
+int file_table_attach(int fd, struct open_file *file, FILE *stream)
 {
-    struct handle *handle = *pointer;
-    if (!handle)
-        return;
-    pthread_mutex_unlock(&handle->lock);
-    LOCK_TABLE;
-    if (--handle->users || handle->holders)
-        return;
-    unpublish(handle);
-    save_free(&handle->save);
-    free(handle->given);
-    free(handle);
-}
-
-int table_attach(int fd, struct handle *handle, FILE *stream)
-{
-    LOCK_TABLE;
-    struct slot *slot = table_slot(fd);
+    LOCKED(&lock);
+    struct slot *slot = file_table_slot(fd);
     if (!slot) {
         /* Only the pages that are touched take memory. */
-        void *page = early.mmap(NULL, PAGE_SLOTS * sizeof(struct slot), PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        void *page = libc.mmap(NULL, PAGE_SLOTS * sizeof(struct slot), PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (page == MAP_FAILED)
             return -ENOMEM;
-        __atomic_store_n(&table_pages[fd >> TABLE_PAGE_BITS], page, __ATOMIC_RELEASE);
+        __atomic_store_n(&file_table_pages[fd >> TABLE_PAGE_BITS], page, __ATOMIC_RELEASE);
         slot = (struct slot *)page + fd % PAGE_SLOTS;
     }
-    fill(slot, handle, stream);
-    handle->holders++;
-    if (fd > table_highest)
-        __atomic_store_n(&table_highest, fd, __ATOMIC_RELAXED);
+    fill_slot(slot, file, stream);
+    file->holders++;
+    if (fd > file_table_highest)
+        __atomic_store_n(&file_table_highest, fd, __ATOMIC_RELAXED);
     return 0;
 }
 
-void table_forget(int fd, struct handle *handle)
+void file_table_forget(int fd, struct open_file *file)
 {
-    LOCK_TABLE;
-    fill(table_slot(fd), NULL, NULL);
-    handle->holders--;
+    LOCKED(&lock);
+    fill_slot(file_table_slot(fd), NULL, NULL);
+    file->holders--;
 }
 
-void table_set_stream(int fd, FILE *stream)
+void file_table_set_stream(int fd, FILE *stream)
 {
-    LOCK_TABLE;
-    struct slot *slot = table_slot(fd);
-    if (slot && slot->handle)
+    LOCKED(&lock);
+    struct slot *slot = file_table_slot(fd);
+    if (slot && slot->file)
         slot->stream = stream;
 }
 
-FILE *table_stream(int fd)
+FILE *file_table_stream(int fd)
 {
-    LOCK_TABLE;
-    struct slot *slot = table_slot(fd);
+    LOCKED(&lock);
+    struct slot *slot = file_table_slot(fd);
     return slot ? slot->stream : NULL;
 }
 
-int table_next(int fd)
+int file_table_next(int fd)
 {
-    for (int last = __atomic_load_n(&table_highest, __ATOMIC_RELAXED); fd >= 0 && fd <= last; fd++)
-        if (table_kind(fd))
+    for (int last = __atomic_load_n(&file_table_highest, __ATOMIC_RELAXED); fd >= 0 && fd <= last;
+         fd++)
+        if (file_table_state(fd))
             return fd;
     return -1;
 }
 
-void handle_set_kind(struct handle *handle, enum handle_kind kind)
+void file_table_set_state(struct open_file *file, enum open_file_state state)
 {
-    LOCK_TABLE;
-    handle->kind = kind;
-    for (int fd = 0; (fd = table_next(fd)) >= 0; fd++)
-        if (table_slot(fd)->handle == handle)
-            fill(table_slot(fd), handle, table_slot(fd)->stream);
+    LOCKED(&lock);
+    file->state = state;
+    for (int fd = 0; (fd = file_table_next(fd)) >= 0; fd++)
+        if (file_table_slot(fd)->file == file)
+            fill_slot(file_table_slot(fd), file, file_table_slot(fd)->stream);
 }
 
-unsigned handle_add_holders(struct handle *handle, int change)
+unsigned file_table_add_holders(struct open_file *file, int change)
 {
-    LOCK_TABLE;
-    return handle->holders += change;
+    LOCKED(&lock);
+    return file->holders += change;
 }
 
-bool table_stages(const char *path)
+bool file_table_stages(const char *path)
 {
-    AUTO_HANDLE struct handle *handle = table_has_staged() ? handle_staging(path) : NULL;
-    return handle != NULL;
+    AUTO_OPEN_FILE struct open_file *file = file_table_get_staged(path);
+    return file != NULL;
 }
 
-bool table_has_mappings(void)
+bool file_table_has_mappings(void)
 {
     return __atomic_load_n(&mapped_count, __ATOMIC_RELAXED);
 }
 
-bool table_may_map(const void *address)
+bool file_table_may_map(const void *address)
 {
-    for (size_t i = 0; table_has_mappings() && i < COUNT_OF(mappings); i++)
+    for (size_t i = 0; file_table_has_mappings() && i < COUNT_OF(mappings); i++)
         if (__atomic_load_n(&mappings[i], __ATOMIC_RELAXED) == address)
             return true;
     return false;
 }
 
-bool table_name_of_staged(const char *name, char *target, size_t size)
+bool file_table_name_of_staged(const char *name, char *target, size_t size)
 {
-    LOCK_TABLE;
-    for (struct handle *handle = published; handle; handle = handle->next) {
-        if (!handle->staged_path || !str_equal(handle->staged_name, name))
+    LOCKED(&lock);
+    for (struct open_file *file = indexed; file; file = file->next) {
+        if (!file->staged_path || !str_equal(file->staged_name, name))
             continue;
-        for (struct handle *later = published; later != handle; later = later->next)
-            if (later->staged_path && str_equal(later->staged_path, handle->staged_path))
+        for (struct open_file *later = indexed; later != file; later = later->next)
+            if (later->staged_path && str_equal(later->staged_path, file->staged_path))
                 return false;
-        snprintf(target, size, "%s", path_base(handle->staged_path));
-        return !file_exists_at(AT_FDCWD, handle->staged_path);
+        snprintf(target, size, "%s", path_base(file->staged_path));
+        return !file_exists_at(AT_FDCWD, file->staged_path);
     }
     return false;
-}
-
-void table_note_child(void)
-{
-    __atomic_add_fetch(&children, 1, __ATOMIC_RELAXED);
-}
-
-unsigned table_children(void)
-{
-    return __atomic_load_n(&children, __ATOMIC_RELAXED);
 }
 
 /* The saves are the parent's to finish. The child follows only the files that nobody has changed
  * yet, in case it is the first to. The rest are dropped, not freed: other threads were using them.
  */
-void table_after_fork(void)
+void file_table_after_fork(void)
 {
     bool intact = pthread_mutex_trylock(&lock) == 0;
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    for (int fd = 0; (fd = table_next(fd)) >= 0; fd++) {
-        const struct handle *handle = table_slot(fd)->handle;
-        if (!intact || !handle || handle->users || handle->kind != HANDLE_SAVE ||
-            handle->save.staged || handle->save.changing)
-            fill(table_slot(fd), NULL, NULL);
+    for (int fd = 0; (fd = file_table_next(fd)) >= 0; fd++) {
+        const struct open_file *file = file_table_slot(fd)->file;
+        if (!intact || !file || file->users || file->state != OPEN_SAVING ||
+            file->save.state != SAVE_UNCHANGED)
+            fill_slot(file_table_slot(fd), NULL, NULL);
     }
-    published = NULL;
+    indexed = NULL;
     memset(mappings, 0, sizeof mappings);
-    table_staged_count = mapped_count = 0;
+    file_table_staged_count = mapped_count = 0;
 }

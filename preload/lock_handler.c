@@ -1,6 +1,9 @@
 #include "preload/lock_handler.h"
 
 #include "preload/guard.h"
+#include "preload/libc/wrapper.h"
+#include "save/in_place.h"
+#include "store/store.h"
 #include "sys/path.h"
 
 #include <sys/file.h>
@@ -12,7 +15,7 @@ struct lock {
     bool of_process; /* any close of the file by this process ends it */
 };
 
-static int take(int fd, const struct lock *lock)
+static int lock_descriptor(int fd, const struct lock *lock)
 {
     int kind = lock->range.l_type == F_WRLCK ? LOCK_EX : LOCK_SH;
     struct flock range = lock->range;
@@ -22,62 +25,67 @@ static int take(int fd, const struct lock *lock)
 }
 
 /* Where no file has the name yet, one byte of the store's format file stands for it. */
-static int take_name(const char *dir, const char *path, const struct lock *lock)
+static int lock_name(const char *dir, const char *path, const struct lock *lock)
 {
     AUTO_FREE char *store = store_path_for(dir);
-    AUTO_FREE char *file = store ? path_join(store, FILE_FORMAT) : NULL;
-    AUTO_CLOSE int fd = file ? file_open_at(AT_FDCWD, file, O_RDWR | O_NOFOLLOW, 0) : -ENOMEM;
+    AUTO_FREE char *format = store ? path_join(store, FILE_FORMAT) : NULL;
+    AUTO_CLOSE int fd = format ? file_open_at(AT_FDCWD, format, O_RDWR | O_NOFOLLOW, 0) : -ENOMEM;
     const char *name = path_below(dir, path);
     TRY(fd);
     off_t byte = (off_t)(hash64(name, strlen(name)) >> 2);
-    TRY(take(fd, &(struct lock){{lock->range.l_type, SEEK_SET, byte, 1, 0}, .waits = lock->waits}));
+    TRY(lock_descriptor(
+        fd, &(struct lock){{lock->range.l_type, SEEK_SET, byte, 1, 0}, .waits = lock->waits}));
     return TAKE(fd, -1);
 }
 
 /* Returns a descriptor that holds the lock. The name may change hands while we wait for it. */
-static int take_in_stead(const char *dir, const char *path, const struct lock *lock)
+static int lock_what_has_the_name(const char *dir, const char *path, const struct lock *lock)
 {
     int access = !lock->by_flock && lock->range.l_type == F_WRLCK ? O_RDWR : O_RDONLY;
     for (int tries = 3;; tries--) {
         AUTO_CLOSE int fd = file_open_at(AT_FDCWD, path, access | O_NOFOLLOW | O_NONBLOCK, 0);
         bool absent = fd == -ENOENT;
-        TRY(absent ? (fd = take_name(dir, path, lock)) : fd < 0 ? fd : take(fd, lock));
+        if (absent)
+            fd = lock_name(dir, path, lock);
+        TRY(fd);
+        if (!absent)
+            TRY(lock_descriptor(fd, lock));
         if (!tries || (absent ? !file_exists_at(AT_FDCWD, path) : file_is_at(fd, path)))
             return TAKE(fd, -1);
     }
 }
 
 /* The shim keeps no descriptor, but a mapping keeps the open file, and with it the lock. */
-static void *pin(int fd)
+static void *hold_by_mapping(int fd)
 {
-    void *page = early.mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+    void *page = libc.mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
     if (page == MAP_FAILED)
         return NULL;
     madvise(page, 1, MADV_DONTFORK);
     return page;
 }
 
-void locking_release(struct handle *handle)
+void lock_handler_release(struct open_file *file)
 {
-    if (handle->lock_pin)
-        early.munmap(TAKE(handle->lock_pin, NULL), 1);
+    if (file->lock_mapping)
+        libc.munmap(TAKE(file->lock_mapping, NULL), 1);
 }
 
 /* Gives the paths of a staged save that is to be locked. */
-static void prepare(int fd, const struct lock *lock, char **dir, char **path)
+static void prepare_for_lock(int fd, const struct lock *lock, char **dir, char **path)
 {
-    AUTO_HANDLE struct handle *handle = table_kind(fd) == HANDLE_SAVE ? handle_of(fd) : NULL;
-    if (!handle)
+    AUTO_OPEN_FILE struct open_file *file = file_table_get_saving(fd);
+    if (!file)
         return;
-    handle->may_continue = false;
-    locking_release(handle);
+    file->may_continue = false;
+    lock_handler_release(file);
     if (lock->range.l_type == F_UNLCK)
         return;
-    if (handle_still_staged(handle)) {
-        *dir = strdup(handle->save.place.dir);
-        *path = strdup(handle->save.place.path);
+    if (open_file_still_staged(file)) {
+        *dir = strdup(file->save.place.dir);
+        *path = strdup(file->save.place.path);
     } else if (lock->of_process && lock->range.l_type == F_WRLCK) {
-        in_place_will_change(&handle->save); /* which opens and closes the file */
+        in_place_will_change(&file->save); /* which opens and closes the file */
     }
 }
 
@@ -87,24 +95,24 @@ static int before_lock(int fd, const struct lock *lock)
     AUTO_FREE char *dir = NULL;
     AUTO_FREE char *path = NULL;
     if (guard.entered)
-        prepare(fd, lock, &dir, &path);
+        prepare_for_lock(fd, lock, &dir, &path);
     if (!dir || !path)
         return 0;
-    AUTO_CLOSE int holder = take_in_stead(dir, path, lock);
+    AUTO_CLOSE int holder = lock_what_has_the_name(dir, path, lock);
     bool refused = holder == -EAGAIN || holder == -EINTR;
-    AUTO_HANDLE struct handle *handle = handle_of(fd);
-    if (!handle)
+    AUTO_OPEN_FILE struct open_file *file = file_table_get(fd);
+    if (!file)
         return 0;
-    handle->locked_out = refused;
-    if (holder >= 0 && !handle->lock_pin)
-        handle->lock_pin = pin(holder);
+    file->locked_out = refused;
+    if (holder >= 0 && !file->lock_mapping)
+        file->lock_mapping = hold_by_mapping(holder);
     /* Checking and committing a staged file, as at an fsync, would end such a lock. */
-    if (!refused && lock->of_process && staged_save_give_name(&handle->save) == 0)
-        handle_publish(handle);
+    if (!refused && lock->of_process)
+        open_file_give_name(file);
     return refused ? holder : 0;
 }
 
-int locking_flock(int fd, int operation)
+int lock_handler_flock(int fd, int operation)
 {
     int kind = operation & ~LOCK_NB;
     short type = kind == LOCK_EX ? F_WRLCK : kind == LOCK_SH ? F_RDLCK : F_UNLCK;
@@ -112,7 +120,7 @@ int locking_flock(int fd, int operation)
         fd, &(struct lock){{.l_type = type}, .by_flock = true, .waits = !(operation & LOCK_NB)});
 }
 
-int locking_fcntl(int fd, int command, const struct flock *range)
+int lock_handler_fcntl(int fd, int command, const struct flock *range)
 {
     bool of_process = command == F_SETLK || command == F_SETLKW;
     if (!range || !(of_process || command == F_OFD_SETLK || command == F_OFD_SETLKW))

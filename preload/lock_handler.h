@@ -4,9 +4,11 @@
 
 #include "preload/file_table.h"
 
+#include <fcntl.h>
+
 /* Before the program's own call, on a followed descriptor. An error is the call's. */
-int locking_flock(int fd, int operation);
-int locking_fcntl(int fd, int command, const struct flock *range);
+int lock_handler_flock(int fd, int operation);
+int lock_handler_fcntl(int fd, int command, const struct flock *range);
 
 /* For use inside a guard, once the save has ended. */
-void locking_release(struct handle *handle);
+void lock_handler_release(struct open_file *file);

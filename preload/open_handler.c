@@ -1,16 +1,20 @@
 #include "preload/open_handler.h"
 
 #include "preload/close_handler.h"
+#include "preload/folder_cache.h"
 #include "preload/guard.h"
 #include "preload/lookup_handler.h"
 #include "preload/sidecars.h"
 #include "preload/subcommands.h"
 #include "preload/temp_files.h"
-#include "preload/write_handler.h"
+#include "save/commit.h"
+#include "save/completeness.h"
 #include "save/copying_tools.h"
 #include "save/data_sets.h"
 #include "save/failed_saves.h"
+#include "save/in_place.h"
 #include "save/rejection.h"
+#include "save/staged_save.h"
 #include "store/settings.h"
 #include "store/staged_names.h"
 #include "sys/clock.h"
@@ -33,27 +37,14 @@ struct request {
     bool continues; /* it is known to go on with a piece */
 };
 
-static uint64_t largest_save;
-
-void opening_note_size(unsigned long long bytes)
-{
-    if (bytes > __atomic_load_n(&largest_save, __ATOMIC_RELAXED))
-        __atomic_store_n(&largest_save, bytes, __ATOMIC_RELAXED);
-}
-
-static uint64_t expected_size(uint64_t predecessor)
-{
-    return predecessor ? predecessor : __atomic_load_n(&largest_save, __ATOMIC_RELAXED);
-}
-
 static int open_plainly(const struct request *request)
 {
-    return sys_result(early.openat(request->dir, request->path, request->flags, request->mode));
+    return sys_result(libc.openat(request->dir, request->path, request->flags, request->mode));
 }
 
 static int open_existing(const struct request *request, const char *path)
 {
-    return sys_result(early.openat(AT_FDCWD, path, request->flags & ~O_CREAT, 0));
+    return sys_result(libc.openat(AT_FDCWD, path, request->flags & ~O_CREAT, 0));
 }
 
 static bool is_exclusive(const struct request *request)
@@ -69,54 +60,55 @@ static bool only_adds(const struct request *request)
             (request->flags & O_ACCMODE) == O_WRONLY);
 }
 
-static int refuse(const char *path, int error, const char *comfort)
+static int refuse_open(const char *path, int error, const char *comfort)
 {
     notice(NOTICE_LOSS, "the save of '%s' failed: %s%s", path, strerror(-error), comfort);
     writer_log_count_failures(1);
     return error;
 }
 
-static int follow(struct handle *handle, int fd)
+static int follow_descriptor(struct open_file *file, int fd)
 {
     struct stat status;
     TRY(fd);
-    closing_unseen(fd);
-    if (handle->kind >= HANDLE_TEMP && fstat(fd, &status) == 0)
-        handle->inode = status.st_ino;
-    if (table_attach(fd, handle, NULL) < 0 && handle->save.staged) {
-        notice(NOTICE_WARNING, "'%s' is not protected: out of memory", handle->save.place.path);
-        save_leave(&handle->save);
+    close_handler_was_unseen(fd);
+    if (file->state >= OPEN_TEMP && fstat(fd, &status) == 0)
+        file->inode = status.st_ino;
+    if (file_table_attach(fd, file, NULL) < 0 && file->save.state == SAVE_STAGED) {
+        notice(NOTICE_WARNING, "'%s' is not protected: out of memory", file->save.place.path);
+        staged_save_leave(&file->save);
     }
-    if (handle->save.staged)
-        handle_publish(handle);
+    if (file->save.state == SAVE_STAGED)
+        file_table_update_index(file);
     return fd;
 }
 
-/* The file is opened as the program asked, and we only watch it. */
 static bool starts_afresh(const struct request *request)
 {
     return !(request->flags & O_APPEND) && (request->flags & (O_TRUNC | O_EXCL));
 }
 
-static int open_watched(const struct request *request, enum handle_kind kind, struct place *place)
+/* The file is opened as the program asked, in a state short of SAVING. */
+static int open_watched(const struct request *request, enum open_file_state state,
+                        struct place *place)
 {
     int fd = open_plainly(request);
-    AUTO_HANDLE struct handle *handle = fd < 0 ? NULL : handle_new(kind);
-    if (!handle)
+    AUTO_OPEN_FILE struct open_file *file = fd < 0 ? NULL : open_file_new(state);
+    if (!file)
         return fd;
-    if (kind == HANDLE_SIDECAR ||
-        (kind == HANDLE_WATCHED && starts_afresh(request) && place_may_be_sidecar(place)))
-        handle->given = strdup(place ? place->path : request->path);
-    if (kind != HANDLE_SIDECAR && place)
-        handle->save.place = TAKE(*place, (struct place){0});
-    if (kind == HANDLE_TEMP)
-        handle->save.hasher = hasher_new();
-    return follow(handle, fd);
+    if (state == OPEN_SIDECAR ||
+        (state == OPEN_WATCHED && starts_afresh(request) && place_may_be_sidecar(place)))
+        file->given = strdup(place->path);
+    if (state != OPEN_SIDECAR)
+        file->save.place = TAKE(*place, (struct place){0});
+    if (state == OPEN_TEMP)
+        file->save.hasher = hasher_new();
+    return follow_descriptor(file, fd);
 }
 
-static int open_in_place(struct handle *handle, const struct request *request)
+static int open_in_place(struct open_file *file, const struct request *request)
 {
-    struct save *save = &handle->save;
+    struct save *save = &file->save;
     save->event = commit_event(&save->place, EVENT_IN_PLACE);
     stamp_at(AT_FDCWD, save->place.path, &save->event.before);
     save->changes.overwrites = !save->event.before.mode && !save->changes.appends;
@@ -137,30 +129,31 @@ static int open_in_place(struct handle *handle, const struct request *request)
         save_cancel(save);
     else if ((request->flags & (O_ACCMODE | O_APPEND)) != O_RDWR)
         in_place_will_change(save);
-    return fd == -EEXIST && !is_exclusive(request) ? TRY_AGAIN : follow(handle, fd);
+    return fd == -EEXIST && !is_exclusive(request) ? TRY_AGAIN : follow_descriptor(file, fd);
 }
 
-static int open_staged(struct handle *handle, const struct request *request,
+static int open_staged(struct open_file *file, const struct request *request,
                        const struct stamp *old)
 {
-    struct save *save = &handle->save;
-    uint64_t expected = save->place.name == NAME_CHECKPOINT ? expected_size(old->size) : old->size;
+    struct save *save = &file->save;
+    uint64_t expected =
+        save->place.name == NAME_CHECKPOINT ? open_file_expected_size(old->size) : old->size;
     if (save->place.has_store) /* for the first record */
-        helper_make_room(save->place.dir, 0);
+        subcommands_make_room(save->place.dir, 0);
     int fd = staged_save_create(save, request->flags, request->mode);
     if (fd >= 0) {
         /* Only that record ends the last set, and so lets the version before it go. */
         if (save->place.has_store && !save->reserved)
-            helper_make_room(save->place.dir, expected);
-        handle->exclusive = request->flags & O_EXCL;
+            subcommands_make_room(save->place.dir, expected);
+        file->exclusive = request->flags & O_EXCL;
         save->hasher = hasher_new();
-        return follow(handle, fd);
+        return follow_descriptor(file, fd);
     }
     /* Better that the program hears of these than that it writes over its last good file. */
     if (old->mode && error_is_trouble(fd))
-        return refuse(save->place.path, fd, ". The earlier file is unchanged");
+        return refuse_open(save->place.path, fd, ". The earlier file is unchanged");
     int why = fd;
-    if ((fd = open_in_place(handle, request)) >= 0)
+    if ((fd = open_in_place(file, request)) >= 0)
         notice_once(save->place.dir,
                     "saves of '%s' are not atomic: cannot make a file beside it: %s",
                     save->place.path, strerror(-why));
@@ -170,9 +163,9 @@ static int open_staged(struct handle *handle, const struct request *request,
 /* This process is saving the path already. NOT_OURS means that a second save begins. */
 static int open_again(const struct request *request, const char *path, bool *exists)
 {
-    AUTO_HANDLE struct handle *earlier = table_has_staged() ? handle_staging(path) : NULL;
+    AUTO_OPEN_FILE struct open_file *earlier = file_table_get_staged(path);
     struct stamp staged;
-    if (!earlier || !handle_still_staged(earlier) ||
+    if (!earlier || !open_file_still_staged(earlier) ||
         stamp_at(AT_FDCWD, earlier->save.staged, &staged) < 0)
         return NOT_OURS;
     *exists = true;
@@ -184,8 +177,8 @@ static int open_again(const struct request *request, const char *path, bool *exi
         earlier->overtaken_at = staged.size;
         return NOT_OURS;
     }
-    writing_unseen(earlier);
-    return follow(earlier, open_existing(request, earlier->save.staged));
+    save_drop_running_hash(&earlier->save);
+    return follow_descriptor(earlier, open_existing(request, earlier->save.staged));
 }
 
 static bool would_be_refused(const struct request *request, const char *path,
@@ -198,98 +191,102 @@ static bool would_be_refused(const struct request *request, const char *path,
 
 /* Another process is saving the path. From now on both write the file under its name, unless that
  * process has locked it: then this is HDF5's first look, or one that will wait for the lock. */
-static int open_shared(struct handle *handle, const struct request *request, const char *staged)
+static int open_shared(struct open_file *file, const struct request *request, const char *staged)
 {
-    struct save *save = &handle->save;
+    struct save *save = &file->save;
     AUTO_CLOSE int fd = open_existing(request, staged);
     if (fd < 0)
         return fd == -ENOENT ? TRY_AGAIN : fd;
     if (flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
         save->event = commit_event(&save->place, EVENT_IN_PLACE);
         stamp_at(AT_FDCWD, staged, &save->event.before);
-        return follow(handle, TAKE(fd, -1));
+        return follow_descriptor(file, TAKE(fd, -1));
     }
     flock(fd, LOCK_UN);
     int result = staged_save_join(save, staged);
-    return result == -ENOENT ? TRY_AGAIN : result < 0 ? result : follow(handle, TAKE(fd, -1));
+    if (result < 0)
+        return result == -ENOENT ? TRY_AGAIN : result;
+    return follow_descriptor(file, TAKE(fd, -1));
 }
 
-/* NOT_OURS unless the last save of the path was rejected just now, and this open goes on with it.
- */
-static int open_piece(struct handle *handle, const struct request *request, const struct stamp *old)
+/* NOT_OURS unless the path's last save was rejected just now, and this open goes on with it. */
+static int open_piece(struct open_file *file, const struct request *request,
+                      const struct stamp *old)
 {
-    struct save *save = &handle->save;
+    struct save *save = &file->save;
     struct stamp stamp;
     AUTO_FREE char *piece =
         save->place.has_store ? failed_save_find_piece(&save->place, &stamp) : NULL;
     if (!piece)
         return NOT_OURS;
     if (old->mode && !only_adds(request) && !rejection_take_back(save->place.path)) {
-        handle->may_continue = true;
-        handle->piece_end = stamp.size;
+        file->may_continue = true;
+        file->piece_end = stamp.size;
         return NOT_OURS;
     }
     int fd = staged_save_resume(save, piece, request->flags);
-    return fd >= 0 ? follow(handle, fd) : fd == -ENOENT ? TRY_AGAIN : NOT_OURS;
+    if (fd < 0)
+        return fd == -ENOENT ? TRY_AGAIN : NOT_OURS;
+    return follow_descriptor(file, fd);
 }
 
 /* cp and tar create every new file exclusively, and it is staged like any save. Of two that race,
  * at least one sees the other, and steps back. */
-static int open_staged_alone(struct handle *handle, const struct request *request,
+static int open_staged_alone(struct open_file *file, const struct request *request,
                              const struct stamp *old)
 {
-    struct save *save = &handle->save;
-    int fd = open_staged(handle, request, old);
-    AUTO_FREE char *rival =
-        fd >= 0 && save->staged ? staged_name_find_anothers(save->place.path) : NULL;
-    if (fd < 0 || !save->staged || !(rival || file_exists_at(AT_FDCWD, save->place.path)))
+    struct save *save = &file->save;
+    int fd = open_staged(file, request, old);
+    if (fd < 0 || save->state != SAVE_STAGED)
         return fd;
-    table_forget(fd, handle);
-    early.close(fd);
-    save_cancel(save);
-    handle_publish(handle);
+    AUTO_FREE char *rival = staged_name_find_anothers(save->place.path);
+    if (!rival && !file_exists_at(AT_FDCWD, save->place.path))
+        return fd;
+    file_table_forget(fd, file);
+    libc.close(fd);
+    open_file_cancel(file);
     clock_sleep(random_number() % (8 * MILLISECOND));
     return TRY_AGAIN;
 }
 
 /* `exists` says that this process is saving the path already. */
-static int open_save(struct handle *handle, const struct request *request, const struct stamp *old,
+static int open_save(struct open_file *file, const struct request *request, const struct stamp *old,
                      bool exists)
 {
-    const struct place *place = &handle->save.place;
+    const struct place *place = &file->save.place;
     bool truncates = (request->flags & O_TRUNC) && !is_exclusive(request);
     bool missing = !old->mode && !exists && !(request->flags & O_CREAT);
     AUTO_FREE char *others =
         place->has_store && (!truncates || missing) ? staged_name_find_anothers(place->path) : NULL;
     if (others && !truncates)
-        return is_exclusive(request) ? -EEXIST : open_shared(handle, request, others);
-    int fd = request->flags & (O_TRUNC | O_EXCL) ? NOT_OURS : open_piece(handle, request, old);
+        return is_exclusive(request) ? -EEXIST : open_shared(file, request, others);
+    int fd = request->flags & (O_TRUNC | O_EXCL) ? NOT_OURS : open_piece(file, request, old);
     if (fd != NOT_OURS || (missing && !others))
         return fd;
     rejection_report_deferred();
     if (place->name == NAME_CHECKPOINT)
         sidecars_before_save(place);
     if (truncates)
-        return open_staged(handle, request, old);
+        return open_staged(file, request, old);
     /* Otherwise a new file has its name from the start: only that excludes, or can be shared with,
      * every other process. */
     return is_exclusive(request) && copying_program_is_tool()
-               ? open_staged_alone(handle, request, old)
-               : open_in_place(handle, request);
+               ? open_staged_alone(file, request, old)
+               : open_in_place(file, request);
 }
 
 static int open_protected(const struct request *request, struct place *place)
 {
     bool exists = false;
-    if (table_stages(place->path))
-        closing_all_unseen();
+    if (file_table_stages(place->path))
+        close_handler_find_unseen();
     int fd = open_again(request, place->path, &exists);
     if (fd != NOT_OURS)
         return fd;
     bool may_finish = !(request->flags & (O_TRUNC | O_EXCL)) &&
                       (copying_program_is_tool() || copying_program_is_shell());
-    if (!may_finish || !look_finds_cut_file(place))
-        look_recover(place);
+    if (!may_finish || !lookup_handler_finds_cut_file(place))
+        subcommands_recover(place);
     for (int tries = 0; tries < TRIES_MAX; tries++) {
         struct stamp old;
         TRY(stamp_at(AT_FDCWD, place->path, &old));
@@ -297,38 +294,57 @@ static int open_protected(const struct request *request, struct place *place)
             return NOT_OURS;
         /* Beside the folders of a data set, its content may yet show it to be a checkpoint. */
         if (!tries && data_set_includes(place, &old))
-            return place->has_store ? NOT_OURS : open_watched(request, HANDLE_WATCHED, place);
-        AUTO_HANDLE struct handle *handle = handle_new(HANDLE_SAVE);
-        if (!handle)
-            return refuse(place->path, -ENOMEM, "");
-        handle->save.place = TAKE(*place, (struct place){0});
-        handle->save.changes.appends = request->flags & O_APPEND;
-        if ((fd = open_save(handle, request, &old, exists)) != TRY_AGAIN)
+            return place->has_store ? NOT_OURS : open_watched(request, OPEN_WATCHED, place);
+        AUTO_OPEN_FILE struct open_file *file = open_file_new(OPEN_SAVING);
+        if (!file)
+            return refuse_open(place->path, -ENOMEM, "");
+        file->save.place = TAKE(*place, (struct place){0});
+        file->save.changes.appends = request->flags & O_APPEND;
+        if ((fd = open_save(file, request, &old, exists)) != TRY_AGAIN)
             return fd;
-        *place = TAKE(handle->save.place, (struct place){0});
+        *place = TAKE(file->save.place, (struct place){0});
         place->has_store = true;
     }
     return NOT_OURS;
 }
 
-int opening_piece(const char *path)
+int open_handler_open_piece(const char *path)
 {
     GUARD(guard);
     AUTO_PLACE struct place place = {0};
     struct request request = {AT_FDCWD, path, O_RDWR | O_CLOEXEC, .continues = true};
-    TRY(guard.entered ? place_find(AT_FDCWD, path, 0, &place) : NOT_OURS);
+    if (!guard.entered)
+        return NOT_OURS;
+    TRY(place_find(AT_FDCWD, path, 0, &place));
     return open_protected(&request, &place);
 }
 
-static enum handle_kind idle_kind(const struct request *request, enum name_class class)
+static enum open_file_state state_by_name(const struct request *request, enum name_class class)
 {
     bool text = class == NAME_SIDECAR || class == NAME_COMPANION;
-    return text && starts_afresh(request) ? HANDLE_SIDECAR : HANDLE_OTHER;
+    return text && starts_afresh(request) ? OPEN_SIDECAR : OPEN_IDLE;
+}
+
+/* Such a file says itself how much room it needs. */
+static bool will_be_presized(const struct request *request, const struct place *place)
+{
+    return temp_file_is_renamed_unseen(path_base(place->path)) && (request->flags & O_EXCL);
+}
+
+static enum open_file_state state_by_place(const struct request *request, const struct place *place)
+{
+    if (place->protection == PROTECTED ||
+        (place->protection == IF_KNOWN_FORMAT && place_holds_known_format(place)))
+        return OPEN_SAVING;
+    if (will_be_presized(request, place) || (place->name == NAME_TEMP && place->has_store))
+        return OPEN_TEMP;
+    return place->protection == IF_KNOWN_FORMAT ? OPEN_WATCHED
+                                                : state_by_name(request, place->name);
 }
 
 static bool rewrites_sidecar_of_set(const struct request *request, const char *path)
 {
-    return (request->flags & (O_TRUNC | O_APPEND)) == O_TRUNC && sidecar_is_due(path);
+    return (request->flags & (O_TRUNC | O_APPEND)) == O_TRUNC && sidecars_is_due(path);
 }
 
 static int open_placed(const struct request *request, enum name_class class, bool due)
@@ -337,28 +353,22 @@ static int open_placed(const struct request *request, enum name_class class, boo
     bool follows = !(request->flags & O_NOFOLLOW) && !is_exclusive(request);
     int result = place_find(request->dir, request->path, follows ? PLACE_FOLLOW : 0, &place);
     if (class == NAME_CHECKPOINT && error_is_trouble(result))
-        return refuse(request->path, result, "");
-    if (place_warn_unseen(request->path, result) < 0)
+        return refuse_open(request->path, result, "");
+    place_warn_unseen(request->path, result);
+    if (result < 0)
         return NOT_OURS;
-    look_remember(request->dir, request->path, &place);
+    folder_cache_note_storeless(request->dir, request->path, &place);
     if (!place.allowed)
         return NOT_OURS;
     if (place_may_be_sidecar(&place) && place.has_store &&
-        (due || rewrites_sidecar_of_set(request, place.path) || table_stages(place.path)))
+        (due || rewrites_sidecar_of_set(request, place.path) || file_table_stages(place.path)))
         place.protection = PROTECTED;
-    if (place.protection == PROTECTED ||
-        (place.protection == IF_KNOWN_FORMAT && place_holds_known_format(&place)))
+    enum open_file_state state = state_by_place(request, &place);
+    if (state == OPEN_SAVING)
         return open_protected(request, &place);
-    if (temp_is_renamed_unseen(path_base(place.path)) && (request->flags & O_EXCL))
-        return open_watched(request, HANDLE_TEMP, &place);
-    if (place.name == NAME_TEMP && place.has_store) {
-        helper_make_room(place.dir, expected_size(0));
-        return open_watched(request, HANDLE_TEMP, &place);
-    }
-    return open_watched(request,
-                        place.protection == IF_KNOWN_FORMAT ? HANDLE_WATCHED
-                                                            : idle_kind(request, place.name),
-                        &place);
+    if (state == OPEN_TEMP && !will_be_presized(request, &place))
+        subcommands_make_room(place.dir, open_file_expected_size(0));
+    return open_watched(request, state, &place);
 }
 
 /* Whether it takes system calls to know what the file is. */
@@ -366,13 +376,13 @@ static bool needs_place(const struct request *request, enum name_class class)
 {
     enum folder_class folder;
     if (class == NAME_CHECKPOINT ||
-        (class == NAME_TEMP && temp_is_renamed_unseen(path_base(request->path))) ||
-        (class == NAME_SIDECAR && table_has_staged()))
+        (class == NAME_TEMP && temp_file_is_renamed_unseen(path_base(request->path))) ||
+        (class == NAME_SIDECAR && file_table_has_staged()))
         return true;
     if (class == NAME_SIDECAR && (request->dir == AT_FDCWD || *request->path == '/') &&
         !path_step_folder(request->path, false, &folder))
         return false;
-    return !look_known_storeless(request->dir, request->path);
+    return !folder_cache_is_storeless(request->dir, request->path);
 }
 
 /* Nothing below may wait for another process, or be interrupted: a FIFO's open does both. */
@@ -383,7 +393,7 @@ static bool is_special(const struct request *request)
            !S_ISREG(status.st_mode);
 }
 
-int opening_decide(int dir, const char *path, int flags, mode_t mode)
+int open_handler_decide(int dir, const char *path, int flags, mode_t mode)
 {
     if ((flags & (O_PATH | O_DIRECTORY)) ||
         (*path == '/' && (str_starts(path, "/dev/") || str_starts(path, "/proc/"))))
@@ -398,19 +408,37 @@ int opening_decide(int dir, const char *path, int flags, mode_t mode)
         return guard.entered && !is_special(&request) ? open_placed(&request, class, due)
                                                       : NOT_OURS;
     }
-    if (idle_kind(&request, class) == HANDLE_OTHER)
+    if (state_by_name(&request, class) == OPEN_IDLE)
         return ONLY_MARK;
-    return opening_idle(open_plainly(&request), path);
+    return open_handler_follow_plain(open_plainly(&request), path);
 }
 
-int opening_idle(int fd, const char *sidecar)
+int open_handler_follow_plain(int fd, const char *sidecar)
 {
     QUICK_GUARD(guard);
-    AUTO_HANDLE struct handle *handle =
-        fd < 0 || !guard.entered ? NULL : handle_new(sidecar ? HANDLE_SIDECAR : HANDLE_OTHER);
-    if (handle && sidecar)
-        handle->given = strdup(sidecar);
-    return handle ? follow(handle, fd) : fd;
+    AUTO_OPEN_FILE struct open_file *file =
+        fd < 0 || !guard.entered ? NULL : open_file_new(sidecar ? OPEN_SIDECAR : OPEN_IDLE);
+    if (file && sidecar)
+        file->given = strdup(sidecar);
+    return file ? follow_descriptor(file, fd) : fd;
+}
+
+int open_handler_duplicated(int from, int copy)
+{
+    if (copy < 0 || (!file_table_state(from) && !file_table_state(copy)) || guard_in_vfork_child())
+        return copy;
+    if (file_table_state(from) <= OPEN_MARKED && file_table_mark(copy, file_table_state(from)))
+        return copy;
+    GUARD(guard);
+    if (!guard.entered)
+        return copy;
+    close_handler_was_unseen(copy);
+    AUTO_OPEN_FILE struct open_file *file = file_table_get(from);
+    if (file)
+        file_table_attach(copy, file, NULL);
+    if (file && copy <= STDERR_FILENO) /* stdio is behind these */
+        save_drop_running_hash(&file->save);
+    return copy;
 }
 
 /* This runs in every process that writes to a log, where the first malloc or printf would cost
@@ -423,7 +451,7 @@ static bool stdout_has_checkpoint_name(void)
     return name_classify(path_base(path)) >= NAME_WEAK;
 }
 
-void opening_stdout(void)
+void open_handler_follow_stdout(void)
 {
     const int fd = STDOUT_FILENO;
     struct stat status;
@@ -432,17 +460,17 @@ void opening_stdout(void)
     if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || !stdout_has_checkpoint_name() ||
         path_of_fd(fd, &path) < 0 || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
         return;
-    AUTO_HANDLE struct handle *handle = handle_new(HANDLE_SAVE);
-    if (!handle || place_find(AT_FDCWD, path, 0, &handle->save.place) < 0 ||
-        handle->save.place.protection != PROTECTED)
+    AUTO_OPEN_FILE struct open_file *file = open_file_new(OPEN_SAVING);
+    if (!file || place_find(AT_FDCWD, path, 0, &file->save.place) < 0 ||
+        file->save.place.protection != PROTECTED)
         return;
-    handle->save.event = commit_event(&handle->save.place, EVENT_IN_PLACE);
+    file->save.event = commit_event(&file->save.place, EVENT_IN_PLACE);
     /* What another program has begun to write is no earlier version. */
-    struct save *save = &handle->save;
+    struct save *save = &file->save;
     save->changes.appends = fcntl(fd, F_GETFL) & O_APPEND;
     if (status.st_size && (save->changes.appends || completeness_is_good_file(save->place.path)))
         in_place_will_write_unseen(save);
     else
         in_place_has_begun(save, save->changes.appends ? EVENT_APPENDED : EVENT_REWRITING);
-    follow(handle, fd);
+    follow_descriptor(file, fd);
 }

@@ -1,33 +1,34 @@
-/* Decides what an open for writing is: a staged save, a change in place, or none of our business.
- */
+/* Gives a file that is opened to write its first state (see open_file.h), and opens what the
+ * program is to write to: a staged file, or the file itself. */
 #pragma once
 
 #include "preload/file_table.h"
-#include "preload/guard.h"
+#include "preload/libc/wrapper.h"
 
 /* The file is to be opened plainly, and its descriptor marked. */
 #define ONLY_MARK (NOT_OURS - 1)
 
-/* As opening_for_write(), or ONLY_MARK. */
-int opening_decide(int dir, const char *path, int flags, mode_t mode);
-/* Gives a plainly opened file its handle, and returns `fd`. `sidecar` is its path if it is one. */
-int opening_idle(int fd, const char *sidecar);
+/* As open_handler_open(), or ONLY_MARK. */
+int open_handler_decide(int dir, const char *path, int flags, mode_t mode);
+/* Gives a plainly opened file its struct open_file, and returns `fd`. `sidecar` is its path if it
+ * is one. */
+int open_handler_follow_plain(int fd, const char *sidecar);
 
 /* A descriptor, -errno, or NOT_OURS for a plain open. Inline, as each return that follows a system
  * call is mispredicted. */
-static inline __attribute__((always_inline)) int opening_for_write(int dir, const char *path,
+static inline __attribute__((always_inline)) int open_handler_open(int dir, const char *path,
                                                                    int flags, mode_t mode)
 {
-    int fd = opening_decide(dir, path, flags, mode);
+    int fd = open_handler_decide(dir, path, flags, mode);
     if (fd != ONLY_MARK)
         return fd;
-    fd = sys_result(early.openat(dir, path, flags, mode));
-    return table_mark(fd, true) ? fd : opening_idle(fd, NULL);
+    fd = sys_result(libc.openat(dir, path, flags, mode));
+    return file_table_mark(fd, true) ? fd : open_handler_follow_plain(fd, NULL);
 }
 
 /* Opens the file to read and write, for a program that is known to go on with a piece of it. */
-int opening_piece(const char *path);
+int open_handler_open_piece(const char *path);
 /* Follows the stdout that the process was started with, as after `cat > model.pt`. */
-void opening_stdout(void);
-/* The room that a save is likely to need. */
-void opening_note_size(unsigned long long bytes);
+void open_handler_follow_stdout(void);
+/* After dup() and its like: follows `copy` as `from` is followed, and returns it. */
+int open_handler_duplicated(int from, int copy);

@@ -4,8 +4,7 @@
 #include "save/name_changes.h"
 #include "store/log/writer_log.h"
 #include "sys/clock.h"
-
-#include <pthread.h>
+#include "sys/locked.h"
 
 #define NEAR (5 * SECOND)
 #define BARE_SIZE_MAX (4 * KIB) /* for a name without an extension */
@@ -19,13 +18,13 @@ static struct sidecar {
     int64_t followed; /* the save that it was last recorded after */
 } sidecars[16];
 
-static int64_t now(void)
+static int64_t coarse_now(void)
 {
     return clock_read(CLOCK_MONOTONIC_COARSE);
 }
 
 /* A file whose content decides has been recorded already, if that is of a known format. */
-static bool fits(const struct place *place, uint64_t size)
+static bool is_small_text(const struct place *place, uint64_t size)
 {
     if (place->protection != IF_KNOWN_FORMAT)
         return size <= SIDECAR_SIZE_MAX;
@@ -33,14 +32,14 @@ static bool fits(const struct place *place, uint64_t size)
 }
 
 /* Into the store of `dir`, or if that is NULL, into any that this process is saving to. */
-static bool record(const char *path, const char *dir, unsigned flags)
+static bool record_sidecar(const char *path, const char *dir, unsigned flags)
 {
     AUTO_PLACE struct place place = {0};
     struct stamp stamp;
     if (place_find(AT_FDCWD, path, PLACE_FOLLOW, &place) < 0 || !place.allowed ||
         !(dir ? str_equal(place.dir, dir) : writer_log_exists_in(place.dir)))
         return false;
-    if (stamp_at(AT_FDCWD, place.path, &stamp) == 0 && fits(&place, stamp.size))
+    if (stamp_at(AT_FDCWD, place.path, &stamp) == 0 && is_small_text(&place, stamp.size))
         name_change_record(&place, flags | EVENT_MINOR);
     return true;
 }
@@ -58,45 +57,42 @@ static struct sidecar *entry_for(const char *path)
     return oldest->path ? oldest : NULL;
 }
 
-void sidecar_closed(const char *path, int64_t opened)
+void sidecars_note_close(const char *path, int64_t opened)
 {
-    if (now() - opened > NEAR)
+    if (coarse_now() - opened > NEAR)
         return;
-    pthread_mutex_lock(&lock);
+    LOCKED(&lock);
     struct sidecar *entry = entry_for(path);
     int64_t saved = __atomic_load_n(&last_save, __ATOMIC_RELAXED);
     if (entry) {
-        entry->closed = now();
+        entry->closed = coarse_now();
         entry->waiting = true;
         /* Once a checkpoint: a file of metrics may be rewritten at every step. */
-        if (saved && now() - saved < NEAR && TAKE(entry->followed, saved) != saved)
-            entry->waiting = !record(path, NULL, 0);
+        if (saved && coarse_now() - saved < NEAR && TAKE(entry->followed, saved) != saved)
+            entry->waiting = !record_sidecar(path, NULL, 0);
     }
-    pthread_mutex_unlock(&lock);
 }
 
-bool sidecar_is_due(const char *path)
+bool sidecars_is_due(const char *path)
 {
     int64_t saved = __atomic_load_n(&last_save, __ATOMIC_RELAXED);
-    if (!saved || now() - saved >= NEAR)
+    if (!saved || coarse_now() - saved >= NEAR)
         return false;
     bool due = false;
     QUICK_GUARD(guard); /* for the lock; the caller may be inside the shim already */
-    pthread_mutex_lock(&lock);
+    LOCKED(&lock);
     for (struct sidecar *entry = sidecars; entry < sidecars + COUNT_OF(sidecars); entry++)
         if (entry->followed && str_equal(entry->path, path))
             due = TAKE(entry->followed, saved) != saved;
-    pthread_mutex_unlock(&lock);
     return due;
 }
 
 void sidecars_before_save(const struct place *place)
 {
-    pthread_mutex_lock(&lock);
+    LOCKED(&lock);
     for (struct sidecar *entry = sidecars; entry < sidecars + COUNT_OF(sidecars); entry++)
-        if (entry->waiting && now() - entry->closed < NEAR)
-            entry->waiting = !record(entry->path, place->dir, EVENT_LEADS);
-    pthread_mutex_unlock(&lock);
+        if (entry->waiting && coarse_now() - entry->closed < NEAR)
+            entry->waiting = !record_sidecar(entry->path, place->dir, EVENT_LEADS);
 }
 
 void sidecars_after_save(void)

@@ -6,10 +6,10 @@
 #include "store/place.h"
 
 /* Makes no system call unless a checkpoint has just been saved. */
-void sidecar_closed(const char *path, int64_t opened);
+void sidecars_note_close(const char *path, int64_t opened);
 /* Whether this file came after the checkpoint before, and one has just been saved again. It is
- * then staged like the rest of its set. Takes the path as sidecar_closed() does. */
-bool sidecar_is_due(const char *path);
+ * then staged like the rest of its set. Takes the path as sidecars_note_close() does. */
+bool sidecars_is_due(const char *path);
 void sidecars_before_save(const struct place *place);
 void sidecars_after_save(void);
 void sidecars_after_fork(void);

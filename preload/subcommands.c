@@ -1,11 +1,14 @@
 #include "preload/subcommands.h"
 
-#include "preload/lookup_handler.h"
-#include "store/keeper_contact.h"
+#include "preload/folder_cache.h"
+#include "store/keeper_notices.h"
+#include "store/keeper_socket.h"
 #include "store/log/run_record.h"
+#include "store/log/writer_log.h"
 #include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
+#include "sys/locked.h"
 #include "sys/path.h"
 #include "sys/spawn.h"
 
@@ -32,7 +35,7 @@ static char *find_own_file(void)
     return NULL;
 }
 
-static char *command(void)
+static char *command_path(void)
 {
     static char *cached;
     char *path = __atomic_load_n(&cached, __ATOMIC_ACQUIRE);
@@ -78,6 +81,18 @@ static bool may_start_keeper(void)
     return true;
 }
 
+static void start_keeper(const struct store *store)
+{
+    if (settings()->no_keeper || keeper_running(store) || !store_in_place(store) ||
+        !may_start_keeper() || !command_path())
+        return;
+    int result = spawn_detached((char *[]){command_path(), "-C", store->dir_path, "keeper", NULL});
+    if (result < 0)
+        notice_once("", "history is not packed in the background: cannot start the keeper: %s",
+                    strerror(-result));
+}
+
+/* The stores that this process has saved to lately. */
 static struct visit {
     uint64_t store, notices;
     int64_t time;
@@ -90,7 +105,7 @@ static uint64_t key_of(const struct store *store)
     return hash64(store->path, strlen(store->path));
 }
 
-void helper_after_save(const struct store *store)
+void subcommands_after_save(const struct store *store)
 {
     uint64_t key = key_of(store);
     struct visit *visit = &visits[key % COUNT_OF(visits)];
@@ -100,20 +115,12 @@ void helper_after_save(const struct store *store)
     if (visit->store != key) {
         free(visit->unread);
         *visit = (struct visit){key, keeper_notices_end(store), .busy = true};
-        look_forget();
+        folder_cache_forget();
         tell_run(store);
     }
     if (!visit->time || clock_steady() - visit->time > CHECK_EVERY) {
         notices_read(store, &visit->notices, show_notice, NULL);
-        if (!settings()->no_keeper && !keeper_running(store) && store_in_place(store) &&
-            may_start_keeper() && command()) {
-            int result =
-                spawn_detached((char *[]){command(), "-C", store->dir_path, "keeper", NULL});
-            if (result < 0)
-                notice_once("",
-                            "history is not packed in the background: cannot start the keeper: %s",
-                            strerror(-result));
-        }
+        start_keeper(store);
         visit->time = clock_steady();
         free(TAKE(visit->unread, NULL));
     } else if (!visit->unread) {
@@ -122,7 +129,7 @@ void helper_after_save(const struct store *store)
     __atomic_store_n(&visit->busy, false, __ATOMIC_RELEASE);
 }
 
-void helper_at_exit(void)
+void subcommands_at_exit(void)
 {
     for (struct visit *visit = visits; visit < visits + COUNT_OF(visits); visit++) {
         AUTO_STORE struct store store = STORE_CLOSED;
@@ -133,30 +140,71 @@ void helper_at_exit(void)
     }
 }
 
-bool helper_recover(const char *dir)
+/* Whether a writer that is not known to be alive has a log, or live files await recovery. */
+static bool recovery_may_be_due(const struct store *store)
+{
+    /* The logs first: a fold makes the marker before it removes them. */
+    AUTO_STRINGS strings logs = {0};
+    store_list(store, FOLDER_LOGS, &logs);
+    struct host here = logs.count ? host_self() : (struct host){0};
+    VEC_EACH (name, &logs) {
+        struct process writer;
+        if (writer_id_parse(*name, &writer) &&
+            (!host_equal(writer.host, here) || !process_alive(&writer)))
+            return true;
+    }
+    return file_exists_at(store->root, FILE_UNRECOVERED);
+}
+
+/* Returns whether it ran. */
+static bool run_recovery(const char *dir)
 {
     AUTO_STORE struct store store = STORE_CLOSED;
-    if (store_open(dir, false, &store) < 0 || !recovery_may_be_due(&store) || !command())
+    if (store_open(dir, false, &store) < 0 || !recovery_may_be_due(&store) || !command_path())
         return false;
     /* A scheduler sends its signals to every process of the job, whatever its group. */
     int result, tries = 0;
     do
         result = spawn_and_wait(
-            (char *[]){command(), "-C", store.dir_path, "recover", "--automatic", NULL});
+            (char *[]){command_path(), "-C", store.dir_path, "recover", "--automatic", NULL});
     while ((result > 128 || result == -EINTR) && ++tries < RECOVERY_TRIES);
     if (result < 0 || result > 1)
         notice_once(dir, "'%s' may hold files of different saves: recovery did not finish", dir);
     return true;
 }
 
-bool helper_make_room(const char *dir, uint64_t bytes)
+static pthread_mutex_t recovering = PTHREAD_MUTEX_INITIALIZER;
+
+void subcommands_recover(const struct place *place)
+{
+    static uint64_t last_dir;
+    static int64_t rest_until;
+    if (!place->allowed || !place->has_store || writer_log_exists_in(place->dir))
+        return;
+    LOCKED(&recovering);
+    uint64_t dir = hash64(place->dir, strlen(place->dir)) ^ getpid();
+    int64_t start = clock_steady();
+    /* A program that polls beside other hosts' writers spends at most a tenth of its time here. */
+    if ((dir != last_dir || start > rest_until) && run_recovery(place->dir)) {
+        last_dir = dir;
+        rest_until = start + 10 * (clock_steady() - start);
+    }
+}
+
+void subcommands_after_fork(void)
+{
+    recovering = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+bool subcommands_make_room(const char *dir, uint64_t bytes)
 {
     AUTO_CLOSE int fd = file_open_at(AT_FDCWD, dir, O_PATH, 0);
     bytes += ROOM_MARGIN(bytes);
-    if (fd < 0 || disk_free(fd) >= bytes || !store_exists(dir) || !command())
+    if (fd < 0 || disk_free(fd) >= bytes || !store_exists(dir) || !command_path())
         return false;
     char wanted[24];
     snprintf(wanted, sizeof wanted, "%llu", (unsigned long long)bytes);
-    spawn_and_wait((char *[]){command(), "-C", (char *)dir, "prune", "--make-room", wanted, NULL});
+    spawn_and_wait(
+        (char *[]){command_path(), "-C", (char *)dir, "prune", "--make-room", wanted, NULL});
     return true;
 }

@@ -1,13 +1,15 @@
 #include "preload/temp_files.h"
 
-#include "preload/lookup_handler.h"
 #include "preload/sidecars.h"
+#include "preload/subcommands.h"
+#include "save/commit.h"
+#include "save/completeness.h"
 #include "save/data_sets.h"
 #include "save/name_changes.h"
 #include "sys/notice.h"
 #include "sys/path.h"
 
-bool temp_is_renamed_unseen(const char *name)
+bool temp_file_is_renamed_unseen(const char *name)
 {
     return str_starts(name, ".tmp") && strlen(name) == 10;
 }
@@ -34,19 +36,19 @@ static void hold_neighbours(const struct place *temp)
     }
 }
 
-int temp_written(struct handle *handle, int fd)
+int temp_file_written(struct open_file *file, int fd)
 {
-    struct save *save = &handle->save;
-    if (!handle->presize || handle->written < handle->presize || save->event.number ||
+    struct save *save = &file->save;
+    if (!file->presize || file->written < file->presize || save->event.number ||
         save->place.folder == FOLDER_TEMP)
         return 0;
-    handle->presize = 0;
+    file->presize = 0;
     AUTO_CLOSE int reader = save_open_reader(save);
     if (!commit_check(reader, NULL).presized)
         return 0;
     if (!save->place.has_store && data_set_surrounds(&save->place, ".safetensors"))
         return 0; /* its name will decide */
-    look_recover(&save->place);
+    subcommands_recover(&save->place);
     sidecars_before_save(&save->place);
     hold_neighbours(&save->place);
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
@@ -66,9 +68,9 @@ int temp_written(struct handle *handle, int fd)
     return 0;
 }
 
-void temp_closed(struct handle *handle, const char *now)
+void temp_file_closed(struct open_file *file, const char *now)
 {
-    struct save *save = &handle->save;
+    struct save *save = &file->save;
     AUTO_PLACE struct place place = {0};
     struct stamp stamp = {0};
     bool renamed = now && !str_equal(now, save->place.path) &&
@@ -77,13 +79,9 @@ void temp_closed(struct handle *handle, const char *now)
     bool as_recorded = renamed && save->event.number && place.protection >= IF_KNOWN_FORMAT &&
                        str_equal(place.dir, save->place.dir) &&
                        stamp_unchanged(&stamp, &save->event.after);
-    if (as_recorded && data_set_includes(&place, NULL)) {
+    if (!as_recorded || data_set_includes(&place, NULL)) {
         save_cancel(save);
-        return;
-    }
-    if (!as_recorded) {
-        save_cancel(save);
-        if (renamed)
+        if (renamed && !as_recorded)
             name_change_record(&place, 0);
         return;
     }

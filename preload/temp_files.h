@@ -3,10 +3,10 @@
  * make one durable before it has its name. For use inside a guard. */
 #pragma once
 
-#include "preload/file_table.h"
+#include "preload/open_file.h"
 
-bool temp_is_renamed_unseen(const char *name);
+bool temp_file_is_renamed_unseen(const char *name);
 /* After each write. Fails only if the file is whole and cannot be synced. */
-int temp_written(struct handle *handle, int fd);
+int temp_file_written(struct open_file *file, int fd);
 /* `now` is where the file was at its last close, or NULL. */
-void temp_closed(struct handle *handle, const char *now);
+void temp_file_closed(struct open_file *file, const char *now);

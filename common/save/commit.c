@@ -1,57 +1,8 @@
 #include "save/commit.h"
 
+#include "store/log/event_contents.h"
 #include "sys/notice.h"
 #include "sys/path.h"
-
-struct check commit_check(int fd, const char *name)
-{
-    struct stat status;
-    if (fstat(fd, &status) < 0)
-        return (struct check){0};
-    struct source source = source_of_fd(fd, status.st_size);
-    return format_check(&source, name);
-}
-
-static bool is_start_of(int part, int whole)
-{
-    struct stat a, b;
-    if (fstat(part, &a) < 0 || fstat(whole, &b) < 0 || a.st_size >= b.st_size)
-        return false;
-    struct source start = source_of_fd(part, a.st_size), all = source_of_fd(whole, b.st_size);
-    return source_starts_with(&all, &start) == 1;
-}
-
-const char *completeness_objection(int fd, const char *target)
-{
-    struct check check = commit_check(fd, path_base(target));
-    if (check.verdict == VERDICT_INCOMPLETE && !check.left_open)
-        return check.reason;
-    bool doubtful = check.doubtful || check.left_open;
-    if (!doubtful && !(check.format && check.verdict == VERDICT_UNKNOWN))
-        return NULL;
-    AUTO_CLOSE int old = file_open_regular(AT_FDCWD, target, NULL);
-    if (old < 0 || !file_is_known_format(old))
-        return NULL;
-    /* Where the structure proves nothing either way, the file that it would replace still can. */
-    if (!doubtful)
-        return is_start_of(fd, old) ? "it is a cut copy of the earlier file" : NULL;
-    return check.reason ? check.reason : "it is empty or cut short";
-}
-
-bool completeness_is_good_file(const char *path)
-{
-    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, NULL);
-    if (fd < 0)
-        return fd != -ENOENT;
-    struct check check = commit_check(fd, path_base(path));
-    return !check.doubtful && (check.verdict != VERDICT_INCOMPLETE || check.left_open);
-}
-
-void completeness_warn(const char *path, const char *reason)
-{
-    notice(NOTICE_WARNING, "'%s' is incomplete: %s. It is kept, as no good file had that name",
-           path, reason);
-}
 
 struct event commit_event(const struct place *place, unsigned flags)
 {
@@ -97,6 +48,20 @@ int commit_sync_data(const struct event *event, int fd)
     return event->flags & EVENT_BACKGROUND ? 0 : file_sync(fd);
 }
 
+int commit_sync_in_place(const struct event *event, const char *path, int fd)
+{
+    int result = commit_sync_data(event, fd);
+    if (result < 0)
+        notice(NOTICE_LOSS, "'%s' may be damaged: cannot sync it: %s", path, strerror(-result));
+    return result;
+}
+
+int commit_report_unsynced(const char *path, int error)
+{
+    notice(NOTICE_LOSS, "the save of '%s' failed: cannot sync it: %s", path, strerror(-error));
+    return error;
+}
+
 void commit_sync_history(struct writer_log *log, const struct event *event)
 {
     /* Even in the background, bytes that only we now hold must not be at risk. */
@@ -125,10 +90,8 @@ int commit_in_place(struct writer_log *log, struct event *event, const struct pl
     commit_record(log, event, fd, place->path);
     bool overtaken =
         !(event->flags & EVENT_MINOR) && !log->error && !stamp_still_fits(&event->after, fd);
-    int result = commit_sync_data(event, fd);
+    int result = commit_sync_in_place(event, place->path, fd);
     if (result < 0) {
-        notice(NOTICE_LOSS, "'%s' may be damaged: cannot sync it: %s", place->path,
-               strerror(-result));
         event->flags |= EVENT_SPOILED;
         writer_log_add(log, event, EVENT_FAILED);
         return result;
@@ -136,7 +99,8 @@ int commit_in_place(struct writer_log *log, struct event *event, const struct pl
     commit_sync_history(log, event);
     commit_sync_name(event, place->dir, place->path);
     /* Another process has begun to write it, so what we have taken is no state that it had. */
-    event->flags &= overtaken ? ~(unsigned)EVENT_HASHED : ~0U;
+    if (overtaken)
+        event->flags &= ~EVENT_HASHED;
     writer_log_add(log, event, overtaken ? EVENT_LEFT : EVENT_DONE);
     return 0;
 }

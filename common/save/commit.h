@@ -8,22 +8,20 @@
  * With CKPTSAFE_SYNC=background the fsyncs of C1 to C3 are left to the keeper. */
 #pragma once
 
-#include "formats/format.h"
+#include "save/completeness.h" /* HANDOVER */
 #include "store/log/writer_log.h"
 
-struct check commit_check(int fd, const char *name);
-/* Why the file open as `fd` must not get the name `target`, or NULL. */
-const char *completeness_objection(int fd, const char *target);
-/* Whether there is a file at `path` for such an objection to protect. */
-bool completeness_is_good_file(const char *path);
-/* For a file that gets or keeps its name in spite of one. */
-void completeness_warn(const char *path, const char *reason);
-
+/* A new event for saving the file at this place. */
+struct event commit_event(const struct place *place, unsigned flags);
 /* Takes the file `from`, open as `fd`, into history and logs the intent. `event->hash` is filled
  * unless it is flagged as known. */
 void commit_record(struct writer_log *log, struct event *event, int fd, const char *from);
 /* C1, for one file. */
 int commit_sync_data(const struct event *event, int fd);
+/* C1, for a file that has its name already, so that a failure is reported as damage. */
+int commit_sync_in_place(const struct event *event, const char *path, int fd);
+/* Says that the save of `path` has failed at C1, and returns `error`. */
+int commit_report_unsynced(const char *path, int error);
 /* C2, for all that was recorded. */
 void commit_sync_history(struct writer_log *log, const struct event *event);
 /* C3: the folders from that of `path` up to the checkpoint directory `dir`. */
@@ -31,5 +29,3 @@ void commit_sync_name(const struct event *event, const char *dir, const char *pa
 
 /* All of it, for a file that has its name already. */
 int commit_in_place(struct writer_log *log, struct event *event, const struct place *place, int fd);
-/* A new event for saving this file at this place. */
-struct event commit_event(const struct place *place, unsigned flags);

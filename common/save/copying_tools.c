@@ -1,6 +1,6 @@
 #include "save/copying_tools.h"
 
-#include "store/names.h"
+#include "store/word_lists.h"
 #include "sys/file.h"
 #include "sys/path.h"
 #include "sys/source.h"

@@ -2,6 +2,7 @@
 
 #include "store/log/writer_log.h"
 #include "store/removed_dirs.h"
+#include "store/word_lists.h"
 #include "sys/clock.h"
 #include "sys/notice.h"
 #include "sys/path.h"
@@ -112,8 +113,7 @@ static bool has_samples(const char *top, int depth, const char *name)
         struct search search = {extension_in(name), pass == 1, depth ? FOLDERS_OF_PROOF : 1,
                                 SEARCH_BUDGET};
         search_below(&search, AT_FDCWD, top, depth);
-        /* The second pass is for folders that are filled in another order than that of their names.
-         */
+        /* The second pass is for folders that are not filled in the order of their names. */
         if (search.wanted <= 0 || search.budget > 0)
             return search.wanted <= 0;
     }

@@ -1,5 +1,6 @@
 #include "save/event_batch.h"
 
+#include "store/log/event_contents.h"
 #include "store/log/recent_saves.h"
 
 struct event_batch event_batch_open(const char *dir)
@@ -71,14 +72,25 @@ void event_batch_sync(struct event_batch *batch)
     writer_log_sync(&batch->log);
 }
 
-int event_batch_end(struct event_batch *batch, const char *path, int result)
+int event_batch_end(struct event_batch *batch, int result)
 {
+    VEC_EACH (event, &batch->events) {
+        bool failed = batch->error && event->kind == EVENT_SAVE;
+        writer_log_add(&batch->log, event,
+                       result == 0 ? EVENT_DONE
+                       : failed    ? EVENT_FAILED
+                                   : EVENT_CANCELLED);
+    }
+    return result;
+}
+
+int event_batch_commit(struct event_batch *batch, const char *path, struct program_call call)
+{
+    if (batch->error)
+        return event_batch_end(batch, commit_report_unsynced(path, batch->error));
+    event_batch_sync(batch);
+    int result = program_call_make(call);
     if (result == 0 && path && batch->events.count && batch->log.store.dir_path)
         commit_sync_name(batch->events.items, batch->log.store.dir_path, path);
-    VEC_EACH (event, &batch->events)
-        writer_log_add(&batch->log, event,
-                       result == 0                                 ? EVENT_DONE
-                       : batch->error && event->kind == EVENT_SAVE ? EVENT_FAILED
-                                                                   : EVENT_CANCELLED);
-    return result;
+    return event_batch_end(batch, result);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "save/commit.h"
-#include "save/name_changes.h"
+#include "save/program_call.h"
 
 struct event_batch {
     struct writer_log log;
@@ -24,5 +24,8 @@ void event_batch_save(struct event_batch *batch, const char *path, unsigned flag
 
 /* Makes the intents durable. */
 void event_batch_sync(struct event_batch *batch);
-/* Logs how the call went, and if well makes the name `path` durable first. Returns `result`. */
-int event_batch_end(struct event_batch *batch, const char *path, int result);
+/* Logs how the program's call went, and returns `result`. */
+int event_batch_end(struct event_batch *batch, int result);
+/* Both, around the call itself, which is not made if a data fsync has failed. `path` is the name
+ * that the call makes, which is durable on return; it may be NULL in a batch without saves. */
+int event_batch_commit(struct event_batch *batch, const char *path, struct program_call call);

@@ -1,6 +1,8 @@
-/* folder_rename(): a checkpoint that arrives, or leaves, as a whole folder. */
+#include "save/folder_rename.h"
+
 #include "frameworks/frameworks.h"
 #include "save/event_batch.h"
+#include "save/name_changes.h"
 #include "store/removed_dirs.h"
 #include "sys/notice.h"
 #include "sys/path.h"
@@ -24,18 +26,24 @@ static int list_contents(const char *top, const char *below, int depth, struct c
 {
     AUTO_STRINGS strings names = {0};
     AUTO_FREE char *folder = path_join(top, below);
-    TRY(folder ? dir_list_at(AT_FDCWD, folder, &names) : -ENOMEM);
+    if (!folder)
+        return -ENOMEM;
+    TRY(dir_list_at(AT_FDCWD, folder, &names));
     VEC_EACH (name, &names) {
         AUTO_FREE char *path = path_join(below, *name);
         AUTO_FREE char *whole = path_join(folder, *name);
         struct stamp stamp;
-        TRY(path && whole ? stamp_at(AT_FDCWD, whole, &stamp) : -ENOMEM);
+        if (!path || !whole)
+            return -ENOMEM;
+        TRY(stamp_at(AT_FDCWD, whole, &stamp));
         enum name_class class = place_classify(whole);
         if (S_ISDIR(stamp.mode) && **name != '.' && depth < DEPTH_MAX) {
             TRY(strings_add(&list->folders, path));
             TRY(list_contents(top, path, depth + 1, list));
         } else if (S_ISREG(stamp.mode) && class > NAME_TEMP) {
-            TRY(list->files.count < ENTRIES_MAX ? strings_add(&list->files, path) : -E2BIG);
+            if (list->files.count >= ENTRIES_MAX)
+                return -E2BIG;
+            TRY(strings_add(&list->files, path));
             list->has_checkpoint |=
                 class == NAME_CHECKPOINT || framework_with(TRAIT_CHECKPOINT, *name);
         }
@@ -54,17 +62,12 @@ static int sync_contents(const char *top, const struct contents_list *list, bool
     TRY(folder);
     for (size_t i = 0; files_too && i < list->files.count; i++) {
         AUTO_CLOSE int fd = file_open_regular(folder, list->files.items[i], NULL);
-        TRY(fd < 0 ? 0 : file_sync(fd));
+        if (fd >= 0)
+            TRY(file_sync(fd));
     }
     VEC_EACH (name, &list->folders)
         TRY(dir_sync_at(folder, *name));
     return file_sync(folder);
-}
-
-static int fail(const struct place *to, int error)
-{
-    notice(NOTICE_LOSS, "the save of '%s' failed: cannot sync it: %s", to->path, strerror(-error));
-    return error;
 }
 
 static int arrive_as_step(const struct place *from, const struct place *to,
@@ -84,19 +87,19 @@ static int arrive_as_step(const struct place *from, const struct place *to,
         if (fd >= 0)
             event_batch_save(&batch, path, flags_for(file) | EVENT_WHOLE, fd, file);
     }
-    if (batch.error || (batch.error = sync_contents(from->path, list, false)))
-        return event_batch_end(&batch, NULL, fail(to, batch.error));
-    event_batch_sync(&batch);
-    return event_batch_end(&batch, to->path, call.make(call.context));
+    if (!batch.error)
+        batch.error = sync_contents(from->path, list, false);
+    return event_batch_commit(&batch, to->path, call);
 }
 
-/* The folder becomes a checkpoint directory of its own, which has no store until it has its name.
- */
+/* The folder becomes a checkpoint directory, which has no store until it has its name. */
 static int arrive_as_directory(const struct place *from, const struct place *to,
                                const struct contents_list *list, struct program_call call)
 {
     int result = sync_contents(from->path, list, true);
-    TRY(result < 0 ? fail(to, result) : call.make(call.context));
+    if (result < 0)
+        return commit_report_unsynced(to->path, result);
+    TRY(program_call_make(call));
     for (int pass = 0; pass < 2; pass++)
         VEC_EACH (name, &list->files) {
             AUTO_PLACE struct place place = {0};
@@ -113,11 +116,11 @@ static int record_arrival(const struct place *from, const struct place *to,
                           const struct contents_list *list, struct program_call call)
 {
     if (!to->allowed || to->folder == FOLDER_TEMP || !list->has_checkpoint)
-        return call.make(call.context);
+        return program_call_make(call);
     if (to->folder >= FOLDER_NUMBER)
         return arrive_as_step(from, to, list, call);
     return from->folder == FOLDER_TEMP ? arrive_as_directory(from, to, list, call)
-                                       : call.make(call.context);
+                                       : program_call_make(call);
 }
 
 int folder_rename(const struct place *from, const struct place *to, struct program_call call)
@@ -129,12 +132,12 @@ int folder_rename(const struct place *from, const struct place *to, struct progr
     /* A folder with a store of its own takes its history along. */
     if ((!leaves && from->folder != FOLDER_TEMP && to->folder < FOLDER_NUMBER) ||
         (from->has_store && !*from->relative))
-        return call.make(call.context);
+        return program_call_make(call);
     int result = list_contents(from->path, "", 0, &list);
     if (result < 0) {
         notice(NOTICE_WARNING, "'%s' is not protected: cannot list it: %s", to->path,
                strerror(-result));
-        return call.make(call.context);
+        return program_call_make(call);
     }
     if (!leaves)
         return record_arrival(from, to, &list, call);
@@ -146,5 +149,5 @@ int folder_rename(const struct place *from, const struct place *to, struct progr
     }
     event_batch_delete(&batch, from->relative, EVENT_MINOR);
     event_batch_sync(&batch);
-    return event_batch_end(&batch, NULL, record_arrival(from, to, &list, call));
+    return event_batch_end(&batch, record_arrival(from, to, &list, call));
 }

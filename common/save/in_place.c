@@ -1,5 +1,8 @@
-/* Saves that write to the file itself. */
-#include "save/save.h"
+#include "save/in_place.h"
+#include "save/commit.h"
+#include "save/completeness.h"
+#include "store/log/event_contents.h"
+#include "store/word_lists.h"
 
 #include "save/copying_tools.h"
 #include "save/rejection.h"
@@ -57,12 +60,14 @@ static void log_coming_change(struct save *save, uint64_t next, bool large)
     struct event *event = &save->event;
     const struct changes_in_place *changes = &save->changes;
     bool may_copy = !changes->written && !changes->unseen;
-    if (save->staged || (save->changing && (event->flags & MANNER) == manner_of(save, next) &&
-                         !(changes->uncopied && large && may_copy)))
+    bool first = save->state == SAVE_UNCHANGED;
+    bool has_news = (event->flags & MANNER) != manner_of(save, next) ||
+                    (changes->uncopied && large && may_copy);
+    if (save->state == SAVE_STAGED || (!first && !has_news))
         return;
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
     writer_log_begin(&log, event);
-    bool first = !TAKE(save->changing, true);
+    save->state = SAVE_CHANGING;
     unsigned earlier = event->flags;
     if (first)
         examine_earlier_file(save, &log);
@@ -121,7 +126,7 @@ static uint64_t bytes_dirtied(void)
 void in_place_will_write_unseen(struct save *save)
 {
     struct changes_in_place *changes = &save->changes;
-    if (save->staged)
+    if (save->state == SAVE_STAGED)
         return;
     changes->overwrites |= !changes->appends;
     log_coming_change(save, 0, false);
@@ -134,16 +139,24 @@ void in_place_will_write_unseen(struct save *save)
 void in_place_has_begun(struct save *save, unsigned flags)
 {
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
-    save->changing = true;
+    save_set_in_place(save, SAVE_CHANGING);
     save->changes.overwrites = !(flags & EVENT_APPENDED);
     save->event = commit_event(&save->place, flags | EVENT_IN_PLACE | EVENT_BLIND);
     writer_log_add(&log, &save->event, EVENT_OPEN);
 }
 
-void save_leave(struct save *save)
+void in_place_synced(struct save *save)
 {
-    if (staged_save_give_name(save) < 0)
+    if (save->event.flags & EVENT_SYNCED)
         return;
+    AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
+    save->event.flags |= EVENT_SYNCED;
+    writer_log_add(&log, &save->event, EVENT_OPEN);
+    writer_log_sync(&log);
+}
+
+void in_place_leave(struct save *save)
+{
     in_place_will_write_unseen(save);
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
     writer_log_add(&log, &save->event, EVENT_LEFT);
@@ -184,10 +197,7 @@ static bool skip_small_changes(struct save *save, struct writer_log *log, int fd
 /* Ends a save that makes no version. Its bytes are durable all the same. */
 static int sync_and_log(struct save *save, struct writer_log *log, int fd, enum event_state state)
 {
-    int result = commit_sync_data(&save->event, fd);
-    if (result < 0)
-        notice(NOTICE_LOSS, "'%s' may be damaged: cannot sync it: %s", save->place.path,
-               strerror(-result));
+    int result = commit_sync_in_place(&save->event, save->place.path, fd);
     writer_log_add(log, &save->event, state);
     return result;
 }
@@ -204,10 +214,11 @@ static const char *flaw_of(const struct save *save, int fd)
     struct check check = commit_check(fd, path_base(save->place.path));
     bool cut = (check.verdict == VERDICT_INCOMPLETE && !check.left_open) ||
                (check.doubtful && save->changes.was_known);
-    return save->error    ? strerror(-save->error)
-           : !cut         ? NULL
-           : check.reason ? check.reason
-                          : "it is empty or cut short";
+    if (save->error)
+        return strerror(-save->error);
+    if (!cut)
+        return NULL;
+    return check.reason ? check.reason : "it is empty or cut short";
 }
 
 static int finish_flawed(struct save *save, struct writer_log *log, int fd, const char *flaw)
@@ -248,12 +259,12 @@ int in_place_finish(struct save *save, int fd)
     struct stat status;
     struct stamp now = fd >= 0 && fstat(fd, &status) == 0 ? stamp_of(&status) : event->before;
     if (!place_covers(&save->place, fd) ||
-        (!save->changing && stamp_unchanged(&now, &event->before))) {
+        (save->state == SAVE_UNCHANGED && stamp_unchanged(&now, &event->before))) {
         save_cancel(save);
         return 0;
     }
     if (fd < 0) {
-        save_leave(save);
+        in_place_leave(save);
         return 0;
     }
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);

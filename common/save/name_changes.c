@@ -1,20 +1,15 @@
 #include "save/name_changes.h"
 
+#include "save/completeness.h"
 #include "save/copying_tools.h"
 #include "save/data_sets.h"
 #include "save/event_batch.h"
 #include "save/rejection.h"
+#include "store/log/event_contents.h"
 #include "store/removed_dirs.h"
-#include "sys/notice.h"
 #include "sys/path.h"
 
-static int make(struct program_call call)
-{
-    return call.make(call.context);
-}
-
-/* A symlink is versioned if its own name says checkpoint, or if it leads to one in its directory.
- */
+/* A symlink is versioned if its name says checkpoint, or if it leads to one in its directory. */
 static bool link_matters(const struct place *place, const char *target)
 {
     if (!place->allowed || !place->has_store || place->name <= NAME_TEMP ||
@@ -47,7 +42,8 @@ static bool is_followed(const struct place *place)
     if (!place->has_store && data_set_surrounds(place, place->path))
         return false;
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, place->path, NULL);
-    return place_warn_unseen(place->path, fd) >= 0 && place->folder != FOLDER_TEMP &&
+    place_warn_unseen(place->path, fd);
+    return fd >= 0 && place->folder != FOLDER_TEMP &&
            (place_covers(place, fd) || (place->has_store && place->folder >= FOLDER_NUMBER));
 }
 
@@ -71,12 +67,12 @@ int name_change_unlink(const struct place *place, struct program_call call)
 {
     bool sidecar = place->folder < FOLDER_NUMBER && is_rotated_sidecar(place);
     if (!sidecar && !is_followed(place))
-        return make(call);
+        return program_call_make(call);
     AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(place->dir);
     event_batch_delete(&batch, place->relative, minor_flag(place));
     if (!sidecar) /* the sync for its checkpoint serves */
         event_batch_sync(&batch);
-    return event_batch_end(&batch, NULL, make(call));
+    return event_batch_end(&batch, program_call_make(call));
 }
 
 static bool is_step_folder(const struct place *place)
@@ -90,14 +86,13 @@ int name_change_mkdir(const struct place *place, struct program_call call)
     bool followed = is_step_folder(place) &&
                     (says_checkpoint || (place->has_store && place->folder == FOLDER_STEP));
     if (!followed || file_exists_at(AT_FDCWD, place->path)) {
-        TRY(make(call));
+        TRY(program_call_make(call));
         removed_bring_back(place->path, false);
         return 0;
     }
     AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(place->dir);
     event_batch_folder(&batch, place->relative);
-    event_batch_sync(&batch);
-    return event_batch_end(&batch, NULL, make(call));
+    return event_batch_commit(&batch, NULL, call);
 }
 
 /* To the program, a directory with only our files in it is empty. */
@@ -116,20 +111,19 @@ static int remove_despite_store(const struct place *place, int error)
 int name_change_rmdir(const struct place *place, struct program_call call)
 {
     if (!is_step_folder(place) || !place->has_store)
-        return remove_despite_store(place, make(call));
+        return remove_despite_store(place, program_call_make(call));
     AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(place->dir);
     event_batch_delete(&batch, place->relative, EVENT_MINOR);
-    return event_batch_end(&batch, NULL, remove_despite_store(place, make(call)));
+    return event_batch_end(&batch, remove_despite_store(place, program_call_make(call)));
 }
 
 int name_change_symlink(const struct place *place, const char *target, struct program_call call)
 {
     if (!link_matters(place, target) || file_exists_at(AT_FDCWD, place->path))
-        return make(call);
+        return program_call_make(call);
     AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(place->dir);
     event_batch_symlink(&batch, place->relative, target);
-    event_batch_sync(&batch);
-    return event_batch_end(&batch, place->path, make(call));
+    return event_batch_commit(&batch, place->path, call);
 }
 
 static int reject_renamed(const struct place *from, const struct place *to, const char *objection)
@@ -152,12 +146,12 @@ static int rename_onto(const struct place *from, const struct place *to, const s
         if (!still_open)
             return name_change_unlink(to, call);
         name_change_note_found(to);
-        return make(call);
+        return program_call_make(call);
     }
     bool replaces = !is_link && !flags && old->mode;
     if (!is_link && !flags && data_set_includes(to, old) &&
         (to->has_store || data_set_is_sample(from->path)))
-        return make(call);
+        return program_call_make(call);
     const char *objection = replaces || (!is_link && copying_program_is_tool())
                                 ? completeness_objection(fd, to->path)
                                 : NULL;
@@ -170,13 +164,7 @@ static int rename_onto(const struct place *from, const struct place *to, const s
         event_batch_symlink(&batch, to->relative, target);
     else
         event_batch_save(&batch, to->relative, flags | minor_flag(to), fd, from->path);
-    if (batch.error) {
-        notice(NOTICE_LOSS, "the save of '%s' failed: cannot sync it: %s", to->path,
-               strerror(-batch.error));
-        return event_batch_end(&batch, NULL, batch.error);
-    }
-    event_batch_sync(&batch);
-    return event_batch_end(&batch, to->path, make(call));
+    return event_batch_commit(&batch, to->path, call);
 }
 
 int name_change_rename(const struct place *from, const struct place *to, bool still_open,
@@ -186,22 +174,21 @@ int name_change_rename(const struct place *from, const struct place *to, bool st
     AUTO_FREE char *folder = path_folder(to->path);
     if (!folder || lstat(from->path, &source) < 0 || stat(folder, &other) < 0) {
         place_warn_unseen(to->path, last_error());
-        return make(call);
+        return program_call_make(call);
     }
     struct stamp old;
     if (stamp_at(AT_FDCWD, to->path, &old) < 0) /* in doubt, there is a file to protect */
         old.mode = S_IFREG;
     if (other.st_dev != source.st_dev || (old.inode && old.inode == source.st_ino) ||
         S_ISDIR(old.mode))
-        return make(call);
+        return program_call_make(call);
     if (!is_followed(from))
         return rename_onto(from, to, &old, 0, still_open, call);
     AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(from->dir);
     event_batch_delete(&batch, from->relative,
                        EVENT_MOVED | minor_flag(from) | (still_open ? EVENT_BLIND : 0));
     event_batch_sync(&batch);
-    return event_batch_end(&batch, NULL,
-                           rename_onto(from, to, &old, EVENT_MOVED, still_open, call));
+    return event_batch_end(&batch, rename_onto(from, to, &old, EVENT_MOVED, still_open, call));
 }
 
 void name_change_record(const struct place *place, unsigned flags)

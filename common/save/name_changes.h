@@ -2,12 +2,8 @@
  * around the program's own call, which it makes once through `call`, and returns what that did. */
 #pragma once
 
+#include "save/program_call.h"
 #include "store/place.h"
-
-struct program_call {
-    int (*make)(void *context); /* 0 or -errno */
-    void *context;
-};
 
 int name_change_unlink(const struct place *place, struct program_call call);
 int name_change_mkdir(const struct place *place, struct program_call call);
@@ -18,7 +14,6 @@ int name_change_symlink(const struct place *place, const char *target, struct pr
  * and its close records it. */
 int name_change_rename(const struct place *from, const struct place *to, bool still_open,
                        struct program_call call);
-int folder_rename(const struct place *from, const struct place *to, struct program_call call);
 
 /* Records a file that has got its name already, if history should have it. */
 void name_change_record(const struct place *place, unsigned flags);

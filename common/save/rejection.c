@@ -1,6 +1,7 @@
 #include "save/rejection.h"
 
 #include "save/failed_saves.h"
+#include "store/log/event_contents.h"
 #include "sys/disk.h"
 #include "sys/notice.h"
 
@@ -10,23 +11,23 @@ static __thread struct {
     uint64_t path;
     int error;
 } last __attribute__((tls_model("initial-exec")));
-static char *deferred_report, *offer;
+static char *deferred_report, *piece_marker;
 
-static char *swap_deferred(char *report)
+static char *swap_text(char **shared, char *text)
 {
-    return __atomic_exchange_n(&deferred_report, report, __ATOMIC_ACQ_REL);
+    return __atomic_exchange_n(shared, text, __ATOMIC_ACQ_REL);
 }
 
 void rejection_report_deferred(void)
 {
-    AUTO_FREE char *report = swap_deferred(NULL);
+    AUTO_FREE char *report = swap_text(&deferred_report, NULL);
     if (report)
         notice(NOTICE_LOSS, "%s", report);
 }
 
 void rejection_offer_piece(void)
 {
-    AUTO_FREE char *path = __atomic_exchange_n(&offer, NULL, __ATOMIC_ACQ_REL);
+    AUTO_FREE char *path = swap_text(&piece_marker, NULL);
     AUTO_CLOSE int fd = path ? file_open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0600) : -1;
 }
 
@@ -41,8 +42,8 @@ bool rejection_take_back(const char *path)
         return false;
     last.path = 0;
     writer_log_count_failures(-1);
-    free(swap_deferred(NULL));
-    free(__atomic_exchange_n(&offer, NULL, __ATOMIC_ACQ_REL));
+    free(swap_text(&deferred_report, NULL));
+    free(swap_text(&piece_marker, NULL));
     return true;
 }
 
@@ -58,12 +59,8 @@ void rejection_of_save(struct writer_log *log, struct event *event, const struct
                 aside_keep(&log->store, AT_FDCWD, file, place->relative, &before, false) == 0;
     if (!kept)
         unlink(file);
-    if (event->flags & EVENT_HASHED) {
-        AUTO_CLOSE int loose = dir_open_at(log->store.root, FOLDER_LOOSE);
-        unlinkat(loose,
-                 store_loose_name(event->hash, event_tag(log->id.text, event->number).text).text,
-                 0);
-    }
+    if (event->flags & EVENT_HASHED)
+        event_contents_drop(log, event);
     writer_log_add(log, event, EVENT_FAILED);
 
     AUTO_BUF struct buf report = {0};
@@ -81,7 +78,7 @@ void rejection_of_save(struct writer_log *log, struct event *event, const struct
                        : NULL;
     if (marker)
         unlink(marker);
-    free(__atomic_exchange_n(&offer, marker, __ATOMIC_ACQ_REL));
+    free(swap_text(&piece_marker, marker));
     rejection_report_deferred();
     last.path = hash64(place->path, strlen(place->path));
     last.error = error;
@@ -89,7 +86,7 @@ void rejection_of_save(struct writer_log *log, struct event *event, const struct
         notice(NOTICE_LOSS, "the save of '%s' failed", place->path);
     else if (!error && failed.size && failed.size <= NPY_HEADER_MAX && failed.size % 64 == 0 &&
              str_ends(place->path, ".npy"))
-        free(swap_deferred(TAKE(report.data, NULL)));
+        free(swap_text(&deferred_report, TAKE(report.data, NULL)));
     else
         notice(NOTICE_LOSS, "%s", report.data);
 }

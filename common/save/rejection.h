@@ -1,4 +1,5 @@
-/* Turning a failed save away: the file goes aside, the log and the user are told. */
+/* Turning a failed save away: the file goes to aside/, and the log and the user are told. The last
+ * rejection is remembered, as it may prove to be the first piece of a file written in two goes. */
 #pragma once
 
 #include "store/log/writer_log.h"
@@ -14,5 +15,5 @@ bool rejection_take_back(const char *path);
 /* Marks the file of the last rejection as a piece that another program may go on with. */
 void rejection_offer_piece(void);
 /* numpy writes a mapped array's header, closes the file and reopens it. So a bare header is
- * reported only when something else comes next: this says it. */
+ * reported only when something else comes next, which then calls this. */
 void rejection_report_deferred(void);

@@ -1,12 +1,37 @@
-/* One file being written, from its open to its last close.
+/* One file being written, from its open to its last close. Its owner serializes the calls.
  *
  * A staged save writes to a hidden file beside its target, which it replaces at the end, or not at
  * all. A save in place writes to the file itself: history gets a copy of its own before the first
- * change, and recovery undoes a change that has left the file broken. A staged save can go on in
- * place, and does so when a second process opens it to write. */
+ * change, and recovery undoes a change that has left the file broken.
+ *
+ *   State      Event                                   Function                  Next
+ *   ---------  --------------------------------------  ------------------------  ---------
+ *   UNCHANGED  the open starts the file afresh         staged_save_create        STAGED
+ *   UNCHANGED  the open goes on with a rejected piece  staged_save_resume        STAGED
+ *   UNCHANGED  another process has the path staged     staged_save_join          CHANGING
+ *   UNCHANGED  the first change is about to be made    in_place_will_*           CHANGING
+ *   UNCHANGED  it was being written before we saw it   in_place_has_begun        CHANGING
+ *   STAGED     an fsync, with the file whole so far    staged_save_sync          UNCHANGED
+ *   STAGED     others must see it under its name       staged_save_give_name     CHANGING
+ *   STAGED     another process has given it its name   staged_save_was_joined    CHANGING
+ *   CHANGING   an fsync                                in_place_synced           CHANGING
+ *   any        it, or a folder above it, was renamed   save_follow               the same
+ *   any        it was deleted or replaced              save_cancel               UNCHANGED
+ *   STAGED     the last close                          staged_save_finish        the end
+ *   the rest   the last close                          in_place_finish           the end
+ *   the rest   another program goes on writing         in_place_leave            the end
+ *
+ * `staged` is set in the state STAGED and in no other. */
 #pragma once
 
-#include "save/commit.h"
+#include "store/log/event.h"
+#include "store/place.h"
+
+enum save_state {
+    SAVE_UNCHANGED, /* in place, and the file is as history knows it */
+    SAVE_STAGED,
+    SAVE_CHANGING, /* in place, and the log says so */
+};
 
 /* What a save in place has done so far. */
 struct changes_in_place {
@@ -14,21 +39,22 @@ struct changes_in_place {
     bool overwrites; /* it has done more than add to the end of an earlier file */
     bool created;    /* with O_EXCL */
     bool shared;     /* another process has been writing the file too */
-    bool uncopied;   /* see backlog.h */
+    bool uncopied;   /* history has no copy of the earlier file: see small_changes.h */
     /* Until the first change, the file was of a known format; that has no parts which are updated
      * alone; and nothing showed it to be damaged. */
     bool was_known, was_one_piece, was_good;
-    uint64_t skipped, written;
+    uint64_t skipped; /* the small changes that history was behind by at the start */
+    uint64_t written;
     uint64_t from_start; /* how much of `written` came in order from byte 0 */
     bool unseen;         /* there are writes that reach no wrapper, since `dirtied` was read */
     uint64_t dirtied;
 };
 
 struct save {
+    enum save_state state;
     struct place place;
     struct event event;
-    char *staged;  /* absolute; NULL in place */
-    bool changing; /* in place: the first change has been announced */
+    char *staged; /* absolute */
     struct changes_in_place changes;
     int error; /* of the first write that failed */
     /* The hash of the first `hashed` bytes, while they have come in order and in plain sight. */
@@ -40,43 +66,20 @@ struct save {
 };
 
 void save_free(struct save *save);
+/* Moves to a state other than STAGED. It touches no file. */
+void save_set_in_place(struct save *save, enum save_state state);
 
-/* Makes the staged file and returns a descriptor of it, the lowest free one, opened with `flags`.
- */
-int staged_save_create(struct save *save, int flags, mode_t mode);
-/* Stages the piece at the path `aside` (see aside.h), and opens it likewise. */
-int staged_save_resume(struct save *save, const char *aside, int flags);
-/* The file, or a folder above it, was renamed; `now` is where the file is. */
-int save_follow(struct save *save, const char *now);
-
-/* Opens the file being written, to read, whatever its mode. */
+/* The file that is being written. */
+const char *save_file(const struct save *save);
+/* Opens it to read, whatever its mode. */
 int save_open_reader(const struct save *save);
+
+/* Bytes have come that the running hash does not cover. */
+void save_drop_running_hash(struct save *save);
 /* Gives the event the running hash, if that covers the whole file. */
 void save_use_running_hash(struct save *save, int fd);
-/* Checks the file, then commits or rejects it. A rejection is reported and is no error. */
-int save_finish(struct save *save, int fd);
-/* Its half for a save in place: an incomplete file cannot be turned away, only reported. */
-int in_place_finish(struct save *save, int fd);
-/* At the program's fsync: commits if the file is whole so far, and goes on in place. */
-int save_sync(struct save *save, int fd);
-/* Gives a staged file its name unchecked, and goes on in place. */
-int staged_save_give_name(struct save *save);
-/* The same for the file `staged` of another process, which this save then writes too. */
-int staged_save_join(struct save *save, const char *staged);
-/* Another process has joined this save. */
-void staged_save_was_joined(struct save *save);
 
-/* Before the first change in place, if there is no saying when that comes. */
-void in_place_will_change(struct save *save);
-/* Around a write, and before a truncation. `offset` is where the call says. */
-void in_place_will_write(struct save *save, uint64_t offset, uint64_t length);
-void in_place_has_written(struct save *save, uint64_t offset, uint64_t length);
-void in_place_will_truncate(struct save *save, uint64_t size);
-/* Before writes that we do not see, as through a stream or a mapping. */
-void in_place_will_write_unseen(struct save *save);
-/* For a file that is being written already, or whose earlier bytes are gone. */
-void in_place_has_begun(struct save *save, unsigned flags);
-/* Another program goes on writing, so only a fold can say how the save ended. */
-void save_leave(struct save *save);
-/* The program deleted the file, or moved it, before it was done. */
+/* `now` is where the file is. */
+int save_follow(struct save *save, const char *now);
+/* Deletes a staged file, and logs that nothing came of the save. */
 void save_cancel(struct save *save);

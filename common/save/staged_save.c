@@ -1,4 +1,8 @@
-#include "save/save.h"
+#include "save/staged_save.h"
+#include "save/commit.h"
+#include "save/completeness.h"
+#include "save/in_place.h"
+#include "store/log/event_contents.h"
 
 #include "save/copying_tools.h"
 #include "save/rejection.h"
@@ -13,13 +17,6 @@
 
 #define RESERVE_FROM (8 * MIB)
 
-void save_free(struct save *save)
-{
-    place_free(&save->place);
-    free(save->staged);
-    free(save->hasher);
-}
-
 static int name_staged(struct save *save, struct writer_log *log)
 {
     save->event = commit_event(&save->place, 0);
@@ -29,6 +26,7 @@ static int name_staged(struct save *save, struct writer_log *log)
     save->staged = staged_name_for(path, &tag);
     if (!save->staged)
         return -ENOMEM;
+    save->state = SAVE_STAGED;
     save->event.staged = path_base(save->staged);
     return stamp_at(AT_FDCWD, path, &save->event.before);
 }
@@ -167,50 +165,6 @@ static int drop_repeated_piece(struct save *save, int fd)
     return sys_result(ftruncate(out, (off_t)at));
 }
 
-static void log_cancelled(struct save *save)
-{
-    if (save->event.number && store_exists(save->place.dir)) {
-        AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
-        writer_log_add(&log, &save->event, EVENT_CANCELLED);
-    }
-}
-
-int save_follow(struct save *save, const char *now)
-{
-    const char *name = path_base(save->staged ? save->place.path : now);
-    AUTO_FREE char *target = str_format("%.*s%s", (int)(path_base(now) - now), now, name);
-    AUTO_FREE char *staged = save->staged ? strdup(now) : NULL;
-    AUTO_PLACE struct place place = {0};
-    if (!target || (save->staged && !staged))
-        return -ENOMEM;
-    TRY(place_find(AT_FDCWD, target, 0, &place));
-    if (!place.allowed && !(place.dir = path_folder(target)))
-        return -ENOMEM;
-    if (!place.allowed)
-        place.relative = path_base(place.path);
-    log_cancelled(save);
-    place_free(&save->place);
-    save->place = TAKE(place, (struct place){0});
-    free(save->staged);
-    save->staged = TAKE(staged, NULL);
-    save->event = commit_event(&save->place, save->staged ? 0 : EVENT_IN_PLACE);
-    save->changes.created = save->changes.uncopied = false;
-    save->event.staged = save->staged ? path_base(save->staged) : NULL;
-    return 0;
-}
-
-int save_open_reader(const struct save *save)
-{
-    const char *path = save->staged ? save->staged : save->place.path;
-    struct stat status;
-    int fd = file_open_regular(AT_FDCWD, path, NULL);
-    if (fd == -EACCES && stat(path, &status) == 0 && chmod(path, status.st_mode | S_IRUSR) == 0) {
-        fd = file_open_regular(AT_FDCWD, path, NULL);
-        chmod(path, status.st_mode);
-    }
-    return fd;
-}
-
 /* Where the name cannot be replaced, as when it is a mount point, the bytes are. */
 static int replace_by_copy(struct save *save, struct writer_log *log, int fd, int why)
 {
@@ -233,16 +187,6 @@ static int replace_by_copy(struct save *save, struct writer_log *log, int fd, in
     writer_log_add(log, event, EVENT_INTENT);
     writer_log_sync(log);
     return 0;
-}
-
-void save_use_running_hash(struct save *save, int fd)
-{
-    struct stat status;
-    if (save->hasher && fstat(fd, &status) == 0 && (uint64_t)status.st_size == save->hashed) {
-        save->event.hash = hasher_result(save->hasher);
-        save->event.flags |= EVENT_HASHED;
-    }
-    free(TAKE(save->hasher, NULL));
 }
 
 static int commit_staged(struct save *save, int fd)
@@ -271,20 +215,18 @@ static int commit_staged(struct save *save, int fd)
         writer_log_add(&log, event, EVENT_DONE);
         notice(NOTICE_DEBUG, "saved '%s'", save->place.path);
     }
-    free(TAKE(save->staged, NULL));
+    save_set_in_place(save, SAVE_UNCHANGED);
     return result;
 }
 
-static int staged_save_finish(struct save *save, int fd)
+int staged_save_finish(struct save *save, int fd)
 {
     if (!save->place.allowed)
         return sys_result(rename(save->staged, save->place.path));
     if (fd < 0 && fd != -ENOENT && !save->error) {
         notice(NOTICE_WARNING, "'%s' is saved unchecked and unsynced: cannot read it: %s",
                save->place.path, strerror(-fd));
-        TRY(staged_save_give_name(save));
-        save_leave(save);
-        return 0;
+        return staged_save_leave(save);
     }
     release_blocks(save);
     if (fd >= 0 && !save->error)
@@ -313,45 +255,27 @@ static int staged_save_finish(struct save *save, int fd)
     return fd == -ENOENT ? fd : 0;
 }
 
-int save_finish(struct save *save, int fd)
+int staged_save_sync(struct save *save, int fd)
 {
-    return save->staged ? staged_save_finish(save, fd) : in_place_finish(save, fd);
-}
-
-int save_sync(struct save *save, int fd)
-{
-    struct event *event = &save->event;
-    if (save->error || !save->place.allowed)
-        return 0;
-    if (!save->staged) {
-        if (save->changing && !(event->flags & EVENT_SYNCED)) {
-            AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
-            event->flags |= EVENT_SYNCED;
-            writer_log_add(&log, event, EVENT_OPEN);
-            writer_log_sync(&log);
-        }
-        return 0;
-    }
     struct check check = commit_check(fd, path_base(save->place.path));
     if (fd < 0 || check.verdict == VERDICT_INCOMPLETE || check.doubtful)
         return 0;
     release_blocks(save);
     int result = commit_staged(save, fd);
-    struct stamp saved = event->after;
+    struct stamp saved = save->event.after;
     if (result < 0 || !saved.mode)
         stamp_at(AT_FDCWD, save->place.path, &saved);
-    *event = commit_event(&save->place, EVENT_IN_PLACE | EVENT_CONTINUES);
-    event->before = saved;
+    save->event = commit_event(&save->place, EVENT_IN_PLACE | EVENT_CONTINUES);
+    save->event.before = saved;
     save->piece = 0;
     return result;
 }
 
 static void go_on_in_place(struct save *save)
 {
-    free(TAKE(save->hasher, NULL));
-    free(TAKE(save->staged, NULL));
-    save->event.staged = NULL;
-    save->changing = save->changes.overwrites = true;
+    save_drop_running_hash(save);
+    save_set_in_place(save, SAVE_CHANGING);
+    save->changes.overwrites = true;
 }
 
 static int rename_unchecked(struct save *save, const char *staged)
@@ -372,7 +296,7 @@ static int rename_unchecked(struct save *save, const char *staged)
 
 int staged_save_give_name(struct save *save)
 {
-    if (!save->staged)
+    if (save->state != SAVE_STAGED)
         return 0;
     release_blocks(save);
     int result = rename_unchecked(save, save->staged);
@@ -402,13 +326,9 @@ void staged_save_was_joined(struct save *save)
     writer_log_add(&log, &save->event, EVENT_OPEN);
 }
 
-void save_cancel(struct save *save)
+int staged_save_leave(struct save *save)
 {
-    if (save->staged)
-        unlink(save->staged);
-    log_cancelled(save);
-    free(TAKE(save->staged, NULL));
-    save->event = commit_event(&save->place, EVENT_IN_PLACE);
-    save->changing = false;
-    save->changes = (struct changes_in_place){0};
+    TRY(staged_save_give_name(save));
+    in_place_leave(save);
+    return 0;
 }

@@ -1,8 +1,8 @@
-/* store_take(): the cheapest way to get a file's bytes into the store. */
-#include "store/store.h"
+#include "store/file_intake.h"
 
 #include "store/names.h"
 #include "store/stamp.h"
+#include "store/store.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/path.h"

@@ -2,47 +2,14 @@
 
 #include "frameworks/frameworks.h"
 #include "store/extensions.h"
+#include "store/word_lists.h"
 #include "sys/path.h"
 
 #include <limits.h>
 
-static char lower(char c)
-{
-    return c >= 'A' && c <= 'Z' ? (char)(c + 32) : c;
-}
-
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';
-}
-
-static bool same_letters(const char *word, const char *text, size_t length)
-{
-    for (size_t i = 0; i < length; i++)
-        if (word[i] != lower(text[i]))
-            return false;
-    return true;
-}
-
-bool word_among(const char *words, const char *name, size_t length)
-{
-    for (const char *end; *words; words = end + (*end == ' ')) {
-        end = strchrnul(words, ' ');
-        if ((size_t)(end - words) == length && same_letters(words, name, length))
-            return true;
-    }
-    return false;
-}
-
-bool text_mentions(const char *text, const char *words)
-{
-    for (const char *end; *words; words = end + (*end == ' ')) {
-        end = strchrnul(words, ' ');
-        for (const char *at = text; *at; at++)
-            if (same_letters(words, at, end - words))
-                return true;
-    }
-    return false;
 }
 
 /* Whether a part of the name, between dots, dashes and underscores, says that it is a log or a
@@ -52,7 +19,7 @@ static bool says_log(const char *name)
     for (const char *end; *name; name = end + (*end != '\0')) {
         for (end = name; *end && *end != '.' && *end != '_' && *end != '-' && *end != ' ';)
             end++;
-        char first = lower(*name);
+        char first = (char)(*name | 0x20);
         bool likely = first == 'l' || first == 's' || first == 'w' || end - name > 6;
         if (likely &&
             word_among("log logs tfevents stdout stderr lock journal wal shm", name, end - name))

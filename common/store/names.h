@@ -1,6 +1,7 @@
 /* What a name alone says about a file or a folder. Pure, and cheap enough for every open(). */
 #pragma once
 
+#include "store/word_lists.h" /* HANDOVER */
 #include "sys/base.h"
 
 /* Everything that we put among the user's files starts with this. */
@@ -41,8 +42,3 @@ enum folder_class folder_classify(const char *name, size_t length);
 /* The length of the part of `path` that ends with its outermost step or numbered folder, counting
  * the last component too if `is_folder`. 0 if there is none. */
 size_t path_step_folder(const char *path, bool is_folder, enum folder_class *class);
-
-/* Whether `name` is one of the space-separated `words`, in either case. */
-bool word_among(const char *words, const char *name, size_t length);
-/* Whether one of the space-separated `words` occurs anywhere in `text`, in either case. */
-bool text_mentions(const char *text, const char *words);

@@ -5,6 +5,7 @@
 #include "store/removed_dirs.h"
 #include "store/settings.h"
 #include "store/store.h"
+#include "store/word_lists.h"
 #include "sys/disk.h"
 #include "sys/path.h"
 
@@ -49,6 +50,12 @@ static bool in_system_folder(const char *path)
         if (path_below(FOLDERS[i], path))
             return true;
     return false;
+}
+
+bool place_is_of_the_system(const char *path)
+{
+    return strstr(path, "-packages") || str_starts(path, "/proc/") || str_starts(path, "/dev/") ||
+           str_starts(path, "/sys/");
 }
 
 static bool in_private_folder(const char *path)
@@ -198,7 +205,7 @@ bool place_holds_known_format(const struct place *place)
     return fd >= 0 && file_is_known_format(fd);
 }
 
-void place_warn_of(const char *path, int error)
+void place_warn_unseen(const char *path, int error)
 {
     enum folder_class class;
     if (error_is_trouble(error) &&

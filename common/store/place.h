@@ -26,6 +26,9 @@ enum { PLACE_FOLLOW = 1, PLACE_FOLDER = 2 };
 
 /* False if the name alone rules the file out. Makes no system call. */
 bool place_may_matter(const char *path);
+/* As quick, for a folder as the program spells it: true for those that imports and libraries list.
+ */
+bool place_is_of_the_system(const char *path);
 /* Its folder must exist; the file need not. Free `place` either way. */
 int place_find(int dir, const char *path, int flags, struct place *place);
 void place_free(struct place *place);
@@ -40,14 +43,8 @@ bool file_is_known_format(int fd);
 bool place_holds_known_format(const struct place *place);
 /* Says that a change to `path` goes unprotected, if `error` is trouble with the machine and the
  * name may be part of a checkpoint. */
-void place_warn_of(const char *path, int error);
+void place_warn_unseen(const char *path, int error);
 
-/* The same, and returns `error`. */
-static inline int place_warn_unseen(const char *path, int error)
-{
-    place_warn_of(path, error);
-    return error;
-}
 #define SIDECAR_SIZE_MAX (4 * MIB)
 /* Whether a small file here joins a save that it is written next to: a text by its extension, or a
  * file without one, as pointers often are. */

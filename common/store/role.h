@@ -12,6 +12,7 @@ struct role {
     int64_t epoch, step, count;
 };
 
+/* Release `role` with role_free(). */
 int role_of(const char *path, struct role *role);
 void role_free(struct role *role);
 

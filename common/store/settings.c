@@ -1,11 +1,10 @@
 #include "store/settings.h"
 
+#include "store/word_lists.h"
 #include "sys/clock.h"
 #include "sys/text.h"
 
-#include <fnmatch.h>
 #include <limits.h>
-#include <stdio.h>
 #include <strings.h>
 
 struct settings settings_in_force = {.timeout = 30 * SECOND, .log = NOTICE_WARNING};
@@ -82,20 +81,28 @@ static bool parse_keeper(struct settings *settings, const char *text)
 static bool parse_keep(struct settings *settings, const char *text)
 {
     uint64_t count;
-    return text_parse_count(text, &count) && count && (settings->keep = count);
+    if (!text_parse_count(text, &count) || !count)
+        return false;
+    settings->keep = count;
+    return true;
 }
 
 static bool parse_max_size(struct settings *settings, const char *text)
 {
     uint64_t bytes;
-    return text_parse_size(text, &bytes) && bytes && (settings->max_size = bytes);
+    if (!text_parse_size(text, &bytes) || !bytes)
+        return false;
+    settings->max_size = bytes;
+    return true;
 }
 
 static bool parse_timeout(struct settings *settings, const char *text)
 {
     uint64_t seconds;
-    return text_parse_count(text, &seconds) && seconds && seconds <= 86400 &&
-           (settings->timeout = (int64_t)seconds * SECOND);
+    if (!text_parse_count(text, &seconds) || !seconds || seconds > 86400)
+        return false;
+    settings->timeout = (int64_t)seconds * SECOND;
+    return true;
 }
 
 static bool parse_log(struct settings *settings, const char *text)
@@ -172,27 +179,4 @@ void settings_export(void)
         setenv("CKPTSAFE_DIR", settings()->dirs, 1);
     if (settings()->store)
         setenv("CKPTSAFE_STORE", settings()->store, 1);
-}
-
-bool list_next(const char **list, char *item, size_t size)
-{
-    if (!*list)
-        return false;
-    *list += strspn(*list, ":");
-    size_t length = strcspn(*list, ":");
-    snprintf(item, size, "%.*s", (int)length, *list);
-    *list += length;
-    return length > 0;
-}
-
-bool globs_match(const char *globs, const char *path)
-{
-    char glob[1024];
-    while (list_next(&globs, glob, sizeof glob)) {
-        const char *pattern = str_starts(glob, "./") ? glob + 2 : glob;
-        for (const char *tail = path; tail; tail = strchr(tail, '/'), tail += tail != NULL)
-            if (fnmatch(pattern, tail, strchr(pattern, '/') ? FNM_LEADING_DIR : FNM_PATHNAME) == 0)
-                return true;
-    }
-    return false;
 }

@@ -1,7 +1,12 @@
 /* The CKPTSAFE_* settings. One table serves the environment and the flags of `ckptsafe run`. */
 #pragma once
 
+#include "store/word_lists.h" /* HANDOVER */
 #include "sys/notice.h"
+
+/* `ckptsafe run` names a file in this variable, and each writer appends its checkpoint directories
+ * to it, each followed by a NUL. */
+#define REPORT_VARIABLE "CKPTSAFE_REPORT"
 
 struct settings {
     /* Colon-separated lists, or NULL. `dirs` and `store` are absolute. */
@@ -39,8 +44,3 @@ void settings_complain(void);
 /* For the programs that we start, which may change their directory: makes the paths in the
  * environment absolute, and takes the bad values out of it. */
 void settings_export(void);
-
-/* Steps through a colon-separated list, which may be NULL, skipping empty items. */
-bool list_next(const char **list, char *item, size_t size);
-/* Whether one of the globs matches the end of `path`, from the start of a component. */
-bool globs_match(const char *globs, const char *path);

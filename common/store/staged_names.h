@@ -4,6 +4,7 @@
 
 #include "store/log/writer_id.h"
 
+/* The path, beside `target`, of the staged file of this event. */
 char *staged_name_for(const char *target, const struct event_tag *tag);
 /* Whether `name`, in the open folder, is a staged file of another process that may be alive. */
 bool staged_name_is_anothers(int folder, const char *name);

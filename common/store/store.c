@@ -88,8 +88,7 @@ static int check_format(struct store *store, bool create)
         result = file_load_at(store->root, FILE_FORMAT, 4 * KIB, &text);
     if (result < 0 && result != -ENOENT && result != -EFBIG)
         return result;
-    /* A kill while the store is made leaves it missing or empty, and a power cut may leave zeros.
-     */
+    /* A kill while the store is made leaves it missing or empty; a power cut may leave zeros. */
     if (!*buf_text(&text))
         return create ? store_write_format(store) : 0;
     uint64_t format = 0;
@@ -110,7 +109,9 @@ int store_open(const char *dir, bool create, struct store *store)
         return -ENOMEM;
     TRY(store->dir = dir_open_at(AT_FDCWD, dir));
     store->root = dir_open_at(AT_FDCWD, store->path);
-    TRY(store->root == -ENOENT && create ? create_root(store) : store->root);
+    if (store->root == -ENOENT && create)
+        TRY(create_root(store));
+    TRY(store->root);
     return check_format(store, create);
 }
 
@@ -204,7 +205,9 @@ static int sync_upwards(const char *start)
 {
     AUTO_FREE char *path = strdup(start);
     struct stat first, status;
-    TRY(path ? sys_result(stat(path, &first)) : -ENOMEM);
+    if (!path)
+        return -ENOMEM;
+    TRY(sys_result(stat(path, &first)));
     for (char *slash; (slash = strrchr(path, '/')); *slash = '\0') {
         if (stat(path, &status) < 0 || status.st_dev != first.st_dev)
             break;

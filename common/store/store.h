@@ -1,21 +1,23 @@
-/* A checkpoint directory's store: where it is, who may use it, and how files get into it.
- * docs/store-format.md describes what it holds. */
+/* A checkpoint directory's store: where it is, who may use it, and how its own small files are
+ * written. docs/store-format.md describes what it holds. */
 #pragma once
 
+#include "store/file_intake.h" /* HANDOVER */
 #include "sys/access.h"
 #include "sys/file.h"
 #include "sys/hash/hash.h"
 
 #define STORE_FORMAT 1
 
-#define FILE_CLOCK "clock"
 #define FOLDER_LOGS "logs"
 #define FOLDER_LOOSE "loose"
 #define FOLDER_HELD "held"
 #define FOLDER_ASIDE "aside"
 #define FOLDER_HOSTS "hosts"
+
 /* Exists while live files await recovery, so that the shim need not read the ledger. */
 #define FILE_UNRECOVERED "unrecovered"
+#define FILE_CLOCK "clock"
 #define FILE_FORMAT "format"
 #define FILE_NOTICES "notices"
 
@@ -56,24 +58,9 @@ int store_put_shared(const struct store *store, int folder, const char *name,
 /* Fsyncs the store's top and every folder above it on its filesystem. */
 int store_sync_parents(const struct store *store);
 
-struct taking {
-    int fd;       /* the file, open to read */
-    int from_dir; /* and a name of it, for linking */
-    const char *from;
-    const char *path; /* its path in the directory, whose folders may keep readers out */
-    bool independent; /* it is about to change, so a hard link will not do */
-    bool link_first;  /* a reflink would flush it, or cost an fsync that a link does not */
-    bool link_only;   /* -EPERM rather than a copy */
-    bool not_durable;
-    bool linked; /* out */
-};
-
-/* Gives `folder` a copy of a file: a reflink, else a hard link, else a real one. A new file is
- * fsynced; the folder is not. */
-int store_take(const struct store *store, struct taking *intake, int folder, const char *name);
-
 struct store_name {
     char text[160];
 };
 
+/* The name in loose/ of the bytes with this hash. `tag` says who put them there. */
 struct store_name store_loose_name(struct hash hash, const char *tag);

@@ -1,6 +1,6 @@
 #include "preload/libc/allocator.h"
 
-#include "preload/guard.h"
+#include "preload/libc/wrapper.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -31,7 +31,7 @@ struct block {
 static bool started;
 static struct block *blocks;
 
-void exit_heap_start(void)
+void allocator_begin_exit(void)
 {
     __atomic_store_n(&started, true, __ATOMIC_SEQ_CST);
 }
@@ -43,8 +43,8 @@ static bool exiting(void)
 
 static void *new_block(size_t size)
 {
-    struct block *block = early.mmap(NULL, sizeof *block + size, PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct block *block = libc.mmap(NULL, sizeof *block + size, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED)
         return NULL;
     block->size = size;

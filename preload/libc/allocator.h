@@ -3,4 +3,4 @@
  * can allocate. They use the program's allocator until this call, and then leave it alone. */
 #pragma once
 
-void exit_heap_start(void);
+void allocator_begin_exit(void);

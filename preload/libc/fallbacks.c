@@ -1,6 +1,6 @@
 #include "preload/libc/fallbacks.h"
 
-#include "preload/guard.h"
+#include "sys/base.h"
 #include "sys/raw_call.h"
 
 #include <fcntl.h>
@@ -41,23 +41,24 @@ static int own_execveat(int dir, const char *path, char *const argv[], char *con
 
 static long not_implemented(void)
 {
-    return shim_result(-ENOSYS);
+    errno = ENOSYS;
+    return -1;
 }
 
-void *stand_in_for(const char *name)
+void *fallback_for(const char *name)
 {
     static const struct {
         const char *name;
         void *function;
-    } STAND_INS[] = {
+    } FALLBACKS[] = {
         {"stat", own_stat},           {"stat64", own_stat},
         {"lstat", own_lstat},         {"lstat64", own_lstat},
         {"fstatat", own_fstatat},     {"fstatat64", own_fstatat},
         {"closefrom", own_closefrom}, {"close_range", own_close_range},
         {"execveat", own_execveat},
     };
-    for (size_t i = 0; i < COUNT_OF(STAND_INS); i++)
-        if (str_equal(name, STAND_INS[i].name))
-            return STAND_INS[i].function;
+    for (size_t i = 0; i < COUNT_OF(FALLBACKS); i++)
+        if (str_equal(name, FALLBACKS[i].name))
+            return FALLBACKS[i].function;
     return (void *)not_implemented;
 }

@@ -4,4 +4,4 @@
 #pragma once
 
 /* Never NULL: the last resort fails with ENOSYS. */
-void *stand_in_for(const char *name);
+void *fallback_for(const char *name);

@@ -1,41 +1,44 @@
 /* Listings show none of our files, and show a new file that this process is saving. */
 #include "preload/file_table.h"
 #include "preload/guard.h"
+#include "preload/libc/wrapper.h"
 #include "preload/lookup_handler.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 
 /* On the 64-bit systems that we support, struct dirent and struct dirent64 are one. */
 _Static_assert(sizeof(struct dirent) == sizeof(struct dirent64), "a 64-bit system is needed");
 
 WRAP(DIR *, opendir, (const char *path))
 {
-    look_at_folder(AT_FDCWD, path);
+    lookup_handler_folder(AT_FDCWD, path);
     return NEXT(opendir)(path);
 }
 
 WRAP(DIR *, fdopendir, (int fd))
 {
-    look_at_folder(fd, ".");
+    lookup_handler_folder(fd, ".");
     return NEXT(fdopendir)(fd);
 }
 
 /* Returns the entry to show in this one's stead, or NULL. */
-static const struct dirent *disguise(const struct dirent *entry)
+static const struct dirent *shown_entry(const struct dirent *entry)
 {
     static SHIM_THREAD_LOCAL struct dirent renamed;
-    if (*entry->d_name != '.' || !name_is_ours(entry->d_name) || !shim_active())
+    if (*entry->d_name != '.' || !name_is_ours(entry->d_name) || !guard_may_enter())
         return entry;
     QUICK_GUARD(guard);
     renamed = (struct dirent){entry->d_ino, entry->d_off, sizeof renamed, entry->d_type, ""};
-    return table_name_of_staged(entry->d_name, renamed.d_name, sizeof renamed.d_name) ? &renamed
-                                                                                      : NULL;
+    return file_table_name_of_staged(entry->d_name, renamed.d_name, sizeof renamed.d_name)
+               ? &renamed
+               : NULL;
 }
 
 WRAP(const struct dirent *, readdir64, (DIR * listing))
 {
     for (const struct dirent *entry; (entry = NEXT(readdir64)(listing));)
-        if ((entry = disguise(entry)))
+        if ((entry = shown_entry(entry)))
             return entry;
     return NULL;
 }
@@ -49,7 +52,7 @@ WRAP(int, readdir64_r, (DIR * listing, struct dirent *entry, struct dirent **res
 {
     for (;;) {
         int error = NEXT(readdir64_r)(listing, entry, result);
-        if (error || !*result || disguise(entry) == entry)
+        if (error || !*result || shown_entry(entry) == entry)
             return error;
     }
 }
@@ -61,10 +64,10 @@ WRAP(int, readdir_r, (DIR * listing, struct dirent *entry, struct dirent **resul
 
 WRAP(int, scandir64, (const char *path, struct dirent ***list, void *filter, void *compare))
 {
-    look_at_folder(AT_FDCWD, path);
+    lookup_handler_folder(AT_FDCWD, path);
     int count = NEXT(scandir64)(path, list, filter, compare), kept = 0;
     for (int i = 0; i < count; i++)
-        if (disguise((*list)[i]) == (*list)[i])
+        if (shown_entry((*list)[i]) == (*list)[i])
             (*list)[kept++] = (*list)[i];
         else
             free((*list)[i]);

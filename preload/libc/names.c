@@ -1,5 +1,6 @@
 /* The calls that make, move or remove a name. */
 #include "preload/guard.h"
+#include "preload/libc/wrapper.h"
 #include "preload/name_handler.h"
 
 #include <fcntl.h>
@@ -20,19 +21,19 @@ static int make_link(void *context);
 static int make_rename(void *context);
 
 /* libc leaves errno alone when a call works, so we do too. */
-#define HANDLE(handler, made, ...)                                                      \
-    ({                                                                                  \
-        int saved = errno;                                                              \
-        struct program_call own = made;                                                 \
-        int result = shim_active() ? handler(__VA_ARGS__, own) : own.make(own.context); \
-        errno = saved;                                                                  \
-        shim_result(result);                                                            \
+#define HANDLE(handler, made, ...)                                                          \
+    ({                                                                                      \
+        int saved = errno;                                                                  \
+        struct program_call own = made;                                                     \
+        int result = guard_may_enter() ? handler(__VA_ARGS__, own) : own.make(own.context); \
+        errno = saved;                                                                      \
+        wrapper_result(result);                                                             \
     })
 
 WRAP(int, unlinkat, (int dir, const char *path, int flags))
 {
     struct at name = {dir, path};
-    return HANDLE((flags & AT_REMOVEDIR ? naming_rmdir : naming_unlink),
+    return HANDLE((flags & AT_REMOVEDIR ? name_handler_rmdir : name_handler_unlink),
                   CALL(make_unlink, .to = name, flags), name);
 }
 
@@ -55,7 +56,7 @@ WRAP(int, remove, (const char *path))
 WRAP(int, mkdirat, (int dir, const char *path, mode_t mode))
 {
     struct at name = {dir, path};
-    return HANDLE(naming_mkdir, CALL(make_mkdir, .to = name, mode), name);
+    return HANDLE(name_handler_mkdir, CALL(make_mkdir, .to = name, mode), name);
 }
 
 WRAP(int, mkdir, (const char *path, mode_t mode))
@@ -66,7 +67,7 @@ WRAP(int, mkdir, (const char *path, mode_t mode))
 WRAP(int, symlinkat, (const char *target, int dir, const char *path))
 {
     struct at name = {dir, path};
-    return HANDLE(naming_symlink, CALL(make_symlink, HERE(target), name, 0), target, name);
+    return HANDLE(name_handler_symlink, CALL(make_symlink, HERE(target), name, 0), target, name);
 }
 
 WRAP(int, symlink, (const char *target, const char *path))
@@ -77,7 +78,7 @@ WRAP(int, symlink, (const char *target, const char *path))
 WRAP(int, linkat, (int from_dir, const char *from_path, int to_dir, const char *to_path, int flags))
 {
     struct at from = {from_dir, from_path}, to = {to_dir, to_path};
-    return HANDLE(naming_link, CALL(make_link, from, to, flags), from, to);
+    return HANDLE(name_handler_link, CALL(make_link, from, to, flags), from, to);
 }
 
 WRAP(int, link, (const char *from, const char *to))
@@ -89,7 +90,7 @@ WRAP(int, renameat2,
      (int from_dir, const char *from_path, int to_dir, const char *to_path, unsigned flags))
 {
     struct at from = {from_dir, from_path}, to = {to_dir, to_path};
-    return HANDLE(naming_rename, CALL(make_rename, from, to, flags), from, to, flags);
+    return HANDLE(name_handler_rename, CALL(make_rename, from, to, flags), from, to, flags);
 }
 
 WRAP(int, renameat, (int from_dir, const char *from, int to_dir, const char *to))

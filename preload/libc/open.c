@@ -1,27 +1,31 @@
 /* open() and fopen(), under all their names. */
 #include "preload/close_handler.h"
 #include "preload/guard.h"
+#include "preload/libc/wrapper.h"
 #include "preload/lookup_handler.h"
 #include "preload/open_handler.h"
 #include "preload/write_handler.h"
 
+#include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 static inline __attribute__((always_inline)) int open_at(int dir, const char *path, int flags,
                                                          mode_t mode)
 {
-    if (!shim_active() || !path)
-        return early.openat(dir, path, flags, mode);
+    if (!guard_may_enter() || !path)
+        return libc.openat(dir, path, flags, mode);
     if ((flags & O_ACCMODE) != O_RDONLY || (flags & (O_CREAT | O_TRUNC))) {
-        int saved = errno, fd = opening_for_write(dir, path, flags, mode);
+        int saved = errno, fd = open_handler_open(dir, path, flags, mode);
         errno = saved;
-        return fd == NOT_OURS ? early.openat(dir, path, flags, mode) : shim_result(fd);
+        return fd == NOT_OURS ? libc.openat(dir, path, flags, mode) : wrapper_result(fd);
     }
-    char *found = look_at(dir, path, LOOK_READ | (flags & O_NOFOLLOW ? 0 : LOOK_FOLLOW));
+    char *found =
+        lookup_handler_path(dir, path, LOOKUP_READ | (flags & O_NOFOLLOW ? 0 : LOOKUP_FOLLOW));
     if (!found) /* a tail call, which the cleanup below would rule out */
-        return early.openat(dir, path, flags, mode);
+        return libc.openat(dir, path, flags, mode);
     AUTO_FREE char *staged = found;
-    return early.openat(dir, staged, flags, mode);
+    return libc.openat(dir, staged, flags, mode);
 }
 
 #define MODE_AFTER(flags)                                                      \
@@ -64,18 +68,18 @@ static int flags_of_mode(const char *mode)
 
 static FILE *adopt_stream(FILE *stream)
 {
-    if (stream && table_kind(fileno(stream))) {
+    if (stream && file_table_state(fileno(stream))) {
         QUICK_GUARD(guard);
         if (guard.entered)
-            table_set_stream(fileno(stream), stream);
+            file_table_set_stream(fileno(stream), stream);
     }
     return stream;
 }
 
 WRAP(FILE *, fdopen, (int fd, const char *mode))
 {
-    if (writing_followed(fd) && flags_of_mode(mode) > O_RDONLY)
-        writing_may_change(fd);
+    if (file_table_follows_writes(fd) && flags_of_mode(mode) > O_RDONLY)
+        write_handler_may_change(fd);
     return adopt_stream(NEXT(fdopen)(fd, mode));
 }
 
@@ -83,8 +87,8 @@ WRAP(FILE *, fdopen, (int fd, const char *mode))
 static int open_for_stream(const char *path, const char *mode)
 {
     int flags = flags_of_mode(mode), saved = errno;
-    int fd = shim_active() && path && flags > 0 && (flags & O_ACCMODE) && !strchr(mode, ',')
-                 ? opening_for_write(AT_FDCWD, path, flags, 0666)
+    int fd = guard_may_enter() && path && flags > 0 && (flags & O_ACCMODE) && !strchr(mode, ',')
+                 ? open_handler_open(AT_FDCWD, path, flags, 0666)
                  : NOT_OURS;
     if (fd >= 0 && (flags & (O_APPEND | O_ACCMODE)) == (O_APPEND | O_WRONLY))
         lseek(fd, 0, SEEK_END);
@@ -103,10 +107,10 @@ WRAP(FILE *, fopen64, (const char *path, const char *mode))
 {
     int fd = open_for_stream(path, mode);
     if (fd == NOT_OURS) {
-        AUTO_FREE char *staged = look_at(AT_FDCWD, path, LOOK_READ | LOOK_FOLLOW);
+        AUTO_FREE char *staged = lookup_handler_path(AT_FDCWD, path, LOOKUP_READ | LOOKUP_FOLLOW);
         return NEXT(fopen64)(staged ? staged : path, mode);
     }
-    FILE *stream = shim_result(fd) < 0 ? NULL : wrap_fdopen(fd, mode);
+    FILE *stream = wrapper_result(fd) < 0 ? NULL : wrap_fdopen(fd, mode);
     if (!stream && fd >= 0)
         close_quietly(fd);
     return stream;
@@ -120,15 +124,16 @@ WRAP(FILE *, fopen, (const char *path, const char *mode))
 WRAP(FILE *, freopen64, (const char *path, const char *mode, FILE *stream))
 {
     struct closing closing = {0};
-    if (path && table_kind(fileno(stream))) {
+    if (path && file_table_state(fileno(stream))) {
         int error = fflush(stream) != 0 || ferror(stream) ? -EIO : 0;
-        closing = closing_begin(fileno(stream));
-        closing_end(&closing, error);
+        closing = close_handler_begin(fileno(stream));
+        close_handler_end(&closing, error);
     }
     int fd = open_for_stream(path, mode);
     if (fd < 0) {
         AUTO_FREE char *staged =
-            fd == NOT_OURS ? look_at(AT_FDCWD, path, LOOK_READ | LOOK_FOLLOW) : NULL;
+            fd == NOT_OURS ? lookup_handler_path(AT_FDCWD, path, LOOKUP_READ | LOOKUP_FOLLOW)
+                           : NULL;
         /* An empty name fails, which closes the stream as a failed freopen must. */
         stream = NEXT(freopen64)(fd != NOT_OURS ? "" : staged ? staged : path, mode, stream);
         errno = fd == NOT_OURS ? errno : -fd;
@@ -138,7 +143,7 @@ WRAP(FILE *, freopen64, (const char *path, const char *mode, FILE *stream))
     char harmless[] = {mode[0], strchr(mode, '+') ? '+' : '\0', '\0'};
     if ((stream = NEXT(freopen64)("/dev/null", harmless, stream))) {
         dup3(fd, fileno(stream), flags_of_mode(mode) & O_CLOEXEC);
-        writing_may_change(fileno(stream));
+        write_handler_may_change(fileno(stream));
     }
     close_quietly(fd);
     return adopt_stream(stream);

@@ -1,5 +1,5 @@
 /* One thing that a writer did to one path. It is logged anew, whole, each time its state changes,
- * and the last record counts. The shim records facts; history/ decides what they mean.
+ * and the last record counts. The shim records facts; sets/ decides what they mean.
  *
  *   OPEN ----> INTENT ----> DONE
  *     |          |

@@ -1,5 +1,4 @@
-/* The bytes that go with a writer's events: what each saves, and what it replaces. */
-#include "store/log/writer_log.h"
+#include "store/log/event_contents.h"
 
 #include "store/log/recent_saves.h"
 #include "sys/disk.h"
@@ -26,6 +25,13 @@ void event_contents_keep(struct writer_log *log, const struct event *event, stru
     if (result < 0)
         notice_once(log->store.dir_path, "'%s' is saved, but history has no copy of it yet: %s",
                     event->path, strerror(-result));
+}
+
+void event_contents_drop(const struct writer_log *log, const struct event *event)
+{
+    AUTO_CLOSE int loose = dir_open_at(log->store.root, FOLDER_LOOSE);
+    struct event_tag tag = event_tag(log->id.text, event->number);
+    unlinkat(loose, store_loose_name(event->hash, tag.text).text, 0);
 }
 
 static int open_before(struct writer_log *log, struct event *event, struct taking *intake)

@@ -1,6 +1,6 @@
 #include "store/log/recent_saves.h"
 
-#include <pthread.h>
+#include "sys/locked.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct saved {
@@ -10,28 +10,25 @@ static struct saved {
 
 void recent_saves_add(const struct event *event)
 {
-    pthread_mutex_lock(&lock);
+    LOCKED(&lock);
     saved[event->after.inode % COUNT_OF(saved)] = (struct saved){event->after, event->hash};
-    pthread_mutex_unlock(&lock);
 }
 
 bool recent_saves_find(const struct stamp *stamp, struct hash *hash)
 {
-    pthread_mutex_lock(&lock);
+    LOCKED(&lock);
     const struct saved *slot = &saved[stamp->inode % COUNT_OF(saved)];
     bool found =
         stamp->mode && (hash ? stamp_proves_unchanged : stamp_unchanged)(&slot->stamp, stamp);
     if (found && hash)
         *hash = slot->hash;
-    pthread_mutex_unlock(&lock);
     return found;
 }
 
 void recent_saves_forget(void)
 {
-    pthread_mutex_lock(&lock);
+    LOCKED(&lock);
     memset(saved, 0, sizeof saved);
-    pthread_mutex_unlock(&lock);
 }
 
 void recent_saves_after_fork(void)

@@ -4,9 +4,9 @@
 #include "store/log/run_record.h"
 #include "store/settings.h"
 #include "sys/clock.h"
+#include "sys/locked.h"
 #include "sys/path.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 #define READS_KEPT 16
@@ -216,29 +216,25 @@ void writer_log_listen(void (*listener)(const struct store *store))
 
 bool writer_log_exists_in(const char *dir)
 {
-    pthread_mutex_lock(&lock);
-    bool started = find_writer(dir) != NULL;
-    pthread_mutex_unlock(&lock);
-    return started;
+    LOCKED(&lock);
+    return find_writer(dir) != NULL;
 }
 
 bool writer_log_has_read_in(const char *dir)
 {
-    bool found = false;
-    pthread_mutex_lock(&lock);
+    LOCKED(&lock);
     for (size_t i = 0; i < READS_KEPT; i++)
-        found |= reads[i] && path_below(dir, reads[i]);
-    pthread_mutex_unlock(&lock);
-    return found;
+        if (reads[i] && path_below(dir, reads[i]))
+            return true;
+    return false;
 }
 
 void writer_log_note_read(const char *path)
 {
     char *copy = strdup(path);
-    pthread_mutex_lock(&lock);
+    LOCKED(&lock);
     free(reads[read_count % READS_KEPT]);
     reads[read_count++ % READS_KEPT] = copy;
-    pthread_mutex_unlock(&lock);
 }
 
 void writer_log_count_failures(int change)

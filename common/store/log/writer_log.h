@@ -1,8 +1,8 @@
-/* This process's log in one store. A journal is opened for one operation and closed again: the host
- * program never finds a descriptor of ours open. Thread-safe.
+/* This process's log in one store. It is opened for one operation and closed again, so the host
+ * program never finds a descriptor of ours open. Threads may each have it open.
  *
- * Trouble with history never fails the program's call. A journal that could not be opened, or has
- * met an error, takes no more records, and writer_log_close() warns once. */
+ * Trouble with history never fails the program's call. A log that could not be opened, or has met
+ * an error, takes no more records, and writer_log_close() warns once. */
 #pragma once
 
 #include "store/log/event.h"
@@ -12,10 +12,10 @@
 
 struct writer_log {
     struct store store;
-    struct writer *writer;
+    struct writer *writer; /* what the process remembers of the log between operations */
     struct writer_id id;
     int error;
-    bool loose_dirty, held_dirty;
+    bool loose_dirty, held_dirty; /* these folders have names that are not durable yet */
 };
 
 /* Makes the store and the log if need be. */
@@ -25,18 +25,12 @@ void writer_log_close(struct writer_log *log);
 
 /* Numbers the event and notes when it began, unless that is done. */
 void writer_log_begin(struct writer_log *log, struct event *event);
+/* Moves the event to `state`, and appends its record. */
 void writer_log_add(struct writer_log *log, struct event *event, enum event_state state);
-/* Makes all that was logged and taken so far durable. */
+/* Makes all that was logged and kept so far durable. */
 void writer_log_sync(struct writer_log *log);
 
-/* Takes in the bytes that an event saves, under its hash. */
-void event_contents_keep(struct writer_log *log, const struct event *event, struct taking *intake);
-/* Notes what is at the event's path now, and holds on to its bytes in case history lacks them. */
-void event_contents_hold_before(struct writer_log *log, struct event *event);
-/* The same for a file that is about to change in place, by a copy of its own. */
-void event_contents_copy_before(struct writer_log *log, struct event *event);
-
-/* Called after each operation that opened a journal, with the directory and the store. */
+/* The listener is called whenever a log is closed without an error. */
 void writer_log_listen(void (*listener)(const struct store *store));
 /* Whether this process has a log in the directory's store. */
 bool writer_log_exists_in(const char *dir);

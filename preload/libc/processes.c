@@ -1,23 +1,19 @@
-/* The calls that start another program, which may inherit a file that is being saved. */
-#include "preload/close_handler.h"
+/* The calls that start another program, which may inherit a file that is being saved, and those
+ * that end this one without its exit handlers. */
 #include "preload/guard.h"
+#include "preload/libc/wrapper.h"
+#include "preload/lifecycle.h"
+#include "preload/open_file.h"
 
 #include <alloca.h>
-
-static void before_exec(void)
-{
-    table_note_child(); /* in the child of a vfork, this tells the parent */
-    GUARD(guard);
-    if (guard.entered) {
-        closing_at_exec();
-        writer_log_at_exit(0);
-    }
-}
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/syscall.h>
 
 __attribute__((used)) static void *before_vfork(void)
 {
     void *next = NEXT_AS(void *, "vfork");
-    shim_vforked = shim_started;
+    guard_vforked = guard_started;
     return next;
 }
 
@@ -36,21 +32,6 @@ __asm__(".text\n.globl vfork\n.type vfork, %function\nvfork:\n"
         action();                                         \
         return NEXT(name) arguments;                      \
     }
-
-// clang-format off
-#define EXEC(name, parameters, arguments) BEFORE(int, name, parameters, arguments, before_exec)
-#define SPAWN(name) BEFORE(int, name, (pid_t *pid, const char *path, const void *actions, const void *attributes, char *const argv[], char *const envp[]), (pid, path, actions, attributes, argv, envp), table_note_child)
-
-EXEC(execve, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
-EXEC(execvpe, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
-EXEC(execv, (const char *path, char *const argv[]), (path, argv))
-EXEC(execvp, (const char *path, char *const argv[]), (path, argv))
-EXEC(fexecve, (int fd, char *const argv[], char *const envp[]), (fd, argv, envp))
-EXEC(execveat, (int dir, const char *path, char *const argv[], char *const envp[], int flags), (dir, path, argv, envp, flags))
-SPAWN(posix_spawn) SPAWN(posix_spawnp)
-BEFORE(int, system, (const char *command), (command), table_note_child)
-BEFORE(FILE *, popen, (const char *command, const char *mode), (command, mode), table_note_child)
-// clang-format on
 
 /* The list goes on the stack, since a vfork child must leave the heap alone. */
 #define EXEC_LIST(name, call)                                   \
@@ -72,5 +53,31 @@ BEFORE(FILE *, popen, (const char *command, const char *mode), (command, mode), 
         return result;                                          \
     }
 
-        EXEC_LIST(execl, wrap_execv(path, argv)) EXEC_LIST(execlp, wrap_execvp(path, argv))
-            EXEC_LIST(execle, wrap_execve(path, argv, va_arg(args, char **)))
+WRAP(void, _exit, (int status))
+{
+    lifecycle_before_quick_exit(status);
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+WRAP(void, _Exit, (int status))
+{
+    wrap__exit(status);
+}
+
+// clang-format off
+#define EXEC(name, parameters, arguments) BEFORE(int, name, parameters, arguments, lifecycle_before_exec)
+#define SPAWN(name) BEFORE(int, name, (pid_t *pid, const char *path, const void *actions, const void *attributes, char *const argv[], char *const envp[]), (pid, path, actions, attributes, argv, envp), open_file_note_child)
+
+EXEC(execve, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
+EXEC(execvpe, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
+EXEC(execv, (const char *path, char *const argv[]), (path, argv))
+EXEC(execvp, (const char *path, char *const argv[]), (path, argv))
+EXEC(fexecve, (int fd, char *const argv[], char *const envp[]), (fd, argv, envp))
+EXEC(execveat, (int dir, const char *path, char *const argv[], char *const envp[], int flags), (dir, path, argv, envp, flags))
+SPAWN(posix_spawn) SPAWN(posix_spawnp)
+BEFORE(int, system, (const char *command), (command), open_file_note_child)
+BEFORE(FILE *, popen, (const char *command, const char *mode), (command, mode), open_file_note_child)
+EXEC_LIST(execl, wrap_execv(path, argv))
+EXEC_LIST(execlp, wrap_execvp(path, argv))
+EXEC_LIST(execle, wrap_execve(path, argv, va_arg(args, char **)))
