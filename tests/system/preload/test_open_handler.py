@@ -2,52 +2,11 @@
 
 import contextlib
 import os
-import signal
-from pathlib import Path
 
 import pytest
-from support import SHIM, ckptsafe, log, protected, pyenv, run, start
+from support import ckptsafe, log, protected, run, start
+from support.racers import PROTECTED, TARGET, paused, race
 from support.saves import epoch_in, program, wait_until_paused
-
-PROTECTED = {"LD_PRELOAD": SHIM}
-TARGET = Path("out/model.pt")
-
-
-@pytest.fixture(params=["new", "replacing"])
-def earlier(request):
-    """Whether out/model.pt is there already."""
-    os.mkdir("out")
-    if request.param == "replacing":
-        protected(*program("save('out/model.pt', 1)"))
-    return request.param == "replacing"
-
-
-@contextlib.contextmanager
-def paused(code, *args, **options):
-    """Runs a protected program up to its pause(), and at the end of the block to its end."""
-    with start(*program(code, *args, **options), env=PROTECTED) as process:
-        wait_until_paused(process)
-        yield process
-        assert process.communicate("\n")[1] == "" and process.returncode == 0
-
-
-def race(codes, env=PROTECTED, **options):
-    """Lets all programs go at once, and returns the first line of each while all still live."""
-    with contextlib.ExitStack() as stack:
-        racers = [
-            stack.enter_context(start(*program("pause()\n" + code, **options), env=env))
-            for code in codes
-        ]
-        for racer in racers:
-            wait_until_paused(racer)
-        for racer in racers:
-            print(file=racer.stdin, flush=True)
-        said = [racer.stdout.readline().strip() for racer in racers]
-        for racer in racers:
-            errors = racer.communicate("\n")[1]
-            assert racer.returncode == 0, errors
-        return said
-
 
 CLAIM = """
 try:
@@ -89,92 +48,6 @@ def test_an_exclusive_first_save_that_fails_leaves_no_file(ending):
     protected(*program(code), status=None)
     ckptsafe("-C", "out", "recover")
     assert not TARGET.exists()
-
-
-LOCKS = {
-    "flock": "fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)",
-    "fcntl": "fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)",
-    "lockf": "os.lockf(file.fileno(), os.F_TLOCK, 0)",
-}
-
-
-def locker(lock, mode, then="print('won', flush=True), sys.stdin.readline()"):
-    return f"""
-import fcntl
-file = open("out/model.pt", "{mode}", 0)
-try:
-    {LOCKS[lock]}
-except BlockingIOError:
-    sys.exit(print("lost"))
-{then}
-file.write(state(7)), file.close()
-"""
-
-
-@pytest.mark.parametrize("mode", ["wb", "r+b", "ab"])
-@pytest.mark.parametrize("lock", LOCKS)
-def test_a_lock_on_a_file_that_is_being_saved_excludes(earlier, lock, mode):
-    with paused(locker(lock, "wb", "pause()")):
-        assert protected(*program(locker(lock, mode))).stdout == "lost\n"
-    assert epoch_in(TARGET) == 7
-    assert protected(*program(locker(lock, "r+b"))).stdout == "won\n"
-
-
-@pytest.mark.parametrize("lock", ["flock", "fcntl"])
-def test_one_of_many_racers_gets_the_lock(earlier, lock):
-    assert sorted(race([locker(lock, "wb")] * 8)) == ["lost"] * 7 + ["won"]
-    assert epoch_in(TARGET) == 7
-
-
-def test_a_process_s_lock_outlasts_the_first_change_in_place(three_epochs):
-    with paused(locker("fcntl", "r+b", "file.write(state(7)[:9]), file.seek(0), pause()")):
-        assert run(*program(locker("fcntl", "r+b"))).stdout == "lost\n"
-
-
-OPEN_HDF5 = """
-import h5py
-try:
-    h5py.File("out/model.h5", sys.argv[1]).close()
-except OSError as error:
-    sys.exit(print("refused"))
-"""
-
-
-def with_h5py(code, *args):
-    """As program(), but with the packages that -S would hide."""
-    return [word for word in program(code, *args, interpreter=pyenv("tensorflow")) if word != "-S"]
-
-
-@pytest.mark.parametrize("replacing", [False, True])
-def test_hdf5_s_lock_keeps_other_writers_and_readers_out(replacing):
-    os.mkdir("out")
-    code = "import h5py\nwith h5py.File('out/model.h5', 'w') as file: file['a'] = [1]; pause()"
-    if replacing:
-        protected(*with_h5py(code))
-    with start(*with_h5py(code.replace("[1]", "[2]")), env=PROTECTED) as writer:
-        wait_until_paused(writer)
-        for launch, mode in (protected, "w"), (protected, "a"), (protected, "r"), (run, "r"):
-            done = launch(*with_h5py(OPEN_HDF5, mode))
-            assert (done.stdout, done.stderr) == ("refused\n", ""), mode
-        assert writer.communicate("\n")[1] == ""
-    read = "import h5py; print(h5py.File('out/model.h5')['a'][0])"
-    assert run(*with_h5py(read)).stdout == "2\n"
-    assert [version["state"] for version in log("out")] == ["complete"] * (1 + replacing)
-
-
-@pytest.mark.parametrize("removal", ["os.rmdir('out')", "os.mkdir('new'); os.rename('new', 'out')"])
-def test_a_folder_with_another_s_save_under_way_is_not_empty(removal):
-    os.mkdir("out")
-    with paused("file = half_save('out/model.pt', 2); pause(); file.write(state(2)[10_000:])"):
-        assert "Directory not empty" in protected(*program(removal), status=1).stderr
-    assert epoch_in(TARGET) == 2
-
-
-def test_what_a_dead_writer_left_does_not_keep_a_folder():
-    os.mkdir("out")
-    protected(*program("file = half_save('out/model.pt', 2); die()"), status=-signal.SIGKILL)
-    protected(*program("os.rmdir('out')"))
-    assert not Path("out").exists()
 
 
 def slice_writer(flags, part, before_close=""):
