@@ -22,9 +22,9 @@ int close_handler_end(struct closing *closing, int error);
 /* The descriptor is still open after all. */
 void close_handler_abort(struct closing *closing);
 
-/* All of close(). */
 int close_handler_close_followed(int fd);
 
+/* All of close(). */
 static inline int close_handler_close(int fd)
 {
     return file_table_state(fd) ? close_handler_close_followed(fd) : libc.close(fd);

@@ -21,7 +21,7 @@ static void print_notice(enum notice_level level, const char *line)
     (void)level;
     struct iovec parts[] = {{"ckptsafe: ", 10}, {(char *)line, strlen(line)}, {"\n", 1}};
     /* A program that has closed its stderr may have a checkpoint under that number. */
-    if (file_table_state(STDERR_FILENO) < OPEN_TEMP)
+    if (!file_table_follows_writes(STDERR_FILENO))
         syscall(SYS_writev, STDERR_FILENO, parts, COUNT_OF(parts));
 }
 

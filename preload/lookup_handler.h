@@ -18,6 +18,6 @@ void lookup_handler_folder(int dir, const char *path);
 /* Whether `path` is missing only because this thread's save of it was just rejected. */
 bool lookup_handler_just_rejected(int dir, const char *path);
 
-/* For use inside a guard. A script that measures such a file, or adds to it, is finishing it, so
- * recovery must wait. */
+/* For use inside a guard. Whether a protected file is there and incomplete. A script that measures
+ * it, or adds to it, is finishing it, so recovery must wait. */
 bool lookup_handler_finds_cut_file(const struct place *place);

@@ -16,7 +16,8 @@
  *   SAVING        a write or truncation     hashed if staged, else logged first    SAVING
  *   SAVING        an fsync                  committed if staged, else logged       SAVING
  *   SAVING        a shared mapping, a lock  it gets its name, if it is staged      SAVING
- *                 of the process, a link
+ *                 of the process, a link,
+ *                 a rename, HDF5's flush
  *   SAVING        its name is deleted or    the save is cancelled                  IDLE
  *                 replaced while staged
  *   SIDECAR       a rename                                                         SIDECAR
@@ -25,8 +26,8 @@
  *   the others    a rename to a name whose                                         WATCHED
  *                 content decides
  *   SAVING        any other rename                                                 WATCHED
- *   SAVING        an exec                   left to the next program if that       SAVING
- *                                           inherits it, else as at an fsync
+ *   SAVING        an exec                   as at an fsync if it is staged and     SAVING
+ *                                           will be closed; else left to a fold
  *   any           a fork, in the child      only an UNCHANGED save is kept         UNFOLLOWED
  *   SIDECAR       the last close            it joins a set that is near in time    the end
  *   WATCHED       the last close, or exit   recorded if it is of a known format    the end
@@ -95,7 +96,7 @@ void open_file_cancel(struct open_file *file);
 /* The program's fsync of `fd` has succeeded. Returns what the program should hear. */
 int open_file_synced(struct open_file *file, int fd);
 void open_file_mapped(struct open_file *file, void *address);
-/* A save in place that has changed nothing yet is no new state of the file that is renamed. */
+/* Whether it is a save that has not changed the file under its name yet. */
 bool open_file_is_unwritten(const struct open_file *file);
 void open_file_renamed(struct open_file *file, const struct place *to);
 

@@ -15,10 +15,10 @@
 #include "save/in_place.h"
 #include "save/rejection.h"
 #include "save/staged_save.h"
-#include "store/settings.h"
 #include "store/staged_names.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
+#include "sys/notice.h"
 #include "sys/path.h"
 
 #include <limits.h>

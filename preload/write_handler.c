@@ -7,7 +7,6 @@
 #include "preload/temp_files.h"
 #include "save/in_place.h"
 #include "sys/disk.h"
-#include "sys/path.h"
 
 #include <limits.h>
 

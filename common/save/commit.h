@@ -10,6 +10,7 @@
 
 #include "save/completeness.h" /* HANDOVER */
 #include "store/log/writer_log.h"
+#include "store/place.h"
 
 /* A new event for saving the file at this place. */
 struct event commit_event(const struct place *place, unsigned flags);

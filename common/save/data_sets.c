@@ -7,8 +7,6 @@
 #include "sys/notice.h"
 #include "sys/path.h"
 
-#include <stdio.h>
-
 #define FOLDERS_OF_PROOF 8
 #define DEPTH_MAX 3
 /* What one search may spend: looking at a folder costs 1. And how many files it reads in each. */
@@ -182,16 +180,9 @@ bool data_set_surrounds(const struct place *place, const char *name)
     return false;
 }
 
-static struct store_name file_for(const char *prefix, uint64_t key)
-{
-    struct store_name name;
-    snprintf(name.text, sizeof name.text, "%s-%016llx", prefix, (unsigned long long)key);
-    return name;
-}
-
 static struct store_name marker_for(const char *path)
 {
-    return file_for("dataset", hash64(extension_in(path), strlen(extension_in(path))));
+    return store_keyed_name("dataset", hash64(extension_in(path), strlen(extension_in(path))));
 }
 
 bool dataset_is_marked(const struct store *store, const char *path)
@@ -227,7 +218,7 @@ static bool tally_proves(const struct store *store, const struct place *place)
     static uint32_t boot;
     if (!LOAD(boot))
         STORE(boot, host_self().boot);
-    struct store_name name = file_for("tally", key_of("", 0, place->path) ^ LOAD(boot));
+    struct store_name name = store_keyed_name("tally", key_of("", 0, place->path) ^ LOAD(boot));
     int64_t now = clock_wall();
     AUTO_CLOSE int fd = store_open_file(store, store->root, name.text, O_CREAT | O_APPEND);
     if (fd < 0 || file_write_all(fd, &now, sizeof now) < 0)

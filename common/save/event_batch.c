@@ -1,5 +1,6 @@
 #include "save/event_batch.h"
 
+#include "save/commit.h"
 #include "store/log/event_contents.h"
 #include "store/log/recent_saves.h"
 

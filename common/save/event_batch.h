@@ -1,8 +1,8 @@
 /* The events of one call of the program's, which take effect together or not at all. */
 #pragma once
 
-#include "save/commit.h"
 #include "save/program_call.h"
+#include "store/log/writer_log.h"
 
 struct event_batch {
     struct writer_log log;

@@ -1,6 +1,7 @@
 #include "save/failed_saves.h"
 
 #include "save/copying_tools.h"
+#include "store/file_intake.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/path.h"

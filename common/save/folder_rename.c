@@ -1,6 +1,7 @@
 #include "save/folder_rename.h"
 
 #include "frameworks/frameworks.h"
+#include "save/commit.h"
 #include "save/event_batch.h"
 #include "save/name_changes.h"
 #include "store/removed_dirs.h"

@@ -1,5 +1,6 @@
 #include "save/name_changes.h"
 
+#include "save/commit.h"
 #include "save/completeness.h"
 #include "save/copying_tools.h"
 #include "save/data_sets.h"

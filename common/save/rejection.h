@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/log/writer_log.h"
+#include "store/place.h"
 
 /* `file` holds the failed bytes. `error` is 0 if only the content shows the failure. */
 void rejection_of_save(struct writer_log *log, struct event *event, const struct place *place,

@@ -1,13 +1,8 @@
 #include "save/small_changes.h"
 
-#include <stdio.h>
-
 static struct store_name note_for(const char *path)
 {
-    struct store_name name;
-    snprintf(name.text, sizeof name.text, "backlog-%016llx",
-             (unsigned long long)hash64(path, strlen(path)));
-    return name;
+    return store_keyed_name("backlog", hash64(path, strlen(path)));
 }
 
 bool backlog_find(const struct store *store, const char *path, const struct stamp *live,

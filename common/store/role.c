@@ -4,7 +4,6 @@
 #include "store/names.h"
 #include "store/word_lists.h"
 #include "sys/containers/buf.h"
-#include "sys/path.h"
 
 #define DIGITS "0123456789"
 

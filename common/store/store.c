@@ -232,3 +232,10 @@ struct store_name store_loose_name(struct hash hash, const char *tag)
     snprintf(name.text, sizeof name.text, "%s.%.120s", hash_text(hash).text, tag);
     return name;
 }
+
+struct store_name store_keyed_name(const char *prefix, uint64_t key)
+{
+    struct store_name name;
+    snprintf(name.text, sizeof name.text, "%s-%016llx", prefix, (unsigned long long)key);
+    return name;
+}

@@ -64,3 +64,5 @@ struct store_name {
 
 /* The name in loose/ of the bytes with this hash. `tag` says who put them there. */
 struct store_name store_loose_name(struct hash hash, const char *tag);
+/* The name of a small file at the store's top, of which there is one for each `key`. */
+struct store_name store_keyed_name(const char *prefix, uint64_t key);

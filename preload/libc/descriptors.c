@@ -1,6 +1,5 @@
 /* The calls that close, copy, lock or map a descriptor. */
 #include "preload/close_handler.h"
-#include "preload/guard.h"
 #include "preload/libc/wrapper.h"
 #include "preload/lock_handler.h"
 #include "preload/open_handler.h"
@@ -15,10 +14,7 @@ WRAP(int, close, (int fd))
     return close_handler_close(fd);
 }
 
-WRAP(int, __close, (int fd))
-{
-    return wrap_close(fd);
-}
+ALIAS(int, __close, (int fd), wrap_close(fd));
 
 WRAP(int, fclose, (FILE * stream))
 {
@@ -113,10 +109,7 @@ WRAP(int, lockf64, (int fd, int command, off_t length))
     return NEXT(lockf64)(fd, command, length);
 }
 
-WRAP(int, lockf, (int fd, int command, off_t length))
-{
-    return wrap_lockf64(fd, command, length);
-}
+ALIAS(int, lockf, (int fd, int command, off_t length), wrap_lockf64(fd, command, length));
 
 WRAP(void *, mmap, (void *address, size_t length, int protection, int flags, int fd, off_t offset))
 {
@@ -127,11 +120,9 @@ WRAP(void *, mmap, (void *address, size_t length, int protection, int flags, int
     return address;
 }
 
-WRAP(void *, mmap64,
-     (void *address, size_t length, int protection, int flags, int fd, off_t offset))
-{
-    return wrap_mmap(address, length, protection, flags, fd, offset);
-}
+ALIAS(void *, mmap64,
+      (void *address, size_t length, int protection, int flags, int fd, off_t offset),
+      wrap_mmap(address, length, protection, flags, fd, offset));
 
 WRAP(int, munmap, (void *address, size_t length))
 {

@@ -43,10 +43,7 @@ WRAP(const struct dirent *, readdir64, (DIR * listing))
     return NULL;
 }
 
-WRAP(const struct dirent *, readdir, (DIR * listing))
-{
-    return wrap_readdir64(listing);
-}
+ALIAS(const struct dirent *, readdir, (DIR * listing), wrap_readdir64(listing));
 
 WRAP(int, readdir64_r, (DIR * listing, struct dirent *entry, struct dirent **result))
 {
@@ -57,10 +54,8 @@ WRAP(int, readdir64_r, (DIR * listing, struct dirent *entry, struct dirent **res
     }
 }
 
-WRAP(int, readdir_r, (DIR * listing, struct dirent *entry, struct dirent **result))
-{
-    return wrap_readdir64_r(listing, entry, result);
-}
+ALIAS(int, readdir_r, (DIR * listing, struct dirent *entry, struct dirent **result),
+      wrap_readdir64_r(listing, entry, result));
 
 WRAP(int, scandir64, (const char *path, struct dirent ***list, void *filter, void *compare))
 {
@@ -74,7 +69,5 @@ WRAP(int, scandir64, (const char *path, struct dirent ***list, void *filter, voi
     return count < 0 ? count : kept;
 }
 
-WRAP(int, scandir, (const char *path, struct dirent ***list, void *filter, void *compare))
-{
-    return wrap_scandir64(path, list, filter, compare);
-}
+ALIAS(int, scandir, (const char *path, struct dirent ***list, void *filter, void *compare),
+      wrap_scandir64(path, list, filter, compare));

@@ -37,15 +37,8 @@ WRAP(int, unlinkat, (int dir, const char *path, int flags))
                   CALL(make_unlink, .to = name, flags), name);
 }
 
-WRAP(int, unlink, (const char *path))
-{
-    return wrap_unlinkat(AT_FDCWD, path, 0);
-}
-
-WRAP(int, rmdir, (const char *path))
-{
-    return wrap_unlinkat(AT_FDCWD, path, AT_REMOVEDIR);
-}
+ALIAS(int, unlink, (const char *path), wrap_unlinkat(AT_FDCWD, path, 0));
+ALIAS(int, rmdir, (const char *path), wrap_unlinkat(AT_FDCWD, path, AT_REMOVEDIR));
 
 WRAP(int, remove, (const char *path))
 {
@@ -59,10 +52,7 @@ WRAP(int, mkdirat, (int dir, const char *path, mode_t mode))
     return HANDLE(name_handler_mkdir, CALL(make_mkdir, .to = name, mode), name);
 }
 
-WRAP(int, mkdir, (const char *path, mode_t mode))
-{
-    return wrap_mkdirat(AT_FDCWD, path, mode);
-}
+ALIAS(int, mkdir, (const char *path, mode_t mode), wrap_mkdirat(AT_FDCWD, path, mode));
 
 WRAP(int, symlinkat, (const char *target, int dir, const char *path))
 {
@@ -70,10 +60,7 @@ WRAP(int, symlinkat, (const char *target, int dir, const char *path))
     return HANDLE(name_handler_symlink, CALL(make_symlink, HERE(target), name, 0), target, name);
 }
 
-WRAP(int, symlink, (const char *target, const char *path))
-{
-    return wrap_symlinkat(target, AT_FDCWD, path);
-}
+ALIAS(int, symlink, (const char *target, const char *path), wrap_symlinkat(target, AT_FDCWD, path));
 
 WRAP(int, linkat, (int from_dir, const char *from_path, int to_dir, const char *to_path, int flags))
 {
@@ -81,10 +68,7 @@ WRAP(int, linkat, (int from_dir, const char *from_path, int to_dir, const char *
     return HANDLE(name_handler_link, CALL(make_link, from, to, flags), from, to);
 }
 
-WRAP(int, link, (const char *from, const char *to))
-{
-    return wrap_linkat(AT_FDCWD, from, AT_FDCWD, to, 0);
-}
+ALIAS(int, link, (const char *from, const char *to), wrap_linkat(AT_FDCWD, from, AT_FDCWD, to, 0));
 
 WRAP(int, renameat2,
      (int from_dir, const char *from_path, int to_dir, const char *to_path, unsigned flags))
@@ -93,15 +77,10 @@ WRAP(int, renameat2,
     return HANDLE(name_handler_rename, CALL(make_rename, from, to, flags), from, to, flags);
 }
 
-WRAP(int, renameat, (int from_dir, const char *from, int to_dir, const char *to))
-{
-    return wrap_renameat2(from_dir, from, to_dir, to, 0);
-}
-
-WRAP(int, rename, (const char *from, const char *to))
-{
-    return wrap_renameat2(AT_FDCWD, from, AT_FDCWD, to, 0);
-}
+ALIAS(int, renameat, (int from_dir, const char *from, int to_dir, const char *to),
+      wrap_renameat2(from_dir, from, to_dir, to, 0));
+ALIAS(int, rename, (const char *from, const char *to),
+      wrap_renameat2(AT_FDCWD, from, AT_FDCWD, to, 0));
 
 static int make_unlink(void *context)
 {

@@ -116,10 +116,7 @@ WRAP(FILE *, fopen64, (const char *path, const char *mode))
     return stream;
 }
 
-WRAP(FILE *, fopen, (const char *path, const char *mode))
-{
-    return wrap_fopen64(path, mode);
-}
+ALIAS(FILE *, fopen, (const char *path, const char *mode), wrap_fopen64(path, mode));
 
 WRAP(FILE *, freopen64, (const char *path, const char *mode, FILE *stream))
 {
@@ -149,7 +146,5 @@ WRAP(FILE *, freopen64, (const char *path, const char *mode, FILE *stream))
     return adopt_stream(stream);
 }
 
-WRAP(FILE *, freopen, (const char *path, const char *mode, FILE *stream))
-{
-    return wrap_freopen64(path, mode, stream);
-}
+ALIAS(FILE *, freopen, (const char *path, const char *mode, FILE *stream),
+      wrap_freopen64(path, mode, stream));

@@ -83,10 +83,7 @@ WRAP(int, truncate64, (const char *path, off_t size))
     return wrapper_result(result);
 }
 
-WRAP(int, truncate, (const char *path, off_t size))
-{
-    return wrap_truncate64(path, size);
-}
+ALIAS(int, truncate, (const char *path, off_t size), wrap_truncate64(path, size));
 
 static int after_chdir(int result)
 {

@@ -9,6 +9,15 @@
     __attribute__((visibility("default"))) type wrap_##name parameters __asm__(#name); \
     type wrap_##name parameters
 
+/* Another name for a call that is wrapped already. It ends in a declaration, to take a semicolon.
+ */
+#define ALIAS(type, name, parameters, call) \
+    WRAP(type, name, parameters)            \
+    {                                       \
+        return call;                        \
+    }                                       \
+    type wrap_##name parameters
+
 #define NEXT_AS(type, name)                        \
     ({                                             \
         static void *cached;                       \

@@ -16,10 +16,7 @@ WRAP(ssize_t, write, (int fd, const void *bytes, size_t length))
         write_handler_write(fd, &(struct iovec){(void *)bytes, length}, 1, AT_CURRENT_OFFSET));
 }
 
-WRAP(ssize_t, __write, (int fd, const void *bytes, size_t length))
-{
-    return wrap_write(fd, bytes, length);
-}
+ALIAS(ssize_t, __write, (int fd, const void *bytes, size_t length), wrap_write(fd, bytes, length));
 
 WRAP(ssize_t, writev, (int fd, const struct iovec *parts, int count))
 {

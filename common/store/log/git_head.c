@@ -1,7 +1,6 @@
 #include "store/log/git_head.h"
 
 #include "sys/file.h"
-#include "sys/path.h"
 
 bool git_is_commit_name(const char *text)
 {

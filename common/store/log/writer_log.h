@@ -7,7 +7,6 @@
 
 #include "store/log/event.h"
 #include "store/log/writer_id.h"
-#include "store/place.h"
 #include "store/store.h"
 
 struct writer_log {
