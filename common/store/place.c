@@ -5,6 +5,7 @@
 #include "store/removed_dirs.h"
 #include "store/settings.h"
 #include "store/store.h"
+#include "store/word_lists.h"
 #include "sys/disk.h"
 #include "sys/path.h"
 
@@ -51,6 +52,12 @@ static bool in_system_folder(const char *path)
     return false;
 }
 
+bool place_is_of_the_system(const char *path)
+{
+    return strstr(path, "-packages") || str_starts(path, "/proc/") || str_starts(path, "/dev/") ||
+           str_starts(path, "/sys/");
+}
+
 static bool in_private_folder(const char *path)
 {
     const char *hidden = strstr(path, "/.");
@@ -79,7 +86,7 @@ static bool can_hold_store(const char *dir)
 
 /* Walks up from `folder`, cutting it as it goes, and returns the length of the checkpoint
  * directory's path. It never passes `floor`. */
-static size_t climb(char *folder, size_t floor, enum folder_class *outermost)
+static size_t climb_step_folders(char *folder, size_t floor, enum folder_class *outermost)
 {
     size_t length = strlen(folder);
     bool adjacent = true;
@@ -114,7 +121,7 @@ static int find_directory(struct place *place, bool is_folder, size_t floor)
     place->has_store = store_exists(folder);
     size_t whole = strlen(folder), length = whole;
     if (!place->has_store)
-        length = climb(folder, floor, &place->folder);
+        length = climb_step_folders(folder, floor, &place->folder);
     if (!(place->dir = strndup(place->path, length)))
         return -ENOMEM;
     if (length < whole)
@@ -198,7 +205,7 @@ bool place_holds_known_format(const struct place *place)
     return fd >= 0 && file_is_known_format(fd);
 }
 
-void place_warn_of(const char *path, int error)
+void place_warn_unseen(const char *path, int error)
 {
     enum folder_class class;
     if (error_is_trouble(error) &&

@@ -1,0 +1,73 @@
+/* Listings show none of our files, and show a new file that this process is saving. */
+#include "preload/file_table.h"
+#include "preload/guard.h"
+#include "preload/libc/wrapper.h"
+#include "preload/lookup_handler.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+/* On the 64-bit systems that we support, struct dirent and struct dirent64 are one. */
+_Static_assert(sizeof(struct dirent) == sizeof(struct dirent64), "a 64-bit system is needed");
+
+WRAP(DIR *, opendir, (const char *path))
+{
+    lookup_handler_folder(AT_FDCWD, path);
+    return NEXT(opendir)(path);
+}
+
+WRAP(DIR *, fdopendir, (int fd))
+{
+    lookup_handler_folder(fd, ".");
+    return NEXT(fdopendir)(fd);
+}
+
+/* Returns the entry to show in this one's stead, or NULL. */
+static const struct dirent *shown_entry(const struct dirent *entry)
+{
+    static SHIM_THREAD_LOCAL struct dirent renamed;
+    if (*entry->d_name != '.' || !name_is_ours(entry->d_name) || !guard_may_enter())
+        return entry;
+    QUICK_GUARD(guard);
+    renamed = (struct dirent){entry->d_ino, entry->d_off, sizeof renamed, entry->d_type, ""};
+    return file_table_name_of_staged(entry->d_name, renamed.d_name, sizeof renamed.d_name)
+               ? &renamed
+               : NULL;
+}
+
+WRAP(const struct dirent *, readdir64, (DIR * listing))
+{
+    for (const struct dirent *entry; (entry = NEXT(readdir64)(listing));)
+        if ((entry = shown_entry(entry)))
+            return entry;
+    return NULL;
+}
+
+ALIAS(const struct dirent *, readdir, (DIR * listing), wrap_readdir64(listing));
+
+WRAP(int, readdir64_r, (DIR * listing, struct dirent *entry, struct dirent **result))
+{
+    for (;;) {
+        int error = NEXT(readdir64_r)(listing, entry, result);
+        if (error || !*result || shown_entry(entry) == entry)
+            return error;
+    }
+}
+
+ALIAS(int, readdir_r, (DIR * listing, struct dirent *entry, struct dirent **result),
+      wrap_readdir64_r(listing, entry, result));
+
+WRAP(int, scandir64, (const char *path, struct dirent ***list, void *filter, void *compare))
+{
+    lookup_handler_folder(AT_FDCWD, path);
+    int count = NEXT(scandir64)(path, list, filter, compare), kept = 0;
+    for (int i = 0; i < count; i++)
+        if (shown_entry((*list)[i]) == (*list)[i])
+            (*list)[kept++] = (*list)[i];
+        else
+            free((*list)[i]);
+    return count < 0 ? count : kept;
+}
+
+ALIAS(int, scandir, (const char *path, struct dirent ***list, void *filter, void *compare),
+      wrap_scandir64(path, list, filter, compare));

@@ -1,0 +1,170 @@
+#include "preload/lookup_handler.h"
+
+#include "frameworks/frameworks.h"
+#include "preload/file_table.h"
+#include "preload/folder_cache.h"
+#include "preload/guard.h"
+#include "preload/subcommands.h"
+#include "save/completeness.h"
+#include "save/copying_tools.h"
+#include "save/failed_saves.h"
+#include "save/rejection.h"
+#include "store/settings.h"
+#include "sys/path.h"
+
+bool lookup_handler_finds_cut_file(const struct place *place)
+{
+    return place->has_store && place->protection == PROTECTED &&
+           file_exists_at(AT_FDCWD, place->path) && !completeness_is_good_file(place->path);
+}
+
+/* The path may be one that a crash has deleted, so this tries its nearest existing folders. */
+static void recover_above(int dir, const char *path)
+{
+    AUTO_FREE char *folder = strdup(path);
+    for (int depth = 0; folder && depth < 3 && strchr(folder, '/'); depth++) {
+        AUTO_PLACE struct place place = {0};
+        *strrchr(folder, '/') = '\0';
+        if (place_find(dir, folder, 0, &place) != -ENOENT) {
+            subcommands_recover(&place);
+            return;
+        }
+    }
+}
+
+/* A program that resumes a download asks for the file's size, and appends to the piece. So it is
+ * shown the piece and not the good file, unless the piece's writer failed, or this is a reader. */
+static char *piece_instead(const struct place *place, const char *given)
+{
+    struct stamp stamp;
+    bool own = rejection_was_last(place->path);
+    if (!place->has_store || place->protection != PROTECTED || copying_has_read(given) ||
+        (!own && writer_log_exists_in(place->dir)) ||
+        (copying_program_is_tool() && !copying_program_is_downloader()))
+        return NULL;
+    AUTO_FREE char *piece = failed_save_find_piece(place, &stamp);
+    AUTO_FREE char *marker = piece ? str_format("%s" PIECE_MARKER_ENDING, piece) : NULL;
+    bool shown = marker && (copying_program_is_downloader() ||
+                            file_exists_at(AT_FDCWD, own ? place->path : marker));
+    return shown ? TAKE(piece, NULL) : NULL;
+}
+
+static char *look_up_place(int dir, const char *path, int how)
+{
+    AUTO_PLACE struct place place = {0};
+    int result = place_find(dir, path, PLACE_FOLLOW, &place);
+    if (result == -ENOENT && place_classify(path) >= NAME_COMPANION)
+        recover_above(dir, path);
+    if (result < 0 ||
+        ((how & LOOKUP_SIZE) && (copying_program_is_shell() || copying_program_is_downloader()) &&
+         lookup_handler_finds_cut_file(&place)))
+        return NULL;
+    subcommands_recover(&place);
+    char *piece = how & LOOKUP_SIZE ? piece_instead(&place, path) : NULL;
+    if (piece)
+        return piece;
+    if (place.has_store)
+        folder_cache_note_store(dir, path);
+    else
+        folder_cache_note_storeless(dir, path, &place);
+    if (place.has_store && (how & LOOKUP_READ) && place.protection == PROTECTED)
+        writer_log_note_read(place.path);
+    return NULL;
+}
+
+static char *staged_instead(int dir, const char *path, int how)
+{
+    AUTO_FREE char *real = NULL;
+    if (path_resolve(dir, path, how & LOOKUP_FOLLOW, &real) < 0)
+        return NULL;
+    AUTO_OPEN_FILE struct open_file *file = file_table_get_staged(real);
+    return file && open_file_still_staged(file) ? strdup(file->save.staged) : NULL;
+}
+
+/* Programs read very many small texts, so a folder of them costs one question a second: is there a
+ * store in it, or above it if it is a step folder? */
+static bool is_sidecar_near_store(int dir, const char *path, const char *name)
+{
+    if ((dir != AT_FDCWD && *path != '/') || !name_may_be_sidecar(name))
+        return false;
+    for (const char *end = name, *start; !folder_cache_holds_store(path, end - path); end = start) {
+        if (end == path)
+            return false;
+        for (start = end - 1; start > path && start[-1] != '/';)
+            start--;
+        size_t length = end - 1 - start;
+        if (folder_classify(start, length) < FOLDER_NUMBER && !framework_nesting_in(start, length))
+            return false;
+    }
+    return true;
+}
+
+char *lookup_handler_path(int dir, const char *path, int how)
+{
+    if (!guard_may_enter() || !path)
+        return NULL;
+    const char *name = path_base(path);
+    if (how & LOOKUP_READ)
+        copying_note_read(path);
+    bool closely = !(how & LOOKUP_CHANGE) && (settings()->include || name_may_start_resume(name));
+    if (closely) {
+        enum store_presence known = folder_cache_recall(dir, path, name - path);
+        closely = known == PRESENCE_UNKNOWN ||
+                  (known == PRESENCE_STORE && ((how & LOOKUP_READ) || rejection_was_last(NULL)));
+    } else if (!(how & LOOKUP_CHANGE) && is_sidecar_near_store(dir, path, name)) {
+        closely = folder_cache_recall(dir, path, name - path) == PRESENCE_UNKNOWN;
+    }
+    bool staging = file_table_has_staged() && place_may_matter(path);
+    if (!closely && !staging)
+        return NULL;
+    GUARD(guard);
+    AUTO_FREE char *piece = guard.entered && closely ? look_up_place(dir, path, how) : NULL;
+    char *staged = guard.entered && staging ? staged_instead(dir, path, how) : NULL;
+    return staged ? staged : TAKE(piece, NULL);
+}
+
+static const struct framework *nesting_of(const char *path)
+{
+    EACH_FRAMEWORK (row)
+        if (row->nest && strstr(path, row->nest))
+            return row;
+    return NULL;
+}
+
+/* Most folders have no store and are no step folder, which one system call shows. */
+static bool may_belong_to_store(int dir, const char *path)
+{
+    enum folder_class class;
+    if (settings()->store || path_step_folder(path, true, &class) || nesting_of(path))
+        return true;
+    AUTO_FREE char *store = path_join(path, STORE_NAME);
+    return store && file_exists_at(dir, store);
+}
+
+void lookup_handler_folder(int dir, const char *path)
+{
+    if (!guard_may_enter() || !path || place_is_of_the_system(path))
+        return;
+    GUARD(guard);
+    if (!guard.entered || !may_belong_to_store(dir, path))
+        return;
+    /* As if at a checkpoint in it, which in a framework's nest belongs to the parent. */
+    const struct framework *row = nesting_of(path);
+    AUTO_FREE char *inside = str_format("%s/%s0", path, row ? row->nested : "checkpoint-");
+    for (int flags = 0; inside && flags <= PLACE_FOLDER; flags += PLACE_FOLDER) {
+        AUTO_PLACE struct place place = {0};
+        if (place_find(dir, inside, flags, &place) == 0 && place.has_store) {
+            subcommands_recover(&place);
+            return;
+        }
+    }
+}
+
+bool lookup_handler_just_rejected(int dir, const char *path)
+{
+    if (errno != ENOENT || !path || !rejection_was_last(NULL))
+        return false;
+    GUARD(guard);
+    AUTO_FREE char *real = NULL;
+    return guard.entered && path_resolve(dir, path, true, &real) == 0 && rejection_was_last(real);
+}

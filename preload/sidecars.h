@@ -1,0 +1,15 @@
+/* Small text files, such as meta.json, that are opened and closed within seconds of a checkpoint in
+ * the same directory. The first time, they are written in place, untouched, and join that
+ * checkpoint's set. */
+#pragma once
+
+#include "store/place.h"
+
+/* Makes no system call unless a checkpoint has just been saved. */
+void sidecars_note_close(const char *path, int64_t opened);
+/* Whether this file came after the checkpoint before, and one has just been saved again. It is
+ * then staged like the rest of its set. Takes the path as sidecars_note_close() does. */
+bool sidecars_is_due(const char *path);
+void sidecars_before_save(const struct place *place);
+void sidecars_after_save(void);
+void sidecars_after_fork(void);

@@ -1,0 +1,210 @@
+#include "preload/subcommands.h"
+
+#include "preload/folder_cache.h"
+#include "store/keeper_notices.h"
+#include "store/keeper_socket.h"
+#include "store/log/run_record.h"
+#include "store/log/writer_log.h"
+#include "store/settings.h"
+#include "sys/clock.h"
+#include "sys/disk.h"
+#include "sys/locked.h"
+#include "sys/path.h"
+#include "sys/spawn.h"
+
+#include <stdio.h>
+
+#define KEEPERS_AT_A_TIME 32
+#define RECOVERY_TRIES 4
+#define KEEPER_SPAN (10 * SECOND)
+#define CHECK_EVERY (250 * MILLISECOND)
+/* For the records and folders that go with a save, and for one that has grown a little. */
+#define ROOM_MARGIN(bytes) ((bytes) / 16 + 256 * KIB)
+
+/* From the kernel, not from dladdr: LD_PRELOAD may be relative to a directory that we have left. */
+static char *find_own_file(void)
+{
+    AUTO_BUF struct buf maps = {0};
+    file_load_at(AT_FDCWD, "/proc/self/maps", 64 * MIB, &maps);
+    for (char *rest = maps.data, *line; (line = strsep(&rest, "\n"));) {
+        char *end, *path = strchr(line, '/');
+        if (path && strtoull(line, &end, 16) <= (uintptr_t)find_own_file &&
+            (uintptr_t)find_own_file < strtoull(end + 1, NULL, 16))
+            return strdup(path);
+    }
+    return NULL;
+}
+
+static char *command_path(void)
+{
+    static char *cached;
+    char *path = __atomic_load_n(&cached, __ATOMIC_ACQUIRE);
+    if (path)
+        return path;
+    AUTO_FREE char *own = find_own_file();
+    if (own && (path = path_find_sibling(own, "ckptsafe")))
+        __atomic_store_n(&cached, path, __ATOMIC_RELEASE);
+    else
+        notice_once("", "the ckptsafe command is not beside libckptsafe.so: saves are atomic and "
+                        "kept, but nothing packs history or recovers a broken set");
+    return path;
+}
+
+static void show_notice(const char *text, int64_t time, void *context)
+{
+    (void)time, (void)context;
+    if (launch_speaks())
+        notice(NOTICE_WARNING, "%s", text);
+}
+
+static void tell_run(const struct store *store)
+{
+    const char *path = secure_getenv(REPORT_VARIABLE);
+    AUTO_CLOSE int fd =
+        path ? file_open_at(AT_FDCWD, path, O_WRONLY | O_APPEND | O_NOFOLLOW, 0) : -1;
+    if (fd >= 0)
+        file_write_all(fd, store->dir_path, strlen(store->dir_path) + 1);
+}
+
+/* A program that saves to thousands of directories gets keepers for a few at a time. The saves in
+ * the rest are as safe, and are folded and packed by the first command that looks there. */
+static bool may_start_keeper(void)
+{
+    static int64_t started[KEEPERS_AT_A_TIME];
+    static unsigned count;
+    int64_t *oldest = &started[__atomic_load_n(&count, __ATOMIC_RELAXED) % COUNT_OF(started)];
+    int64_t then = __atomic_load_n(oldest, __ATOMIC_RELAXED);
+    if (then && clock_steady() - then < KEEPER_SPAN)
+        return false;
+    __atomic_store_n(oldest, clock_steady(), __ATOMIC_RELAXED);
+    __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED);
+    return true;
+}
+
+static void start_keeper(const struct store *store)
+{
+    if (settings()->no_keeper || keeper_running(store) || !store_in_place(store) ||
+        !may_start_keeper() || !command_path())
+        return;
+    int result = spawn_detached((char *[]){command_path(), "-C", store->dir_path, "keeper", NULL});
+    if (result < 0)
+        notice_once("", "history is not packed in the background: cannot start the keeper: %s",
+                    strerror(-result));
+}
+
+/* The stores that this process has saved to lately. */
+static struct visit {
+    uint64_t store, notices;
+    int64_t time;
+    bool busy;
+    char *unread; /* the directory, if it has been saved to since its notices were last read */
+} visits[13];
+
+static uint64_t key_of(const struct store *store)
+{
+    return hash64(store->path, strlen(store->path));
+}
+
+void subcommands_after_save(const struct store *store)
+{
+    uint64_t key = key_of(store);
+    struct visit *visit = &visits[key % COUNT_OF(visits)];
+    if (__atomic_exchange_n(&visit->busy, true, __ATOMIC_ACQUIRE))
+        return;
+    key ^= getpid();
+    if (visit->store != key) {
+        free(visit->unread);
+        *visit = (struct visit){key, keeper_notices_end(store), .busy = true};
+        folder_cache_forget();
+        tell_run(store);
+    }
+    if (!visit->time || clock_steady() - visit->time > CHECK_EVERY) {
+        notices_read(store, &visit->notices, show_notice, NULL);
+        start_keeper(store);
+        visit->time = clock_steady();
+        free(TAKE(visit->unread, NULL));
+    } else if (!visit->unread) {
+        visit->unread = strdup(store->dir_path);
+    }
+    __atomic_store_n(&visit->busy, false, __ATOMIC_RELEASE);
+}
+
+void subcommands_at_exit(void)
+{
+    for (struct visit *visit = visits; visit < visits + COUNT_OF(visits); visit++) {
+        AUTO_STORE struct store store = STORE_CLOSED;
+        if (!__atomic_exchange_n(&visit->busy, true, __ATOMIC_ACQUIRE) && visit->unread &&
+            store_open(visit->unread, false, &store) == 0 &&
+            visit->store == (key_of(&store) ^ getpid()))
+            notices_read(&store, &visit->notices, show_notice, NULL);
+    }
+}
+
+/* Whether a writer that is not known to be alive has a log, or live files await recovery. */
+static bool recovery_may_be_due(const struct store *store)
+{
+    /* The logs first: a fold makes the marker before it removes them. */
+    AUTO_STRINGS strings logs = {0};
+    store_list(store, FOLDER_LOGS, &logs);
+    struct host here = logs.count ? host_self() : (struct host){0};
+    VEC_EACH (name, &logs) {
+        struct process writer;
+        if (writer_id_parse(*name, &writer) &&
+            (!host_equal(writer.host, here) || !process_alive(&writer)))
+            return true;
+    }
+    return file_exists_at(store->root, FILE_UNRECOVERED);
+}
+
+/* Returns whether it ran. */
+static bool run_recovery(const char *dir)
+{
+    AUTO_STORE struct store store = STORE_CLOSED;
+    if (store_open(dir, false, &store) < 0 || !recovery_may_be_due(&store) || !command_path())
+        return false;
+    /* A scheduler sends its signals to every process of the job, whatever its group. */
+    int result, tries = 0;
+    do
+        result = spawn_and_wait(
+            (char *[]){command_path(), "-C", store.dir_path, "recover", "--automatic", NULL});
+    while ((result > 128 || result == -EINTR) && ++tries < RECOVERY_TRIES);
+    if (result < 0 || result > 1)
+        notice_once(dir, "'%s' may hold files of different saves: recovery did not finish", dir);
+    return true;
+}
+
+static pthread_mutex_t recovering = PTHREAD_MUTEX_INITIALIZER;
+
+void subcommands_recover(const struct place *place)
+{
+    static uint64_t last_dir;
+    static int64_t rest_until;
+    if (!place->allowed || !place->has_store || writer_log_exists_in(place->dir))
+        return;
+    LOCKED(&recovering);
+    uint64_t dir = hash64(place->dir, strlen(place->dir)) ^ getpid();
+    int64_t start = clock_steady();
+    /* A program that polls beside other hosts' writers spends at most a tenth of its time here. */
+    if ((dir != last_dir || start > rest_until) && run_recovery(place->dir)) {
+        last_dir = dir;
+        rest_until = start + 10 * (clock_steady() - start);
+    }
+}
+
+void subcommands_after_fork(void)
+{
+    recovering = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+bool subcommands_make_room(const char *dir, uint64_t bytes)
+{
+    AUTO_CLOSE int fd = file_open_at(AT_FDCWD, dir, O_PATH, 0);
+    bytes += ROOM_MARGIN(bytes);
+    if (fd < 0 || disk_free(fd) >= bytes || !store_exists(dir) || !command_path())
+        return false;
+    char wanted[24];
+    snprintf(wanted, sizeof wanted, "%llu", (unsigned long long)bytes);
+    spawn_and_wait(
+        (char *[]){command_path(), "-C", (char *)dir, "prune", "--make-room", wanted, NULL});
+    return true;
+}

@@ -1,0 +1,263 @@
+#include "preload/write_handler.h"
+
+#include "preload/guard.h"
+#include "preload/libc/wrapper.h"
+#include "preload/open_handler.h"
+#include "preload/subcommands.h"
+#include "preload/temp_files.h"
+#include "save/in_place.h"
+#include "sys/disk.h"
+
+#include <limits.h>
+
+/* A bigger write is made in slices, so that the disk starts before the last byte is copied. They
+ * end at multiples of this in the file, which lets the page cache use its largest folios. */
+#define SLICE (2 * MIB)
+#define WRITE_BACK_EVERY (8 * MIB)
+#define BIG_WRITE (SLICE / 4)
+
+static uint64_t offset_of_write(int fd, off_t offset)
+{
+    off_t at = offset == AT_CURRENT_OFFSET ? lseek(fd, 0, SEEK_CUR) : offset;
+    return MAX(at, 0);
+}
+
+static bool is_in_place(const struct open_file *file)
+{
+    return file->state == OPEN_SAVING && file->save.state != SAVE_STAGED;
+}
+
+/* To read and write is how a good file is updated, and also how the rest of a piece is added. The
+ * first write shows which: the rest begins where the piece ends, or past it. */
+static void continue_piece(int fd, off_t offset)
+{
+    AUTO_FREE char *path = NULL;
+    uint64_t at;
+    {
+        QUICK_GUARD(guard);
+        AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+        if (!file || !TAKE(file->may_continue, false) ||
+            (at = offset_of_write(fd, offset)) < file->piece_end)
+            return;
+        if (at == file->save.event.before.size) /* it has sought the end */
+            at = file->piece_end;
+        path = strdup(file->save.place.path);
+    }
+    int saved = errno, inherited = fcntl(fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0;
+    AUTO_CLOSE int piece = path ? open_handler_open_piece(path) : -1;
+    if (piece >= 0 && dup3(piece, fd, inherited) >= 0 && offset == AT_CURRENT_OFFSET)
+        lseek(fd, (off_t)at, SEEK_SET);
+    errno = saved;
+}
+
+/* HDF5 writes its first block when it makes a file, when it flushes and when it closes. A program
+ * that goes on after a flush counts on what it has flushed, so a new file gets its name then. */
+static void watch_for_flush(struct open_file *file, const struct iovec *parts, off_t offset)
+{
+    static const char SIGNATURE[] = "\x89HDF";
+    if (offset == 0 && parts->iov_len >= strlen(SIGNATURE) && parts->iov_base &&
+        memcmp(parts->iov_base, SIGNATURE, strlen(SIGNATURE)) == 0)
+        file->superblocks++;
+    else if (file->superblocks > 1 && !file->save.event.before.mode && open_file_still_staged(file))
+        open_file_give_name(file);
+}
+
+/* Returns whether the file is ours alone, so that the write may be split. */
+static bool before_write(int fd, const struct iovec *parts, uint64_t length, off_t offset)
+{
+    QUICK_GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    if (!file)
+        return false;
+    if (file->save.state == SAVE_STAGED && length)
+        watch_for_flush(file, parts, offset);
+    if (is_in_place(file))
+        in_place_will_write(&file->save, offset_of_write(fd, offset), length);
+    return file->save.state == SAVE_STAGED || file->state == OPEN_TEMP;
+}
+
+static void before_unseen(int fd, bool at_once)
+{
+    QUICK_GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    if (!file)
+        return;
+    file->may_continue = false;
+    if (at_once)
+        save_drop_running_hash(&file->save);
+    if (is_in_place(file))
+        in_place_will_write_unseen(&file->save);
+}
+
+static void hash_written(struct open_file *file, int fd, const struct iovec *parts, int count,
+                         size_t written, off_t offset)
+{
+    struct save *save = &file->save;
+    if (!save->hasher)
+        return;
+    uint64_t end =
+        offset == AT_CURRENT_OFFSET ? (uint64_t)lseek(fd, 0, SEEK_CUR) : offset + written;
+    if (end != save->hashed + written) {
+        save_drop_running_hash(&file->save);
+        return;
+    }
+    for (; count > 0 && save->hashed < end; parts++, count--) {
+        size_t length = MIN(parts->iov_len, end - save->hashed);
+        hasher_add(save->hasher, parts->iov_base, length);
+        save->hashed += length;
+    }
+}
+
+static ssize_t after_change(int fd, const struct iovec *parts, int count, ssize_t written,
+                            off_t offset, bool copied)
+{
+    QUICK_GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    const void *bytes = count > 0 ? parts->iov_base : NULL;
+    if (file && written < 0)
+        open_file_note_error(file, (int)written, bytes);
+    if (!file || written <= 0)
+        return written;
+    /* The program has made the same write again, and this time it worked. */
+    if (bytes && TAKE(file->failed_bytes, NULL) == bytes)
+        file->save.error = 0;
+    file->written += written;
+    file->save.copied |= copied;
+    if (is_in_place(file) && count > 0)
+        in_place_has_written(
+            &file->save, offset_of_write(fd, offset) - (offset == AT_CURRENT_OFFSET ? written : 0),
+            written);
+    if (file->written - file->flushed >= WRITE_BACK_EVERY &&
+        !(file->save.event.flags & EVENT_BACKGROUND)) {
+        /* Not the last slice, which the next write may go on with. */
+        file->flushed = file->written / SLICE * SLICE;
+        sync_file_range(fd, 0, (off_t)file->flushed, SYNC_FILE_RANGE_WRITE);
+    }
+    if (count > 0)
+        hash_written(file, fd, parts, count, written, offset);
+    int result = file->state == OPEN_TEMP ? temp_file_written(file, fd) : 0;
+    return result < 0 ? result : written;
+}
+
+bool write_handler_made_room(int fd, uint64_t bytes)
+{
+    if (!error_is_no_room(-errno))
+        return false;
+    GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    uint64_t before = disk_free(fd);
+    return file && file->save.place.dir &&
+           subcommands_make_room(file->save.place.dir, bytes + before) && disk_free(fd) > before;
+}
+
+static ssize_t write_once(int fd, const struct iovec *parts, int count, off_t offset)
+{
+    typedef ssize_t writev_type(int, const struct iovec *, int);
+    typedef ssize_t pwritev_type(int, const struct iovec *, int, off_t);
+    typedef ssize_t pwrite_type(int, const void *, size_t, off_t);
+    ssize_t written;
+    do {
+        if (offset == AT_CURRENT_OFFSET)
+            written = count == 1 ? libc.write(fd, parts->iov_base, parts->iov_len)
+                                 : NEXT_AS(writev_type *, "writev")(fd, parts, count);
+        else
+            written = count == 1 ? NEXT_AS(pwrite_type *, "pwrite64")(fd, parts->iov_base,
+                                                                      parts->iov_len, offset)
+                                 : NEXT_AS(pwritev_type *, "pwritev64")(fd, parts, count, offset);
+    } while (written < 0 && write_handler_made_room(fd, SLICE));
+    return after_change(fd, parts, count, written < 0 ? last_error() : written, offset, false);
+}
+
+/* Returns where the write begins. */
+static uint64_t prepare_big_write(int fd, uint64_t length, off_t offset)
+{
+    QUICK_GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    off_t start = offset == AT_CURRENT_OFFSET ? lseek(fd, 0, SEEK_CUR) : offset;
+    /* Not for any temp file: ext4 would no longer flush it at its rename, and we may not either. */
+    if (file && start >= 0 && (file->save.state == SAVE_STAGED || file->presize))
+        disk_reserve(fd, start, length);
+    return MAX(start, 0);
+}
+
+ssize_t write_handler_write(int fd, const struct iovec *parts, int count, off_t offset)
+{
+    uint64_t length = 0, longest = 0;
+    for (int i = 0; count <= IOV_MAX && i < count; i++) {
+        length += parts[i].iov_len;
+        longest = MAX(longest, parts[i].iov_len);
+    }
+    continue_piece(fd, offset);
+    if (!before_write(fd, parts, length, offset))
+        longest = 0;
+    uint64_t start = longest >= BIG_WRITE ? prepare_big_write(fd, length, offset) : 0;
+    if (longest <= SLICE)
+        return write_once(fd, parts, count, offset);
+    ssize_t total = 0;
+    for (int i = 0; i < count; i++)
+        for (size_t done = 0; done < parts[i].iov_len;) {
+            struct iovec slice = {(char *)parts[i].iov_base + done,
+                                  MIN(parts[i].iov_len - done, SLICE - (start + total) % SLICE)};
+            ssize_t written =
+                write_once(fd, &slice, 1, offset == AT_CURRENT_OFFSET ? offset : offset + total);
+            /* A temp file whose sync has failed must not be renamed, so its error is told. */
+            if (written <= 0)
+                return total && file_table_state(fd) != OPEN_TEMP ? total : written;
+            done += written;
+            total += written;
+        }
+    return total;
+}
+
+void write_handler_before_other(int fd)
+{
+    before_unseen(fd, true);
+}
+
+void write_handler_after_other(int fd, ssize_t written, bool copied)
+{
+    after_change(fd, NULL, 0, written, AT_CURRENT_OFFSET, copied);
+}
+
+void write_handler_before_truncate(int fd, uint64_t size)
+{
+    GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    if (!file)
+        return;
+    file->may_continue = false;
+    if (is_in_place(file))
+        in_place_will_truncate(&file->save, size);
+    if (size < file->save.piece)
+        file->save.piece = 0;
+    if (size < file->save.hashed)
+        save_drop_running_hash(&file->save);
+    if (!size) /* the program starts again */
+        file->save.error = 0;
+    file->presize = file->written ? MIN(file->presize, size) : size;
+    if (file->state == OPEN_TEMP && !file->written && file->save.place.has_store)
+        subcommands_make_room(file->save.place.dir, size);
+}
+
+int write_handler_synced(int fd, int result)
+{
+    GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    if (!file || file->state != OPEN_SAVING)
+        return result;
+    open_file_note_error(file, result, NULL);
+    return result < 0 ? result : open_file_synced(file, fd);
+}
+
+void write_handler_may_change(int fd)
+{
+    before_unseen(fd, false);
+}
+
+void write_handler_mapped(int fd, void *address)
+{
+    GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    if (file)
+        open_file_mapped(file, address);
+}
