@@ -2,9 +2,9 @@
 
 #include "cli/output.h"
 #include "fold/evidence/experiment_index.h"
+#include "fold/history_access.h"
 #include "ledger/refs.h"
-#include "rollback/history_access.h"
-#include "rollback/progress_meter.h"
+#include "objects/progress_meter.h"
 #include "sets/parts.h"
 #include "store/names.h"
 #include "store/removed_dirs.h"

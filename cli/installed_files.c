@@ -1,6 +1,6 @@
 #include "cli/installed_files.h"
 
-#include "rollback/problem.h"
+#include "store/problem.h"
 #include "sys/path.h"
 
 char *installed_path(const char *name)

@@ -5,7 +5,7 @@
  * failure: it words that in the call's `why` (problem.h), and main() prints it. */
 #pragma once
 
-#include "rollback/problem.h"
+#include "store/problem.h"
 #include "sys/containers/vec.h"
 
 enum { EXIT_FINE, EXIT_FAILED, EXIT_USAGE };

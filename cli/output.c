@@ -1,7 +1,7 @@
 #include "cli/output.h"
 
-#include "rollback/problem.h"
-#include "rollback/progress_meter.h"
+#include "objects/progress_meter.h"
+#include "store/problem.h"
 #include "store/settings.h"
 #include "sys/text.h"
 

@@ -3,10 +3,10 @@
 #include "cli/invocation.h"
 #include "cli/output.h"
 #include "fold/directory_scan.h"
+#include "fold/history_access.h"
 #include "ledger/record_reading.h"
 #include "ledger/refs.h"
 #include "report/version_description.h"
-#include "rollback/history_access.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #include "cli/history_lookup.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
+#include "fold/history_access.h"
 #include "report/explanation.h"
-#include "rollback/history_access.h"
 #include "sys/path.h"
 
 /* Of a long list, such as thousands of shards. --json has them all. */

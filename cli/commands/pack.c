@@ -2,7 +2,7 @@
 #include "cli/history_lookup.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
-#include "rollback/progress_meter.h"
+#include "objects/progress_meter.h"
 #include "sys/notice.h"
 #include "sys/text.h"
 #include "upkeep/disk_usage.h"

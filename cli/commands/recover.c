@@ -2,9 +2,9 @@
 #include "cli/history_lookup.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
+#include "objects/progress_meter.h"
 #include "report/json_values.h"
 #include "rollback/neighbour_recovery.h"
-#include "rollback/progress_meter.h"
 #include "rollback/recovery.h"
 
 static int run_recover(const struct invocation *call)

@@ -2,9 +2,9 @@
 #include "cli/history_lookup.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
+#include "fold/history_access.h"
 #include "ledger/refs.h"
 #include "report/version_description.h"
-#include "rollback/history_access.h"
 
 static uint32_t tagged_version(const struct history *history, const char *name)
 {

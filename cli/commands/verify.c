@@ -2,8 +2,8 @@
 #include "cli/history_lookup.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
+#include "objects/progress_meter.h"
 #include "report/json_values.h"
-#include "rollback/progress_meter.h"
 #include "upkeep/verification.h"
 
 static json_t *versions_hit(const struct history *history, const struct damage *damage)

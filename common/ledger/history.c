@@ -1,8 +1,8 @@
 #include "ledger/history.h"
 
+#include "ledger/ledger.h"
+#include "ledger/ledger_upkeep.h"
 #include "ledger/record_reading.h"
-#include "ledger/segment_chain.h"
-#include "ledger/segment_upkeep.h"
 #include "sys/disk.h"
 
 /* Room that is held back so that a full disk can still record what is pruned to empty it. */

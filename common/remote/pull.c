@@ -1,10 +1,10 @@
 #include "remote/pull.h"
 
-#include "ledger/segment_files.h"
+#include "fold/history_access.h"
+#include "ledger/ledger_files.h"
 #include "ledger/tree.h"
 #include "objects/pack_transfer.h"
-#include "rollback/history_access.h"
-#include "rollback/progress_meter.h"
+#include "objects/progress_meter.h"
 #include "sys/path.h"
 
 #define SCRATCH "incoming"

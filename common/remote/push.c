@@ -1,9 +1,9 @@
 #include "remote/push.h"
 
-#include "ledger/segment_chain.h"
+#include "ledger/ledger.h"
 #include "ledger/tree.h"
 #include "objects/pack_transfer.h"
-#include "rollback/progress_meter.h"
+#include "objects/progress_meter.h"
 #include "sys/path.h"
 #include "upkeep/upkeep.h"
 

@@ -2,7 +2,7 @@
  * the remote, and to the local folder. `why` is as in problem.h. */
 #pragma once
 
-#include "rollback/problem.h"
+#include "store/problem.h"
 #include "sys/containers/vec.h"
 
 struct remote_file {

@@ -1,6 +1,6 @@
 #include "report/checkpoint_file.h"
 
-#include "rollback/history_access.h"
+#include "fold/history_access.h"
 #include "sys/path.h"
 
 #define LINKS_MAX 8

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "ledger/history.h"
-#include "rollback/problem.h"
+#include "store/problem.h"
 
 struct checkpoint_file {
     const char *path;

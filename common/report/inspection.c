@@ -1,7 +1,7 @@
 #include "report/inspection.h"
 
 #include "frameworks/progress.h"
-#include "rollback/progress_meter.h"
+#include "objects/progress_meter.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "report/run_summary.h"
 
+#include "fold/history_access.h"
 #include "ledger/refs.h"
 #include "report/shim_obstacle.h"
 #include "report/version_description.h"
-#include "rollback/history_access.h"
 #include "rollback/recovery.h"
 #include "store/keeper_contact.h"
 #include "store/log/run_record.h"

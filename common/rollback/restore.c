@@ -1,7 +1,7 @@
 #include "rollback/restore.h"
 
+#include "objects/progress_meter.h"
 #include "rollback/extraction.h"
-#include "rollback/progress_meter.h"
 #include "sys/path.h"
 
 #include <stdio.h>

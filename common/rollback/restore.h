@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ledger/tree.h"
-#include "rollback/problem.h"
+#include "store/problem.h"
 
 struct restore {
     struct history *history;

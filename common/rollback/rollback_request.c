@@ -2,8 +2,8 @@
 
 #include "fold/evidence/experiment_index.h"
 #include "fold/evidence/neighbours.h"
-#include "rollback/history_access.h"
-#include "rollback/progress_meter.h"
+#include "fold/history_access.h"
+#include "objects/progress_meter.h"
 #include "rollback/recovery.h"
 #include "sys/disk.h"
 #include "sys/notice.h"

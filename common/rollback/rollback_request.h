@@ -3,8 +3,8 @@
  * each is then carried out all or nothing. */
 #pragma once
 
-#include "rollback/problem.h"
 #include "rollback/rollback_plan.h"
+#include "store/problem.h"
 
 struct rollback_share {
     struct history *history;

@@ -1,7 +1,7 @@
 #include "upkeep/verification.h"
 
 #include "fold/live_files.h"
-#include "ledger/segment_chain.h"
+#include "ledger/ledger.h"
 #include "ledger/tree.h"
 #include "sys/path.h"
 

@@ -3,8 +3,8 @@
 #include "fuzz.h"
 
 #include "fold/evidence/experiment_index.h"
+#include "ledger/ledger.h"
 #include "ledger/refs.h"
-#include "ledger/segment_chain.h"
 #include "report/version_table.h"
 #include "rollback/recovery.h"
 #include "rollback/rollback_plan.h"

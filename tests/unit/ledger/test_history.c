@@ -1,6 +1,6 @@
 #include "fold/evidence/labels.h"
+#include "ledger/ledger.h"
 #include "ledger/refs.h"
-#include "ledger/segment_chain.h"
 #include "ledger/tree.h"
 
 #include <criterion/criterion.h>

@@ -1,4 +1,4 @@
-#include "ledger/segment_files.h"
+#include "ledger/ledger_files.h"
 
 #include "store/record.h"
 #include "sys/path.h"

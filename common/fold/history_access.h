@@ -4,7 +4,7 @@
 #pragma once
 
 #include "fold/fold.h"
-#include "rollback/problem.h"
+#include "store/problem.h"
 
 int history_access_open(const char *dir, bool create, struct history **history, struct buf *why);
 /* Folds, so that the last save shows, and sorts the versions into experiments. If the fold fails,

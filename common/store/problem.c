@@ -1,4 +1,4 @@
-#include "rollback/problem.h"
+#include "store/problem.h"
 
 #include "store/store.h"
 #include "sys/text.h"

@@ -1,6 +1,6 @@
-#include "ledger/segment_upkeep.h"
+#include "ledger/ledger_upkeep.h"
 
-#include "ledger/segment_files.h"
+#include "ledger/ledger_files.h"
 
 static struct ledger_file *file_for(ledger_files *files, uint64_t first, uint64_t last, bool mirror)
 {

@@ -1,4 +1,4 @@
-#include "rollback/history_access.h"
+#include "fold/history_access.h"
 
 #include "fold/evidence/experiment_index.h"
 #include "sys/notice.h"

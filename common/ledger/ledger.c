@@ -1,4 +1,4 @@
-#include "ledger/segment_chain.h"
+#include "ledger/ledger.h"
 
 #include "store/record.h"
 

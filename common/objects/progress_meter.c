@@ -1,4 +1,4 @@
-#include "rollback/progress_meter.h"
+#include "objects/progress_meter.h"
 
 #include "sys/clock.h"
 #include "sys/text.h"

@@ -5,8 +5,8 @@
  * both believe that they hold the lease only one succeeds. */
 #pragma once
 
-#include "ledger/segment_files.h"
-#include "ledger/segment_upkeep.h" /* HANDOVER */
+#include "ledger/ledger_files.h"
+#include "ledger/ledger_upkeep.h" /* HANDOVER */
 
 /* Visits the segments from number `first` on, in order, in the store whose top is `root`. What
  * `segment` points to lasts only for the call. */
