@@ -69,7 +69,7 @@ int lookup_directory(const char *given, char **dir, struct buf *why)
     if (!real || stat(real, &status) < 0 || !S_ISDIR(status.st_mode))
         return refuse_missing(given, real ? -ENOTDIR : last_error(), why);
     if (!store_exists(real))
-        removed_bring_back(real, true);
+        removed_dir_bring_back(real, true);
     if (store_exists(real)) {
         *dir = TAKE(real, NULL);
         return 0;

@@ -11,7 +11,7 @@
 #define BORROWERS_MAX 16
 
 struct stream {
-    struct object *object;
+    struct content_reader *object;
     struct stream *next;  /* in the queue, while `ahead` is short of `goal` */
     uint64_t run, end;    /* where reading in order began, and how far it has come */
     uint64_t ahead, goal; /* handed to decoders, and wanted */
@@ -63,7 +63,7 @@ static void *decode_ahead(void *unused)
         uint64_t offset = TAKE(stream->ahead, stream->ahead + STEP);
         requeue(stream);
         begin_work(stream);
-        object_read_ahead(stream->object, offset, STEP);
+        content_reader_read_ahead(stream->object, offset, STEP);
         end_work(stream);
     }
     return unused;
@@ -87,7 +87,8 @@ static void note_read(struct stream *stream, uint64_t offset, uint64_t end)
     stream->end = MAX(stream->end, end);
     uint64_t length = stream->end - stream->run, window = length < STEP ? 0 : 4 * length;
     stream->ahead = MAX(stream->ahead, stream->end);
-    stream->goal = MIN(stream->end + MIN(window, WINDOW_MAX), object_source(stream->object)->size);
+    stream->goal =
+        MIN(stream->end + MIN(window, WINDOW_MAX), content_reader_source(stream->object)->size);
     requeue(stream);
     if (stream->ahead < stream->goal)
         pthread_cond_broadcast(&pool.wanted);
@@ -100,9 +101,9 @@ int stream_open(struct objects *objects, struct hash hash, uint64_t size, struct
     AUTO_FREE struct stream *stream = calloc(1, sizeof *stream);
     if (!stream)
         return -ENOMEM;
-    TRY(object_open(objects, hash, &stream->object));
-    if (object_source(stream->object)->size != size) {
-        object_close(stream->object);
+    TRY(content_reader_open(objects, hash, &stream->object));
+    if (content_reader_source(stream->object)->size != size) {
+        content_reader_close(stream->object);
         return -EBADMSG;
     }
     *opened = TAKE(stream, NULL);
@@ -119,11 +120,11 @@ static bool read_from_cache(struct stream *stream, size_t length, uint64_t offse
         return false;
     pool.borrowers++;
     begin_work(stream);
-    struct loan loan;
-    bool lent = object_lend(stream->object, offset, length, &loan);
+    struct pinned_range pinned;
+    bool lent = content_reader_pin(stream->object, offset, length, &pinned);
     if (lent)
-        sink(context, loan.parts, loan.count);
-    object_return(stream->object, &loan);
+        sink(context, pinned.parts, pinned.count);
+    content_reader_unpin(stream->object, &pinned);
     end_work(stream);
     pool.borrowers--;
     return lent;
@@ -132,7 +133,7 @@ static bool read_from_cache(struct stream *stream, size_t length, uint64_t offse
 int stream_read(struct stream *stream, size_t length, uint64_t offset, stream_sink *sink,
                 void *context)
 {
-    const struct source *source = object_source(stream->object);
+    const struct source *source = content_reader_source(stream->object);
     offset = MIN(offset, source->size);
     length = MIN(length, source->size - offset);
     note_read(stream, offset, offset + length);
@@ -154,6 +155,6 @@ void stream_close(struct stream *stream)
     while (stream->workers)
         pthread_cond_wait(&pool.finished, &pool.lock);
     pthread_mutex_unlock(&pool.lock);
-    object_close(stream->object);
+    content_reader_close(stream->object);
     free(stream);
 }

@@ -190,5 +190,5 @@ int mounted_history_log(struct buf *text)
     LOCKED(&mounted.lock);
     TRY(refresh_history());
     TRY(experiments_update(mounted.history));
-    return table_of_versions(mounted.history, 0, false, text);
+    return version_table_put(mounted.history, 0, false, text);
 }

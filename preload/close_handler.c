@@ -60,7 +60,7 @@ static bool child_goes_on(const struct open_file *file, int reader)
     if (!open_file_may_be_inherited(file) || reader < 0 || save->state == SAVE_UNCHANGED)
         return false;
     bool ours = file->written && !file_has_holes(reader) &&
-                commit_check(reader, path_base(save->place.path)).verdict == VERDICT_COMPLETE;
+                completeness_check(reader, path_base(save->place.path)).verdict == VERDICT_COMPLETE;
     return !ours && process_other_writes(save_file(save));
 }
 
@@ -70,7 +70,7 @@ static bool is_obsolete(const struct open_file *file, int reader)
     struct stat status;
     return file->overtaken && fstat(reader, &status) == 0 &&
            (uint64_t)status.st_size == file->overtaken_at &&
-           commit_check(reader, NULL).verdict != VERDICT_INCOMPLETE;
+           completeness_check(reader, NULL).verdict != VERDICT_INCOMPLETE;
 }
 
 /* Whether the file was given its size first, and the writes never reached its end. */
@@ -79,7 +79,7 @@ static bool writes_stopped_short(const struct open_file *file, int reader)
     const struct save *save = &file->save;
     return save->hasher && save->hashed && save->hashed < file->presize &&
            (uint64_t)lseek(reader, 0, SEEK_HOLE) < file->presize &&
-           commit_check(reader, NULL).presized;
+           completeness_check(reader, NULL).presized;
 }
 
 /* Whether the program has given the save up, so that there is nothing to commit or to report. */

@@ -53,7 +53,7 @@ static char *command_path(void)
 static void show_notice(const char *text, int64_t time, void *context)
 {
     (void)time, (void)context;
-    if (launch_speaks())
+    if (run_record_is_rank_zero())
         notice(NOTICE_WARNING, "%s", text);
 }
 
@@ -119,7 +119,7 @@ void subcommands_after_save(const struct store *store)
         tell_run(store);
     }
     if (!visit->time || clock_steady() - visit->time > CHECK_EVERY) {
-        notices_read(store, &visit->notices, show_notice, NULL);
+        keeper_notices_read(store, &visit->notices, show_notice, NULL);
         start_keeper(store);
         visit->time = clock_steady();
         free(TAKE(visit->unread, NULL));
@@ -136,7 +136,7 @@ void subcommands_at_exit(void)
         if (!__atomic_exchange_n(&visit->busy, true, __ATOMIC_ACQUIRE) && visit->unread &&
             store_open(visit->unread, false, &store) == 0 &&
             visit->store == (key_of(&store) ^ getpid()))
-            notices_read(&store, &visit->notices, show_notice, NULL);
+            keeper_notices_read(&store, &visit->notices, show_notice, NULL);
     }
 }
 

@@ -31,7 +31,7 @@ static void hold_neighbours(const struct place *temp)
             place_find(AT_FDCWD, path, 0, &place) < 0)
             continue;
         AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, NULL);
-        if (str_ends(*name, ".safetensors") || commit_check(fd, *name).presized)
+        if (str_ends(*name, ".safetensors") || completeness_check(fd, *name).presized)
             name_change_note_found(&place);
     }
 }
@@ -44,7 +44,7 @@ int temp_file_written(struct open_file *file, int fd)
         return 0;
     file->presize = 0;
     AUTO_CLOSE int reader = save_open_reader(save);
-    if (!commit_check(reader, NULL).presized)
+    if (!completeness_check(reader, NULL).presized)
         return 0;
     if (!save->place.has_store && data_set_surrounds(&save->place, ".safetensors"))
         return 0; /* its name will decide */

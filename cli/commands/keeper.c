@@ -1,7 +1,6 @@
 /* ckptsafe keeper: the background process, and with --upkeep its child. */
 #include "upkeep/keeper.h"
 #include "cli/invocation.h"
-#include "store/keeper_contact.h"
 #include "store/settings.h"
 #include "upkeep/keeper_child.h"
 
@@ -11,7 +10,7 @@ static struct store store;
 static void post_notice(enum notice_level level, const char *line)
 {
     (void)level;
-    notices_post(&store, line);
+    keeper_notices_post(&store, line);
 }
 
 static int run_keeper(const struct invocation *call)

@@ -36,7 +36,7 @@ static int run_log(const struct invocation *call)
     TRY(flag_count(call, "limit", &limit));
     TRY(lookup_experiment(call->dir, &history, call->why));
     int result = call->json ? print_versions_json(history, limit)
-                            : table_of_versions(history, limit, use_colour(), &table);
+                            : version_table_put(history, limit, use_colour(), &table);
     fputs(buf_text(&table), stdout);
     return result < 0 ? problem_with(call->why, result, "cannot list the versions") : EXIT_FINE;
 }

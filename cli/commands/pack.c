@@ -15,7 +15,7 @@ static int run_pack(const struct invocation *call)
     TRY(lookup_current_history(call->dir, SCAN_PRESENT, &history, call->why));
     struct meter meter;
     struct upkeep upkeep = {.pace = meter_start(&meter, "checking and packing", 0)};
-    int result = history_pack(history, &upkeep);
+    int result = upkeep_pack(history, &upkeep);
     meter_end(&meter);
     VEC_FREE(&upkeep.pruned);
     if (result < 0 || (result = disk_usage_measure(history, &usage)) < 0)

@@ -64,7 +64,7 @@ static int run_prune(const struct invocation *call)
     disk_usage_measure(history, &before);
     struct meter meter;
     upkeep.pace = meter_start(&meter, "pruning", 0);
-    int result = history_prune(history, &upkeep);
+    int result = upkeep_prune(history, &upkeep);
     meter_end(&meter);
     if (result < 0)
         problem_with(call->why, result, "cannot prune the history of '%s'",

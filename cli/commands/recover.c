@@ -16,7 +16,7 @@ static int run_recover(const struct invocation *call)
     TRY(lookup_history(above ? above : call->dir, &history, call->why));
     struct meter meter;
     struct recovery recovery = {automatic, .pace = meter_start(&meter, "recovering", 0)};
-    int done = history_recover(history, &recovery);
+    int done = recovery_run(history, &recovery);
     meter_end(&meter);
     int next_door =
         done > 0 && recovery.spread ? neighbour_recovery_run(history, recovery.spread) : 0;

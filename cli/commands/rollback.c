@@ -15,7 +15,7 @@ static const char *shown_path(const struct history *history, const struct step *
 
 static json_t *share_json(const struct rollback_share *share, bool dry_run)
 {
-    const struct plan *plan = &share->plan;
+    const struct rollback_plan *plan = &share->plan;
     const struct version *target = history_version(share->history, plan->target);
     json_t *list = json_array();
     VEC_EACH (step, &plan->steps)
@@ -32,7 +32,7 @@ static json_t *share_json(const struct rollback_share *share, bool dry_run)
 
 static void print_share(const struct rollback_share *share, bool dry_run)
 {
-    const struct plan *plan = &share->plan;
+    const struct rollback_plan *plan = &share->plan;
     const struct version *target = history_version(share->history, plan->target);
     size_t count = 0;
     VEC_EACH (step, &plan->steps)

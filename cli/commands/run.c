@@ -4,7 +4,6 @@
 #include "cli/output.h"
 #include "cli/protected_program.h"
 #include "report/run_summary.h"
-#include "store/keeper_contact.h"
 #include "store/settings.h"
 #include "sys/clock.h"
 

@@ -18,7 +18,7 @@ static void print_state(const struct history *history, const struct version *ver
     static const char *const HEALTH[] = {"not checked yet", "finite",
                                          "not finite: it has a NaN, or new Infs",
                                          "unknown: its numbers cannot be read"};
-    say("%s%s", version_label(version).text, tree_is_live(history, version) ? ", live" : "");
+    say("%s%s", version_label(version).text, live_holds_version(history, version) ? ", live" : "");
     say("%-8s %s (%s ago)", "time", version_time(version).text,
         version_table_age(version->time).text);
     if (version->source)

@@ -6,7 +6,6 @@
 #include "report/store_status.h"
 #include "report/version_description.h"
 #include "report/version_table.h"
-#include "store/keeper_contact.h"
 
 #define NOTICES_SHOWN 5
 

@@ -36,7 +36,7 @@ static int run_tag(const struct invocation *call)
         problem_say(call->why, "'%s' already names v%u", name, old);
         return problem_hint(call->why, "--force moves it; that version may then be pruned");
     }
-    int result = tag_stage(history, name, version ? version->number : 0);
+    int result = stage_tag(history, name, version ? version->number : 0);
     if (result < 0 || (result = history_commit(history)) < 0)
         return problem_with(call->why, result, "cannot record the tag");
     if (call->json)

@@ -48,7 +48,7 @@ static int run_verify(const struct invocation *call)
     CLEANUP(verification_free) struct verification result = {0};
     TRY(lookup_current_history(call->dir, SCAN_PRESENT, &history, call->why));
     struct meter meter;
-    int error = history_verify(history, repair, meter_start(&meter, "verifying", 0), &result);
+    int error = verification_run(history, repair, meter_start(&meter, "verifying", 0), &result);
     meter_end(&meter);
     if (error < 0)
         return problem_with(call->why, error, "cannot verify the history of '%s'",

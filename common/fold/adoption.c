@@ -140,7 +140,7 @@ static bool in_folder_at_work(const struct adoption *adoption, const char *path)
 static bool is_cut(const struct history *history, const char *path)
 {
     AUTO_CLOSE int fd = live_open(history, path, NULL);
-    struct check check = commit_check(fd, path_base(path));
+    struct check check = completeness_check(fd, path_base(path));
     return check.verdict == VERDICT_INCOMPLETE;
 }
 
@@ -156,7 +156,7 @@ static int adopt_live(struct adoption *adoption, const char *path)
     TRY(live_stamp(history, path, &stamp));
     if (map_get(&adoption->decided, path) || (!known && in_folder_at_work(adoption, path)) ||
         (!known && !stamp.mode) ||
-        (!adoption->thorough && known && backlog_find(&history->store, path, &stamp, NULL)) ||
+        (!adoption->thorough && known && small_changes_find(&history->store, path, &stamp, NULL)) ||
         (S_ISREG(stamp.mode) && is_explained(adoption, track, &stamp, NULL)))
         return 0;
     if (known && known->type == ENTRY_FILE && stamp_unchanged(&stamp, &known->stamp))

@@ -133,7 +133,7 @@ static bool left_no_trace(struct traces *traces)
     const struct event *event = traces->event;
     return traces->overtaken ||
            (event->state == EVENT_LEFT &&
-            backlog_find(&traces->history->store, event->path, &traces->live, NULL)) ||
+            small_changes_find(&traces->history->store, event->path, &traces->live, NULL)) ||
            is_untouched(traces);
 }
 
@@ -170,7 +170,7 @@ static bool is_proven_broken(struct traces *traces)
     const struct event *event = traces->event;
     const char *name = path_base(event->path);
     AUTO_CLOSE int fd = live_open(traces->history, event->path, NULL);
-    struct check check = commit_check(fd, name);
+    struct check check = completeness_check(fd, name);
     if (check.doubtful || (check.verdict == VERDICT_INCOMPLETE && !check.left_open))
         return true;
     /* New bytes that stop short of the end of the old ones look whole. */
@@ -323,7 +323,7 @@ static bool could_be_rescued(struct traces *traces, int fd)
     uint64_t size;
     if (event->flags & EVENT_HASHED)
         return hash_file(fd, &hash, &size) == 0 && hash_equal(hash, event->hash);
-    struct check check = commit_check(fd, name);
+    struct check check = completeness_check(fd, name);
     return check.left_open ||
            (!host_went_down(traces) && !check.presized && file_proves_whole(fd, name));
 }
@@ -339,10 +339,11 @@ static int put_staged_aside(struct traces *traces)
     traces->was_staged = true;
     AUTO_CLOSE int fd = file_open_regular(folder, event->staged, NULL);
     bool whole = fd >= 0 && could_be_rescued(traces, fd);
-    if (aside_keep(&history->store, folder, event->staged, event->path, &event->before, whole) < 0)
+    if (failed_save_keep(&history->store, folder, event->staged, event->path, &event->before,
+                         whole) < 0)
         unlinkat(folder, event->staged, 0);
     else if (whole)
-        TRY(stage_rescue(history, event->path, aside_name(event->path, &event->before).text));
+        TRY(stage_rescue(history, event->path, failed_save_name(event->path, &event->before).text));
     return 0;
 }
 
@@ -412,7 +413,7 @@ static int resolve_log(struct history *history, struct logs *logs, struct log *l
     AUTO_BUF struct buf outcomes = {0};
     VEC_EACH (logged, &log->events) {
         struct event *event = &logged->event;
-        if ((event->flags & EVENT_SETTLED) || !(is_unfinished(event) || is_background_save(event)))
+        if ((event->flags & EVENT_RESOLVED) || !(is_unfinished(event) || is_background_save(event)))
             continue;
         int result = resolve_event(&(struct traces){history, logs, logged, event,
                                                     .overtaken = is_overtaken(logs, logged)});
@@ -420,7 +421,7 @@ static int resolve_log(struct history *history, struct logs *logs, struct log *l
             event->state = EVENT_CANCELLED;
         else
             TRY(result);
-        event->flags |= EVENT_SETTLED;
+        event->flags |= EVENT_RESOLVED;
         event_put(&outcomes, event);
     }
     if (outcomes.length)

@@ -86,7 +86,7 @@ static int walk_folder(struct walk *walk, int folder, const char *below, bool in
         if (S_ISLNK(stamp.mode) && class > NAME_TEMP)
             wanted |= link_leads_to_checkpoint(history, folder, *name);
         if (!wanted || !(S_ISREG(stamp.mode) || S_ISLNK(stamp.mode)) ||
-            (!in_step && dataset_is_marked(&history->store, path)))
+            (!in_step && data_set_is_marked(&history->store, path)))
             continue;
         walk->found_checkpoint |=
             class == NAME_CHECKPOINT || framework_with(TRAIT_CHECKPOINT, *name);

@@ -45,7 +45,7 @@ int64_t heartbeat_last_time(const struct store *store, struct host host)
     return record_next(&reader, &record) ? record_number(&record, "time") : 0;
 }
 
-void hosts_leave(const struct store *store, bool writers_stay)
+void heartbeat_end(const struct store *store, bool writers_stay)
 {
     struct host_key key = host_key_of(host_self());
     AUTO_CLOSE int folder = dir_open_at(store->root, FOLDER_HOSTS);

@@ -16,4 +16,4 @@ int heartbeat_write(const struct store *store, int64_t time, bool *leads);
 /* When all writers of that host whose end is not noted were last seen alive, by its clock; or 0. */
 int64_t heartbeat_last_time(const struct store *store, struct host host);
 /* Ends this host's heartbeat. The time of its last beat stays behind if writers do. */
-void hosts_leave(const struct store *store, bool writers_stay);
+void heartbeat_end(const struct store *store, bool writers_stay);

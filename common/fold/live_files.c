@@ -67,9 +67,9 @@ int live_keep_open_file(struct history *history, int fd, int folder, const char 
     struct store_name kept = store_loose_name(entry->hash, tag);
     AUTO_CLOSE int loose = store_folder(&history->store, FOLDER_LOOSE);
     TRY(loose);
-    struct taking taking = {fd, folder, name, path,
-                            .independent = entry->minor && entry->stamp.size <= MIB};
-    TRY(store_take(&history->store, &taking, loose, kept.text));
+    struct file_intake taking = {fd, folder, name, path,
+                                 .independent = entry->minor && entry->stamp.size <= MIB};
+    TRY(file_intake_add(&history->store, &taking, loose, kept.text));
     struct stat status;
     int result = taking.linked ? file_sync(fd) : 0;
     if (result == 0 && (result = sys_result(fstat(fd, &status))) == 0) {
@@ -79,7 +79,7 @@ int live_keep_open_file(struct history *history, int fd, int folder, const char 
     if (result < 0)
         unlinkat(loose, kept.text, 0);
     else if (taking.linked)
-        backlog_forget(&history->store, path);
+        small_changes_forget(&history->store, path);
     history->loose_dirty = true;
     return result;
 }
@@ -119,10 +119,10 @@ int live_sync_name(const struct history *history, const char *path)
 
 bool file_proves_whole(int fd, const char *name)
 {
-    return commit_check(fd, name).verdict == VERDICT_COMPLETE && !file_has_holes(fd);
+    return completeness_check(fd, name).verdict == VERDICT_COMPLETE && !file_has_holes(fd);
 }
 
-bool tree_is_live(const struct history *history, const struct version *version)
+bool live_holds_version(const struct history *history, const struct version *version)
 {
     for (size_t i = 0; !version->followed && i < version->changes.count; i++) {
         const struct entry *entry = version->changes.items[i];

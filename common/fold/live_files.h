@@ -22,6 +22,6 @@ int live_keep_open_file(struct history *history, int fd, int folder, const char 
 int live_sync_name(const struct history *history, const char *path);
 /* Whether the version is the newest of its experiment, and the checkpoint files that it changed
  * still stand. */
-bool tree_is_live(const struct history *history, const struct version *version);
+bool live_holds_version(const struct history *history, const struct version *version);
 /* Whether the file is whole by its format and has no holes, as a power cut leaves them. */
 bool file_proves_whole(int fd, const char *name);

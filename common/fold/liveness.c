@@ -136,7 +136,7 @@ static void note_end(const struct store *store, int logs, const char *id, uint64
     log_append(store, id, &record);
 }
 
-int hosts_report(const struct store *store, bool beat, struct host_report *report)
+int liveness_report(const struct store *store, bool beat, struct host_report *report)
 {
     struct host_key key = host_key_of(host_self());
     AUTO_STRINGS strings names = {0};

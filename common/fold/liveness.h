@@ -18,4 +18,4 @@ struct host_report {
 };
 
 /* The keeper's round. With `beat`, it also gives a sign of life. */
-int hosts_report(const struct store *store, bool beat, struct host_report *report);
+int liveness_report(const struct store *store, bool beat, struct host_report *report);

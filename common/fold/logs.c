@@ -51,8 +51,8 @@ static int read_records(struct log *log, struct record_reader reader, uint64_t b
         struct logged logged = {.log = log, .offset = base + record.offset};
         if (event_get(&record, &logged.event)) {
             log->end = base + reader.offset;
-            log->exited &= (logged.event.flags & EVENT_SETTLED) != 0;
-            log->end_noted &= (logged.event.flags & EVENT_SETTLED) != 0;
+            log->exited &= (logged.event.flags & EVENT_RESOLVED) != 0;
+            log->end_noted &= (logged.event.flags & EVENT_RESOLVED) != 0;
             *last_time = MAX(*last_time, logged.event.time);
             if (logged.event.time) {
                 log->clock_lead = time_span(logged.event.time, logged.event.ended);
@@ -199,7 +199,7 @@ static int64_t order_of(const struct event *event)
 {
     /* The two halves of a rename end in the opposite order. */
     return (event->flags & EVENT_MOVED) || event->state == EVENT_OPEN ||
-                   (event->state == EVENT_FAILED && (event->flags & EVENT_SETTLED))
+                   (event->state == EVENT_FAILED && (event->flags & EVENT_RESOLVED))
                ? event->began
                : event->ended;
 }

@@ -144,7 +144,7 @@ void runs_free(struct runs *runs)
     }
     VEC_EACH (job, &runs->jobs) {
         VEC_FREE(&(*job)->acts);
-        past_free(&(*job)->past);
+        earlier_sets_free(&(*job)->past);
         set_free(&(*job)->set);
     }
     VEC_FREE(&runs->all);
@@ -160,7 +160,7 @@ static bool is_of_checkpoint_read(const struct act *act, const char *read)
         return strncmp(read, act->path, act->name.step_folder) == 0 &&
                read[act->name.step_folder] == '/';
     return str_equal(read, act->path) ||
-           (act_is_numbered(act) && role_of(read + act->name.home, &role) == 0 &&
+           (act_is_numbered(act) && role_of(read + act->name.experiment_folder, &role) == 0 &&
             role.count == act->name.role.count);
 }
 
@@ -208,7 +208,7 @@ int job_find_set(struct history *history, struct job *job, struct set_request re
         facts->acts[i].group = NULL;
     }
     set_free(&job->set);
-    past_free(&job->past);
+    earlier_sets_free(&job->past);
     job->set = (struct set){0};
     job->past.count = 0;
     *facts = (struct job_facts){&job->acts.items[job->first],
@@ -235,7 +235,7 @@ int job_find_set(struct history *history, struct job *job, struct set_request re
     facts->root_failed = any && any->root.pid && any->local && any->root.pid == request.failed_root;
     int ahead = look_ahead(history, job);
     TRY(ahead);
-    TRY(past_of_acts(history, facts->acts, ahead, ranks, &job->past));
+    TRY(earlier_sets_of_acts(history, facts->acts, ahead, ranks, &job->past));
     facts->past_count = job->past.count;
     return set_find_first(facts, &job->set);
 }

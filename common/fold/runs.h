@@ -22,7 +22,7 @@ struct job {
 
     /* Results of job_find_set(): */
     struct job_facts facts;
-    struct past past;
+    struct earlier_sets past;
     struct set set;
 };
 

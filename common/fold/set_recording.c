@@ -154,7 +154,9 @@ static int record_group(const struct recording *recording, const struct group *g
             TRY(add_path(&paths, &added, act, broken && act->kind != ACT_DELETED));
             flagged.orphaned &= recording->job->facts.writers[act->writer].state != WRITER_ALIVE;
             flagged.numbered |= act_is_numbered(act);
-            flagged.home = act->name.home ? act->name.home + 1 : flagged.home;
+            flagged.experiment_folder = act->name.experiment_folder
+                                            ? act->name.experiment_folder + 1
+                                            : flagged.experiment_folder;
         }
     return paths.count ? stage_flagged_group(recording->history, &flagged, &paths) : 0;
 }

@@ -27,7 +27,7 @@ static int add_rank_zero_values(const struct source *source, struct listing *lis
     return 0;
 }
 
-int format_contents(const struct source *source, const char *name, struct contents *contents)
+int contents_read(const struct source *source, const char *name, struct contents *contents)
 {
     *contents = (struct contents){0};
     struct listing listing = {.contents = contents, .file_size = source->size};

@@ -25,5 +25,5 @@ struct contents {
 
 /* Lists what a file holds, in under 128 MiB. A JSON file has scalars only. Fails only on a read
  * error or a lack of memory. Free `contents` either way. */
-int format_contents(const struct source *source, const char *name, struct contents *contents);
+int contents_read(const struct source *source, const char *name, struct contents *contents);
 void contents_free(struct contents *contents);

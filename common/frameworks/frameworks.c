@@ -80,7 +80,7 @@ static const char *next_pattern(const char *pattern)
     return space ? space + 1 : NULL;
 }
 
-bool framework_names(const struct framework *row, enum trait trait, const char *name)
+bool framework_gives_trait(const struct framework *row, enum trait trait, const char *name)
 {
     for (const char *pattern = row->names[trait]; pattern; pattern = next_pattern(pattern))
         if (pattern_matches(pattern, name))
@@ -91,7 +91,7 @@ bool framework_names(const struct framework *row, enum trait trait, const char *
 const struct framework *framework_with(enum trait trait, const char *name)
 {
     EACH_FRAMEWORK (row)
-        if (framework_names(row, trait, name))
+        if (framework_gives_trait(row, trait, name))
             return row;
     return NULL;
 }

@@ -43,7 +43,7 @@ extern const struct framework FRAMEWORKS[];
 #define EACH_FRAMEWORK(row) for (const struct framework *row = FRAMEWORKS; row->name; row++)
 
 /* Whether this row gives the name this trait. */
-bool framework_names(const struct framework *row, enum trait trait, const char *name);
+bool framework_gives_trait(const struct framework *row, enum trait trait, const char *name);
 /* The first row that gives the name this trait, or NULL. */
 const struct framework *framework_with(enum trait trait, const char *name);
 /* A quick test, never wrongly false, for the companions whose names have no `*`. */

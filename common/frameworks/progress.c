@@ -85,7 +85,7 @@ static double count_of(const struct scalar *scalar)
     return scalar && scalar->value >= 0 && scalar->value < 1e15 ? scalar->value : NAN;
 }
 
-struct progress contents_progress(const struct contents *contents)
+struct progress progress_of_contents(const struct contents *contents)
 {
     struct progress progress = NO_PROGRESS;
     if (tells_no_progress(contents))

@@ -16,4 +16,4 @@ struct progress {
 
 #define NO_PROGRESS ((struct progress){NAN, NAN, NAN, ""})
 
-struct progress contents_progress(const struct contents *contents);
+struct progress progress_of_contents(const struct contents *contents);

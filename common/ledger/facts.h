@@ -22,17 +22,17 @@ enum part {
 extern const char *const PART_NAMES[PART_COUNT];
 
 /* What a path says. */
-struct naming {
+struct name_facts {
     struct role role;
     enum part part;
-    uint32_t home;        /* the length of the numbered folder, if that is an experiment */
+    uint32_t experiment_folder; /* the length of the numbered folder, if that is an experiment */
     uint32_t step_folder; /* the length of the path of the step folder that it is, or lies in */
     uint32_t copy;        /* which word, such as "best", makes it a copy on the side; or 0 */
     uint64_t stem;        /* a digest of what is left without the words for parts; or 0 */
 };
 
 /* What a file says. */
-struct holding {
+struct content_facts {
     enum part part;
     double epoch, step; /* its step keys, or NAN */
     const char *text;   /* all of it if it is a small text, or a symlink's target */
@@ -40,7 +40,7 @@ struct holding {
     bool json_ends_early;
 };
 
-#define NO_HOLDING ((struct holding){PART_OTHER, .epoch = NAN, .step = NAN})
+#define NO_CONTENT_FACTS ((struct content_facts){PART_OTHER, .epoch = NAN, .step = NAN})
 
 /* The rows of the verdict table in sets/verdict.c, the first to fit first. */
 enum rule {

@@ -60,7 +60,7 @@ int flagged_groups_read_group(struct history *history, const struct record *reco
                    (unsigned)record_number(record, "of"), record_text(record, "file")},
         .orphaned = record_number(record, "orphaned"),
         .numbered = record_number(record, "numbered"),
-        .home = (uint32_t)record_number(record, "home"),
+        .experiment_folder = (uint32_t)record_number(record, "home"),
         .spread = record_number(record, "spread")};
     return version ? add_flagged_group(history, version, flagged) : 0;
 }
@@ -97,7 +97,8 @@ bool flagged_group_has_role(struct history *history, const struct flagged_group 
     for (size_t i = 0; i < MIN(flagged->tracks.count, ROLES_COMPARED); i++) {
         struct track *member = flagged->tracks.items[i];
         if (member == track ||
-            (flagged->numbered && strncmp(member->path, track->path, flagged->home) == 0 &&
+            (flagged->numbered &&
+             strncmp(member->path, track->path, flagged->experiment_folder) == 0 &&
              str_equal(track_role(history, member)->name, track_role(history, track)->name)))
             return true;
     }

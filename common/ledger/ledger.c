@@ -12,7 +12,7 @@ static int last_committed(int root, ledger_files *files, uint64_t from, uint64_t
     VEC_EACH (file, files) {
         if (file->last < from)
             continue;
-        TRY(ledger_load(root, file));
+        TRY(ledger_file_load(root, file));
         if (file->error && file->error != -EINVAL && file->error != -ELOOP && file->error != -EFBIG)
             return file->error == -ENOENT ? -EAGAIN : file->error;
         if (file->mirror || file->segments.count)
@@ -26,10 +26,10 @@ static int read_listed(int root, uint64_t *next, bool trust_listing,
                        int (*visit)(const struct segment *segment, void *context), void *context)
 {
     AUTO_LEDGER_FILES ledger_files files = {0};
-    TRY(ledger_list(root, &files));
+    TRY(ledger_files_list(root, &files));
     for (uint64_t last = 0;; ++*next) {
         const struct segment *segment;
-        TRY(ledger_find(root, &files, *next, &segment));
+        TRY(ledger_files_find_segment(root, &files, *next, &segment));
         if (!segment && *next > last) {
             TRY(last_committed(root, &files, *next, &last));
             if (*next > last)
@@ -55,28 +55,28 @@ static bool clear_torn(const struct store *store, uint64_t number)
 {
     AUTO_LEDGER_FILES ledger_files files = {0};
     uint64_t last;
-    return ledger_list(store->root, &files) == 0 &&
+    return ledger_files_list(store->root, &files) == 0 &&
            last_committed(store->root, &files, number, &last) == 0 && last < number &&
-           ledger_remove(store, number, number, false) == 0;
+           ledger_file_remove(store, number, number, false) == 0;
 }
 
 int ledger_import(const struct store *store, const struct segment *segment)
 {
     uint64_t number = segment->number;
-    int result = ledger_write(store, number, number, false, segment->raw, segment->raw_length);
+    int result = ledger_file_write(store, number, number, false, segment->raw, segment->raw_length);
     if (result == -EEXIST && clear_torn(store, number))
-        result = ledger_write(store, number, number, false, segment->raw, segment->raw_length);
+        result = ledger_file_write(store, number, number, false, segment->raw, segment->raw_length);
     TRY(result == -EEXIST ? -ESTALE : result);
 
     /* The name was also free if others have gone on and bundled it while we slept. */
     AUTO_LEDGER_FILES ledger_files files = {0};
     const struct segment *standing;
-    TRY(ledger_list(store->root, &files));
-    TRY(ledger_find(store->root, &files, number, &standing));
+    TRY(ledger_files_list(store->root, &files));
+    TRY(ledger_files_find_segment(store->root, &files, number, &standing));
     if (standing && !hash_equal(standing->id, segment->id))
         return -ESTALE;
     /* If the mirror cannot be written now, ledger_tidy() writes it later. */
-    ledger_write(store, number, number, true, segment->raw, segment->raw_length);
+    ledger_file_write(store, number, number, true, segment->raw, segment->raw_length);
     return 0;
 }
 

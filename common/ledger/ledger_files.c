@@ -9,9 +9,9 @@
 #define SEGMENTS_MAX 50000000
 #define HEADER_MAX 200
 
-struct ledger_path ledger_path(uint64_t first, uint64_t last, bool mirror)
+struct ledger_file_path ledger_file_path(uint64_t first, uint64_t last, bool mirror)
 {
-    struct ledger_path path;
+    struct ledger_file_path path;
     snprintf(path.text, sizeof path.text, "%s/%010llu-%010llu",
              mirror ? FOLDER_MIRROR : FOLDER_LEDGER, (unsigned long long)first,
              (unsigned long long)last);
@@ -28,7 +28,7 @@ static int compare_files(const void *left, const void *right)
     return a->mirror - b->mirror;
 }
 
-int ledger_list(int root, ledger_files *files)
+int ledger_files_list(int root, ledger_files *files)
 {
     /* The mirror first: a file that it has is sure to be finished in the ledger. */
     for (int mirror = 1; mirror >= 0; mirror--) {
@@ -42,7 +42,7 @@ int ledger_list(int root, ledger_files *files)
             at += *at == '-';
             file.last = record_digits(&at, 10);
             if (file.first >= 1 && file.first <= file.last && file.last <= SEGMENTS_MAX &&
-                str_equal(*name, path_base(ledger_path(file.first, file.last, mirror).text)))
+                str_equal(*name, path_base(ledger_file_path(file.first, file.last, mirror).text)))
                 TRY(VEC_PUSH(files, file));
         }
     }
@@ -74,11 +74,11 @@ static bool parse_segment(const char *text, size_t length, struct segment *segme
            hash_equal(segment->id, hash_bytes(segment->records, bytes));
 }
 
-int ledger_load(int root, struct ledger_file *file)
+int ledger_file_load(int root, struct ledger_file *file)
 {
     if (TAKE(file->loaded, true))
         return 0;
-    struct ledger_path path = ledger_path(file->first, file->last, file->mirror);
+    struct ledger_file_path path = ledger_file_path(file->first, file->last, file->mirror);
     AUTO_CLOSE int folder = path_open_folder(root, path.text, false);
     file->error =
         folder < 0 ? folder : file_load_at(folder, path_base(path.text), FILE_MAX, &file->text);
@@ -115,7 +115,8 @@ static int compare_number(const void *number, const void *segment)
     return (a > b) - (a < b);
 }
 
-int ledger_find(int root, ledger_files *files, uint64_t number, const struct segment **found)
+int ledger_files_find_segment(int root, ledger_files *files, uint64_t number,
+                              const struct segment **found)
 {
     *found = NULL;
     VEC_EACH (file, files) {
@@ -123,7 +124,7 @@ int ledger_find(int root, ledger_files *files, uint64_t number, const struct seg
             break;
         if (file->last < number)
             continue;
-        TRY(ledger_load(root, file));
+        TRY(ledger_file_load(root, file));
         if (file->segments.count)
             *found = bsearch(&number, file->segments.items, file->segments.count, sizeof **found,
                              compare_number);
@@ -131,10 +132,10 @@ int ledger_find(int root, ledger_files *files, uint64_t number, const struct seg
     return 0;
 }
 
-int ledger_write(const struct store *store, uint64_t first, uint64_t last, bool mirror,
-                 const char *bytes, size_t length)
+int ledger_file_write(const struct store *store, uint64_t first, uint64_t last, bool mirror,
+                      const char *bytes, size_t length)
 {
-    struct ledger_path path = ledger_path(first, last, mirror);
+    struct ledger_file_path path = ledger_file_path(first, last, mirror);
     AUTO_CLOSE int folder = store_folder(store, mirror ? FOLDER_MIRROR : FOLDER_LEDGER);
     TRY(folder);
     AUTO_CLOSE int fd = store_open_file(store, folder, path_base(path.text), O_CREAT | O_EXCL);
@@ -149,9 +150,9 @@ int ledger_write(const struct store *store, uint64_t first, uint64_t last, bool 
     return result;
 }
 
-int ledger_remove(const struct store *store, uint64_t first, uint64_t last, bool mirror)
+int ledger_file_remove(const struct store *store, uint64_t first, uint64_t last, bool mirror)
 {
-    struct ledger_path path = ledger_path(first, last, mirror);
+    struct ledger_file_path path = ledger_file_path(first, last, mirror);
     AUTO_CLOSE int folder = path_open_folder(store->root, path.text, false);
     return folder < 0 ? folder : tree_remove_at(folder, path_base(path.text));
 }

@@ -28,22 +28,23 @@ struct ledger_file {
 /* By first segment, the widest first, and the ledger's own before the mirror's. */
 typedef VEC(struct ledger_file) ledger_files;
 
-int ledger_list(int root, ledger_files *files);
+int ledger_files_list(int root, ledger_files *files);
 void ledger_files_free(ledger_files *files);
 #define AUTO_LEDGER_FILES CLEANUP(ledger_files_free)
 
 /* Fails only for want of memory: a file that cannot be read has its `error` and no segments. */
-int ledger_load(int root, struct ledger_file *file);
+int ledger_file_load(int root, struct ledger_file *file);
 /* The first sound copy of a segment among the files that should hold it; NULL if there is none. */
-int ledger_find(int root, ledger_files *files, uint64_t number, const struct segment **found);
+int ledger_files_find_segment(int root, ledger_files *files, uint64_t number,
+                              const struct segment **found);
 
-struct ledger_path {
+struct ledger_file_path {
     char text[64];
 };
 
 /* Relative to the store's top. */
-struct ledger_path ledger_path(uint64_t first, uint64_t last, bool mirror);
+struct ledger_file_path ledger_file_path(uint64_t first, uint64_t last, bool mirror);
 /* Makes one new file, durably. -EEXIST if it is there. */
-int ledger_write(const struct store *store, uint64_t first, uint64_t last, bool mirror,
-                 const char *bytes, size_t length);
-int ledger_remove(const struct store *store, uint64_t first, uint64_t last, bool mirror);
+int ledger_file_write(const struct store *store, uint64_t first, uint64_t last, bool mirror,
+                      const char *bytes, size_t length);
+int ledger_file_remove(const struct store *store, uint64_t first, uint64_t last, bool mirror);

@@ -25,7 +25,7 @@ static int make_whole(const struct store *store, ledger_files *files, uint64_t f
     AUTO_BUF struct buf text = {0};
     for (uint64_t number = first; number <= last; number++) {
         const struct segment *segment;
-        TRY(ledger_find(store->root, files, number, &segment));
+        TRY(ledger_files_find_segment(store->root, files, number, &segment));
         if (!segment)
             return -EBADMSG;
         buf_add(&text, segment->raw, segment->raw_length);
@@ -34,18 +34,18 @@ static int make_whole(const struct store *store, ledger_files *files, uint64_t f
     for (int mirror = 0; mirror < 2; mirror++) {
         struct ledger_file *file = file_for(files, first, last, mirror);
         if (file)
-            TRY(ledger_load(store->root, file));
+            TRY(ledger_file_load(store->root, file));
         if (file && file->whole) {
             /* Its writer may have been killed before it was synced. */
             AUTO_CLOSE int fd =
-                file_open_regular(store->root, ledger_path(first, last, mirror).text, NULL);
+                file_open_regular(store->root, ledger_file_path(first, last, mirror).text, NULL);
             TRY(fd);
             TRY(file_sync(fd));
             TRY(dir_sync_at(store->root, mirror ? FOLDER_MIRROR : FOLDER_LEDGER));
             continue;
         }
-        ledger_remove(store, first, last, mirror);
-        TRY(ledger_write(store, first, last, mirror, text.data, text.length));
+        ledger_file_remove(store, first, last, mirror);
+        TRY(ledger_file_write(store, first, last, mirror, text.data, text.length));
     }
     return 0;
 }
@@ -65,7 +65,7 @@ static int bundle(const struct store *store, ledger_files *files, uint64_t first
     TRY(make_whole(store, files, first, last));
     VEC_EACH (file, files)
         if (is_part(file, first, last))
-            ledger_remove(store, file->first, file->last, file->mirror);
+            ledger_file_remove(store, file->first, file->last, file->mirror);
     return 0;
 }
 
@@ -76,20 +76,21 @@ static bool mirror_lags(const struct store *store, ledger_files *files,
 {
     struct stat own, mirror;
     if (file->mirror ||
-        fstatat(store->root, ledger_path(file->first, file->last, false).text, &own, 0) < 0)
+        fstatat(store->root, ledger_file_path(file->first, file->last, false).text, &own, 0) < 0)
         return false;
-    if (fstatat(store->root, ledger_path(file->first, file->last, true).text, &mirror, 0) < 0 ||
+    if (fstatat(store->root, ledger_file_path(file->first, file->last, true).text, &mirror, 0) <
+            0 ||
         mirror.st_size < own.st_size)
         return true;
     struct ledger_file *other_copy = file_for(files, file->first, file->last, true);
-    return other_copy && ledger_load(store->root, other_copy) == 0 &&
+    return other_copy && ledger_file_load(store->root, other_copy) == 0 &&
            memchr(buf_text(&other_copy->text), 0, other_copy->text.length);
 }
 
 int ledger_tidy(const struct store *store, uint64_t count)
 {
     AUTO_LEDGER_FILES ledger_files files = {0};
-    TRY(ledger_list(store->root, &files));
+    TRY(ledger_files_list(store->root, &files));
     uint64_t first = 1;
     for (uint64_t span = 4096; span > 1; span /= 16)
         for (; first + span - 1 <= count; first += span)
@@ -104,18 +105,18 @@ int ledger_tidy(const struct store *store, uint64_t count)
 int ledger_audit(const struct store *store, bool repair, strings *damaged)
 {
     AUTO_LEDGER_FILES ledger_files files = {0};
-    TRY(ledger_list(store->root, &files));
+    TRY(ledger_files_list(store->root, &files));
     VEC_EACH (file, &files) {
         struct ledger_file *other_copy = file_for(&files, file->first, file->last, !file->mirror);
-        TRY(ledger_load(store->root, file));
+        TRY(ledger_file_load(store->root, file));
         if (other_copy)
-            TRY(ledger_load(store->root, other_copy));
+            TRY(ledger_file_load(store->root, other_copy));
         bool torn =
             !other_copy && !file->mirror && !file->segments.count && file == VEC_LAST(&files);
         if (torn || inside_another(&files, file) || (file->whole && other_copy))
             continue;
-        TRY(strings_add(damaged,
-                        ledger_path(file->first, file->last, file->whole != file->mirror).text));
+        TRY(strings_add(
+            damaged, ledger_file_path(file->first, file->last, file->whole != file->mirror).text));
         int result = repair ? make_whole(store, &files, file->first, file->last) : 0;
         if (result != -EBADMSG)
             TRY(result);

@@ -181,7 +181,7 @@ int stage_flagged_group(struct history *history, const struct flagged_group *fla
     record_put_number(&out, "of", reason->of);
     record_put_number(&out, "orphaned", flagged->orphaned);
     record_put_number(&out, "numbered", flagged->numbered);
-    record_put_number(&out, "home", flagged->home);
+    record_put_number(&out, "home", flagged->experiment_folder);
     record_put_number(&out, "spread", flagged->spread);
     VEC_EACH (path, paths) {
         record_end(&out);
@@ -241,7 +241,7 @@ int stage_intent(struct history *history, const struct intent *intent)
     return stage(history, &out);
 }
 
-int tag_stage(struct history *history, const char *name, uint32_t version)
+int stage_tag(struct history *history, const char *name, uint32_t version)
 {
     struct buf out = begin("tag");
     record_put_text(&out, "name", name);

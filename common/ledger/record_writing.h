@@ -41,4 +41,4 @@ int stage_rescue(struct history *history, const char *path, const char *aside);
 int stage_intent(struct history *history, const struct intent *intent);
 
 /* With version 0, the tag is removed. */
-int tag_stage(struct history *history, const char *name, uint32_t version);
+int stage_tag(struct history *history, const char *name, uint32_t version);

@@ -64,7 +64,7 @@ void tree_free(struct tree *tree)
     VEC_FREE(&tree->entries);
 }
 
-void hashes_settle(hashes *list)
+void hashes_sort_unique(hashes *list)
 {
     size_t kept = 0;
     VEC_SORT(list, hash_compare);
@@ -93,6 +93,6 @@ int tree_kept_contents(const struct history *history, hashes *contents)
                 (!(*entry)->next || next_kept < (*entry)->next->version))
                 TRY(VEC_PUSH(contents, (*entry)->hash));
     }
-    hashes_settle(contents);
+    hashes_sort_unique(contents);
     return 0;
 }

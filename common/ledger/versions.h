@@ -28,7 +28,7 @@ struct entry {
         uint64_t process; /* 0 if no protected one did it */
         int64_t began, ended;
         unsigned flags;
-        struct holding holds;
+        struct content_facts holds;
     } act_summary;
     struct flagged_group *flagged; /* the last that it was a member of, or NULL */
 };
@@ -37,8 +37,8 @@ struct entry {
 struct track {
     const char *path;
     VEC(struct entry *) entries;
-    struct role role;     /* filled by track_role() */
-    struct naming naming; /* and by act_of_entry() */
+    struct role role;         /* filled by track_role() */
+    struct name_facts naming; /* and by act_of_entry() */
 };
 
 /* How a run was started. Text that is unknown is NULL. */
@@ -109,8 +109,8 @@ struct flagged_group {
     struct reason reason;
     bool orphaned; /* its writers were all dead when it was judged */
     bool numbered; /* a later file of the same role takes its place, under whatever number */
-    uint32_t home; /* in the folder whose path has this length */
-    bool spread;   /* it has members in a neighbouring directory */
+    uint32_t experiment_folder; /* in the folder whose path has this length */
+    bool spread;                /* it has members in a neighbouring directory */
     VEC(struct track *) tracks;
 };
 

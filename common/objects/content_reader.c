@@ -12,7 +12,7 @@ struct view {
     uint64_t *ends; /* of each piece; NULL until the view is made */
 };
 
-struct object {
+struct content_reader {
     struct source source;
     struct objects *objects;
     struct hash hash;
@@ -26,17 +26,17 @@ static uint64_t view_size(const struct view *view)
     return view->pieces.count ? view->ends[view->pieces.count - 1] : 0;
 }
 
-static int make_view(struct object *object, enum form form)
+static int make_view(struct content_reader *reader, enum form form)
 {
-    LOCKED(&object->lock);
-    struct view *view = &object->views[form];
+    LOCKED(&reader->lock);
+    struct view *view = &reader->views[form];
     if (view->ends)
         return 0;
-    struct catalog *catalog = &object->objects->catalog;
+    struct catalog *catalog = &reader->objects->catalog;
     if (form == PACKED)
-        TRY(recipe_load(catalog, object->hash, NULL, &view->pieces));
+        TRY(recipe_load(catalog, reader->hash, NULL, &view->pieces));
     else
-        TRY(loose_recipe(catalog, object->hash, &view->pieces));
+        TRY(loose_recipe(catalog, reader->hash, &view->pieces));
     if (!(view->ends = calloc(view->pieces.count + 1, sizeof *view->ends)))
         return -ENOMEM;
     uint64_t end = 0;
@@ -45,15 +45,15 @@ static int make_view(struct object *object, enum form form)
     return 0;
 }
 
-static int read_piece(struct object *object, enum form form, size_t index,
+static int read_piece(struct content_reader *reader, enum form form, size_t index,
                       struct pack_reader **chunk_reader, uint8_t *bytes)
 {
-    const struct view *view = &object->views[form];
+    const struct view *view = &reader->views[form];
     const struct piece *piece = &view->pieces.items[index];
     if (form == LOOSE)
-        return loose_block(&object->objects->catalog, piece, view->ends[index] - piece->length,
+        return loose_block(&reader->objects->catalog, piece, view->ends[index] - piece->length,
                            bytes);
-    if (!*chunk_reader && !(*chunk_reader = pack_reader_get(&object->objects->pool, NULL)))
+    if (!*chunk_reader && !(*chunk_reader = pack_reader_get(&reader->objects->pool, NULL)))
         return -ENOMEM;
     (*chunk_reader)->cached = true;
     return pack_reader_chunk(*chunk_reader, piece->chunk, piece->length, bytes);
@@ -65,11 +65,11 @@ static int compare_end(const void *end, const void *offset)
 }
 
 /* Into `bytes` or `loan`. With neither, it only fills the cache. */
-static int read_view(struct object *object, enum form form, uint8_t *bytes, struct loan *loan,
-                     size_t length, uint64_t offset)
+static int read_view(struct content_reader *reader, enum form form, uint8_t *bytes,
+                     struct pinned_range *pinned, size_t length, uint64_t offset)
 {
-    const struct view *view = &object->views[form];
-    struct chunk_cache *cache = &object->objects->pool.cache;
+    const struct view *view = &reader->views[form];
+    struct chunk_cache *cache = &reader->objects->pool.cache;
     AUTO_PACK_READER struct pack_reader *chunk_reader = NULL;
     if (offset + length > view_size(view))
         return -EBADMSG;
@@ -78,23 +78,23 @@ static int read_view(struct object *object, enum form form, uint8_t *bytes, stru
     for (uint64_t at = offset; at < offset + length; at = view->ends[i++]) {
         const struct piece *piece = &view->pieces.items[i];
         struct cache_slot *slot;
-        if (loan && loan->count == LOAN_PARTS)
+        if (pinned && pinned->count == PINNED_PARTS_MAX)
             return -E2BIG;
         int result =
-            chunk_cache_hold(cache, piece->chunk.hash, piece->length, bytes || loan, &slot);
+            chunk_cache_hold(cache, piece->chunk.hash, piece->length, bytes || pinned, &slot);
         if (result == -EBUSY)
             continue;
         TRY(result);
         if (!slot->ready)
             TRY(chunk_cache_fill(cache, slot,
-                                 read_piece(object, form, i, &chunk_reader, slot->bytes)));
+                                 read_piece(reader, form, i, &chunk_reader, slot->bytes)));
         struct iovec part = {slot->bytes + piece->length - (view->ends[i] - at),
                              MIN(view->ends[i], offset + length) - at};
         if (bytes)
             memcpy(bytes + (at - offset), part.iov_base, part.iov_len);
-        if (loan) {
-            loan->parts[loan->count] = part;
-            loan->slots[loan->count++] = slot;
+        if (pinned) {
+            pinned->parts[pinned->count] = part;
+            pinned->slots[pinned->count++] = slot;
         } else {
             chunk_cache_release(cache, slot);
         }
@@ -102,21 +102,21 @@ static int read_view(struct object *object, enum form form, uint8_t *bytes, stru
     return 0;
 }
 
-static int read_any(struct object *object, void *bytes, size_t length, uint64_t offset)
+static int read_any(struct content_reader *reader, void *bytes, size_t length, uint64_t offset)
 {
-    struct catalog *catalog = &object->objects->catalog;
+    struct catalog *catalog = &reader->objects->catalog;
     uint64_t generation;
     TRY(catalog_ready(catalog, &generation));
     int error, moves = 0;
     do {
         error = -ENOENT;
-        for (unsigned i = 0, first = object->form; i < FORMS; i++) {
+        for (unsigned i = 0, first = reader->form; i < FORMS; i++) {
             enum form form = (first + i) % FORMS;
-            int result = make_view(object, form);
+            int result = make_view(reader, form);
             if (result == 0)
-                result = read_view(object, form, bytes, NULL, length, offset);
+                result = read_view(reader, form, bytes, NULL, length, offset);
             if (result == 0) {
-                object->form = form;
+                reader->form = form;
                 return 0;
             }
             error = error_to_report(error, result);
@@ -130,58 +130,59 @@ static int read_source(const struct source *source, void *bytes, size_t length, 
     return read_any(source->context, bytes, length, offset);
 }
 
-int object_open(struct objects *objects, struct hash hash, struct object **opened)
+int content_reader_open(struct objects *objects, struct hash hash, struct content_reader **opened)
 {
-    struct object *object = calloc(1, sizeof *object);
-    if (!object)
+    struct content_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
         return -ENOMEM;
-    object->objects = objects;
-    object->hash = hash;
-    pthread_mutex_init(&object->lock, NULL);
-    int result = read_any(object, NULL, 0, 0);
+    reader->objects = objects;
+    reader->hash = hash;
+    pthread_mutex_init(&reader->lock, NULL);
+    int result = read_any(reader, NULL, 0, 0);
     if (result < 0) {
-        object_close(object);
+        content_reader_close(reader);
         return result;
     }
-    object->source = (struct source){.read = read_source,
-                                     .size = view_size(&object->views[object->form]),
-                                     .context = object,
+    reader->source = (struct source){.read = read_source,
+                                     .size = view_size(&reader->views[reader->form]),
+                                     .context = reader,
                                      .fd = -1};
-    *opened = object;
+    *opened = reader;
     return 0;
 }
 
-const struct source *object_source(const struct object *object)
+const struct source *content_reader_source(const struct content_reader *reader)
 {
-    return &object->source;
+    return &reader->source;
 }
 
-void object_read_ahead(struct object *object, uint64_t offset, size_t length)
+void content_reader_read_ahead(struct content_reader *reader, uint64_t offset, size_t length)
 {
-    if (offset < object->source.size)
-        read_view(object, object->form, NULL, NULL, MIN(length, object->source.size - offset),
+    if (offset < reader->source.size)
+        read_view(reader, reader->form, NULL, NULL, MIN(length, reader->source.size - offset),
                   offset);
 }
 
-bool object_lend(struct object *object, uint64_t offset, size_t length, struct loan *loan)
+bool content_reader_pin(struct content_reader *reader, uint64_t offset, size_t length,
+                        struct pinned_range *pinned)
 {
-    loan->count = 0;
-    return read_view(object, object->form, NULL, loan, length, offset) == 0;
+    pinned->count = 0;
+    return read_view(reader, reader->form, NULL, pinned, length, offset) == 0;
 }
 
-void object_return(struct object *object, struct loan *loan)
+void content_reader_unpin(struct content_reader *reader, struct pinned_range *pinned)
 {
-    while (loan->count)
-        chunk_cache_release(&object->objects->pool.cache, loan->slots[--loan->count]);
+    while (pinned->count)
+        chunk_cache_release(&reader->objects->pool.cache, pinned->slots[--pinned->count]);
 }
 
-void object_close(struct object *object)
+void content_reader_close(struct content_reader *reader)
 {
-    if (!object)
+    if (!reader)
         return;
     for (size_t form = 0; form < FORMS; form++) {
-        VEC_FREE(&object->views[form].pieces);
-        free(object->views[form].ends);
+        VEC_FREE(&reader->views[form].pieces);
+        free(reader->views[form].ends);
     }
-    free(object);
+    free(reader);
 }

@@ -8,25 +8,26 @@
 
 #include <sys/uio.h>
 
-struct object;
+struct content_reader;
 
 /* -ENOENT if there is no copy, -EBADMSG if none is intact, -EACCES if none is ours to read. */
-int object_open(struct objects *objects, struct hash hash, struct object **object);
-/* Valid until object_close(). A read of damaged or vanished bytes fails. */
-const struct source *object_source(const struct object *object);
+int content_reader_open(struct objects *objects, struct hash hash, struct content_reader **reader);
+/* Valid until content_reader_close(). A read of damaged or vanished bytes fails. */
+const struct source *content_reader_source(const struct content_reader *reader);
 /* Decodes a range into the cache, for reads that are about to come from other threads. */
-void object_read_ahead(struct object *object, uint64_t offset, size_t length);
-void object_close(struct object *object);
+void content_reader_read_ahead(struct content_reader *reader, uint64_t offset, size_t length);
+void content_reader_close(struct content_reader *reader);
 
 /* A range where it lies in the cache, which saves copying it. Its chunks cannot be evicted. */
-#define LOAN_PARTS 8
-struct loan {
+#define PINNED_PARTS_MAX 8
+struct pinned_range {
     size_t count;
-    struct iovec parts[LOAN_PARTS];
-    struct cache_slot *slots[LOAN_PARTS];
+    struct iovec parts[PINNED_PARTS_MAX];
+    struct cache_slot *slots[PINNED_PARTS_MAX];
 };
 
 /* False if the range has more chunks than that, or for any other reason: read it as usual then.
- * Call object_return() either way. */
-bool object_lend(struct object *object, uint64_t offset, size_t length, struct loan *loan);
-void object_return(struct object *object, struct loan *loan);
+ * Call content_reader_unpin() either way. */
+bool content_reader_pin(struct content_reader *reader, uint64_t offset, size_t length,
+                        struct pinned_range *pinned);
+void content_reader_unpin(struct content_reader *reader, struct pinned_range *pinned);

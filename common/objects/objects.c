@@ -49,13 +49,13 @@ int objects_begin_upkeep(struct objects *objects, const struct pace *pace)
     return packs.count ? catalog_refresh(&objects->catalog) : 0;
 }
 
-int objects_locate(struct objects *objects, struct hash hash, struct object_place *place)
+int objects_locate(struct objects *objects, struct hash hash, struct content_place *place)
 {
     struct catalog *catalog = &objects->catalog;
     AUTO_VEC part_places parts = {0};
     AUTO_STRINGS strings names = {0};
     uint64_t generation;
-    *place = (struct object_place){0};
+    *place = (struct content_place){0};
     TRY(catalog_ready(catalog, &generation));
     TRY(catalog_parts(catalog, &hash, &parts));
     TRY(catalog_loose(catalog, hash, &names));

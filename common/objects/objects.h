@@ -31,13 +31,13 @@ void objects_close(struct objects *objects);
  * to 160 MiB. A content that fits is its successor's base without being decoded again. */
 void objects_expect_streams(struct objects *objects);
 
-struct object_place {
+struct content_place {
     bool packed;
     unsigned loose; /* how many loose copies */
 };
 
 /* Where the content lies, as of the last objects_refresh() or later. Reads no content. */
-int objects_locate(struct objects *objects, struct hash hash, struct object_place *place);
+int objects_locate(struct objects *objects, struct hash hash, struct content_place *place);
 /* Opens a loose copy as it is, unchecked. */
 int objects_open_loose(struct objects *objects, struct hash hash);
 /* Who may read the stored copy, or the first one if there are several. */

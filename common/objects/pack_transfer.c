@@ -13,13 +13,13 @@ static int parse_finished(const char *name, struct part_place *pack)
     return pack_name_parse(name, pack) && pack->form != PACK_UNFINISHED ? 0 : -EBADMSG;
 }
 
-bool packs_name_is_valid(const char *name)
+bool pack_transfer_name_is_valid(const char *name)
 {
     struct part_place pack;
     return parse_finished(name, &pack) == 0;
 }
 
-int packs_names(struct objects *objects, strings *names)
+int pack_transfer_list(struct objects *objects, strings *names)
 {
     AUTO_VEC part_places packs = {0};
     TRY(objects_refresh(objects));
@@ -30,8 +30,8 @@ int packs_names(struct objects *objects, strings *names)
     return 0;
 }
 
-int packs_describe(struct objects *objects, const char *name, hashes *homes,
-                   const struct pace *pace)
+int pack_transfer_describe(struct objects *objects, const char *name, hashes *homes,
+                           const struct pace *pace)
 {
     struct part_place pack;
     AUTO_VEC part_places parts = {0};
@@ -44,8 +44,8 @@ int packs_describe(struct objects *objects, const char *name, hashes *homes,
     return 0;
 }
 
-int packs_import(struct objects *objects, int dir, const char *name, mode_t mode,
-                 const struct pace *pace)
+int pack_transfer_import(struct objects *objects, int dir, const char *name, mode_t mode,
+                         const struct pace *pace)
 {
     struct part_place pack;
     AUTO_VEC part_places parts = {0};
@@ -68,7 +68,7 @@ static int note_lack(hashes *homes, struct hash home, int error)
     return homes->count && hash_equal(*VEC_LAST(homes), home) ? 0 : VEC_PUSH(homes, home);
 }
 
-int packs_lacking(struct objects *objects, struct hash hash, hashes *homes)
+int pack_transfer_lacking(struct objects *objects, struct hash hash, hashes *homes)
 {
     AUTO_VEC recipe pieces = {0};
     AUTO_PACK_READER struct pack_reader *reader = pack_reader_get(&objects->pool, NULL);

@@ -4,16 +4,16 @@
 #include "objects/objects.h"
 
 /* Whether a finished pack can have this name. It is then a plain file name. */
-bool packs_name_is_valid(const char *name);
+bool pack_transfer_name_is_valid(const char *name);
 /* The finished packs in STORE/packs/, sorted, as they are now. */
-int packs_names(struct objects *objects, strings *names);
+int pack_transfer_list(struct objects *objects, strings *names);
 /* Checks every byte of a pack, and appends the contents that it has a part of. */
-int packs_describe(struct objects *objects, const char *name, hashes *homes,
-                   const struct pace *pace);
+int pack_transfer_describe(struct objects *objects, const char *name, hashes *homes,
+                           const struct pace *pace);
 /* Checks the file `name` of the folder `dir`, gives it `mode`, and moves it durably into the store,
  * in place of any pack of that name. Needs the packing lease. */
-int packs_import(struct objects *objects, int dir, const char *name, mode_t mode,
-                 const struct pace *pace);
+int pack_transfer_import(struct objects *objects, int dir, const char *name, mode_t mode,
+                         const struct pace *pace);
 /* Appends the contents whose packs are lacking to read `hash`, as far as the packs that are here
  * tell: those may name more. Reads no chunk. */
-int packs_lacking(struct objects *objects, struct hash hash, hashes *homes);
+int pack_transfer_lacking(struct objects *objects, struct hash hash, hashes *homes);

@@ -93,7 +93,7 @@ static int add_pack(struct manifest *manifest, const struct record *record)
     struct remote_pack pack = {.size = record_number(record, "size"),
                                .public = record_number(record, "public")};
     const char *name = record_text(record, "name");
-    if (!name || !packs_name_is_valid(name))
+    if (!name || !pack_transfer_name_is_valid(name))
         return -EBADMSG;
     snprintf(pack.name, sizeof pack.name, "%s", name);
     return VEC_PUSH(&manifest->packs, pack);

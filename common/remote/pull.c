@@ -20,7 +20,7 @@ static int read_ledger(struct pull *pull)
 {
     const struct transfer *transfer = pull->transfer;
     const struct manifest *manifest = &transfer->manifest;
-    struct ledger_path path = ledger_path(1, manifest->name.segments, false);
+    struct ledger_file_path path = ledger_file_path(1, manifest->name.segments, false);
     TRY(tree_remove_at(transfer->scratch, FOLDER_LEDGER));
     TRY(transfer_put_scratch(transfer, path.text, &manifest->ledger));
     struct history *theirs = pull->theirs = calloc(1, sizeof *theirs);
@@ -68,15 +68,15 @@ static int find_lacking(struct pull *pull, hashes *homes)
     TRY(objects_refresh(objects));
     VEC_EACH (hash, &pull->wanted) {
         AUTO_VEC hashes lacking = {0};
-        TRY(packs_lacking(objects, *hash, &lacking));
-        hashes_settle(&lacking);
+        TRY(pack_transfer_lacking(objects, *hash, &lacking));
+        hashes_sort_unique(&lacking);
         VEC_EACH (home, &lacking)
             TRY(VEC_PUSH(homes, *home));
         if (lacking.count)
             pull->wanted.items[left++] = *hash;
     }
     pull->wanted.count = left;
-    hashes_settle(homes);
+    hashes_sort_unique(homes);
     return 0;
 }
 
@@ -91,7 +91,7 @@ static int choose_packs(struct pull *pull, const hashes *homes, strings *paths)
         if (!useful || TAKE(*chosen, true) || !transfer_remote_has_pack(transfer, pack))
             continue;
         AUTO_VEC hashes unused = {0};
-        if (packs_describe(transfer->history->objects, pack->name, &unused, NULL) < 0)
+        if (pack_transfer_describe(transfer->history->objects, pack->name, &unused, NULL) < 0)
             TRY(strings_add(paths, manifest_pack_path(pack->name).text));
     }
     return 0;
@@ -107,9 +107,10 @@ static int download_packs(struct pull *pull, const strings *paths)
     const struct pace *pace = meter_start(&meter, "checking", 0);
     VEC_EACH (path, paths) {
         const struct remote_pack *pack = manifest_pack(&transfer->manifest, path_base(*path));
-        int result = folder < 0 ? folder
-                                : packs_import(transfer->history->objects, folder, pack->name,
-                                               pack->public ? 0644 : 0600, pace);
+        int result = folder < 0
+                         ? folder
+                         : pack_transfer_import(transfer->history->objects, folder, pack->name,
+                                                pack->public ? 0644 : 0600, pace);
         if (result == -EBADMSG || result == -ENOENT)
             unlinkat(transfer->scratch, *path, 0);
         else if (result < 0)

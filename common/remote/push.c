@@ -47,7 +47,7 @@ static int note_moment(const struct history *history, struct moment *moment)
 /* A content that is lost here does not count: it must not hold up the others for good. */
 static bool is_all_packed(struct objects *objects, const hashes *contents)
 {
-    struct object_place place;
+    struct content_place place;
     VEC_EACH (hash, contents)
         if (objects_locate(objects, *hash, &place) < 0 ||
             (!place.packed && place.loose && objects_verify(objects, *hash, NULL) != -EBADMSG))
@@ -63,7 +63,7 @@ static int pack_everything(struct push *push)
     struct upkeep upkeep = {.pace = meter_start(&meter, "packing", 0)};
     TRY(history_refresh(history));
     TRY(note_moment(history, &push->before));
-    int result = history_pack(history, &upkeep);
+    int result = upkeep_pack(history, &upkeep);
     VEC_FREE(&upkeep.pruned);
     TRY(result);
     TRY(note_moment(history, &push->after));
@@ -93,7 +93,7 @@ static int add_local_pack(struct push *push, const char *name, const struct pace
         fstatat(transfer->history->store.root, path.text, &status, AT_SYMLINK_NOFOLLOW)));
     struct remote_pack pack = {.size = status.st_size, .public = (status.st_mode & 0044) == 0044};
     snprintf(pack.name, sizeof pack.name, "%s", name);
-    int result = packs_describe(transfer->history->objects, name, &pack.homes, pace);
+    int result = pack_transfer_describe(transfer->history->objects, name, &pack.homes, pace);
     if (result == 0)
         result = name_pack(push, &pack);
     VEC_FREE(&pack.homes);
@@ -114,7 +114,8 @@ static int keep_remote_packs(struct push *push)
         if (pack->homes.count && transfer_remote_has_pack(transfer, pack))
             TRY(VEC_PUSH(&absent, pack));
     for (size_t i = 0; absent.count && !lacking.count && i < push->sent->contents.count; i++)
-        TRY(packs_lacking(transfer->history->objects, push->sent->contents.items[i], &lacking));
+        TRY(pack_transfer_lacking(transfer->history->objects, push->sent->contents.items[i],
+                                  &lacking));
     for (size_t i = 0; lacking.count && i < absent.count; i++)
         TRY(name_pack(push, absent.items[i]));
     return 0;
@@ -138,7 +139,7 @@ static int plan_upload(struct push *push)
     {
         AUTO_LEASE struct lease lease = {0};
         TRY(lease_take(&history->store, LEASE_PACKING, true, &lease));
-        TRY(packs_names(history->objects, &names));
+        TRY(pack_transfer_list(history->objects, &names));
     }
     AUTO_METER struct meter meter;
     const struct pace *pace = meter_start(&meter, "checking", 0);
@@ -228,7 +229,7 @@ static int remove_superseded(struct push *push)
         const char *path = transfer->files.items[i].path, *pack = path_below("packs", path);
         if (manifest_name_parse(path, &name) && !hash_equal(name.hash, push->next.name.hash))
             result = strings_add(&manifests, path);
-        else if (pack && packs_name_is_valid(pack) && !manifest_pack(&push->next, pack))
+        else if (pack && pack_transfer_name_is_valid(pack) && !manifest_pack(&push->next, pack))
             result = strings_add(&packs, path);
     }
     if (result < 0)

@@ -7,7 +7,7 @@
 
 static int list_contents(struct checkpoint_file *file, struct buf *why)
 {
-    int result = format_contents(file->source, path_base(file->path), &file->contents);
+    int result = contents_read(file->source, path_base(file->path), &file->contents);
     return result < 0 ? problem_with(why, result, "cannot read '%s'", file->path) : 0;
 }
 
@@ -29,12 +29,12 @@ int checkpoint_file_of_entry(struct history *history, const struct entry *entry,
                              struct checkpoint_file *file, struct buf *why)
 {
     file->path = entry->track->path;
-    int result = object_open(history->objects, entry->hash, &file->object);
+    int result = content_reader_open(history->objects, entry->hash, &file->object);
     if (result < 0) {
         problem_with(why, result, "cannot read '%s' of v%u", file->path, entry->version);
         return problem_hint(why, "'ckptsafe verify' tells which versions are damaged");
     }
-    file->source = object_source(file->object);
+    file->source = content_reader_source(file->object);
     return list_contents(file, why);
 }
 
@@ -66,7 +66,7 @@ int checkpoint_file_of_version(struct history *history, uint32_t version, const 
 void checkpoint_file_close(struct checkpoint_file *file)
 {
     if (file->object)
-        object_close(TAKE(file->object, NULL));
+        content_reader_close(TAKE(file->object, NULL));
     else if (file->source)
         close(file->on_disk.fd);
     file->source = NULL;

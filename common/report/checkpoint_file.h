@@ -11,7 +11,7 @@ struct checkpoint_file {
     const struct source *source; /* NULL once it is closed */
     struct contents contents;
     struct source on_disk;
-    struct object *object;
+    struct content_reader *object;
 };
 
 /* Takes over `fd`, which may also be the error of opening `path`. */

@@ -33,8 +33,9 @@ int difference_make_pairs(struct difference *difference, size_t count, struct bu
 static int compare_pair(struct file_pair *pair, struct buf *why)
 {
     const struct checkpoint_file *old = &pair->files[BEFORE], *new = &pair->files[AFTER];
-    int result = contents_compare((struct side){old->source, &old->contents},
-                                  (struct side){new->source, &new->contents}, &pair->comparison);
+    int result =
+        comparison_make((struct comparison_side){old->source, &old->contents},
+                        (struct comparison_side){new->source, &new->contents}, &pair->comparison);
     if (result == 0 && old->source->size == new->source->size)
         result = source_starts_with(old->source, new->source);
     pair->same_bytes = result == 1;
@@ -115,7 +116,8 @@ static int find_misfits(struct difference *difference)
     TRY(tensors_of(difference, AFTER, &after));
     for (int state = 0; state < SIDES; state++)
         for (int model = 0; model < SIDES; model++)
-            TRY(optimizer_misfits(sides[state], sides[model], &difference->misfits[state][model]));
+            TRY(optimizer_fit_check(sides[state], sides[model],
+                                    &difference->misfits[state][model]));
     return 0;
 }
 

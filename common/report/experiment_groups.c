@@ -50,7 +50,7 @@ int experiment_groups_find(struct history *history, uint32_t experiment, const c
     }
     groups_free(&found->groups);
     found->prefix = "";
-    TRY(past_of_experiment(history, experiment, &found->past));
+    TRY(earlier_sets_of_experiment(history, experiment, &found->past));
     return groups_form(&(struct job_facts){.past = found->past.sets, found->past.count, declared},
                        0, &found->groups);
 }
@@ -58,6 +58,6 @@ int experiment_groups_find(struct history *history, uint32_t experiment, const c
 void experiment_groups_free(struct experiment_groups *found)
 {
     groups_free(&found->groups);
-    past_free(&found->past);
+    earlier_sets_free(&found->past);
     neighbourhood_close(&found->hood);
 }

@@ -9,7 +9,7 @@ struct experiment_groups {
     /* Where some members lie in neighbouring directories, the roles start at the folder that holds
      * them all, and ours with this. */
     const char *prefix;
-    struct past past;
+    struct earlier_sets past;
     struct neighbourhood hood;
 };
 

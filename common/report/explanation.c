@@ -124,7 +124,7 @@ static int add_flagged_group(const struct question *question, const struct flagg
                              json_t *list)
 {
     struct history *history = question->history;
-    AUTO_PLAN struct plan plan = {0};
+    AUTO_ROLLBACK_PLAN struct rollback_plan plan = {0};
     bool asked = !flagged->tracks.count ||
                  (flagged->reason.lacks && str_equal(question->path, flagged->reason.lacks));
     VEC_EACH (track, &flagged->tracks)
@@ -133,7 +133,7 @@ static int add_flagged_group(const struct question *question, const struct flagg
         return 0;
     bool broken = flagged->reason.judgement == JUDGED_BROKEN,
          waits = recovery_must_wait(history, flagged, question->fold);
-    int late = broken && !waits ? recovery_plan(history, flagged, &plan) : RECOVERY_TOO_LATE;
+    int late = broken && !waits ? recovery_plan_make(history, flagged, &plan) : RECOVERY_TOO_LATE;
     TRY(late);
     json_t *steps = json_array();
     for (size_t i = 0; !late && i < plan.steps.count; i++)

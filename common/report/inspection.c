@@ -14,7 +14,7 @@ int inspection_count(const struct checkpoint_file *file, struct tensor_count **c
     AUTO_METER struct meter meter;
     const struct pace *pace = meter_start(&meter, "reading", file->source->size);
     VEC_EACH (tensor, &file->contents.tensors) {
-        int result = tensor_health(file->source, tensor, &count->health);
+        int result = non_finite_count(file->source, tensor, &count->health);
         if (result != -ENOTSUP)
             TRY(result);
         (count++)->known = result == 0;
@@ -46,7 +46,7 @@ json_t *inspection_json(const struct checkpoint_file *file, const struct tensor_
         json_decref(name);
     }
     const struct check *check = &contents->check;
-    struct progress progress = contents_progress(contents);
+    struct progress progress = progress_of_contents(contents);
     json_t *complete = check->verdict == VERDICT_UNKNOWN
                            ? json_null()
                            : json_boolean(check->verdict == VERDICT_COMPLETE);

@@ -6,7 +6,7 @@
 #include "report/json_values.h"
 
 struct tensor_count {
-    struct health health;
+    struct non_finite_counts health;
     bool known; /* its values could be read */
 };
 

@@ -5,7 +5,6 @@
 #include "report/shim_obstacle.h"
 #include "report/version_description.h"
 #include "rollback/recovery.h"
-#include "store/keeper_contact.h"
 #include "store/log/run_record.h"
 #include "store/settings.h"
 #include "sys/clock.h"
@@ -24,8 +23,8 @@ static int sum_up_directory(const struct ended_run *run, const char *dir, int64_
 {
     AUTO_HISTORY struct history *history = NULL;
     TRY(history_access_open(dir, false, &history, why));
-    int result = history_recover(
-        history, &(struct recovery){.patient = true, .failed_root = run->failed_root});
+    int result =
+        recovery_run(history, &(struct recovery){.patient = true, .failed_root = run->failed_root});
     if (result < 0)
         return problem_with(why, result, "'%s' may hold files of different saves: cannot recover",
                             dir);
@@ -35,7 +34,7 @@ static int sum_up_directory(const struct ended_run *run, const char *dir, int64_
     VEC_EACH (version, &history->versions)
         saved += ref_may_mean(*version) && (*version)->kind == VERSION_SAVE &&
                  (*version)->time >= run->started;
-    if (saved && settings()->log > NOTICE_LOSS && launch_speaks())
+    if (saved && settings()->log > NOTICE_LOSS && run_record_is_rank_zero())
         notice(NOTICE_WARNING, "%zu checkpoint%s kept in '%s'; the latest is %s", saved,
                saved == 1 ? "" : "s", dir, version_label(ref_latest(history, 0)).text);
     return 0;
@@ -63,7 +62,8 @@ void run_summary_give(const struct ended_run *run, void (*complain)(const struct
     if (obstacle)
         notice(NOTICE_WARNING, "nothing was protected: the shim cannot reach '%s': %s",
                run->command, obstacle);
-    else if (settings()->log > NOTICE_LOSS && launch_speaks()) /* often rank 0 alone saves */
+    else if (settings()->log > NOTICE_LOSS &&
+             run_record_is_rank_zero()) /* often rank 0 alone saves */
         notice(NOTICE_WARNING, "nothing was protected: no checkpoint was saved. If one was, its "
                                "name or place is not covered: see --include and --dir");
 }

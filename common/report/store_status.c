@@ -1,7 +1,6 @@
 #include "report/store_status.h"
 
 #include "ledger/refs.h"
-#include "store/keeper_contact.h"
 #include "sys/clock.h"
 
 #include <math.h>
@@ -26,7 +25,7 @@ int store_status_gather(struct store_status *status)
     AUTO_STRINGS strings names = {0};
     VEC_EACH (version, &status->history->versions)
         status->versions += *version && !(*version)->pruned && !(*version)->hidden;
-    notices_read(store, &(uint64_t){0}, add_notice, &status->notices);
+    keeper_notices_read(store, &(uint64_t){0}, add_notice, &status->notices);
     TRY(store_list(store, FOLDER_ASIDE, &names));
     VEC_EACH (name, &names) {
         AUTO_FREE char *path = str_format("%s/" FOLDER_ASIDE "/%s", store->path, *name);

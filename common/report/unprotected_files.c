@@ -29,7 +29,7 @@ static const struct wording *why_unprotected(const struct history *history, cons
         return &SIDECAR;
     if (!place_covers(place, fd))
         return &UNKNOWN;
-    return dataset_is_marked(&history->store, path) ? &DATA : &UNSEEN;
+    return data_set_is_marked(&history->store, path) ? &DATA : &UNSEEN;
 }
 
 static int list_at(const struct history *history, const char *path, int depth, size_t most,

@@ -73,7 +73,7 @@ json_t *version_json(const struct history *history, const struct version *versio
                      entries_json(history, tree, ENTRY_SYMLINK), "kind",
                      VERSION_KINDS[version->kind], "line", json_ordinal(version->experiment),
                      "source", json_ordinal(version->source), "metric", metric, "live",
-                     tree_is_live(history, version));
+                     live_holds_version(history, version));
 }
 
 json_t *version_origin_json(const struct version *version)

@@ -120,7 +120,7 @@ static void put_notes(struct buf *out, const struct history *history, const stru
             text_escape(out, tag->name);
             buf_printf(out, "]%s", colour ? PLAIN : "");
         }
-    if (tree_is_live(history, version))
+    if (live_holds_version(history, version))
         buf_puts(out, colour ? " " GREEN "(live)" PLAIN : " (live)");
     buf_puts(out, "\n");
 }
@@ -161,7 +161,7 @@ static struct row heading_row(const char *metric)
     return row;
 }
 
-int table_of_versions(const struct history *history, uint64_t limit, bool colour, struct buf *out)
+int version_table_put(const struct history *history, uint64_t limit, bool colour, struct buf *out)
 {
     const char *metric = NULL;
     AUTO_VEC VEC(struct row) rows = {0};

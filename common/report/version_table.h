@@ -5,6 +5,6 @@
 #include "sys/text.h"
 
 /* At most `limit` rows, or all if that is 0. */
-int table_of_versions(const struct history *history, uint64_t limit, bool colour, struct buf *out);
+int version_table_put(const struct history *history, uint64_t limit, bool colour, struct buf *out);
 /* "5s", "3h". */
 struct short_text version_table_age(int64_t since);

@@ -10,7 +10,7 @@ int neighbour_recovery_run(struct history *history, uint32_t version)
     VEC_EACH (other, &others) {
         AUTO_HISTORY struct history *next_door = NULL;
         TRY(history_open(other->dir, false, &next_door));
-        TRY(history_recover(next_door, &(struct recovery){.patient = true}));
+        TRY(recovery_run(next_door, &(struct recovery){.patient = true}));
     }
     return 0;
 }

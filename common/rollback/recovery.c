@@ -21,7 +21,7 @@ static int remove_strays(struct history *history)
     return 0;
 }
 
-int recover_intent(struct history *history)
+int recovery_finish_intent(struct history *history)
 {
     const struct intent *intent = &history->intent;
     if (!intent->open)
@@ -29,12 +29,13 @@ int recover_intent(struct history *history)
     TRY(experiments_update(history));
     const struct version *target =
         history_version(history, intent->base ? intent->base : intent->source);
-    AUTO_PLAN struct plan plan = {intent->kind, intent->target, intent->source, intent->base,
-                                  .experiment = target ? target->experiment : 0};
+    AUTO_ROLLBACK_PLAN struct rollback_plan plan = {intent->kind, intent->target, intent->source,
+                                                    intent->base,
+                                                    .experiment = target ? target->experiment : 0};
     VEC_EACH (track, &intent->tracks)
-        TRY(plan_add(&plan, *track));
+        TRY(rollback_plan_add(&plan, *track));
     TRY(remove_strays(history));
-    int result = plan_apply(history, &plan, NULL);
+    int result = rollback_apply(history, &plan, NULL);
     if (result == 0)
         notice(NOTICE_WARNING, "'%s': finished the %s to v%u that was cut short",
                history->store.dir_path, VERSION_KINDS[plan.kind], plan.source);
@@ -66,10 +67,10 @@ static int recover_group(struct history *history, const struct flagged_group *fl
     TRY(experiments_update(history));
     if (!flagged_group_is_broken(flagged))
         return leave_alone(history, flagged, NULL);
-    AUTO_PLAN struct plan plan = {0};
-    int result = recovery_plan(history, flagged, &plan);
+    AUTO_ROLLBACK_PLAN struct rollback_plan plan = {0};
+    int result = recovery_plan_make(history, flagged, &plan);
     if (result == 0 && plan.steps.count)
-        result = plan_apply(history, &plan, pace);
+        result = rollback_apply(history, &plan, pace);
     if (plan.after) {
         recovery_tell_put_back(history, flagged, &plan);
         return result < 0 ? result : 1;
@@ -106,7 +107,7 @@ static int recover_locked(struct history *history, struct recovery *recovery)
 {
     AUTO_FOLD struct fold fold = {
         .patient = recovery->patient, .decide = true, .failed_root = recovery->failed_root};
-    int done = recover_intent(history), result;
+    int done = recovery_finish_intent(history), result;
     TRY(done);
     TRY(fold_locked(history, &fold));
     for (size_t i = history->flagged_groups.count; i > 0;
@@ -131,7 +132,7 @@ static int recover_locked(struct history *history, struct recovery *recovery)
     return done + rescued;
 }
 
-int history_recover(struct history *history, struct recovery *recovery)
+int recovery_run(struct history *history, struct recovery *recovery)
 {
     TRY(history_lock(history, true));
     int result = recover_locked(history, recovery);

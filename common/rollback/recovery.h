@@ -16,7 +16,7 @@ struct recovery {
 };
 
 /* With the lease held. Ends an interrupted rollback or recovery, if there is one. */
-int recover_intent(struct history *history);
+int recovery_finish_intent(struct history *history);
 /* Folds, then puts back each broken group that nothing has replaced. Returns how many things it
  * did. */
-int history_recover(struct history *history, struct recovery *recovery);
+int recovery_run(struct history *history, struct recovery *recovery);

@@ -33,7 +33,7 @@ static void put_verdict(struct buf *out, const struct history *history,
 }
 
 void recovery_tell_put_back(const struct history *history, const struct flagged_group *flagged,
-                            const struct plan *plan)
+                            const struct rollback_plan *plan)
 {
     AUTO_BUF struct buf message = {0};
     put_verdict(&message, history, flagged);

@@ -6,7 +6,7 @@
 
 /* `plan` has been carried out. */
 void recovery_tell_put_back(const struct history *history, const struct flagged_group *flagged,
-                            const struct plan *plan);
+                            const struct rollback_plan *plan);
 /* `why` says why a broken group cannot go back. It is NULL for a doubtful one. */
 void recovery_tell_left_alone(const struct history *history, const struct flagged_group *flagged,
                               const char *why);

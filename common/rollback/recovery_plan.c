@@ -39,7 +39,7 @@ static const struct entry *predecessor(struct history *history, const struct fla
 
 /* Adds the group's files. 1 if someone has been at them since the crash. */
 static int plan_members(struct history *history, const struct flagged_group *flagged, uint32_t last,
-                        struct map *planned, struct plan *plan)
+                        struct map *planned, struct rollback_plan *plan)
 {
     VEC_EACH (track, &flagged->tracks) {
         const struct entry *newest = *VEC_LAST(&(*track)->entries);
@@ -51,7 +51,7 @@ static int plan_members(struct history *history, const struct flagged_group *fla
         if (!as_left && !newest->minor)
             return 1;
         if (as_left)
-            TRY(plan_add(plan, *track));
+            TRY(rollback_plan_add(plan, *track));
     }
     return 0;
 }
@@ -86,7 +86,8 @@ static uint32_t base_of(const struct history *history, const struct flagged_grou
     return 0;
 }
 
-int recovery_plan(struct history *history, const struct flagged_group *flagged, struct plan *plan)
+int recovery_plan_make(struct history *history, const struct flagged_group *flagged,
+                       struct rollback_plan *plan)
 {
     AUTO_MAP struct map planned = {0};
     AUTO_VEC VEC(const struct flagged_group *) chain = {0};
@@ -103,14 +104,14 @@ int recovery_plan(struct history *history, const struct flagged_group *flagged, 
     const struct version *source = before ? history_version(history, before->version) : NULL;
     const struct version *whole = experiment_last_complete(history, experiment, first);
     source = source ? history_version(history, source->last) : flagged->numbered ? whole : NULL;
-    *plan = (struct plan){VERSION_RECOVERY, first - 1, source ? source->number : 0,
-                          base_of(history, flagged), .experiment = experiment};
+    *plan = (struct rollback_plan){VERSION_RECOVERY, first - 1, source ? source->number : 0,
+                                   base_of(history, flagged), .experiment = experiment};
     VEC_EACH (link, &chain) {
         int changed = plan_members(history, *link, flagged->last, &planned, plan);
         if (changed)
             return changed < 0 ? changed : RECOVERY_TOO_LATE;
     }
-    plan_sort(plan);
+    rollback_plan_sort(plan);
     int got = has_got_what_it_lacked(history, flagged);
     return got > 0 ? RECOVERY_TOO_LATE : got;
 }

@@ -12,4 +12,5 @@ bool recovery_must_wait(const struct history *history, const struct flagged_grou
 /* The steps that put a broken group back; or RECOVERY_TOO_LATE, if its files have been changed
  * since.
  */
-int recovery_plan(struct history *history, const struct flagged_group *flagged, struct plan *plan);
+int recovery_plan_make(struct history *history, const struct flagged_group *flagged,
+                       struct rollback_plan *plan);

@@ -16,7 +16,7 @@
 
 struct applying {
     struct history *history;
-    struct plan *plan;
+    struct rollback_plan *plan;
     struct extraction *extraction;
     bool *staged; /* for each step: it has a file waiting in the directory's top */
 };
@@ -208,7 +208,7 @@ static bool changes_kind(const struct step *step)
     return step->from && step->to && is_folder(step->from) != is_folder(step->to);
 }
 
-static bool makes_way(const struct plan *plan, const struct step *step)
+static bool makes_way(const struct rollback_plan *plan, const struct step *step)
 {
     for (const struct step *above = step; above-- > plan->steps.items;)
         if (changes_kind(above) && path_below(above->track->path, step->track->path))
@@ -219,7 +219,7 @@ static bool makes_way(const struct plan *plan, const struct step *step)
 /* The old files come back before the new ones go, so that there is always a checkpoint. */
 static int change_names(struct applying *applying)
 {
-    struct plan *plan = applying->plan;
+    struct rollback_plan *plan = applying->plan;
     struct step *first = plan->steps.items, *end = first + plan->steps.count;
     bool any_changes_kind = false;
     VEC_EACH (step, &plan->steps)
@@ -273,7 +273,7 @@ static int finish_folders(struct applying *applying)
 
 /* Files that have gone back alone are no checkpoint of any step. After a recovery, the groups that
  * stayed still are, and are complete unless another of them is broken too. */
-static struct version result_of(const struct history *history, const struct plan *plan)
+static struct version result_of(const struct history *history, const struct rollback_plan *plan)
 {
     const struct version *like = history_version(history, plan->base ? plan->base : plan->source);
     size_t broken = 0;
@@ -303,7 +303,7 @@ int rollback_keep_live(struct history *history, uint32_t experiment)
 static int record_result(struct applying *applying)
 {
     struct history *history = applying->history;
-    struct plan *plan = applying->plan;
+    struct rollback_plan *plan = applying->plan;
     struct version version = result_of(history, plan);
     AUTO_VEC changes list = {0};
     VEC_EACH (step, &plan->steps) {
@@ -323,7 +323,7 @@ static int record_result(struct applying *applying)
     return history_commit(history);
 }
 
-static int commit_intent(struct history *history, const struct plan *plan)
+static int commit_intent(struct history *history, const struct rollback_plan *plan)
 {
     struct intent intent = {true, plan->kind, plan->target, plan->source, plan->base, {0}};
     int result = 0;
@@ -345,12 +345,12 @@ static int apply_steps(struct applying *applying, const struct pace *pace)
     return record_result(applying);
 }
 
-int plan_apply(struct history *history, struct plan *plan, const struct pace *pace)
+int rollback_apply(struct history *history, struct rollback_plan *plan, const struct pace *pace)
 {
     AUTO_FREE bool *staged = calloc(plan->steps.count + 1, sizeof *staged);
     if (!staged)
         return -ENOMEM;
-    plan_sort(plan);
+    rollback_plan_sort(plan);
     plan->before = experiment_newest(history, plan->experiment);
     struct extraction extraction = extraction_begin(history, history->store.dir);
     struct applying applying = {history, plan, &extraction, staged};

@@ -14,7 +14,7 @@
 
 /* Sorts the steps and carries them out. Up to R3 a failure changes nothing. -ESTALE if a live file
  * is not what the plan starts from. */
-int plan_apply(struct history *history, struct plan *plan, const struct pace *pace);
+int rollback_apply(struct history *history, struct rollback_plan *plan, const struct pace *pace);
 /* Stages that the experiment's live files are to stay as they are, whatever is broken among them.
  */
 int rollback_keep_live(struct history *history, uint32_t experiment);

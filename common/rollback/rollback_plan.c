@@ -34,7 +34,7 @@ static int experiments_of(const struct version *target, experiment_list *experim
     return 0;
 }
 
-int plan_add(struct plan *plan, struct track *track)
+int rollback_plan_add(struct rollback_plan *plan, struct track *track)
 {
     struct step step = {track, track_now(track), track_at(track, plan->target)};
     bool same = entry_same_content(step.from, step.to) &&
@@ -44,13 +44,14 @@ int plan_add(struct plan *plan, struct track *track)
     return same ? 0 : VEC_PUSH(&plan->steps, step);
 }
 
-int rollback_plan(struct history *history, const struct version *target, struct plan *plan)
+int rollback_plan_make(struct history *history, const struct version *target,
+                       struct rollback_plan *plan)
 {
     AUTO_VEC experiment_list experiments = {0};
     TRY(experiments_update(history));
     TRY(experiments_of(target, &experiments));
-    *plan = (struct plan){VERSION_ROLLBACK, target->number, target->number,
-                          .experiment = experiments.count ? experiments.items[0] : 0};
+    *plan = (struct rollback_plan){VERSION_ROLLBACK, target->number, target->number,
+                                   .experiment = experiments.count ? experiments.items[0] : 0};
     VEC_EACH (track, &history->tracks) {
         const struct entry *wanted = track_at(*track, target->number);
         uint32_t owner = experiment_owning(history, (*track)->path);
@@ -61,9 +62,9 @@ int rollback_plan(struct history *history, const struct version *target, struct 
                         : !target->experiment ||
                               (wanted && (wanted->version == target->number || !track_now(*track)));
         if (ours)
-            TRY(plan_add(plan, *track));
+            TRY(rollback_plan_add(plan, *track));
     }
-    plan_sort(plan);
+    rollback_plan_sort(plan);
     return 0;
 }
 
@@ -85,12 +86,12 @@ static const struct member *member_at(struct history *history, const struct grou
 }
 
 /* `left` are the steps of the whole rollback that `plan` does not take. */
-static int find_split(struct history *history, const struct plan *plan, const struct plan *left,
-                      const char **split)
+static int find_split(struct history *history, const struct rollback_plan *plan,
+                      const struct rollback_plan *left, const char **split)
 {
-    AUTO_PAST struct past past = {0};
+    AUTO_EARLIER_SETS struct earlier_sets past = {0};
     AUTO_GROUPS struct groups groups = {0};
-    TRY(past_of_experiment(history, plan->experiment, &past));
+    TRY(earlier_sets_of_experiment(history, plan->experiment, &past));
     TRY(groups_form(&(struct job_facts){.past = past.sets, past.count}, 0, &groups));
     VEC_EACH (stays, &left->steps) {
         struct act staying, going;
@@ -109,16 +110,16 @@ static int find_split(struct history *history, const struct plan *plan, const st
 }
 
 int rollback_plan_paths(struct history *history, const struct version *target, const strings *paths,
-                        struct plan *plan, const char **split)
+                        struct rollback_plan *plan, const char **split)
 {
-    AUTO_PLAN struct plan left = {0};
-    TRY(rollback_plan(history, target, &left));
-    *plan = (struct plan){VERSION_ROLLBACK, target->number, target->number,
-                          .experiment = left.experiment};
+    AUTO_ROLLBACK_PLAN struct rollback_plan left = {0};
+    TRY(rollback_plan_make(history, target, &left));
+    *plan = (struct rollback_plan){VERSION_ROLLBACK, target->number, target->number,
+                                   .experiment = left.experiment};
     VEC_EACH (track, &history->tracks)
         if (is_among(paths, (*track)->path))
-            TRY(plan_add(plan, *track));
-    plan_sort(plan);
+            TRY(rollback_plan_add(plan, *track));
+    rollback_plan_sort(plan);
     size_t kept = 0;
     VEC_EACH (step, &left.steps)
         if (!is_among(paths, step->track->path))
@@ -135,7 +136,7 @@ int rollback_plan_paths(struct history *history, const struct version *target, c
 }
 
 const struct live_writer *rollback_blocker(const struct history *history, const struct fold *fold,
-                                           const struct plan *plan)
+                                           const struct rollback_plan *plan)
 {
     VEC_EACH (writer, &fold->alive) {
         uint32_t experiment = experiment_of_run(history, writer->run);
@@ -158,7 +159,7 @@ const char *step_action(const struct step *step)
                                                       : "replace";
 }
 
-void plan_free(struct plan *plan)
+void rollback_plan_free(struct rollback_plan *plan)
 {
     VEC_FREE(&plan->steps);
 }
@@ -168,7 +169,7 @@ static int compare_steps(const void *a, const void *b)
     return strcmp(((const struct step *)a)->track->path, ((const struct step *)b)->track->path);
 }
 
-void plan_sort(struct plan *plan)
+void rollback_plan_sort(struct rollback_plan *plan)
 {
     VEC_SORT(&plan->steps, compare_steps);
 }

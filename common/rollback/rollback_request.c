@@ -12,7 +12,7 @@
 
 static void share_free(struct rollback_share *share)
 {
-    plan_free(&share->plan);
+    rollback_plan_free(&share->plan);
     history_cleanup(&share->history);
 }
 
@@ -69,7 +69,7 @@ static int record_live_files(struct history *history, bool dry_run, struct fold 
 {
     if (dry_run)
         return fold_preview(history);
-    TRY(recover_intent(history));
+    TRY(recovery_finish_intent(history));
     return fold_locked(history, fold);
 }
 
@@ -92,7 +92,7 @@ static int plan_share(const struct rollback_request *request, const struct versi
     else if (paths.count)
         result = rollback_plan_paths(history, target, &paths, &share->plan, &split);
     else
-        result = rollback_plan(history, target, &share->plan);
+        result = rollback_plan_make(history, target, &share->plan);
     if (result < 0)
         return explain_failure(share, result, why);
     const struct live_writer *writer =
@@ -182,7 +182,7 @@ static int plan_shares(struct rollback_request *request, const struct version *t
 static int apply_share(struct rollback_share *share)
 {
     struct history *history = share->history;
-    struct plan *plan = &share->plan;
+    struct rollback_plan *plan = &share->plan;
     if (!plan->steps.count && plan->base)
         return history_commit(history);
     if (!plan->steps.count && experiment_newest(history, plan->experiment) == plan->target) {
@@ -194,7 +194,7 @@ static int apply_share(struct rollback_share *share)
     VEC_EACH (step, &plan->steps)
         total += step->to && step->to->type == ENTRY_FILE ? step->to->stamp.size : 0;
     AUTO_METER struct meter meter;
-    return plan_apply(history, plan, meter_start(&meter, "rolling back", total));
+    return rollback_apply(history, plan, meter_start(&meter, "rolling back", total));
 }
 
 int rollback_request_run(struct rollback_request *request, const struct version *target,

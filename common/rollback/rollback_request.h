@@ -8,7 +8,7 @@
 
 struct rollback_share {
     struct history *history;
-    struct plan plan;
+    struct rollback_plan plan;
 };
 
 struct rollback_request {

@@ -29,13 +29,13 @@ void commit_record(struct writer_log *log, struct event *event, int fd, const ch
         event->flags |= EVENT_HASHED;
     /* A small file that is no checkpoint is apt to be rewritten in place, where we do not look. */
     bool small = event->after.size <= MIB;
-    struct taking intake = {fd,
-                            AT_FDCWD,
-                            from,
-                            .not_durable = background,
-                            .link_first = background || small,
-                            .independent = (event->flags & EVENT_BLIND) &&
-                                           (event->flags & EVENT_MINOR) && small};
+    struct file_intake intake = {fd,
+                                 AT_FDCWD,
+                                 from,
+                                 .not_durable = background,
+                                 .link_first = background || small,
+                                 .independent = (event->flags & EVENT_BLIND) &&
+                                                (event->flags & EVENT_MINOR) && small};
     if (event->flags & EVENT_HASHED)
         event_contents_keep(log, event, &intake);
     else

@@ -5,7 +5,7 @@
 #include "sys/notice.h"
 #include "sys/path.h"
 
-struct check commit_check(int fd, const char *name)
+struct check completeness_check(int fd, const char *name)
 {
     struct stat status;
     if (fstat(fd, &status) < 0)
@@ -25,7 +25,7 @@ static bool is_start_of(int part, int whole)
 
 const char *completeness_objection(int fd, const char *target)
 {
-    struct check check = commit_check(fd, path_base(target));
+    struct check check = completeness_check(fd, path_base(target));
     if (check.verdict == VERDICT_INCOMPLETE && !check.left_open)
         return check.reason;
     bool doubtful = check.doubtful || check.left_open;
@@ -45,7 +45,7 @@ bool completeness_is_good_file(const char *path)
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, NULL);
     if (fd < 0)
         return fd != -ENOENT;
-    struct check check = commit_check(fd, path_base(path));
+    struct check check = completeness_check(fd, path_base(path));
     return !check.doubtful && (check.verdict != VERDICT_INCOMPLETE || check.left_open);
 }
 

@@ -5,7 +5,7 @@
 #include "formats/format.h"
 
 /* `name` may be NULL. A file that cannot be read has no verdict. */
-struct check commit_check(int fd, const char *name);
+struct check completeness_check(int fd, const char *name);
 /* Why the file open as `fd` must not get the name `target`, or NULL. */
 const char *completeness_objection(int fd, const char *target);
 /* Whether there is a file at `path` for such an objection to protect. */

@@ -171,7 +171,7 @@ bool data_set_surrounds(const struct place *place, const char *name)
         bool searched = depth == 1
                             ? may_have_many_folders(top)
                             : depth && (joins || text_mentions(path_base(top), DATA_FOLDERS));
-        if (searched && !is_temp_root(top) && has_samples(top, depth, name)) {
+        if (searched && !path_is_temp_root(top) && has_samples(top, depth, name)) {
             STORE(known[key % COUNT_OF(known)], key);
             warn_of_data_set(top, path_base(name));
             return true;
@@ -185,7 +185,7 @@ static struct store_name marker_for(const char *path)
     return store_keyed_name("dataset", hash64(extension_in(path), strlen(extension_in(path))));
 }
 
-bool dataset_is_marked(const struct store *store, const char *path)
+bool data_set_is_marked(const struct store *store, const char *path)
 {
     return has_sample_name(path) && file_exists_at(store->root, marker_for(path).text);
 }

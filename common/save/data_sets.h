@@ -17,4 +17,4 @@ bool data_set_surrounds(const struct place *place, const char *name);
 /* By its content alone. */
 bool data_set_is_sample(const char *path);
 /* Whether the store has been told that files like this one are samples. */
-bool dataset_is_marked(const struct store *store, const char *path);
+bool data_set_is_marked(const struct store *store, const char *path);

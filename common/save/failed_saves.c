@@ -10,7 +10,7 @@
 
 #define RESUME_WITHIN (60 * SECOND)
 
-struct store_name aside_name(const char *path, const struct stamp *before)
+struct store_name failed_save_name(const char *path, const struct stamp *before)
 {
     uint64_t key[] = {hash64(path, strlen(path)), before->inode, before->size, before->mtime};
     const char *base = path_base(path);
@@ -21,8 +21,8 @@ struct store_name aside_name(const char *path, const struct stamp *before)
     return name;
 }
 
-int aside_keep(const struct store *store, int folder, const char *name, const char *path,
-               const struct stamp *before, bool precious)
+int failed_save_keep(const struct store *store, int folder, const char *name, const char *path,
+                     const struct stamp *before, bool precious)
 {
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(folder, name, &status);
@@ -31,8 +31,8 @@ int aside_keep(const struct store *store, int folder, const char *name, const ch
         return -ENOSPC;
     AUTO_CLOSE int aside = store_folder(store, FOLDER_ASIDE);
     TRY(aside);
-    struct taking intake = {fd, folder, name, path, .link_first = true, .not_durable = true};
-    TRY(store_take(store, &intake, aside, aside_name(path, before).text));
+    struct file_intake intake = {fd, folder, name, path, .link_first = true, .not_durable = true};
+    TRY(file_intake_add(store, &intake, aside, failed_save_name(path, before).text));
     return sys_result(unlinkat(folder, name, 0));
 }
 
@@ -42,8 +42,8 @@ char *failed_save_find_piece(const struct place *place, struct stamp *piece)
     AUTO_FREE char *store = store_path_for(place->dir);
     if (!store || stamp_at(AT_FDCWD, place->path, &before) < 0)
         return NULL;
-    AUTO_FREE char *path =
-        str_format("%s/" FOLDER_ASIDE "/%s", store, aside_name(place->relative, &before).text);
+    AUTO_FREE char *path = str_format("%s/" FOLDER_ASIDE "/%s", store,
+                                      failed_save_name(place->relative, &before).text);
     if (!path || stamp_at(AT_FDCWD, path, piece) < 0 || !S_ISREG(piece->mode) ||
         (clock_age(piece->mtime) > RESUME_WITHIN && !copying_program_is_downloader()))
         return NULL;

@@ -7,11 +7,11 @@
 #include "store/store.h"
 
 /* The name in aside/ of a save of `path` that failed over `before`. */
-struct store_name aside_name(const char *path, const struct stamp *before);
+struct store_name failed_save_name(const char *path, const struct stamp *before);
 /* Moves the file `name` of `folder` there. On failure it stays where it is. A `precious` one is
  * kept even where room is short. */
-int aside_keep(const struct store *store, int folder, const char *name, const char *path,
-               const struct stamp *before, bool precious);
+int failed_save_keep(const struct store *store, int folder, const char *name, const char *path,
+                     const struct stamp *before, bool precious);
 
 /* A save that has just failed may be the first piece of a file that is written in two goes. Returns
  * the absolute path of this place's, or NULL if there is none from the last minute. */

@@ -36,7 +36,7 @@ static void examine_earlier_file(struct save *save, struct writer_log *log)
     changes->was_known = format != NULL;
     changes->was_one_piece = format && !str_equal(format, "hdf5");
     changes->was_good = changes->uncopied =
-        backlog_find(&log->store, save->event.path, &save->event.before, &changes->skipped);
+        small_changes_find(&log->store, save->event.path, &save->event.before, &changes->skipped);
 }
 
 /* The manner that the changes have once `next` more bytes are written in order from the start. */
@@ -211,7 +211,7 @@ static bool others_are_writing(const struct save *save, int fd)
 
 static const char *flaw_of(const struct save *save, int fd)
 {
-    struct check check = commit_check(fd, path_base(save->place.path));
+    struct check check = completeness_check(fd, path_base(save->place.path));
     bool cut = (check.verdict == VERDICT_INCOMPLETE && !check.left_open) ||
                (check.doubtful && save->changes.was_known);
     if (save->error)
@@ -277,7 +277,7 @@ int in_place_finish(struct save *save, int fd)
     if (!flaw && skip_small_changes(save, &log, fd, &now))
         return sync_and_log(save, &log, fd, EVENT_CANCELLED);
     if (now.size >= SMALL_CHANGES_FILE_MIN && !log.error)
-        backlog_forget(&log.store, event->path);
+        small_changes_forget(&log.store, event->path);
     flaw = unchecked ? flaw_of(save, fd) : flaw;
     return flaw ? finish_flawed(save, &log, fd, flaw)
                 : commit_in_place(&log, event, &save->place, fd);

@@ -88,7 +88,7 @@ int name_change_mkdir(const struct place *place, struct program_call call)
                     (says_checkpoint || (place->has_store && place->folder == FOLDER_STEP));
     if (!followed || file_exists_at(AT_FDCWD, place->path)) {
         TRY(program_call_make(call));
-        removed_bring_back(place->path, false);
+        removed_dir_bring_back(place->path, false);
         return 0;
     }
     AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(place->dir);

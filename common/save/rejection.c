@@ -56,7 +56,7 @@ void rejection_of_save(struct writer_log *log, struct event *event, const struct
     if (str_equal(file, place->path)) /* a new file that had its name from the start */
         before = (struct stamp){0};
     bool kept = !log->error && !error_is_no_room(error) &&
-                aside_keep(&log->store, AT_FDCWD, file, place->relative, &before, false) == 0;
+                failed_save_keep(&log->store, AT_FDCWD, file, place->relative, &before, false) == 0;
     if (!kept)
         unlink(file);
     if (event->flags & EVENT_HASHED)
@@ -71,10 +71,10 @@ void rejection_of_save(struct writer_log *log, struct event *event, const struct
                                             : "No file has that name");
     if (kept)
         buf_printf(&report, "; what was written is in '%s/" FOLDER_ASIDE "/%s'", log->store.path,
-                   aside_name(place->relative, &before).text);
+                   failed_save_name(place->relative, &before).text);
     char *marker = kept && before.mode && !error
                        ? str_format("%s/" FOLDER_ASIDE "/%s" PIECE_MARKER_ENDING, log->store.path,
-                                    aside_name(place->relative, &before).text)
+                                    failed_save_name(place->relative, &before).text)
                        : NULL;
     if (marker)
         unlink(marker);

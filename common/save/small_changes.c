@@ -5,8 +5,8 @@ static struct store_name note_for(const char *path)
     return store_keyed_name("backlog", hash64(path, strlen(path)));
 }
 
-bool backlog_find(const struct store *store, const char *path, const struct stamp *live,
-                  uint64_t *bytes)
+bool small_changes_find(const struct store *store, const char *path, const struct stamp *live,
+                        uint64_t *bytes)
 {
     AUTO_BUF struct buf text = {0};
     struct record record;
@@ -33,7 +33,7 @@ int small_changes_note(const struct store *store, const char *path, const struct
     return store_put_shared(store, store->root, note_for(path).text, &text, 0);
 }
 
-void backlog_forget(const struct store *store, const char *path)
+void small_changes_forget(const struct store *store, const char *path)
 {
     unlinkat(store->root, note_for(path).text, 0);
 }

@@ -16,8 +16,8 @@ static inline bool change_is_large(uint64_t changed, uint64_t size)
 }
 
 /* Whether there is a note for the file with this stamp. `bytes` may be NULL. */
-bool backlog_find(const struct store *store, const char *path, const struct stamp *live,
-                  uint64_t *bytes);
+bool small_changes_find(const struct store *store, const char *path, const struct stamp *live,
+                        uint64_t *bytes);
 int small_changes_note(const struct store *store, const char *path, const struct stamp *live,
                        uint64_t bytes);
-void backlog_forget(const struct store *store, const char *path);
+void small_changes_forget(const struct store *store, const char *path);

@@ -257,7 +257,7 @@ int staged_save_finish(struct save *save, int fd)
 
 int staged_save_sync(struct save *save, int fd)
 {
-    struct check check = commit_check(fd, path_base(save->place.path));
+    struct check check = completeness_check(fd, path_base(save->place.path));
     if (fd < 0 || check.verdict == VERDICT_INCOMPLETE || check.doubtful)
         return 0;
     release_blocks(save);

@@ -20,8 +20,8 @@ enum act_kind {
 struct act {
     enum act_kind kind;
     const char *path;
-    struct naming name;
-    struct holding holds;
+    struct name_facts name;
+    struct content_facts holds;
     uint64_t content; /* a digest, or 0 */
     unsigned flags;   /* its event's */
     bool fresh;       /* it found no file to replace */
@@ -63,12 +63,12 @@ struct run_writer {
 };
 
 /* What an earlier set saved or deleted, in order, less its broken groups. */
-struct past_set {
+struct earlier_set {
     const struct act *acts;
     size_t count;
 };
 
-#define PAST_SETS_MAX 64
+#define EARLIER_SETS_MAX 64
 
 /* One job's acts, and all else that is known of it. */
 struct job_facts {
@@ -76,7 +76,7 @@ struct job_facts {
     size_t count;
     const struct run_writer *writers; /* of the whole run */
     size_t writer_count;
-    const struct past_set *past; /* newest first */
+    const struct earlier_set *past; /* newest first */
     size_t past_count;
     const char *declared; /* CKPTSAFE_SET */
     int64_t idle;         /* how long the job has been seen to do nothing */

@@ -25,13 +25,13 @@ struct scan {
     size_t saved;        /* members that are checkpoint files */
 };
 
-static const struct act *past_find(const struct past_set *set, const struct act *act)
+static const struct act *past_find(const struct earlier_set *set, const struct act *act)
 {
-    return past_set_find(set, act->name.role.name);
+    return earlier_set_find(set, act->name.role.name);
 }
 
 /* The newest past set that saved this act's role, or NULL. `act` may be. */
-static const struct past_set *past_with(const struct job_facts *facts, const struct act *act)
+static const struct earlier_set *past_with(const struct job_facts *facts, const struct act *act)
 {
     for (size_t i = 0; act && i < facts->past_count; i++)
         if (past_find(&facts->past[i], act))
@@ -152,7 +152,7 @@ static bool follows_short_save(const struct scan *scan, const struct act *act)
     if (!major || !act_is_major(act) || act->writer != major->writer || act_is_numbered(act) ||
         act->name.copy != major->name.copy || part_of(act) == PART_SHARD)
         return false;
-    const struct past_set *past = past_with(scan->facts, act);
+    const struct earlier_set *past = past_with(scan->facts, act);
     const struct act *earlier = past_find(past, act), *earlier_major = past_find(past, major);
     if (!earlier_major || earlier >= earlier_major)
         return false;
@@ -166,8 +166,9 @@ static bool follows_short_save(const struct scan *scan, const struct act *act)
 static bool is_of_other_folder(const struct scan *scan, const struct act *act)
 {
     const struct act *first = scan->acts;
-    return scan->saved && act_is_major(act) && act->name.home && first->name.home && !act->ranked &&
-           strncmp(act->path, first->path, act->name.home + 1) != 0;
+    return scan->saved && act_is_major(act) && act->name.experiment_folder &&
+           first->name.experiment_folder && !act->ranked &&
+           strncmp(act->path, first->path, act->name.experiment_folder + 1) != 0;
 }
 
 static bool starts_next(const struct scan *scan, const struct act *act)
@@ -377,7 +378,7 @@ static int64_t longest_gap(const struct act *list, size_t count, bool past)
 }
 
 /* Whether the set has done all that the last one like it did. */
-static bool is_like(const struct scan *scan, const struct past_set *past)
+static bool is_like(const struct scan *scan, const struct earlier_set *past)
 {
     size_t done = 0;
     EACH_ACT (act, scan->facts, scan->extent)
@@ -387,7 +388,7 @@ static bool is_like(const struct scan *scan, const struct past_set *past)
 
 static int64_t rest_needed(const struct scan *scan, const struct shortfall *shortfall)
 {
-    const struct past_set *past = past_with(scan->facts, first_major(scan));
+    const struct earlier_set *past = past_with(scan->facts, first_major(scan));
     if (scan->facts->prompt)
         return shortfall->member     ? MAX(REST_IF_ASKED, shortfall->allowance)
                : is_like(scan, past) ? 0
@@ -402,7 +403,7 @@ static int64_t rest_needed(const struct scan *scan, const struct shortfall *shor
 /* Where each file has a process of its own, that one's exit says nothing of the checkpoint. */
 static bool is_work_of_children(const struct scan *scan)
 {
-    const struct past_set *past = past_with(scan->facts, first_major(scan));
+    const struct earlier_set *past = past_with(scan->facts, first_major(scan));
     return past && past->acts->process != past->acts[past->count - 1].process &&
            !scan->facts->writers[scan->acts->writer].veteran;
 }

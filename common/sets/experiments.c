@@ -29,17 +29,17 @@ struct deriving {
 
 static bool has_series(const struct act *act)
 {
-    return act->name.home || act_is_checkpoint(act);
+    return act->name.experiment_folder || act_is_checkpoint(act);
 }
 
 static const char *key_of(const struct experiments *experiments, const struct act *act,
                           struct key *key)
 {
     const char *role = act->name.role.name;
-    if (!act->name.home && !act->name.step_folder)
+    if (!act->name.experiment_folder && !act->name.step_folder)
         return map_get(&experiments->slotted, role) ? act->path : role;
     /* Up to the end of the folder that holds the experiment, or else the step. */
-    const char *end = strchrnul(act->name.home ? role : strchrnul(role, '#'), '/');
+    const char *end = strchrnul(act->name.experiment_folder ? role : strchrnul(role, '#'), '/');
     snprintf(key->text, sizeof key->text, "%.*s/",
              (int)((*end ? end : strchrnul(role, '/')) - role), role);
     return key->text;
@@ -51,7 +51,7 @@ struct series *series_of(const struct experiments *experiments, const struct act
     return has_series(act) ? map_get(&experiments->by_key, key_of(experiments, act, &key)) : NULL;
 }
 
-static bool counts_on(const struct holding *before, const struct holding *after)
+static bool counts_on(const struct content_facts *before, const struct content_facts *after)
 {
     return after->step > before->step || after->epoch > before->epoch;
 }
@@ -87,8 +87,9 @@ static int add_series(struct experiments *experiments, const struct act *act)
         const char *name = arena_text(&experiments->arena, key_of(experiments, act, &key));
         if (!name || !(series = arena_alloc(&experiments->arena, sizeof *series)))
             return -ENOMEM;
-        *series = (struct series){name, .tie = act->name.home ? TIE_OWN_FOLDER : TIE_FIRST,
-                                  .parent = series, .home = act->name.home};
+        *series =
+            (struct series){name, .tie = act->name.experiment_folder ? TIE_OWN_FOLDER : TIE_FIRST,
+                            .parent = series, .experiment_folder = act->name.experiment_folder};
         TRY(VEC_PUSH(&experiments->series, series));
         TRY(map_put(&experiments->by_key, name, series));
     }
@@ -150,12 +151,13 @@ static int tie_by_turns(struct process_saves *process_saves, struct series *seri
     for (size_t i = MAX(before, process_saves->scanned); before && i < process_saves->visits.count;
          i++) {
         const struct visit *between = &process_saves->visits.items[i];
-        if ((!between->repeated || between->series->visit_before) && !series->home &&
-            !between->series->home)
+        if ((!between->repeated || between->series->visit_before) && !series->experiment_folder &&
+            !between->series->experiment_folder)
             tie(between->series, series, TIE_INTERLEAVED);
     }
     process_saves->scanned = before ? process_saves->visits.count : process_saves->scanned;
-    if (last && !anew && !series->repeats && !series->saved && !series->home && !last->series->home)
+    if (last && !anew && !series->repeats && !series->saved && !series->experiment_folder &&
+        !last->series->experiment_folder)
         tie(series, last->series, TIE_SAVED_WITH);
     series->visit_before = before;
     series->visit = process_saves->visits.count + 1;
@@ -171,7 +173,7 @@ static void tie_by_version(const struct deriving *deriving, const struct act *le
         bool both_new =
             first->first_version == act->version && series->first_version == act->version;
         bool only_here = !first->repeats && !first->tied_to && first->last_version == act->version;
-        if ((both_new || only_here) && !first->home && !series->home)
+        if ((both_new || only_here) && !first->experiment_folder && !series->experiment_folder)
             tie(series, first, TIE_SAVED_WITH);
     } else if (act->ranked || part_of(act) == PART_SHARD) {
         tie(series, first, TIE_RANKS);
@@ -187,7 +189,7 @@ static void tie_by_reading(const struct deriving *deriving, const struct act *re
                            struct series *series)
 {
     struct series *source = series_of(deriving->experiments, read);
-    if (source && !series->saved && !source->resumed_from && !series->home &&
+    if (source && !series->saved && !source->resumed_from && !series->experiment_folder &&
         source->last_version < read->version && root_of(source) != root_of(series)) {
         tie(series, source, TIE_RESUMED);
         source->resumed_from = true;

@@ -16,7 +16,7 @@ struct series {
     struct series *parent;
     const struct series *companion;
     uint64_t process;
-    uint32_t first_version, last_version, home;
+    uint32_t first_version, last_version, experiment_folder;
     size_t visit, visit_before;
     bool repeats, resumed_from, saved;
 };

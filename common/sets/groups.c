@@ -89,7 +89,7 @@ static int join_by_names(struct forming *forming, struct member *member)
     AUTO_BUF struct buf key = {0};
     if (!act->name.copy && globs_match(forming->facts->declared, act->path)) {
         member->bond = BOND_DECLARED;
-        buf_printf(&key, "declared %.*s", (int)act->name.home, act->path);
+        buf_printf(&key, "declared %.*s", (int)act->name.experiment_folder, act->path);
         TRY(join_by(forming, member, BOND_DECLARED, &key));
         buf_truncate(&key, 0);
     } else {
@@ -265,7 +265,7 @@ static struct digits masked_number(const struct act *act)
 {
     const char *role = act->name.role.name, *mask = strchr(role, '#');
     size_t length = strlen(act->path);
-    if (!mask || strchr(mask + 1, '#') || act->name.home || length < strlen(role))
+    if (!mask || strchr(mask + 1, '#') || act->name.experiment_folder || length < strlen(role))
         return (struct digits){"", 0};
     return (struct digits){act->path + (mask - role), (int)(length - strlen(role) + 1)};
 }

@@ -4,7 +4,7 @@
 
 static bool has_trait(const struct framework *row, enum trait trait, const struct member *member)
 {
-    return framework_names(row, trait, path_base(member->role)) &&
+    return framework_gives_trait(row, trait, path_base(member->role)) &&
            (row->flat || member->sample->name.step_folder);
 }
 
@@ -47,9 +47,9 @@ static bool holds_only_early_files(const struct group *group, const struct frame
     VEC_EACH (member, &group->members) {
         if ((*member)->minor || !member_counts(*member))
             continue;
-        if (!framework_names(row, TRAIT_EARLY,
-                             (*member)->role + (*member)->sample->name.home +
-                                 ((*member)->sample->name.home > 0)))
+        if (!framework_gives_trait(row, TRAIT_EARLY,
+                                   (*member)->role + (*member)->sample->name.experiment_folder +
+                                       ((*member)->sample->name.experiment_folder > 0)))
             return false;
         any = true;
     }

@@ -5,7 +5,7 @@
 #define SETS_ASKED 8
 #define COPIES_COMPARED 16
 
-const struct act *past_set_find(const struct past_set *set, const char *role)
+const struct act *earlier_set_find(const struct earlier_set *set, const char *role)
 {
     for (size_t i = 0; set && i < set->count; i++)
         if (set->acts[i].kind == ACT_SAVED && str_equal(set->acts[i].name.role.name, role))
@@ -21,7 +21,7 @@ uint64_t sets_recent(uint64_t sets)
     return sets & ~older;
 }
 
-int keys_compare(const struct holding *a, const struct holding *b)
+int keys_compare(const struct content_facts *a, const struct content_facts *b)
 {
     bool steps = !isnan(a->step) && !isnan(b->step), epochs = !isnan(a->epoch) && !isnan(b->epoch);
     if (steps || epochs)
@@ -48,7 +48,7 @@ static struct member *member_for(struct members *members, const struct act *act)
 }
 
 /* A file that failed or was deleted holds nothing, so the newest whole one speaks for the role. */
-static void note_holding(struct member *member, const struct act *act)
+static void note_content_facts(struct member *member, const struct act *act)
 {
     if (!member->last && !(member_is_saved(member) && member->now != act)) {
         member->part = part_of(act);
@@ -98,13 +98,13 @@ static int add_present(const struct job_facts *facts, size_t extent, struct memb
         if (act->kind <= ACT_FAILED)
             member->sample = member->now = act;
         if (act->kind == ACT_SAVED)
-            note_holding(member, act);
+            note_content_facts(member, act);
     }
     note_order(members, facts->acts, extent, false);
     return 0;
 }
 
-static void note_rotation(const struct past_set *set, unsigned index, struct members *members)
+static void note_rotation(const struct earlier_set *set, unsigned index, struct members *members)
 {
     const struct act *end = set->acts + set->count, *first_save = end, *first_deletion = end;
     for (const struct act *act = end; act-- > set->acts;)
@@ -118,10 +118,10 @@ static void note_rotation(const struct past_set *set, unsigned index, struct mem
     }
 }
 
-static int add_past(const struct past_set *set, unsigned index, struct members *members)
+static int add_past(const struct earlier_set *set, unsigned index, struct members *members)
 {
     struct member *first_keyed = NULL;
-    const struct holding *first_key = NULL;
+    const struct content_facts *first_key = NULL;
     for (const struct act *act = set->acts; act < set->acts + set->count; act++) {
         struct member *member = member_for(members, act);
         if (!member)
@@ -129,7 +129,7 @@ static int add_past(const struct past_set *set, unsigned index, struct members *
         uint64_t bit = (uint64_t)1 << index;
         if (act->kind != ACT_SAVED)
             continue;
-        note_holding(member, act);
+        note_content_facts(member, act);
         member->varies |= member->last && member->last->content != act->content;
         member->last = member->sets & ~bit ? member->last : act;
         member->sets |= bit;
@@ -150,7 +150,7 @@ static int add_past(const struct past_set *set, unsigned index, struct members *
 int members_gather(const struct job_facts *facts, size_t extent, struct members *members)
 {
     TRY(add_present(facts, extent, members));
-    for (size_t i = 0; i < MIN(facts->past_count, PAST_SETS_MAX); i++)
+    for (size_t i = 0; i < MIN(facts->past_count, EARLIER_SETS_MAX); i++)
         TRY(add_past(&facts->past[i], i, members));
     EACH_ACT (act, facts, extent) {
         struct member *member = map_get(&members->by_role, act->name.role.name);

@@ -61,7 +61,7 @@ static inline bool member_may_be_weights(const struct member *member)
 }
 
 /* The first save of the role in a set, or NULL. `set` may be. */
-const struct act *past_set_find(const struct past_set *set, const char *role);
+const struct act *earlier_set_find(const struct earlier_set *set, const char *role);
 
 /* The newest few of these sets, which is as far back as habits are judged. */
 uint64_t sets_recent(uint64_t sets);
@@ -78,4 +78,4 @@ static inline bool is_nearly_all(unsigned some, unsigned of)
 
 /* How two step keys compare: 0 if they cannot be compared. */
 enum { KEYS_AGREE = 1, KEYS_DIFFER };
-int keys_compare(const struct holding *a, const struct holding *b);
+int keys_compare(const struct content_facts *a, const struct content_facts *b);

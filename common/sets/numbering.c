@@ -6,7 +6,7 @@
 struct folder {
     int64_t number;
     const struct act *first, *last;
-    const struct holding *key; /* the last step key in it */
+    const struct content_facts *key; /* the last step key in it */
     bool repeats;
 };
 
@@ -57,7 +57,7 @@ static int note_save(struct folder_list *seen, const struct act *act, size_t len
     struct folder *folder;
     struct act inner = *act;
     TRY(folder_of(seen, act, length, &folder));
-    TRY(naming_of(act->path, false, true, &seen->arena, &inner.name));
+    TRY(name_facts_of(act->path, false, true, &seen->arena, &inner.name));
     const struct act *earlier = map_get(&seen->by_role, inner.name.role.name);
     folder->repeats |= earlier && comes_again(folder, earlier, &inner);
     seen->at_once |=

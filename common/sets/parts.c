@@ -103,7 +103,7 @@ static uint64_t add_to_stem(uint64_t stem, const char *text, size_t length)
     return stem;
 }
 
-static void read_words(struct naming *name)
+static void read_words(struct name_facts *name)
 {
     const char *role = name->role.name, *dot = strrchr(path_base(role), '.');
     for (struct word word = {role, 0}; next_word(dot ? dot : role + strlen(role), &word);) {
@@ -123,11 +123,11 @@ size_t numbered_folder_of(const char *path, bool is_folder)
     return path[digits] == '/' || (is_folder && !path[digits]) ? digits : 0;
 }
 
-int naming_of(const char *path, bool is_folder, bool numbered_experiments, struct arena *arena,
-              struct naming *name)
+int name_facts_of(const char *path, bool is_folder, bool numbered_experiments, struct arena *arena,
+                  struct name_facts *name)
 {
-    size_t home = numbered_experiments ? numbered_folder_of(path, is_folder) : 0;
-    const char *rest = path + home + (home && path[home]);
+    size_t experiment_folder = numbered_experiments ? numbered_folder_of(path, is_folder) : 0;
+    const char *rest = path + experiment_folder + (experiment_folder && path[experiment_folder]);
     enum folder_class class;
     size_t step = path_step_folder(rest, is_folder, &class);
     AUTO_FREE char *masked = str_format("%s%s", rest, is_folder && *rest ? "/" : "");
@@ -136,7 +136,8 @@ int naming_of(const char *path, bool is_folder, bool numbered_experiments, struc
         return -ENOMEM;
     TRY(role_of(masked, &role));
     AUTO_FREE char *whole = str_format("%.*s%s", (int)(rest - path), path, role.name);
-    *name = (struct naming){role, .home = home, .step_folder = step ? rest - path + step : 0};
+    *name = (struct name_facts){role, .experiment_folder = experiment_folder,
+                                .step_folder = step ? rest - path + step : 0};
     if (!whole || !(name->role.name = arena_text(arena, whole)))
         return -ENOMEM;
     name->part = is_folder ? PART_OTHER : part_of_role(name->role.name);
@@ -193,7 +194,7 @@ enum part part_of(const struct act *act)
     return name_wins ? act->name.part : act->holds.part;
 }
 
-bool name_says_last(const struct naming *name)
+bool name_says_last(const struct name_facts *name)
 {
     return name->stem == add_to_stem(0, "last", 4) || name->stem == add_to_stem(0, "latest", 6);
 }

@@ -6,8 +6,8 @@
 
 /* With `numbered_experiments`, a bare-numbered folder at the top is no step. The role's name is
  * put in `arena`. */
-int naming_of(const char *path, bool is_folder, bool numbered_experiments, struct arena *arena,
-              struct naming *name);
+int name_facts_of(const char *path, bool is_folder, bool numbered_experiments, struct arena *arena,
+                  struct name_facts *name);
 /* The length of the bare-numbered folder that `path` begins with, or 0. */
 size_t numbered_folder_of(const char *path, bool is_folder);
 /* Whether its number has no word to say that it counts epochs or steps. */
@@ -20,4 +20,4 @@ enum part part_of_contents(const struct contents *contents);
 /* By its contents where they tell, and else by its name. */
 enum part part_of(const struct act *act);
 /* `last.pt`, whose name says that it is the whole checkpoint. */
-bool name_says_last(const struct naming *name);
+bool name_says_last(const struct name_facts *name);

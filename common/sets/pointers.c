@@ -15,7 +15,7 @@ static double number_at(const char *text, const char *followers)
     return digits && digits <= 15 && strchr(followers, text[digits]) ? strtod(text, NULL) : NAN;
 }
 
-void pointer_read_step(struct holding *holds)
+void pointer_read_step(struct content_facts *holds)
 {
     if (!holds->text || !isnan(holds->epoch) || !isnan(holds->step))
         return;

@@ -5,13 +5,13 @@
 static int remember(struct replay *replay, const struct act *list, size_t count)
 {
     struct act *kept = arena_alloc(&replay->arena, count * sizeof *kept);
-    struct past_set set = {kept, 0};
+    struct earlier_set set = {kept, 0};
     if (!kept)
         return -ENOMEM;
     for (const struct act *act = list; act < list + count; act++)
         if ((act->kind == ACT_SAVED || act->kind == ACT_DELETED) && !group_is_broken(act->group))
             kept[set.count++] = *act;
-    replay->past_count = MIN(replay->past_count + 1, PAST_SETS_MAX);
+    replay->past_count = MIN(replay->past_count + 1, EARLIER_SETS_MAX);
     memmove(replay->past + 1, replay->past, (replay->past_count - 1) * sizeof set);
     replay->past[0] = set;
     return 0;

@@ -16,7 +16,7 @@ struct replay {
     void *context;
 
     /* Results: */
-    struct past_set past[PAST_SETS_MAX];
+    struct earlier_set past[EARLIER_SETS_MAX];
     size_t past_count;
     struct arena arena;
 };

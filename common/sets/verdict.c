@@ -71,9 +71,9 @@ static bool used_to_precede(const struct evidence *evidence, const struct member
                             const struct member *other, bool in_turn)
 {
     uint64_t both = member->sets & other->sets;
-    const struct past_set *set = both ? &evidence->facts->past[__builtin_ctzll(both)] : NULL;
-    const struct act *first = past_set_find(set, member->role),
-                     *second = past_set_find(set, other->role);
+    const struct earlier_set *set = both ? &evidence->facts->past[__builtin_ctzll(both)] : NULL;
+    const struct act *first = earlier_set_find(set, member->role),
+                     *second = earlier_set_find(set, other->role);
     return first && second && first < second &&
            (!in_turn || (first->process == second->process && first->ended <= second->began));
 }
@@ -216,10 +216,10 @@ static bool lacks_layout(struct evidence *evidence)
     enum folder_class class;
     /* A resume picks even an empty folder. One for samples has no checkpoints in its past. */
     if (folder && !evidence->weights_saved && !evidence->state_saved &&
-        (evidence->earlier ||
-         (path_step_folder(folder->path + folder->name.home + (folder->name.home > 0), true,
-                           &class) &&
-          class == FOLDER_CHECKPOINT))) {
+        (evidence->earlier || (path_step_folder(folder->path + folder->name.experiment_folder +
+                                                    (folder->name.experiment_folder > 0),
+                                                true, &class) &&
+                               class == FOLDER_CHECKPOINT))) {
         *reason = (struct reason){.lacks = folder->path};
         return true;
     }
@@ -236,7 +236,7 @@ static bool lacks_layout(struct evidence *evidence)
 /* The optimizer of a model that has a name of its own is not needed unless that model was saved. */
 static bool serves_absent_model(const struct group *group, const struct member *state)
 {
-    const struct naming *name = &state->sample->name;
+    const struct name_facts *name = &state->sample->name;
     for (size_t i = 0; name->stem && !name->step_folder && i < group->members.count; i++) {
         const struct member *model = group->members.items[i];
         if (member_may_be_weights(model) && model->sample->name.stem == name->stem)

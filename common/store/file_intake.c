@@ -30,8 +30,8 @@ static mode_t reachable_bits(const struct store *store, const char *path)
     return bits;
 }
 
-static int make_file(const struct taking *intake, const struct access *access, bool reflink_only,
-                     int folder, const char *name)
+static int make_file(const struct file_intake *intake, const struct access *access,
+                     bool reflink_only, int folder, const char *name)
 {
     AUTO_CLOSE int fd = file_open_at(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
     TRY(fd);
@@ -55,7 +55,7 @@ static int make_file(const struct taking *intake, const struct access *access, b
 /* SeaweedFS makes an inode number from a file's first name and the second of its birth. A link
  * keeps that number in use, and the kernel then takes the next file of that name for the same one.
  * Staged names never come again. */
-static bool link_may_alias(const struct taking *intake, const struct stat *status)
+static bool link_may_alias(const struct file_intake *intake, const struct stat *status)
 {
     struct stamp stamp = stamp_of(status);
     return stamp_is_ambiguous(&stamp) && clock_age(stamp.mtime) < FRESH &&
@@ -63,7 +63,8 @@ static bool link_may_alias(const struct taking *intake, const struct stat *statu
            str_equal(disk_kind(intake->fd), "FUSE");
 }
 
-int store_take(const struct store *store, struct taking *intake, int folder, const char *name)
+int file_intake_add(const struct store *store, struct file_intake *intake, int folder,
+                    const char *name)
 {
     /* The device on which a reflink last failed; asking again would cost a file per save. */
     static dev_t no_reflinks;

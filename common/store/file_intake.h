@@ -6,7 +6,7 @@
 
 struct store;
 
-struct taking {
+struct file_intake {
     int fd;       /* the file, open to read */
     int from_dir; /* and a name of it, for linking */
     const char *from;
@@ -20,4 +20,5 @@ struct taking {
 
 /* Gives `folder` a copy of a file: a reflink, else a hard link, else a real one. A new file is
  * fsynced; the folder is not. */
-int store_take(const struct store *store, struct taking *intake, int folder, const char *name);
+int file_intake_add(const struct store *store, struct file_intake *intake, int folder,
+                    const char *name);

@@ -12,7 +12,7 @@ uint64_t keeper_notices_end(const struct store *store)
     return stamp.size;
 }
 
-void notices_post(const struct store *store, const char *text)
+void keeper_notices_post(const struct store *store, const char *text)
 {
     AUTO_BUF struct buf record = {0};
     record_begin(&record, "notice");
@@ -26,8 +26,8 @@ void notices_post(const struct store *store, const char *text)
         file_write_all(fd, record.data, record.length);
 }
 
-void notices_read(const struct store *store, uint64_t *offset,
-                  void (*show)(const char *text, int64_t time, void *context), void *context)
+void keeper_notices_read(const struct store *store, uint64_t *offset,
+                         void (*show)(const char *text, int64_t time, void *context), void *context)
 {
     struct stat status;
     AUTO_BUF struct buf text = {0};

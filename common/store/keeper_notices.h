@@ -4,8 +4,9 @@
 
 #include "store/store.h"
 
-void notices_post(const struct store *store, const char *text);
+void keeper_notices_post(const struct store *store, const char *text);
 /* Calls `show` for each one after `*offset`, and moves that on. */
-void notices_read(const struct store *store, uint64_t *offset,
-                  void (*show)(const char *text, int64_t time, void *context), void *context);
+void keeper_notices_read(const struct store *store, uint64_t *offset,
+                         void (*show)(const char *text, int64_t time, void *context),
+                         void *context);
 uint64_t keeper_notices_end(const struct store *store);

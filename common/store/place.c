@@ -80,7 +80,7 @@ static ssize_t named_prefix(const char *path)
 
 static bool can_hold_store(const char *dir)
 {
-    return *dir && !is_temp_root(dir) &&
+    return *dir && !path_is_temp_root(dir) &&
            (faccessat(AT_FDCWD, dir, W_OK, 0) == 0 || error_is_trouble(last_error()));
 }
 

@@ -11,7 +11,7 @@
 
 #define KEPT_FOR (7 * 24 * 3600 * SECOND)
 
-bool is_temp_root(const char *dir)
+bool path_is_temp_root(const char *dir)
 {
     const char *chosen = getenv("TMPDIR");
     AUTO_FREE char *real = chosen ? realpath(chosen, NULL) : NULL;
@@ -30,7 +30,7 @@ bool removed_dir_is_only_ours(const char *dir)
     return names.count > 0;
 }
 
-void removed_expire(const char *parent)
+void removed_dir_expire(const char *parent)
 {
     AUTO_STRINGS strings names = {0};
     AUTO_FREE char *path = path_join(parent, REMOVED_NAME);
@@ -73,9 +73,9 @@ int removed_dir_put_aside(const char *dir)
     AUTO_FREE char *parent_path = path_folder(dir);
     AUTO_CLOSE int parent = parent_path ? dir_open_at(AT_FDCWD, parent_path) : -ENOMEM;
     TRY(parent);
-    if (is_temp_root(parent_path))
+    if (path_is_temp_root(parent_path))
         return delete_now(parent, name);
-    removed_expire(parent_path);
+    removed_dir_expire(parent_path);
     AUTO_CLOSE int removed = open_removed_folder(parent);
     TRY(removed);
     char older[256];
@@ -86,13 +86,13 @@ int removed_dir_put_aside(const char *dir)
     return 0;
 }
 
-void removed_bring_back(const char *dir, bool search)
+void removed_dir_bring_back(const char *dir, bool search)
 {
     AUTO_FREE char *parent = path_folder(dir);
     if (!parent || str_equal(parent, dir))
         return;
     if (search)
-        removed_bring_back(parent, true);
+        removed_dir_bring_back(parent, true);
     AUTO_FREE char *removed_path = path_join(parent, REMOVED_NAME);
     AUTO_CLOSE int removed = removed_path ? dir_open_at(AT_FDCWD, removed_path) : -ENOMEM;
     AUTO_CLOSE int from = removed < 0 ? removed : dir_open_at(removed, path_base(dir));
@@ -103,5 +103,5 @@ void removed_bring_back(const char *dir, bool search)
     file_rename_new(from, REMOVED_NAME, to, REMOVED_NAME);
     if (!file_exists_at(from, STORE_NAME) && !file_exists_at(from, REMOVED_NAME))
         tree_remove_at(removed, path_base(dir));
-    removed_expire(parent);
+    removed_dir_expire(parent);
 }

@@ -10,9 +10,9 @@ bool removed_dir_is_only_ours(const char *dir);
 int removed_dir_put_aside(const char *dir);
 /* Gives a new directory the store that its namesake had. With `search`, also if its parents were
  * removed and came back unseen. */
-void removed_bring_back(const char *dir, bool search);
+void removed_dir_bring_back(const char *dir, bool search);
 /* Deletes the removed directories of `parent` that have had their week. */
-void removed_expire(const char *parent);
+void removed_dir_expire(const char *parent);
 
 /* Whether this is /tmp or its like, which everyone shares, so that nothing of ours stays in it. */
-bool is_temp_root(const char *dir);
+bool path_is_temp_root(const char *dir);

@@ -58,7 +58,7 @@ static int create_root(struct store *store)
         mask &= dir.st_mode & S_IWGRP ? 0770 : 0700;
         dir_make_all(settings()->store);
     } else {
-        removed_bring_back(store->dir_path, true);
+        removed_dir_bring_back(store->dir_path, true);
     }
     bool made = mkdir(store->path, 0700) == 0;
     if (!made && errno != EEXIST)

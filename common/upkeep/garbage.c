@@ -15,7 +15,7 @@ static int add_logged_contents(const struct logs *logs, hashes *needed)
         if (logged->event.flags & EVENT_COPIED)
             TRY(VEC_PUSH(needed, logged->event.before_hash));
     }
-    hashes_settle(needed);
+    hashes_sort_unique(needed);
     return 0;
 }
 
@@ -25,7 +25,7 @@ static int relink_live(struct history *history, hashes *linked)
     TRY(objects_refresh(history->objects));
     VEC_EACH (track, &history->tracks) {
         const struct entry *entry = track_now(*track);
-        struct object_place place;
+        struct content_place place;
         struct entry now = {0};
         if (!entry || !entry_is_checkpoint(entry) ||
             objects_locate(history->objects, entry->hash, &place) < 0 || !place.packed)
@@ -34,7 +34,7 @@ static int relink_live(struct history *history, hashes *linked)
             live_keep(history, (*track)->path, &now) == 0)
             TRY(VEC_PUSH(linked, entry->hash));
     }
-    hashes_settle(linked);
+    hashes_sort_unique(linked);
     return TAKE(history->loose_dirty, false) ? dir_sync_at(history->store.root, FOLDER_LOOSE) : 0;
 }
 

@@ -82,7 +82,7 @@ struct tensor_scan {
 
 struct tensor_task {
     const struct tensor *tensor;
-    struct health health;
+    struct non_finite_counts health;
     bool readable;
 };
 
@@ -100,7 +100,7 @@ static int count_tensor(void *context, void *memory)
 {
     struct tensor_task *task = memory;
     int result =
-        tensor_health(((struct tensor_scan *)context)->source, task->tensor, &task->health);
+        non_finite_count(((struct tensor_scan *)context)->source, task->tensor, &task->health);
     task->readable = result != -ENOTSUP;
     return task->readable ? result : 0;
 }
@@ -110,7 +110,7 @@ static int judge_tensor(void *context, void *memory)
     struct tensor_scan *scan = context;
     struct health_check *check = scan->check;
     const struct tensor_task *task = memory;
-    struct health health = task->health;
+    struct non_finite_counts health = task->health;
     uint64_t first = 0;
     scan->read_any |= task->readable;
     if (health.inf)
@@ -145,9 +145,9 @@ static int judge_file(struct health_check *check, struct entry *entry)
     check->entry = entry;
     strings_free(&check->earlier_names);
     if (earlier)
-        content_examine(check->history, earlier->track->path, earlier, note_names,
-                        &check->earlier_names);
-    return content_examine(check->history, entry->track->path, entry, judge_contents, check);
+        saved_contents_examine(check->history, earlier->track->path, earlier, note_names,
+                               &check->earlier_names);
+    return saved_contents_examine(check->history, entry->track->path, entry, judge_contents, check);
 }
 
 static enum finiteness verdict_on(const struct health_check *check, const struct version *version)

@@ -2,7 +2,6 @@
 
 #include "fold/fold.h"
 #include "fold/liveness.h"
-#include "store/keeper_contact.h"
 #include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/command.h"
@@ -42,7 +41,7 @@ struct keeper {
 static void update_report(struct keeper *keeper, bool beat)
 {
     pthread_mutex_lock(&keeper->lock);
-    hosts_report(keeper->store, beat, &keeper->report);
+    liveness_report(keeper->store, beat, &keeper->report);
     pthread_mutex_unlock(&keeper->lock);
 }
 
@@ -225,5 +224,5 @@ void keeper_serve(const struct store *store)
              (claim = keeper_claim(store)) != -EADDRINUSE);
     pthread_mutex_lock(&keeper->lock); /* no more beats */
     if (claim != -EADDRINUSE)
-        hosts_leave(store, keeper->report.alive);
+        heartbeat_end(store, keeper->report.alive);
 }

@@ -20,7 +20,7 @@ int keeper_child_work(const struct store *store)
     throttle_lower_priority();
     int result = history_open(store->dir_path, false, &history);
     if (result == 0)
-        result = history_pack(history, &upkeep);
+        result = upkeep_pack(history, &upkeep);
     VEC_FREE(&upkeep.pruned);
     if (result == -EAGAIN) {
         clock_sleep(PAUSE_BEFORE_RETRY);

@@ -51,14 +51,9 @@ static int check_and_pace(void *context, uint64_t bytes)
 
 typedef VEC(struct pack_request) pack_requests;
 
-static int open_live_twin(void *history, const void *key)
+static int open_live_file(void *history, const void *entry)
 {
-    const struct entry *entry = key;
-    struct stat status;
-    AUTO_CLOSE int fd = live_open(history, entry->track->path, &status);
-    TRY(fd);
-    struct stamp stamp = stamp_of(&status);
-    return stamp_unchanged(&stamp, &entry->stamp) ? TAKE(fd, -1) : -ESTALE;
+    return live_open_as_saved(history, ((const struct entry *)entry)->track->path, entry);
 }
 
 static int pack_batch(struct work *work, pack_requests *requests)
@@ -83,7 +78,7 @@ static int list_live_contents(const struct history *history, hashes *contents)
         if (entry && entry->type == ENTRY_FILE)
             TRY(VEC_PUSH(contents, entry->hash));
     }
-    hashes_settle(contents);
+    hashes_sort_unique(contents);
     return 0;
 }
 
@@ -99,7 +94,7 @@ static int list_loose_contents(struct history *history, hashes *loose)
         if (hash_parse(*name, &hash) && hashes_have(&kept, hash))
             TRY(VEC_PUSH(loose, hash));
     }
-    hashes_settle(loose);
+    hashes_sort_unique(loose);
     return 0;
 }
 
@@ -142,7 +137,7 @@ static int pack_loose(struct work *work)
                                            .name = path_base(entry->track->path),
                                            .has_previous = previous != NULL,
                                            .previous = previous ? previous->hash : entry->hash,
-                                           .twin = {open_live_twin, history, entry}};
+                                           .live_file = {open_live_file, history, entry}};
             TRY(VEC_PUSH(&requests, request));
             batched += entry->stamp.size;
         }
@@ -265,7 +260,7 @@ static int do_upkeep(struct work *work, bool pack)
         TRY(pack_loose(work));
     if (!rule->dry_run) {
         garbage_trim_failed_saves(history, FAILED_SAVES_KEPT);
-        removed_expire(history->store.dir_path);
+        removed_dir_expire(history->store.dir_path);
         TRY(garbage_collect(history, false, &work->pace));
     }
     if (rule->max_size)
@@ -284,12 +279,12 @@ static int do_upkeep_under_lease(struct history *history, struct upkeep *upkeep,
     return result;
 }
 
-int history_pack(struct history *history, struct upkeep *upkeep)
+int upkeep_pack(struct history *history, struct upkeep *upkeep)
 {
     return do_upkeep_under_lease(history, upkeep, true);
 }
 
-int history_prune(struct history *history, struct upkeep *upkeep)
+int upkeep_prune(struct history *history, struct upkeep *upkeep)
 {
     return do_upkeep_under_lease(history, upkeep, false);
 }

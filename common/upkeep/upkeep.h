@@ -18,6 +18,6 @@ struct upkeep {
 };
 
 /* Checks and packs all that is new, then applies retention and the space floor. */
-int history_pack(struct history *history, struct upkeep *upkeep);
+int upkeep_pack(struct history *history, struct upkeep *upkeep);
 /* The same without packing. */
-int history_prune(struct history *history, struct upkeep *upkeep);
+int upkeep_prune(struct history *history, struct upkeep *upkeep);

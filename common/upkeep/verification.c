@@ -84,7 +84,7 @@ static int heal_from_live_files(struct checking *checking)
     AUTO_VEC VEC(struct pack_request) requests = {0};
     VEC_EACH (track, &history->tracks)
         VEC_EACH (entry, &(*track)->entries) {
-            struct object_place place;
+            struct content_place place;
             if ((*entry)->type == ENTRY_FILE &&
                 objects_locate(history->objects, (*entry)->hash, &place) == 0 && place.loose &&
                 (place.packed || hashes_have(&checking->bad, (*entry)->hash)))
@@ -133,8 +133,8 @@ static int check_store(struct checking *checking, bool repair)
     return 0;
 }
 
-int history_verify(struct history *history, bool repair, const struct pace *pace,
-                   struct verification *result)
+int verification_run(struct history *history, bool repair, const struct pace *pace,
+                     struct verification *result)
 {
     /* A prune at the same time would look like damage. */
     AUTO_LEASE struct lease lease = {0};

@@ -17,6 +17,6 @@ struct verification {
 };
 
 /* With `repair`, what is reported is what could not be healed. */
-int history_verify(struct history *history, bool repair, const struct pace *pace,
-                   struct verification *result);
+int verification_run(struct history *history, bool repair, const struct pace *pace,
+                     struct verification *result);
 void verification_free(struct verification *result);

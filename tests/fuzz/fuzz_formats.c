@@ -24,16 +24,16 @@ static void read_values(const struct source *source, const struct contents *cont
     AUTO_VEC tensor_list all = {0};
     AUTO_VEC tensor_list misfits = {0};
     VEC_EACH (tensor, &contents->tensors) {
-        struct health health;
-        int result = tensor_health(source, tensor, &health);
+        struct non_finite_counts health;
+        int result = non_finite_count(source, tensor, &health);
         assert(result == 0 || result == -ENOTSUP);
         VEC_PUSH(&all, tensor);
     }
-    optimizer_misfits(&all, &all, &misfits);
+    optimizer_fit_check(&all, &all, &misfits);
 
-    struct side side = {source, contents};
+    struct comparison_side side = {source, contents};
     struct comparison comparison;
-    int result = contents_compare(side, side, &comparison);
+    int result = comparison_make(side, side, &comparison);
     assert(result == 0);
     VEC_EACH (change, &comparison.changes)
         assert(change->kind == CHANGE_NONE || change->kind == CHANGE_UNREADABLE);
@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct source source = source_of_memory(data, size);
     CLEANUP(contents_free) struct contents contents;
     format_recognise(&source);
-    int result = format_contents(&source, NULL, &contents);
+    int result = contents_read(&source, NULL, &contents);
     assert(result == 0);
     assert((contents.check.verdict == VERDICT_INCOMPLETE) == (contents.check.reason != NULL));
     assert(contents.check.verdict == VERDICT_UNKNOWN || contents.check.format);
@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         uint64_t length = MAX(tensor->storage_length, tensor->text_length);
         assert(tensor->storage_offset <= size && length <= size - tensor->storage_offset);
     }
-    contents_progress(&contents);
+    progress_of_contents(&contents);
     if (is_small(&contents))
         read_values(&source, &contents);
     return 0;

@@ -28,12 +28,13 @@ static size_t reseal(uint8_t *part, size_t room, struct part_header *header)
 
 static void read_content(struct objects *objects, struct hash hash)
 {
-    struct object *object;
+    struct content_reader *object;
     uint8_t bytes[64];
     objects_verify(objects, hash, NULL);
-    if (object_open(objects, hash, &object) == 0) {
-        source_read(object_source(object), bytes, sizeof bytes, object_source(object)->size / 2);
-        object_close(object);
+    if (content_reader_open(objects, hash, &object) == 0) {
+        source_read(content_reader_source(object), bytes, sizeof bytes,
+                    content_reader_source(object)->size / 2);
+        content_reader_close(object);
     }
 }
 

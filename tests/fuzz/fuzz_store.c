@@ -57,13 +57,13 @@ static void make_store(const char *dir, const char *text)
 static void roll_back(struct history *history, const char *ref)
 {
     AUTO_BUF struct buf why = {0};
-    AUTO_PLAN struct plan plan = {0};
+    AUTO_ROLLBACK_PLAN struct rollback_plan plan = {0};
     struct version *version;
     if (history->stale || ref_resolve(history, ref, &version, &why) < 0 ||
         history_lock(history, true) < 0)
         return;
-    if (!history->intent.open && rollback_plan(history, version, &plan) == 0)
-        plan_apply(history, &plan, NULL);
+    if (!history->intent.open && rollback_plan_make(history, version, &plan) == 0)
+        rollback_apply(history, &plan, NULL);
     history_unlock(history);
 }
 
@@ -73,14 +73,14 @@ static void use(struct history *history)
     CLEANUP(verification_free) struct verification verification = {0};
     struct upkeep upkeep = {.retention = {.keep = 1}};
     experiments_update(history);
-    table_of_versions(history, 0, false, &table);
-    history_recover(history, &(struct recovery){0});
+    version_table_put(history, 0, false, &table);
+    recovery_run(history, &(struct recovery){0});
     roll_back(history, "v1");
     roll_back(history, "step=2");
     if (!history->stale)
-        history_verify(history, true, NULL, &verification);
+        verification_run(history, true, NULL, &verification);
     if (!history->stale)
-        history_prune(history, &upkeep);
+        upkeep_prune(history, &upkeep);
     VEC_FREE(&upkeep.pruned);
 }
 

@@ -35,8 +35,8 @@ int act_of_entry(struct history *history, const struct entry *entry, struct act 
     const struct version *version = history_version(history, entry->version);
     bool folder = track->entries.items[0]->type == ENTRY_FOLDER;
     if (!track->naming.role.name) {
-        struct naming naming;
-        TRY(naming_of(track->path, folder, history->numbering, &history->arena, &naming));
+        struct name_facts naming;
+        TRY(name_facts_of(track->path, folder, history->numbering, &history->arena, &naming));
         track->naming = naming;
     }
     *act = (struct act){entry->type == ENTRY_GONE     ? ACT_DELETED
@@ -86,17 +86,17 @@ static enum act_kind kind_of(const struct event *event)
                                         : KINDS[event->kind];
 }
 
-static void read_holding(struct history *history, const struct event *event, struct act *act)
+static void read_content_facts(struct history *history, const struct event *event, struct act *act)
 {
     if (event->kind == EVENT_SYMLINK)
-        act->holds = (struct holding){PART_POINTER, NAN, NAN, .text = event->link};
+        act->holds = (struct content_facts){PART_POINTER, NAN, NAN, .text = event->link};
     if (event->kind != EVENT_SAVE || !(event->flags & EVENT_HASHED))
         return;
     act->content = digest_of(event->hash);
     struct entry saved = {.type = ENTRY_FILE, .stamp = event->after, .hash = event->hash};
     const struct file_summary *file_summary =
         act->name.part == PART_SHARD ? NULL : file_summary_of(history, event->path, &saved);
-    act->holds = file_summary ? file_summary->holds : NO_HOLDING;
+    act->holds = file_summary ? file_summary->holds : NO_CONTENT_FACTS;
     if (framework_with(TRAIT_NO_PROGRESS, path_base(event->path)))
         act->holds.epoch = act->holds.step = NAN;
 }
@@ -108,7 +108,7 @@ int act_of_logged(struct history *history, struct logged *logged, struct arena *
     struct run_writer writer = writer_of(logged->log);
     *act = (struct act){kind_of(event),
                         event->path,
-                        .holds = NO_HOLDING,
+                        .holds = NO_CONTENT_FACTS,
                         .flags = event->flags,
                         .fresh = !event->before.mode && !(event->flags & EVENT_BLIND),
                         .ranked = writer.ranked,
@@ -118,10 +118,10 @@ int act_of_logged(struct history *history, struct logged *logged, struct arena *
                         .began = event->began,
                         .ended = event->ended,
                         .source = logged};
-    TRY(naming_of(event->path, event->kind == EVENT_FOLDER || S_ISDIR(event->before.mode),
-                  history->numbering, arena, &act->name));
+    TRY(name_facts_of(event->path, event->kind == EVENT_FOLDER || S_ISDIR(event->before.mode),
+                      history->numbering, arena, &act->name));
     if (act->kind == ACT_SAVED)
-        read_holding(history, event, act);
+        read_content_facts(history, event, act);
     if (writer.rank > 0 && number_is_unlabelled(act) && act->name.role.count == writer.rank)
         act_make_shard(act);
     /* Until it is done, a delete or a temp file says only that the writer is busy. */

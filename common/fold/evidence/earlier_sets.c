@@ -87,7 +87,7 @@ static int by_time(const void *left, const void *right)
 
 /* A broken group shows no habit. Nor does one doubtful ending, though a second one does. */
 static int add_set(struct history *history, uint32_t last, const struct flagged_group **forgiven,
-                   struct past *past)
+                   struct earlier_sets *past)
 {
     size_t start = past->acts.count, kept = start;
     for (uint32_t number = history_version(history, last)->first; number <= last; number++) {
@@ -112,12 +112,12 @@ static int add_set(struct history *history, uint32_t last, const struct flagged_
 }
 
 /* Files that were only found tell what belongs together until a save has shown it. */
-static int gather_found_sets(struct set_search *set_search, struct past *past)
+static int gather_found_sets(struct set_search *set_search, struct earlier_sets *past)
 {
     set_list *sets = set_search->saved.count ? &set_search->saved : &set_search->found;
     const struct flagged_group *forgiven = NULL;
     VEC_SORT(sets, newest_first);
-    for (size_t i = 0; i < sets->count && past->count < PAST_SETS_MAX; i++)
+    for (size_t i = 0; i < sets->count && past->count < EARLIER_SETS_MAX; i++)
         TRY(add_set(set_search->history, sets->items[i], &forgiven, past));
     for (size_t i = 0, start = 0; i < past->count; start += past->sets[i++].count)
         past->sets[i].acts = past->acts.items + start;
@@ -131,8 +131,8 @@ static void set_search_free(struct set_search *set_search)
     VEC_FREE(&set_search->found);
 }
 
-int past_of_acts(struct history *history, const struct act *list, size_t count, uint32_t ranks,
-                 struct past *past)
+int earlier_sets_of_acts(struct history *history, const struct act *list, size_t count,
+                         uint32_t ranks, struct earlier_sets *past)
 {
     CLEANUP(set_search_free) struct set_search set_search = {history, .ranks = ranks};
     TRY(index_roles(history));
@@ -151,12 +151,14 @@ int past_of_acts(struct history *history, const struct act *list, size_t count, 
     return gather_found_sets(&set_search, past);
 }
 
-int past_of_experiment(struct history *history, uint32_t experiment, struct past *past)
+int earlier_sets_of_experiment(struct history *history, uint32_t experiment,
+                               struct earlier_sets *past)
 {
     CLEANUP(set_search_free) struct set_search set_search = {.history = history};
     TRY(index_roles(history));
     AUTO_MAP struct map asked = {0};
-    for (size_t i = history->tracks.count; i-- > 0 && set_search.saved.count < 4 * PAST_SETS_MAX;) {
+    for (size_t i = history->tracks.count;
+         i-- > 0 && set_search.saved.count < 4 * EARLIER_SETS_MAX;) {
         const struct track *track = history->tracks.items[i];
         const char *role = track->naming.role.name;
         if (!role || !track->entries.count ||
@@ -168,7 +170,7 @@ int past_of_experiment(struct history *history, uint32_t experiment, struct past
     return gather_found_sets(&set_search, past);
 }
 
-void past_free(struct past *past)
+void earlier_sets_free(struct earlier_sets *past)
 {
     VEC_FREE(&past->acts);
 }

@@ -3,17 +3,18 @@
 
 #include "ledger/history.h"
 
-struct past {
-    struct past_set sets[PAST_SETS_MAX]; /* newest first */
+struct earlier_sets {
+    struct earlier_set sets[EARLIER_SETS_MAX]; /* newest first */
     size_t count;
     acts acts;
 };
 
 /* It leaves out the versions that the acts themselves are in, and those of a launch with other
  * than `ranks` ranks, unless that is 0. */
-int past_of_acts(struct history *history, const struct act *list, size_t count, uint32_t ranks,
-                 struct past *past);
+int earlier_sets_of_acts(struct history *history, const struct act *list, size_t count,
+                         uint32_t ranks, struct earlier_sets *past);
 /* For all the roles of an experiment. */
-int past_of_experiment(struct history *history, uint32_t experiment, struct past *past);
-void past_free(struct past *past);
-#define AUTO_PAST CLEANUP(past_free)
+int earlier_sets_of_experiment(struct history *history, uint32_t experiment,
+                               struct earlier_sets *past);
+void earlier_sets_free(struct earlier_sets *past);
+#define AUTO_EARLIER_SETS CLEANUP(earlier_sets_free)

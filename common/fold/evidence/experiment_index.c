@@ -186,7 +186,7 @@ uint32_t experiment_of_folder(const struct history *history, const char *folder)
 {
     AUTO_FREE char *key = history->numbering ? str_format("%s/", folder) : NULL;
     const struct series *series = map_get(&history->experiments.by_key, key);
-    return series && series->home ? series->experiment : 0;
+    return series && series->experiment_folder ? series->experiment : 0;
 }
 
 uint32_t experiment_of_run(const struct history *history, const char *run)

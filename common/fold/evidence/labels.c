@@ -66,8 +66,9 @@ struct progress label_changes(struct history *history, const changes *list, bool
             if (role_is_best(change->path) && (placed || rank < 0))
                 continue;
             CLEANUP(role_free) struct role role = {0};
-            size_t home = history->numbering ? numbered_folder_of(change->path, true) : 0;
-            if (role_of(change->path + home, &role) == 0) {
+            size_t experiment_folder =
+                history->numbering ? numbered_folder_of(change->path, true) : 0;
+            if (role_of(change->path + experiment_folder, &role) == 0) {
                 named.epoch = isnan(named.epoch) && role.epoch != NO_NUMBER ? (double)role.epoch
                                                                             : named.epoch;
                 named.step =

@@ -137,11 +137,11 @@ static int find_neighbours(struct search *search)
     if (!above)
         return -ENOMEM;
     TRY(try_entries(search, dir, NULL, ENTRIES_MAX));
-    if (!parent[1] || is_temp_root(parent))
+    if (!parent[1] || path_is_temp_root(parent))
         return 0;
     TRY(try_directory(search, parent));
     TRY(try_entries(search, parent, NULL, ENTRIES_MAX));
-    bool ours = above[1] && !is_temp_root(above) && stamp_at(AT_FDCWD, above, &stamp) == 0 &&
+    bool ours = above[1] && !path_is_temp_root(above) && stamp_at(AT_FDCWD, above, &stamp) == 0 &&
                 stamp.uid == search->owner;
     return ours ? try_entries(search, above, path_base(dir), PARENT_SIBLINGS_MAX) : 0;
 }
@@ -197,8 +197,8 @@ static int add_act(struct search *search, struct act act, const struct run_write
         !(act.source = arena_alloc(&hood->arena, sizeof from)) ||
         (act.holds.points && !(act.holds.points = prefixed(hood, prefix, act.holds.points))))
         return -ENOMEM;
-    TRY(naming_of(act.path, folder, !*prefix && from.neighbour->history->numbering, &hood->arena,
-                  &act.name));
+    TRY(name_facts_of(act.path, folder, !*prefix && from.neighbour->history->numbering,
+                      &hood->arena, &act.name));
     *(struct provenance *)act.source = from;
     act.version = 0;
     act.in_set = false;
@@ -252,7 +252,7 @@ static int add_versions(struct search *search, const struct neighbour *neighbour
         struct act act = {ACT_FAILED,
                           failure->path,
                           {.role.name = ""},
-                          NO_HOLDING,
+                          NO_CONTENT_FACTS,
                           .flags = act_summary->flags,
                           .process = act_summary->process,
                           .run = current,

@@ -8,7 +8,7 @@
 static int examine(const struct source *source, const char *path, contents_user *use, void *context)
 {
     CLEANUP(contents_free) struct contents contents = {0};
-    TRY(format_contents(source, path_base(path), &contents));
+    TRY(contents_read(source, path_base(path), &contents));
     return use(source, &contents, context);
 }
 
@@ -25,8 +25,8 @@ static int open_unchanged_copy(struct history *history, const struct entry *entr
     return never_live || stamp_proves_unchanged(&stamp, &entry->stamp) ? TAKE(copy, -1) : -ESTALE;
 }
 
-int content_examine(struct history *history, const char *path, const struct entry *entry,
-                    contents_user *use, void *context)
+int saved_contents_examine(struct history *history, const char *path, const struct entry *entry,
+                           contents_user *use, void *context)
 {
     AUTO_CLOSE int fd = live_open_as_saved(history, path, entry);
     if (fd < 0)
@@ -35,10 +35,10 @@ int content_examine(struct history *history, const char *path, const struct entr
         struct source source = source_of_fd(fd, entry->stamp.size);
         return examine(&source, path, use, context);
     }
-    struct object *object;
-    TRY(object_open(history->objects, entry->hash, &object));
-    int result = examine(object_source(object), path, use, context);
-    object_close(object);
+    struct content_reader *object;
+    TRY(content_reader_open(history->objects, entry->hash, &object));
+    int result = examine(content_reader_source(object), path, use, context);
+    content_reader_close(object);
     return result;
 }
 
@@ -50,7 +50,7 @@ struct summarising {
 static int summarise(const struct source *source, const struct contents *contents, void *context)
 {
     struct summarising *summarising = context;
-    struct progress progress = contents_progress(contents);
+    struct progress progress = progress_of_contents(contents);
     summarising->file_summary =
         (struct file_summary){progress,
                               {part_of_contents(contents), progress.epoch, progress.step,
@@ -71,7 +71,7 @@ const struct file_summary *file_summary_of(struct history *history, const char *
 {
     struct file_summary *file_summary = map_get(&history->summaries, hash_text(entry->hash).text);
     struct summarising summarising = {.arena = &history->arena};
-    if (file_summary || content_examine(history, path, entry, summarise, &summarising) < 0)
+    if (file_summary || saved_contents_examine(history, path, entry, summarise, &summarising) < 0)
         return file_summary;
     const char *key = arena_text(&history->arena, hash_text(entry->hash).text);
     if (!key || !(file_summary = arena_alloc(&history->arena, sizeof *file_summary)))

@@ -8,12 +8,12 @@ typedef int contents_user(const struct source *source, const struct contents *co
                           void *context);
 
 /* Lists the file's tensors and scalars, and calls `use` with them. */
-int content_examine(struct history *history, const char *path, const struct entry *entry,
-                    contents_user *use, void *context);
+int saved_contents_examine(struct history *history, const char *path, const struct entry *entry,
+                           contents_user *use, void *context);
 
 struct file_summary {
     struct progress progress;
-    struct holding holds;
+    struct content_facts holds;
 };
 
 /* NULL if the file cannot be read. Each content is read once, however often it is asked for. */

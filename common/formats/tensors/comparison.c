@@ -63,7 +63,8 @@ static int entries_of(const struct contents *contents, const char *wrapper, entr
 }
 
 /* Pairs the tensors by name. Fewer changes mean more pairs. */
-static int pair_by_name(struct side before, struct side after, struct comparison *comparison)
+static int pair_by_name(struct comparison_side before, struct comparison_side after,
+                        struct comparison *comparison)
 {
     CLEANUP(entries_free) entries old = {0};
     CLEANUP(entries_free) entries new = {0};
@@ -82,7 +83,8 @@ static int pair_by_name(struct side before, struct side after, struct comparison
     return 0;
 }
 
-static int pair_with_best_wrapper(struct side before, struct side after, struct comparison *best)
+static int pair_with_best_wrapper(struct comparison_side before, struct comparison_side after,
+                                  struct comparison *best)
 {
     TRY(pair_by_name(before, after, best));
     size_t fewest = MAX(before.contents->tensors.count, after.contents->tensors.count);
@@ -132,8 +134,8 @@ static bool same_counts(const uint64_t *a, const uint64_t *b, unsigned rank)
 }
 
 /* 1 if the bytes differ. */
-static int measure_change(struct side before, struct side after, struct batch *batches,
-                          struct change *change)
+static int measure_change(struct comparison_side before, struct comparison_side after,
+                          struct batch *batches, struct change *change)
 {
     struct tensor old = *change->before, new = *change->after;
     bool opaque = old.dtype == DTYPE_OPAQUE;
@@ -158,8 +160,8 @@ static int measure_change(struct side before, struct side after, struct batch *b
     return norms.differ;
 }
 
-static int classify_change(struct side before, struct side after, struct batch *batches,
-                           struct change *change)
+static int classify_change(struct comparison_side before, struct comparison_side after,
+                           struct batch *batches, struct change *change)
 {
     const struct tensor *old = change->before, *new = change->after;
     if (!old || !new) {
@@ -221,7 +223,8 @@ void comparison_free(struct comparison *comparison)
     VEC_FREE(&comparison->scalars);
 }
 
-int contents_compare(struct side before, struct side after, struct comparison *comparison)
+int comparison_make(struct comparison_side before, struct comparison_side after,
+                    struct comparison *comparison)
 {
     *comparison = (struct comparison){0};
     TRY(pair_with_best_wrapper(before, after, comparison));

@@ -36,11 +36,12 @@ struct comparison {
     bool wrapper_is_after;
 };
 
-struct side {
+struct comparison_side {
     const struct source *source;
     const struct contents *contents;
 };
 
 /* The result points into both contents. Free it either way. */
-int contents_compare(struct side before, struct side after, struct comparison *comparison);
+int comparison_make(struct comparison_side before, struct comparison_side after,
+                    struct comparison *comparison);
 void comparison_free(struct comparison *comparison);

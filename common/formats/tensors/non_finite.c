@@ -68,7 +68,7 @@ static bool block_is_suspect(const uint8_t *block, const struct exponent_masks *
 
 /* As in torch, a complex element counts once, whichever of its parts is not finite. */
 static void count_block(enum dtype dtype, const uint8_t *block, size_t length,
-                        struct health *health)
+                        struct non_finite_counts *health)
 {
     double values[BLOCK_SIZE];
     enum dtype component = dtype_component(dtype);
@@ -90,12 +90,13 @@ static uint64_t drop_broadcast(struct tensor *view)
     return tensor_elements(&repeats);
 }
 
-int tensor_health(const struct source *source, const struct tensor *tensor, struct health *health)
+int non_finite_count(const struct source *source, const struct tensor *tensor,
+                     struct non_finite_counts *health)
 {
     struct exponent_masks masks;
     struct element_reader reader;
     struct tensor view = *tensor;
-    *health = (struct health){0};
+    *health = (struct non_finite_counts){0};
     if (!masks_for(dtype_component(tensor->dtype), &masks))
         return tensor->dtype == DTYPE_OPAQUE ? -ENOTSUP : 0;
     uint64_t repeats = drop_broadcast(&view);

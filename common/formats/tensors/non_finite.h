@@ -4,9 +4,10 @@
 #include "formats/tensors/tensor.h"
 #include "sys/source.h"
 
-struct health {
+struct non_finite_counts {
     uint64_t nan, inf;
 };
 
 /* Counts over the tensor's own elements. -ENOTSUP if its values cannot be read. */
-int tensor_health(const struct source *source, const struct tensor *tensor, struct health *health);
+int non_finite_count(const struct source *source, const struct tensor *tensor,
+                     struct non_finite_counts *health);

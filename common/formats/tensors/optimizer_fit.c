@@ -34,7 +34,8 @@ static int compare_shapes(const void *a, const void *b)
     return memcmp(left->shape, right->shape, left->rank * sizeof *left->shape);
 }
 
-int optimizer_misfits(const tensor_list *optimizer, const tensor_list *model, tensor_list *misfits)
+int optimizer_fit_check(const tensor_list *optimizer, const tensor_list *model,
+                        tensor_list *misfits)
 {
     AUTO_VEC tensor_list states = {0};
     AUTO_VEC tensor_list parameters = {0};

@@ -66,7 +66,7 @@ int chunker_start(struct chunker *chunker, int fd, uint64_t size, const char *na
     pthread_once(&once, fill_gear);
     *chunker = (struct chunker){.source = source_of_fd(fd, size)};
     CLEANUP(contents_free) struct contents contents = {0};
-    TRY(format_contents(&chunker->source, name, &contents));
+    TRY(contents_read(&chunker->source, name, &contents));
     VEC_EACH (tensor, &contents.tensors) {
         struct region region = {tensor->storage_offset, tensor->storage_length,
                                 hash64(tensor->name, strlen(tensor->name)),

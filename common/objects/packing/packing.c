@@ -61,9 +61,10 @@ static int schedule_removal(struct batch *batch, struct pack_request *request, c
 /* Tried once. Not on NFS, where a folder cannot be removed while a file in it is open. */
 static bool swap_for_live_file(struct pack_request *request, const struct stat *copy, int *fd)
 {
-    if (!request->twin.open || copy->st_nlink > 1 || !disk_is_local(*fd))
+    if (!request->live_file.open || copy->st_nlink > 1 || !disk_is_local(*fd))
         return false;
-    int live = TAKE(request->twin.open, NULL)(request->twin.context, request->twin.key);
+    int live =
+        TAKE(request->live_file.open, NULL)(request->live_file.context, request->live_file.key);
     if (live >= 0)
         close(TAKE(*fd, live));
     return live >= 0;

@@ -7,7 +7,7 @@
 
 struct pack_request {
     struct hash hash;
-    const char *name; /* of the file, for format_contents() */
+    const char *name; /* of the file, for contents_read() */
     /* The same role's previous content, whose tensors may serve as bases. It is packed already,
      * earlier in the same call, or gone. */
     bool has_previous;
@@ -18,7 +18,7 @@ struct pack_request {
         int (*open)(void *context, const void *key);
         void *context;
         const void *key;
-    } twin;
+    } live_file;
     int result; /* out: 0, or why this one stays loose */
 };
 

@@ -37,7 +37,7 @@ enum event_flag {
     EVENT_BACKGROUND = 1 << 5, /* nothing but its first record was fsynced */
     EVENT_UNNAMED = 1 << 6,    /* `path` is a temp file that a raw system call will rename */
     EVENT_SPOILED = 1 << 7,    /* it failed, and the live file shows it */
-    EVENT_SETTLED = 1 << 8,    /* a fold has judged it, after its writer's death */
+    EVENT_RESOLVED = 1 << 8,   /* a fold has judged it, after its writer's death */
     EVENT_HELD = 1 << 9,       /* held/TAG has the bytes of `before` */
     EVENT_COPIED = 1 << 10,    /* loose/ has the bytes of `before`, under `before_hash` */
     EVENT_HASHED = 1 << 11,    /* `hash` is known */

@@ -6,15 +6,16 @@
 
 #include <stdio.h>
 
-static int take_into(struct writer_log *log, struct taking *intake, const char *folder,
+static int take_into(struct writer_log *log, struct file_intake *intake, const char *folder,
                      const char *name)
 {
     AUTO_CLOSE int fd = store_folder(&log->store, folder);
     TRY(fd);
-    return store_take(&log->store, intake, fd, name);
+    return file_intake_add(&log->store, intake, fd, name);
 }
 
-void event_contents_keep(struct writer_log *log, const struct event *event, struct taking *intake)
+void event_contents_keep(struct writer_log *log, const struct event *event,
+                         struct file_intake *intake)
 {
     if (log->error)
         return;
@@ -34,10 +35,11 @@ void event_contents_drop(const struct writer_log *log, const struct event *event
     unlinkat(loose, store_loose_name(event->hash, tag.text).text, 0);
 }
 
-static int open_before(struct writer_log *log, struct event *event, struct taking *intake)
+static int open_before(struct writer_log *log, struct event *event, struct file_intake *intake)
 {
     struct stat status;
-    *intake = (struct taking){-1, log->store.dir, event->path, event->path, .link_first = true};
+    *intake =
+        (struct file_intake){-1, log->store.dir, event->path, event->path, .link_first = true};
     if (log->error || (stamp_at(log->store.dir, event->path, &event->before) == 0 &&
                        !S_ISREG(event->before.mode)))
         return -ENOENT;
@@ -55,7 +57,7 @@ static void warn_unheld(const struct writer_log *log, const struct event *event,
 
 void event_contents_hold_before(struct writer_log *log, struct event *event)
 {
-    struct taking intake;
+    struct file_intake intake;
     struct stamp held = event->before;
     AUTO_CLOSE int fd = open_before(log, event, &intake);
     if ((event->flags & EVENT_HELD) && stamp_unchanged(&held, &event->before))
@@ -83,7 +85,7 @@ void event_contents_hold_before(struct writer_log *log, struct event *event)
 /* By another writer, which took its own copy first. */
 #define CHANGED_MEANWHILE 1
 
-static int copy_before(struct writer_log *log, struct event *event, struct taking *intake)
+static int copy_before(struct writer_log *log, struct event *event, struct file_intake *intake)
 {
     uint64_t size;
     TRY(intake->fd);
@@ -95,7 +97,7 @@ static int copy_before(struct writer_log *log, struct event *event, struct takin
     struct store_name name = store_loose_name(event->before_hash, tag);
     AUTO_CLOSE int loose = store_folder(&log->store, FOLDER_LOOSE);
     TRY(loose);
-    TRY(store_take(&log->store, intake, loose, name.text));
+    TRY(file_intake_add(&log->store, intake, loose, name.text));
     if (stamp_still_fits(&event->before, intake->fd))
         return 0;
     unlinkat(loose, name.text, 0);
@@ -104,7 +106,7 @@ static int copy_before(struct writer_log *log, struct event *event, struct takin
 
 void event_contents_copy_before(struct writer_log *log, struct event *event)
 {
-    struct taking intake;
+    struct file_intake intake;
     AUTO_CLOSE int fd = open_before(log, event, &intake);
     if (fd == -ENOENT)
         return;

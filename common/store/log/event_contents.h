@@ -7,7 +7,8 @@
 #include "store/log/writer_log.h"
 
 /* Puts the bytes that an event saves into loose/, under its hash. */
-void event_contents_keep(struct writer_log *log, const struct event *event, struct taking *intake);
+void event_contents_keep(struct writer_log *log, const struct event *event,
+                         struct file_intake *intake);
 /* Removes them again, for a save that has failed after all. */
 void event_contents_drop(const struct writer_log *log, const struct event *event);
 /* Notes what is at the event's path now, and holds on to its bytes in case history lacks them. */

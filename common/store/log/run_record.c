@@ -25,7 +25,7 @@ static const char *own_rank(void)
     return ENV("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID");
 }
 
-bool launch_speaks(void)
+bool run_record_is_rank_zero(void)
 {
     return !own_rank() || str_equal(own_rank(), "0");
 }

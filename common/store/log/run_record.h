@@ -6,4 +6,4 @@
 
 void run_record_put(struct buf *out);
 /* Whether this process speaks for its run: it is rank 0, or has no rank. */
-bool launch_speaks(void);
+bool run_record_is_rank_zero(void);

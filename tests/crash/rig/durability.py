@@ -2,7 +2,7 @@
 
 Real filesystems order more than that, so a missing fsync can hide on them. Here it cannot: bytes
 are durable only after an fsync of their file, and a name only after one of its folder. The rules
-are those of common/journal/commit.h (C), common/history/rollback.h (R), the ledger (L) and
+are those of common/save/commit.h (C), common/rollback/rollback.h (R), the ledger (L) and
 packing (P).
 """
 

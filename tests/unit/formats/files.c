@@ -97,7 +97,7 @@ struct contents contents_of(const struct buf *file)
 {
     struct source source = source_of_memory(file->data, file->length);
     struct contents contents;
-    cr_assert_eq(format_contents(&source, NULL, &contents), 0);
+    cr_assert_eq(contents_read(&source, NULL, &contents), 0);
     return contents;
 }
 

@@ -14,7 +14,7 @@ Test(contents, place_a_tensor_in_either_torch_format)
         cr_expect_str_eq(tensor->name, "w");
         cr_expect(tensor->dtype == DTYPE_F32 && tensor->storage_length == 8);
         cr_expect_arr_eq(file.data + tensor->storage_offset, ONE_AND_NAN, 8);
-        cr_expect_eq(contents_progress(&contents).epoch, 7);
+        cr_expect_eq(progress_of_contents(&contents).epoch, 7);
     }
 }
 
@@ -37,7 +37,7 @@ Test(contents, decode_escaped_names_and_numbers_in_metadata)
                     "", 1);
     AUTO_CONTENTS struct contents contents = contents_of(&file);
     cr_expect_str_eq(contents.tensors.items[0].name, "é\n😀");
-    cr_expect_eq(contents_progress(&contents).epoch, 4);
+    cr_expect_eq(progress_of_contents(&contents).epoch, 4);
 }
 
 Test(contents, end_for_a_pickle_that_holds_itself_or_doubles_at_every_level)

@@ -5,7 +5,7 @@ static struct progress progress_of(const char *json)
 {
     AUTO_CONTENTS struct contents contents =
         contents_of(&(struct buf){.data = (char *)json, .length = strlen(json)});
-    return contents_progress(&contents);
+    return progress_of_contents(&contents);
 }
 
 Test(progress, of_a_trainer_is_its_epoch_step_and_last_loss)

@@ -127,19 +127,19 @@ bool reads_back(struct content content)
 {
     AUTO_CLOSE int fd = memfd_create("extracted", 0);
     AUTO_FREE uint8_t *bytes = malloc(content.size + 1);
-    struct object *object;
+    struct content_reader *object;
     if (objects_extract(scratch, content.hash, fd, NULL) < 0 ||
-        object_open(scratch, content.hash, &object) < 0)
+        content_reader_open(scratch, content.hash, &object) < 0)
         return false;
     cr_assert_eq(file_read_upto(fd, bytes, content.size + 1, 0), (ssize_t)content.size);
     cr_assert_eq(memcmp(bytes, content.bytes, content.size), 0);
-    const struct source *source = object_source(object);
+    const struct source *source = content_reader_source(object);
     cr_assert_eq(source->size, content.size);
     memset(bytes, 0, content.size);
     for (size_t at = 0; at < content.size; at += 100003)
         cr_assert_eq(source_read(source, bytes + at, MIN(100003, content.size - at), at), 0);
     cr_assert_eq(memcmp(bytes, content.bytes, content.size), 0);
-    object_close(object);
+    content_reader_close(object);
     return true;
 }
 

@@ -47,7 +47,7 @@ static void add_act(struct teller *teller, char *word)
         [ACT_FOLDER] = '+', [ACT_WIPE] = ' ',   [ACT_READ] = '<',    '\0'};
     const char *sign = strchr(SIGNS, *word);
     struct act act = {sign ? (enum act_kind)(sign - SIGNS) : ACT_SAVED,
-                      .holds = NO_HOLDING,
+                      .holds = NO_CONTENT_FACTS,
                       .ranked = teller->writers[teller->writer].ranked,
                       .writer = teller->writer,
                       .process = teller->writer + 1,
@@ -104,8 +104,8 @@ static void read_word(struct teller *teller, char *word)
 static void name_acts(struct teller *teller, acts *list, bool numbered_experiments)
 {
     VEC_EACH (act, list)
-        MUST(naming_of(act->path, act->kind == ACT_FOLDER || str_ends(act->path, "/"),
-                       numbered_experiments, &teller->arena, &act->name));
+        MUST(name_facts_of(act->path, act->kind == ACT_FOLDER || str_ends(act->path, "/"),
+                           numbered_experiments, &teller->arena, &act->name));
 }
 
 static void name_all(struct teller *teller)

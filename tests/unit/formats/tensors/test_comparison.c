@@ -22,8 +22,8 @@ static struct comparison compare(struct tensor *old, struct tensor *new, size_t 
     struct contents before = {.tensors = {old, count, count}},
                     after = {.tensors = {new, count, count}};
     struct comparison comparison;
-    cr_assert_eq(contents_compare((struct side){&source, &before}, (struct side){&source, &after},
-                                  &comparison),
+    cr_assert_eq(comparison_make((struct comparison_side){&source, &before},
+                                 (struct comparison_side){&source, &after}, &comparison),
                  0);
     return comparison;
 }

@@ -3,12 +3,13 @@
 
 #include <math.h>
 
-static struct health health_of(const void *bytes, size_t size, struct tensor tensor, int expected)
+static struct non_finite_counts health_of(const void *bytes, size_t size, struct tensor tensor,
+                                          int expected)
 {
     struct source source = source_of_memory(bytes, size);
-    struct health health;
+    struct non_finite_counts health;
     tensor.storage_length = size;
-    cr_assert_eq(tensor_health(&source, &tensor, &health), expected);
+    cr_assert_eq(non_finite_count(&source, &tensor, &health), expected);
     return health;
 }
 
@@ -29,7 +30,7 @@ Test(non_finite, counts_every_bit_pattern_of_the_small_floats)
             add_number(&data, bits, size == 1 ? 1024 : 2);
         struct tensor tensor = {
             .dtype = types[i].dtype, .rank = 1, .shape = {data.length / size}, .stride = {1}};
-        struct health health = health_of(data.data, data.length, tensor, 0);
+        struct non_finite_counts health = health_of(data.data, data.length, tensor, 0);
         cr_expect(health.nan == types[i].nan && health.inf == types[i].inf, "%s",
                   dtype_name(types[i].dtype));
     }

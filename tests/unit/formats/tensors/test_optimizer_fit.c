@@ -13,7 +13,7 @@ Test(optimizer_fit, needs_a_parameter_for_each_optimizer_state)
     struct tensor second = pair_named("state.1.exp_avg");
     tensor_list all = {(const struct tensor *[]){&weight, &first, &second}, 2, 3};
     AUTO_VEC tensor_list misfits = {0};
-    cr_expect(optimizer_misfits(&all, &all, &misfits) == 0 && misfits.count == 0);
+    cr_expect(optimizer_fit_check(&all, &all, &misfits) == 0 && misfits.count == 0);
     all.count = 3;
-    cr_expect(optimizer_misfits(&all, &all, &misfits) == 0 && misfits.count == 1);
+    cr_expect(optimizer_fit_check(&all, &all, &misfits) == 0 && misfits.count == 1);
 }

@@ -9,7 +9,7 @@ Test(packing, contents_of_any_size_read_back_loose_and_packed)
     const size_t sizes[] = {0, 1, 4095, CHUNK_MAX, CHUNK_MAX + 1, 9 * MIB + 5};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         struct content content = content_noise(i, sizes[i]);
-        struct object_place place;
+        struct content_place place;
         add_loose(content, "a", 0644);
         cr_assert(reads_back(content));
         cr_assert_eq(pack_after(content, NULL), 0);
@@ -67,7 +67,7 @@ static int pack_with_twin(struct content content, struct content twin)
 {
     int opens = 0;
     struct pack_request request = {
-        .hash = content.hash, .name = "m.safetensors", .twin = {open_twin, &opens, &twin}};
+        .hash = content.hash, .name = "m.safetensors", .live_file = {open_twin, &opens, &twin}};
     cr_assert_eq(objects_pack(scratch, &request, 1, NULL), 0);
     cr_assert_eq(opens, disk_is_local(scratch_store));
     return request.result;
@@ -108,7 +108,7 @@ Test(packing, a_base_whose_file_was_overwritten_within_the_call_is_taken_from_it
     for (size_t i = 0; i < 2; i++) { /* both twins are one file */
         add_loose(models[i], "a", 0644);
         requests[i] = (struct pack_request){models[i].hash, "m.safetensors", i > 0, models[0].hash,
-                                            .twin = {open_twin, &opens, &models[i]}};
+                                            .live_file = {open_twin, &opens, &models[i]}};
     }
     cr_assert_eq(objects_pack(scratch, requests, 2, NULL), 0);
     scratch_reopen();

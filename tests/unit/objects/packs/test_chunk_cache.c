@@ -5,17 +5,18 @@ TestSuite(chunk_cache, .init = scratch_begin, .fini = scratch_end);
 
 static bool lends_itself(struct content content)
 {
-    struct object *object;
-    cr_assert_eq(object_open(scratch, content.hash, &object), 0);
+    struct content_reader *object;
+    cr_assert_eq(content_reader_open(scratch, content.hash, &object), 0);
     bool right = true;
     for (size_t at = 0; right && at < content.size;) {
-        struct loan loan;
-        right = object_lend(object, at, MIN(300 * KIB, content.size - at), &loan);
-        for (size_t i = 0; right && i < loan.count; at += loan.parts[i++].iov_len)
-            right = memcmp(loan.parts[i].iov_base, content.bytes + at, loan.parts[i].iov_len) == 0;
-        object_return(object, &loan);
+        struct pinned_range pinned;
+        right = content_reader_pin(object, at, MIN(300 * KIB, content.size - at), &pinned);
+        for (size_t i = 0; right && i < pinned.count; at += pinned.parts[i++].iov_len)
+            right =
+                memcmp(pinned.parts[i].iov_base, content.bytes + at, pinned.parts[i].iov_len) == 0;
+        content_reader_unpin(object, &pinned);
     }
-    object_close(object);
+    content_reader_close(object);
     return right;
 }
 
@@ -38,14 +39,14 @@ Test(chunk_cache, a_loan_that_is_refused_leaves_no_slot_held)
     struct content model = content_model(0, 0, 3 * MIB);
     store_after(model, NULL);
     flip_byte(pack_path(0), -100000);
-    struct object *object;
-    struct loan loan;
-    cr_assert_eq(object_open(scratch, model.hash, &object), 0);
+    struct content_reader *object;
+    struct pinned_range pinned;
+    cr_assert_eq(content_reader_open(scratch, model.hash, &object), 0);
     for (size_t length = MIB; length <= 3 * MIB; length += 2 * MIB) { /* damaged, too long */
-        cr_assert(!object_lend(object, model.size - length, length, &loan));
-        object_return(object, &loan);
+        cr_assert(!content_reader_pin(object, model.size - length, length, &pinned));
+        content_reader_unpin(object, &pinned);
     }
-    object_close(object);
+    content_reader_close(object);
     for (size_t i = 0; i < scratch->pool.cache.count; i++)
         cr_assert_eq(scratch->pool.cache.slots[i].holders, 0);
 }

@@ -17,10 +17,10 @@ static size_t descriptors_on(struct stat file)
     return count;
 }
 
-static int read_byte(struct object *object, uint64_t offset)
+static int read_byte(struct content_reader *object, uint64_t offset)
 {
     uint8_t byte;
-    TRY(source_read(object_source(object), &byte, 1, offset));
+    TRY(source_read(content_reader_source(object), &byte, 1, offset));
     return byte;
 }
 
@@ -52,15 +52,15 @@ Test(pack_file, an_open_content_that_nobody_reads_holds_on_to_no_pack, .timeout 
     struct stat pack = stored_status(pack_path(0));
     scratch_reopen();
     objects_expect_streams(scratch);
-    struct object *object;
-    cr_assert_eq(object_open(scratch, model.hash, &object), 0);
+    struct content_reader *object;
+    cr_assert_eq(content_reader_open(scratch, model.hash, &object), 0);
     for (size_t at = 0; at < MIB; at += MIB / 2) { /* the second finds the sweeper gone */
         cr_assert_eq(read_byte(object, at), model.bytes[at]);
         while (descriptors_on(pack))
             clock_sleep(10 * MILLISECOND);
         clock_sleep(500 * MILLISECOND);
     }
-    object_close(object);
+    content_reader_close(object);
 }
 
 Test(pack_file, a_damaged_pack_that_is_still_open_does_not_hide_its_replacement)
@@ -74,11 +74,11 @@ Test(pack_file, a_damaged_pack_that_is_still_open_does_not_hide_its_replacement)
     flip_byte(pack, -100000);
     scratch_reopen();
     objects_expect_streams(scratch);
-    struct object *object;
-    cr_assert_eq(object_open(scratch, model.hash, &object), 0);
+    struct content_reader *object;
+    cr_assert_eq(content_reader_open(scratch, model.hash, &object), 0);
     cr_assert_eq(read_byte(object, model.size - 1), -EBADMSG);
     cr_assert_eq(read_byte(object, 0), model.bytes[0]);
     cr_assert_eq(renameat(scratch_store, "copy", scratch_store, pack), 0);
     cr_assert_eq(read_byte(object, model.size - 1), model.bytes[model.size - 1]);
-    object_close(object);
+    content_reader_close(object);
 }
