@@ -9,7 +9,7 @@
 #include <math.h>
 
 /* What a file is to a checkpoint. */
-enum part {
+enum file_part {
     PART_OTHER,
     PART_OUTPUT, /* predictions, metrics, samples */
     PART_WEIGHTS,
@@ -24,7 +24,7 @@ extern const char *const PART_NAMES[PART_COUNT];
 /* What a path says. */
 struct name_facts {
     struct role role;
-    enum part part;
+    enum file_part part;
     uint32_t experiment_folder; /* the length of the numbered folder, if that is an experiment */
     uint32_t step_folder; /* the length of the path of the step folder that it is, or lies in */
     uint32_t copy;        /* which word, such as "best", makes it a copy on the side; or 0 */
@@ -33,7 +33,7 @@ struct name_facts {
 
 /* What a file says. */
 struct content_facts {
-    enum part part;
+    enum file_part part;
     double epoch, step; /* its step keys, or NAN */
     const char *text;   /* all of it if it is a small text, or a symlink's target */
     const char *points; /* the checkpoint that it is a pointer to */

@@ -111,7 +111,7 @@ static inline bool act_is_numbered(const struct act *act)
 }
 
 /* Training state is of no use apart from the rest of its checkpoint. */
-static inline bool part_is_state(enum part part)
+static inline bool part_is_state(enum file_part part)
 {
     return part == PART_STATE || part == PART_SHARD;
 }

@@ -25,7 +25,7 @@ static int note_act(const struct act *act, struct map *savers, struct writer_fac
     writer_facts->first = writer_facts->first ? writer_facts->first : act;
     if (!act_is_major(act))
         return 0;
-    enum part part = part_of(act);
+    enum file_part part = part_of(act);
     writer_facts->repeats |=
         map_get(savers, act->name.role.name) == writer_facts && !(act->flags & EVENT_CONTINUES);
     writer_facts->has_weights |= !part_is_state(part) && part != PART_OUTPUT;

@@ -60,7 +60,7 @@ static void note_content_facts(struct member *member, const struct act *act)
 
 static bool is_weights_or_state(const struct act *act)
 {
-    enum part part = part_of(act);
+    enum file_part part = part_of(act);
     return part != PART_OTHER && part != PART_OUTPUT && part != PART_POINTER;
 }
 

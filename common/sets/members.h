@@ -13,7 +13,7 @@
 struct member {
     const char *role;
     const struct act *sample; /* its latest act of any kind */
-    enum part part;
+    enum file_part part;
     bool minor;
 
     /* In the set at hand: */

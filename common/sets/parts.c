@@ -75,7 +75,7 @@ static unsigned meanings_in(const char *start, const char *end)
     return says;
 }
 
-static enum part part_of_role(const char *role)
+static enum file_part part_of_role(const char *role)
 {
     const char *name = path_base(role), *end = name + strlen(name), *folder = name;
     while (folder > role && (folder == name || folder[-1] != '/'))
@@ -157,7 +157,7 @@ void act_make_shard(struct act *act)
     act->name.role = (struct role){(char *)act->path, NO_NUMBER, NO_NUMBER, NO_NUMBER};
 }
 
-enum part part_of_contents(const struct contents *contents)
+enum file_part part_of_contents(const struct contents *contents)
 {
     bool weights = false, state = false;
     VEC_EACH (key, &contents->keys) {
@@ -183,7 +183,7 @@ enum part part_of_contents(const struct contents *contents)
                             : PART_OTHER;
 }
 
-enum part part_of(const struct act *act)
+enum file_part part_of(const struct act *act)
 {
     if (act->holds.points || act->holds.part == PART_POINTER)
         return PART_POINTER;

@@ -16,8 +16,8 @@ bool number_is_unlabelled(const struct act *act);
 void act_make_shard(struct act *act);
 
 /* PART_OTHER if its contents do not tell. */
-enum part part_of_contents(const struct contents *contents);
+enum file_part part_of_contents(const struct contents *contents);
 /* By its contents where they tell, and else by its name. */
-enum part part_of(const struct act *act);
+enum file_part part_of(const struct act *act);
 /* `last.pt`, whose name says that it is the whole checkpoint. */
 bool name_says_last(const struct name_facts *name);
