@@ -3,7 +3,6 @@
 #include "objects/progress_meter.h"
 #include "store/problem.h"
 #include "store/settings.h"
-#include "sys/text.h"
 
 void say(const char *format, ...)
 {

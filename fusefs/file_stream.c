@@ -1,5 +1,6 @@
 #include "fusefs/file_stream.h"
 
+#include "objects/content_reader.h"
 #include "sys/locked.h"
 
 #define STEP (512 * KIB)

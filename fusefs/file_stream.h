@@ -4,6 +4,8 @@
 
 #include "objects/objects.h"
 
+#include <sys/uio.h>
+
 struct stream;
 
 /* -EBADMSG if the content does not have that size. */

@@ -4,7 +4,7 @@
 #include "cli/output.h"
 #include "fold/directory_scan.h"
 #include "fold/history_access.h"
-#include "ledger/record_reading.h"
+#include "ledger/record_writing.h"
 #include "ledger/refs.h"
 #include "report/version_description.h"
 

@@ -9,7 +9,7 @@
 
 #define MISFITS_SHOWN 5
 
-static void print_change(const struct change *change)
+static void print_change(const struct tensor_change *change)
 {
     const struct tensor *old = change->before, *new = change->after, *either = new ? new : old;
     const char *word = DIFFERENCE_WORDS[change->kind], *name = either->name;

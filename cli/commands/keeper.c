@@ -1,6 +1,7 @@
 /* ckptsafe keeper: the background process, and with --upkeep its child. */
 #include "upkeep/keeper.h"
 #include "cli/invocation.h"
+#include "store/keeper_notices.h"
 #include "store/settings.h"
 #include "upkeep/keeper_child.h"
 

@@ -7,6 +7,7 @@
 #include "store/settings.h"
 #include "sys/clock.h"
 
+#include <fcntl.h>
 #include <limits.h>
 
 /* A flag that takes a list may be given several times. */

@@ -2,8 +2,10 @@
 #include "cli/history_lookup.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
+#include "fold/live_files.h"
 #include "report/version_description.h"
 #include "report/version_table.h"
+#include "sets/reasons.h"
 
 #include <math.h>
 

@@ -6,6 +6,7 @@
 #include "report/store_status.h"
 #include "report/version_description.h"
 #include "report/version_table.h"
+#include "store/keeper_socket.h"
 
 #define NOTICES_SHOWN 5
 

@@ -3,6 +3,7 @@
 #include "cli/invocation.h"
 #include "cli/output.h"
 #include "fold/history_access.h"
+#include "ledger/record_writing.h"
 #include "ledger/refs.h"
 #include "report/version_description.h"
 

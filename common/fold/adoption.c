@@ -2,8 +2,9 @@
 
 #include "fold/evidence/labels.h"
 #include "fold/live_files.h"
-#include "save/commit.h"
+#include "save/completeness.h"
 #include "save/small_changes.h"
+#include "store/place.h"
 #include "sys/clock.h"
 #include "sys/notice.h"
 #include "sys/path.h"

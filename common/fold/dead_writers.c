@@ -2,7 +2,8 @@
 
 #include "fold/live_files.h"
 #include "ledger/record_writing.h"
-#include "save/commit.h"
+#include "objects/whole_content.h"
+#include "save/completeness.h"
 #include "save/failed_saves.h"
 #include "save/small_changes.h"
 #include "sys/path.h"

@@ -1,7 +1,8 @@
 #include "fold/live_files.h"
 
-#include "save/commit.h"
+#include "save/completeness.h"
 #include "save/small_changes.h"
+#include "store/file_intake.h"
 #include "sys/path.h"
 #include "sys/process.h"
 

@@ -3,7 +3,6 @@
  * once nothing of that host's has changed for the timeout, by the observer's own clock. */
 #pragma once
 
-#include "fold/heartbeats.h" /* HANDOVER */
 #include "fold/logs.h"
 
 /* Decides the fate, and the idle time, of each writer on another host. It is FATE_ALIVE only once

@@ -1,6 +1,6 @@
 #include "fold/run_origin.h"
 
-#include "ledger/record_reading.h"
+#include "ledger/record_writing.h"
 #include "store/log/git_head.h"
 #include "sys/clock.h"
 #include "sys/command.h"

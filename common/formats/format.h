@@ -10,9 +10,6 @@
 #include "formats/check.h"
 #include "sys/source.h"
 
-#include "formats/contents.h"           /* HANDOVER */
-#include "formats/tensors/non_finite.h" /* HANDOVER */
-
 /* The format's name from the first bytes alone, or NULL. format_check() may find a closer one. */
 const char *format_recognise(const struct source *source);
 

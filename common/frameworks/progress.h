@@ -4,7 +4,6 @@
 #pragma once
 
 #include "formats/contents.h"
-#include "formats/format.h" /* HANDOVER */
 
 #include <math.h>
 

@@ -7,7 +7,6 @@
 #pragma once
 
 #include "ledger/versions.h"
-#include "sets/experiments.h" /* HANDOVER */
 
 /* `dir` is absolute and has no symlinks. Errors are those of store_open(). */
 int history_open(const char *dir, bool create, struct history **history);

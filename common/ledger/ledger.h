@@ -6,7 +6,6 @@
 #pragma once
 
 #include "ledger/ledger_files.h"
-#include "ledger/ledger_upkeep.h" /* HANDOVER */
 
 /* Visits the segments from number `first` on, in order, in the store whose top is `root`. What
  * `segment` points to lasts only for the call. */

@@ -2,8 +2,8 @@
 
 #include "ledger/flagged_groups.h"
 #include "ledger/refs.h"
+#include "store/log/event.h"
 #include "store/names.h"
-#include "sys/clock.h"
 
 #include <math.h>
 

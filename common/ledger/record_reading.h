@@ -2,7 +2,6 @@
  * over, and the digest of the next version then shows that something is missing. */
 #pragma once
 
-#include "ledger/record_writing.h" /* HANDOVER */
 #include "ledger/versions.h"
 
 /* `text` belongs to the history, and is decoded in place. */

@@ -1,5 +1,6 @@
 #include "ledger/record_writing.h"
 
+#include "store/log/event.h"
 #include "sys/clock.h"
 
 #include <math.h>

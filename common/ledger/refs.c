@@ -79,7 +79,8 @@ static bool holds_a_save(const struct version *version)
            (version->kind != VERSION_RECOVERY || version->source);
 }
 
-struct version *ref_previous(const struct history *history)
+/* The save before the live one in its own descent, or NULL. */
+static struct version *ref_previous(const struct history *history)
 {
     struct version *version = NULL;
     for (uint32_t number = history_count(history); number && (!version || version->hidden);

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "ledger/history.h"
-#include "ledger/record_writing.h" /* HANDOVER */
 #include "sys/text.h"
 
 /* On failure (-ENOENT, -EINVAL, or -EBADMSG for a damaged version), `why` gets a message and then,
@@ -24,9 +23,6 @@ static inline bool ref_may_mean(const struct version *version)
 /* The newest complete version that is `back` before the newest, or NULL. */
 struct version *ref_latest(const struct history *history, uint64_t back);
 struct version *ref_last_finite(const struct history *history);
-
-/* The save before the live one in its own descent, or NULL. */
-struct version *ref_previous(const struct history *history);
 
 /* Why this cannot be a tag, or NULL. */
 const char *tag_objection(const char *name);

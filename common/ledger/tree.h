@@ -1,7 +1,6 @@
 /* A tree is all that the directory held at one version. Its entries belong to the history. */
 #pragma once
 
-#include "fold/live_files.h" /* HANDOVER */
 #include "ledger/history.h"
 
 /* Files, symlinks and folders, sorted by path, so a folder comes before what is in it. A folder

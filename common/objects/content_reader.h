@@ -4,6 +4,7 @@
 #pragma once
 
 #include "objects/objects.h"
+#include "objects/packs/chunk_cache.h"
 #include "sys/source.h"
 
 #include <sys/uio.h>

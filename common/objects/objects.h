@@ -46,9 +46,3 @@ int objects_access(struct objects *objects, struct hash hash, struct access *acc
 int objects_refresh(struct objects *objects);
 /* The same, and removes unfinished packs. Needs the packing lease. */
 int objects_begin_upkeep(struct objects *objects, const struct pace *pace);
-
-#include "objects/audit.h"                 /* HANDOVER */
-#include "objects/collection/collection.h" /* HANDOVER */
-#include "objects/content_reader.h"        /* HANDOVER */
-#include "objects/packing/packing.h"       /* HANDOVER */
-#include "objects/whole_content.h"         /* HANDOVER */

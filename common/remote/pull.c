@@ -1,10 +1,13 @@
 #include "remote/pull.h"
 
 #include "fold/history_access.h"
+#include "ledger/ledger.h"
 #include "ledger/ledger_files.h"
+#include "ledger/ledger_upkeep.h"
 #include "ledger/tree.h"
 #include "objects/pack_transfer.h"
 #include "objects/progress_meter.h"
+#include "objects/whole_content.h"
 #include "sys/path.h"
 
 #define SCRATCH "incoming"

@@ -4,6 +4,7 @@
 #include "ledger/tree.h"
 #include "objects/pack_transfer.h"
 #include "objects/progress_meter.h"
+#include "objects/whole_content.h"
 #include "sys/path.h"
 #include "upkeep/upkeep.h"
 

@@ -1,6 +1,7 @@
 #include "report/checkpoint_file.h"
 
 #include "fold/history_access.h"
+#include "objects/content_reader.h"
 #include "sys/path.h"
 
 #define LINKS_MAX 8

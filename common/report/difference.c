@@ -156,7 +156,7 @@ enum change_kind difference_kind(const struct file_pair *pair)
     return pair->same_bytes ? CHANGE_NONE : CHANGE_VALUES;
 }
 
-static json_t *change_json(const struct file_pair *pair, const struct change *change)
+static json_t *change_json(const struct file_pair *pair, const struct tensor_change *change)
 {
     const struct tensor *tensor = change->after ? change->after : change->before;
     return json_pack("{so so ss so so so}", "file", json_text(difference_path(pair)), "name",

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/tensors/comparison.h"
+#include "formats/tensors/optimizer_fit.h"
 #include "report/checkpoint_file.h"
 #include "report/json_values.h"
 

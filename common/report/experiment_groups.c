@@ -1,6 +1,6 @@
 #include "report/experiment_groups.h"
 
-#include "fold/evidence/experiment_index.h"
+#include "fold/evidence/neighbour_groups.h"
 
 static uint32_t last_save(const struct history *history, uint32_t experiment)
 {

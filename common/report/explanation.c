@@ -1,11 +1,11 @@
 #include "report/explanation.h"
 
 #include "fold/evidence/experiment_index.h"
-#include "ledger/record_reading.h"
 #include "report/experiment_groups.h"
 #include "report/unprotected_files.h"
 #include "report/version_description.h"
-#include "rollback/recovery.h"
+#include "rollback/recovery_plan.h"
+#include "sets/experiments.h"
 #include "sets/layouts.h"
 #include "sets/parts.h"
 #include "sets/verdict.h"

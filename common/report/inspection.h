@@ -2,6 +2,7 @@
  * scalars. */
 #pragma once
 
+#include "formats/tensors/non_finite.h"
 #include "report/checkpoint_file.h"
 #include "report/json_values.h"
 

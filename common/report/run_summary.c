@@ -5,6 +5,7 @@
 #include "report/shim_obstacle.h"
 #include "report/version_description.h"
 #include "rollback/recovery.h"
+#include "store/keeper_socket.h"
 #include "store/log/run_record.h"
 #include "store/settings.h"
 #include "sys/clock.h"

@@ -1,6 +1,6 @@
 #include "report/shim_obstacle.h"
 
-#include "store/settings.h"
+#include "store/word_lists.h"
 #include "sys/file.h"
 #include "sys/path.h"
 

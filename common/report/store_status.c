@@ -1,6 +1,8 @@
 #include "report/store_status.h"
 
 #include "ledger/refs.h"
+#include "store/keeper_notices.h"
+#include "store/keeper_socket.h"
 #include "sys/clock.h"
 
 #include <math.h>

@@ -2,7 +2,6 @@
 
 #include "fold/live_files.h"
 #include "save/data_sets.h"
-#include "store/settings.h"
 #include "sys/path.h"
 
 #define DEPTH_MAX 6

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ledger/history.h"
+#include "sets/reasons.h"
 
 struct unprotected {
     char *path;

@@ -1,5 +1,6 @@
 #include "report/version_description.h"
 
+#include "fold/live_files.h"
 #include "ledger/refs.h"
 #include "sys/clock.h"
 

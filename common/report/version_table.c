@@ -1,7 +1,7 @@
 #include "report/version_table.h"
 
+#include "fold/live_files.h"
 #include "ledger/refs.h"
-#include "ledger/tree.h"
 #include "sys/clock.h"
 
 #include <math.h>

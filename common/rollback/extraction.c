@@ -1,6 +1,6 @@
 #include "rollback/extraction.h"
 
-#include "store/log/event.h"
+#include "objects/whole_content.h"
 #include "store/names.h"
 #include "sys/clock.h"
 

@@ -1,6 +1,6 @@
 #include "rollback/neighbour_recovery.h"
 
-#include "fold/evidence/neighbours.h"
+#include "fold/evidence/neighbour_groups.h"
 #include "rollback/recovery.h"
 
 int neighbour_recovery_run(struct history *history, uint32_t version)

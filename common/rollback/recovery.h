@@ -3,8 +3,6 @@
 #pragma once
 
 #include "ledger/history.h"
-#include "rollback/recovery_plan.h" /* HANDOVER */
-#include "rollback/rollback.h"      /* HANDOVER */
 
 struct recovery {
     bool patient;         /* as in a fold */

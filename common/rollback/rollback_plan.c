@@ -3,7 +3,6 @@
 #include "fold/evidence/acts.h"
 #include "fold/evidence/earlier_sets.h"
 #include "fold/evidence/experiment_index.h"
-#include "ledger/record_reading.h"
 #include "sets/groups.h"
 #include "sys/path.h"
 

@@ -1,10 +1,11 @@
 #include "rollback/rollback_request.h"
 
 #include "fold/evidence/experiment_index.h"
-#include "fold/evidence/neighbours.h"
+#include "fold/evidence/neighbour_groups.h"
 #include "fold/history_access.h"
 #include "objects/progress_meter.h"
 #include "rollback/recovery.h"
+#include "rollback/rollback.h"
 #include "sys/disk.h"
 #include "sys/notice.h"
 #include "sys/path.h"

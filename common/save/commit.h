@@ -8,7 +8,6 @@
  * With CKPTSAFE_SYNC=background the fsyncs of C1 to C3 are left to the keeper. */
 #pragma once
 
-#include "save/completeness.h" /* HANDOVER */
 #include "store/log/writer_log.h"
 #include "store/place.h"
 

@@ -2,7 +2,7 @@
 
 #include "sets/parts.h"
 #include "sets/pointers.h"
-#include "store/names.h"
+#include "store/word_lists.h"
 #include "sys/path.h"
 
 /* How long a live writer must rest for its set to be shown: */

@@ -3,7 +3,7 @@
 #include "frameworks/frameworks.h"
 #include "sets/parts.h"
 #include "sets/pointers.h"
-#include "store/settings.h"
+#include "store/word_lists.h"
 #include "sys/path.h"
 
 #include <ctype.h>

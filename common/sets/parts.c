@@ -2,6 +2,7 @@
 
 #include "frameworks/frameworks.h"
 #include "store/names.h"
+#include "store/word_lists.h"
 #include "sys/containers/buf.h"
 #include "sys/path.h"
 

@@ -1,6 +1,7 @@
 /* What a file is to a checkpoint: weights, training state, a shard, or a run's output. */
 #pragma once
 
+#include "formats/contents.h"
 #include "formats/format.h"
 #include "sets/act.h"
 

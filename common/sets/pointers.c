@@ -1,7 +1,7 @@
 #include "sets/pointers.h"
 
 #include "sets/parts.h"
-#include "store/names.h"
+#include "store/word_lists.h"
 #include "sys/path.h"
 
 #include <ctype.h>

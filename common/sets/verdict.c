@@ -2,7 +2,7 @@
 
 #include "sets/rotation.h"
 #include "store/names.h"
-#include "store/settings.h"
+#include "store/word_lists.h"
 #include "sys/path.h"
 
 /* What scheduling adds to any time, and how coarsely signs of life are taken. */

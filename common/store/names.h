@@ -1,7 +1,6 @@
 /* What a name alone says about a file or a folder. Pure, and cheap enough for every open(). */
 #pragma once
 
-#include "store/word_lists.h" /* HANDOVER */
 #include "sys/base.h"
 
 /* Everything that we put among the user's files starts with this. */

@@ -1,7 +1,6 @@
 /* The CKPTSAFE_* settings. One table serves the environment and the flags of `ckptsafe run`. */
 #pragma once
 
-#include "store/word_lists.h" /* HANDOVER */
 #include "sys/notice.h"
 
 /* `ckptsafe run` names a file in this variable, and each writer appends its checkpoint directories

@@ -2,7 +2,6 @@
  * written. docs/store-format.md describes what it holds. */
 #pragma once
 
-#include "store/file_intake.h" /* HANDOVER */
 #include "sys/access.h"
 #include "sys/file.h"
 #include "sys/hash/hash.h"

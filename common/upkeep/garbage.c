@@ -3,6 +3,7 @@
 #include "fold/live_files.h"
 #include "fold/logs.h"
 #include "ledger/tree.h"
+#include "objects/collection/collection.h"
 #include "sys/clock.h"
 
 #define FAILED_SAVES_KEPT_FOR (7 * 24 * 3600 * SECOND)

@@ -1,9 +1,11 @@
 #include "upkeep/health.h"
 
 #include "fold/evidence/experiment_index.h"
-#include "fold/evidence/labels.h"
+#include "fold/evidence/saved_contents.h"
+#include "formats/tensors/non_finite.h"
+#include "ledger/record_writing.h"
 #include "objects/pipeline.h"
-#include "store/names.h"
+#include "store/word_lists.h"
 #include "sys/notice.h"
 
 #define VERSIONS_PER_COMMIT 64

@@ -1,7 +1,9 @@
 #include "upkeep/keeper.h"
 
 #include "fold/fold.h"
+#include "fold/heartbeats.h"
 #include "fold/liveness.h"
+#include "store/keeper_socket.h"
 #include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/command.h"

@@ -2,8 +2,9 @@
 
 #include "fold/evidence/experiment_index.h"
 #include "fold/live_files.h"
-#include "ledger/record_reading.h"
+#include "ledger/record_writing.h"
 #include "ledger/tree.h"
+#include "objects/packing/packing.h"
 #include "store/removed_dirs.h"
 #include "sys/clock.h"
 #include "sys/disk.h"

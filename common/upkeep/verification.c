@@ -1,8 +1,11 @@
 #include "upkeep/verification.h"
 
 #include "fold/live_files.h"
-#include "ledger/ledger.h"
+#include "ledger/ledger_upkeep.h"
 #include "ledger/tree.h"
+#include "objects/audit.h"
+#include "objects/packing/packing.h"
+#include "objects/whole_content.h"
 #include "sys/path.h"
 
 struct checking {

@@ -1,6 +1,6 @@
 /* All that is ever done with a checkpoint's bytes. It is run once for each parser, from seeds of
  * that format alone. */
-#include "fuzz.h"
+#include "tests/fuzz/fuzz.h"
 
 #include "formats/format.h"
 #include "formats/tensors/comparison.h"

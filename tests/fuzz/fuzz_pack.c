@@ -1,5 +1,5 @@
 /* The input is a pack. Its checksums are made to fit, as anyone who crafts one would. */
-#include "fuzz.h"
+#include "tests/fuzz/fuzz.h"
 
 #include "objects/audit.h"
 #include "objects/collection/collection.h"

@@ -1,12 +1,13 @@
 /* The input is a store's records without their checksums, one a line: the ledger's, then a line
  * "--", then a dead writer's log. The store is read, folded, recovered, rolled back and pruned. */
-#include "fuzz.h"
+#include "tests/fuzz/fuzz.h"
 
 #include "fold/evidence/experiment_index.h"
 #include "ledger/ledger.h"
 #include "ledger/refs.h"
 #include "report/version_table.h"
 #include "rollback/recovery.h"
+#include "rollback/rollback.h"
 #include "rollback/rollback_plan.h"
 #include "store/record.h"
 #include "upkeep/upkeep.h"

@@ -1,6 +1,6 @@
 #include "fold/evidence/acts.h"
 
-#include "fold/evidence/labels.h"
+#include "fold/evidence/saved_contents.h"
 #include "frameworks/frameworks.h"
 #include "sets/parts.h"
 #include "sys/path.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fold/logs.h"
+#include "sets/act.h"
 
 uint64_t run_key(const char *run);
 uint64_t process_key(const struct process *process);

@@ -1,7 +1,6 @@
 #include "fold/evidence/directory_copies.h"
 
 #include "fold/live_files.h"
-#include "ledger/record_reading.h"
 
 static void keep_if_earlier(struct first_save *first, const char *path, const struct stamp *stamp)
 {

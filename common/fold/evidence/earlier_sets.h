@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ledger/history.h"
+#include "sets/act.h"
 
 struct earlier_sets {
     struct earlier_set sets[EARLIER_SETS_MAX]; /* newest first */

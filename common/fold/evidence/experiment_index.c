@@ -3,9 +3,9 @@
 #include "fold/evidence/acts.h"
 #include "fold/live_files.h"
 #include "frameworks/frameworks.h"
+#include "sets/experiments.h"
 #include "sets/numbering.h"
 #include "sets/parts.h"
-#include "sys/path.h"
 
 #define FOLDERS_LOOKED_INTO 4
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ledger/history.h"
+#include "sets/act.h"
 
 /* Call it before going by any `experiment`, `followed` or `hidden`. It costs nothing unless
  * versions have come since. */

@@ -1,7 +1,6 @@
 /* Where training stood at a version: from a key in one of its files, else from a name. */
 #pragma once
 
-#include "fold/evidence/saved_contents.h" /* HANDOVER */
 #include "ledger/record_writing.h"
 
 /* With `newest_only`, the files are of several checkpoints, and the latest is meant. */

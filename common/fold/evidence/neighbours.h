@@ -4,7 +4,6 @@
 #pragma once
 
 #include "fold/evidence/directory_copies.h"
-#include "fold/evidence/neighbour_groups.h" /* HANDOVER */
 #include "fold/runs.h"
 #include "sets/replay.h"
 

@@ -1,6 +1,7 @@
 #include "fold/evidence/saved_contents.h"
 
 #include "fold/live_files.h"
+#include "objects/content_reader.h"
 #include "sets/parts.h"
 #include "sets/pointers.h"
 #include "sys/path.h"

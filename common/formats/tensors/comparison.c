@@ -75,7 +75,7 @@ static int pair_by_name(struct comparison_side before, struct comparison_side af
         int order = i == old.count   ? 1
                     : j == new.count ? -1
                                      : strcmp(old.items[i].key, new.items[j].key);
-        struct change change = {.relative = NAN};
+        struct tensor_change change = {.relative = NAN};
         change.before = order <= 0 ? old.items[i++].tensor : NULL;
         change.after = order >= 0 ? new.items[j++].tensor : NULL;
         TRY(VEC_PUSH(&comparison->changes, change));
@@ -135,7 +135,7 @@ static bool same_counts(const uint64_t *a, const uint64_t *b, unsigned rank)
 
 /* 1 if the bytes differ. */
 static int measure_change(struct comparison_side before, struct comparison_side after,
-                          struct batch *batches, struct change *change)
+                          struct batch *batches, struct tensor_change *change)
 {
     struct tensor old = *change->before, new = *change->after;
     bool opaque = old.dtype == DTYPE_OPAQUE;
@@ -161,7 +161,7 @@ static int measure_change(struct comparison_side before, struct comparison_side 
 }
 
 static int classify_change(struct comparison_side before, struct comparison_side after,
-                           struct batch *batches, struct change *change)
+                           struct batch *batches, struct tensor_change *change)
 {
     const struct tensor *old = change->before, *new = change->after;
     if (!old || !new) {
@@ -182,7 +182,7 @@ static int classify_change(struct comparison_side before, struct comparison_side
 
 static int compare_changes(const void *a, const void *b)
 {
-    const struct change *left = a, *right = b;
+    const struct tensor_change *left = a, *right = b;
     if (left->kind != right->kind)
         return left->kind < right->kind ? -1 : 1;
     double first = isnan(left->relative) ? -1 : left->relative;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "formats/contents.h"
-#include "formats/tensors/optimizer_fit.h" /* HANDOVER */
 
 /* In the order in which they are reported. */
 enum change_kind {
@@ -15,7 +14,7 @@ enum change_kind {
     CHANGE_NONE,
 };
 
-struct change {
+struct tensor_change {
     enum change_kind kind;
     const struct tensor *before, *after; /* NULL on the side that lacks it */
     /* |after - before| / |before|, in the Euclidean norm. Infinite if all was zero, or if a
@@ -29,7 +28,7 @@ struct scalar_change {
 };
 
 struct comparison {
-    VEC(struct change) changes;        /* by kind; changed values largest first */
+    VEC(struct tensor_change) changes; /* by kind; changed values largest first */
     VEC(struct scalar_change) scalars; /* that both have, with different values */
     /* Set if names match only without a wrapper's prefix, such as "module.". Static. */
     const char *wrapper;

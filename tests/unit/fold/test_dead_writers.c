@@ -1,6 +1,7 @@
 /* One scene for each row of the tables in fold/dead_writers.h. */
 #include "fold/dead_writers.h"
 #include "fold/live_files.h"
+#include "objects/whole_content.h"
 #include "sys/clock.h"
 
 #include <criterion/criterion.h>
@@ -73,11 +74,13 @@ static void check(const struct scene *scenes, size_t count)
         char dir[] = "/tmp/ckptsafe-dead-XXXXXX";
         AUTO_HISTORY struct history *history = NULL;
         cr_assert_eq(history_open(mkdtemp(dir), true, &history), 0);
-        struct log log = {"writer", {host_self()}, .fate = FATE_DEAD, .exited = scene->exited};
+        struct log log = {
+            "writer", {.host = host_self()}, .fate = FATE_DEAD, .exited = scene->exited};
         log.process.host.boot += scene->host_down;
         AUTO_LOGS struct logs logs = {0};
         cr_assert_eq(VEC_PUSH(&logs.all, &log), 0);
-        cr_assert_eq(VEC_PUSH(&log.events, (struct logged){set_scene(history, scene), &log}), 0);
+        cr_assert_eq(VEC_PUSH(&log.events, (struct logged){set_scene(history, scene), .log = &log}),
+                     0);
 
         cr_assert_eq(dead_writers_resolve(history, &logs), 0, "%s", scene->row);
 

@@ -1,4 +1,4 @@
-#include "files.h"
+#include "tests/unit/formats/files.h"
 
 void add_number(struct buf *file, uint64_t value, size_t width)
 {

@@ -1,5 +1,6 @@
-#include "fold/evidence/labels.h"
-#include "ledger/ledger.h"
+#include "ledger/ledger_files.h"
+#include "ledger/ledger_upkeep.h"
+#include "ledger/record_writing.h"
 #include "ledger/refs.h"
 #include "ledger/tree.h"
 

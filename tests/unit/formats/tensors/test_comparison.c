@@ -33,7 +33,7 @@ Test(comparison, puts_the_largest_relative_change_first)
     struct tensor old[] = {pair_at("a", 0), pair_at("b", 0), pair_at("c", 0), pair_at("d", 0)};
     struct tensor new[] = {pair_at("a", 0), pair_at("b", 2), pair_at("c", 4), pair_at("d", 6)};
     struct comparison comparison = compare(old, new, 4);
-    const struct change *changes = comparison.changes.items;
+    const struct tensor_change *changes = comparison.changes.items;
     cr_expect(changes[0].after == &new[3] && isinf(changes[0].relative));
     cr_expect_float_eq(changes[1].relative, 1, 1e-12);
     cr_expect_float_eq(changes[2].relative, 0.1, 1e-12);

@@ -1,3 +1,4 @@
+#include "objects/collection/pack_merge.h"
 #include "tests/unit/objects/fixture.h"
 
 TestSuite(pack_merge, .init = scratch_begin, .fini = scratch_end);

@@ -1,4 +1,3 @@
-#include "objects/objects_internal.h"
 #include "objects/packs/pack_writer.h"
 #include "tests/unit/objects/fixture.h"
 
