@@ -96,23 +96,23 @@ const struct framework *framework_with(enum trait trait, const char *name)
     return NULL;
 }
 
-/* One of 64, chosen by the first letter and the length. */
-static uint64_t bit_of(const char *name, size_t length)
+/* One of 256, chosen by the length and by the first and last letters. */
+static uint8_t slot_of(const char *name, size_t length)
 {
-    return (uint64_t)1 << (lower(*name) + 5 * length) % 64;
+    return length ? lower(*name) + 29 * lower(name[length - 1]) + 5 * length : 0;
 }
 
 bool framework_may_have_companion(const char *name)
 {
-    static uint64_t cached;
-    uint64_t bits = __atomic_load_n(&cached, __ATOMIC_RELAXED);
-    if (!bits) {
+    static bool taken[UINT8_MAX + 1], filled;
+    if (!__atomic_load_n(&filled, __ATOMIC_ACQUIRE)) {
         EACH_FRAMEWORK (row)
             for (const char *at = row->names[TRAIT_COMPANION]; at; at = next_pattern(at))
-                bits |= at[strcspn(at, "* ")] == '*' ? 0 : bit_of(at, strcspn(at, " "));
-        __atomic_store_n(&cached, bits, __ATOMIC_RELAXED);
+                if (at[strcspn(at, "* ")] != '*')
+                    __atomic_store_n(&taken[slot_of(at, strcspn(at, " "))], true, __ATOMIC_RELAXED);
+        __atomic_store_n(&filled, true, __ATOMIC_RELEASE);
     }
-    return bits & bit_of(name, strlen(name));
+    return __atomic_load_n(&taken[slot_of(name, strlen(name))], __ATOMIC_RELAXED);
 }
 
 const struct framework *framework_nesting_in(const char *folder, size_t length)

@@ -1,4 +1,4 @@
-#include "objects/packs/pack_reader.h"
+#include "objects/objects_internal.h"
 #include "objects/packs/recipe.h"
 #include "tests/unit/objects/fixture.h"
 

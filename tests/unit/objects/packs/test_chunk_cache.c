@@ -1,3 +1,4 @@
+#include "objects/objects_internal.h"
 #include "tests/unit/objects/fixture.h"
 
 TestSuite(chunk_cache, .init = scratch_begin, .fini = scratch_end);

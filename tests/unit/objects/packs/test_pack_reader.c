@@ -1,3 +1,4 @@
+#include "objects/objects_internal.h"
 #include "objects/packs/pack_writer.h"
 #include "tests/unit/objects/fixture.h"
 
