@@ -85,7 +85,7 @@ static int compare_logged(const void *left, const void *right)
     const struct logged *a = left, *b = right;
     if (a->event.number != b->event.number)
         return a->event.number < b->event.number ? -1 : 1;
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    return ORDER(a->offset, b->offset);
 }
 
 /* Of an event's records the last counts, and the first says where it starts. */
@@ -209,7 +209,7 @@ static int compare_events(const void *left, const void *right)
     const struct logged *a = *(struct logged *const *)left, *b = *(struct logged *const *)right;
     if (order_of(&a->event) != order_of(&b->event))
         return order_of(&a->event) < order_of(&b->event) ? -1 : 1;
-    return a->log != b->log ? strcmp(a->log->id, b->log->id) : (a > b) - (a < b);
+    return a->log != b->log ? strcmp(a->log->id, b->log->id) : ORDER(a, b);
 }
 
 int logged_in_order(struct logs *logs, logged_list *list)
@@ -247,7 +247,7 @@ void logged_take(struct logged *logged)
 static int compare_ranges(const void *left, const void *right)
 {
     const struct number_range *a = left, *b = right;
-    return (a->first > b->first) - (a->first < b->first);
+    return ORDER(a->first, b->first);
 }
 
 static int stage_one_cursor(struct history *history, struct log *log)

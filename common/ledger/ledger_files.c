@@ -112,7 +112,7 @@ int ledger_file_load(int root, struct ledger_file *file)
 static int compare_number(const void *number, const void *segment)
 {
     uint64_t a = *(const uint64_t *)number, b = ((const struct segment *)segment)->number;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 int ledger_files_find_segment(int root, ledger_files *files, uint64_t number,
@@ -125,9 +125,7 @@ int ledger_files_find_segment(int root, ledger_files *files, uint64_t number,
         if (file->last < number)
             continue;
         TRY(ledger_file_load(root, file));
-        if (file->segments.count)
-            *found = bsearch(&number, file->segments.items, file->segments.count, sizeof **found,
-                             compare_number);
+        *found = VEC_SEARCH(&file->segments, &number, compare_number);
     }
     return 0;
 }

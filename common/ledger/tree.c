@@ -29,14 +29,7 @@ static int undo_change(struct tree *tree, struct entry *change)
 {
     TRY(VEC_RESERVE(&tree->entries, tree->entries.count + 1));
     struct entry **items = tree->entries.items;
-    size_t low = 0, high = tree->entries.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (compare_paths(&items[middle], &change) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = VEC_COUNT_BEFORE(&tree->entries, &change, compare_paths);
     size_t is = change->type != ENTRY_GONE,
            was = change->previous && change->previous->type != ENTRY_GONE;
     if (is != was)
@@ -76,7 +69,7 @@ void hashes_sort_unique(hashes *list)
 
 bool hashes_have(const hashes *sorted, struct hash hash)
 {
-    return sorted->count && bsearch(&hash, sorted->items, sorted->count, sizeof hash, hash_compare);
+    return VEC_SEARCH(sorted, &hash, hash_compare);
 }
 
 int tree_kept_contents(const struct history *history, hashes *contents)

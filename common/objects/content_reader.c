@@ -64,7 +64,7 @@ static int compare_end(const void *end, const void *offset)
     return *(const uint64_t *)end <= *(const uint64_t *)offset ? -1 : 1;
 }
 
-/* Into `bytes` or `loan`. With neither, it only fills the cache. */
+/* Into `bytes` or `pinned`. With neither, it only fills the cache. */
 static int read_view(struct content_reader *reader, enum form form, uint8_t *bytes,
                      struct pinned_range *pinned, size_t length, uint64_t offset)
 {

@@ -73,7 +73,7 @@ static int note_save(struct folder_list *seen, const struct act *act, size_t len
 static int by_number(const void *left, const void *right)
 {
     const struct folder *a = *(struct folder *const *)left, *b = *(struct folder *const *)right;
-    return (a->number > b->number) - (a->number < b->number);
+    return ORDER(a->number, b->number);
 }
 
 /* 1 if the steps rise from one to the other, -1 if they do not, and 0 if that is unknown. Many

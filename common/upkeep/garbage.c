@@ -85,7 +85,7 @@ struct failed_save {
 static int newest_first(const void *left, const void *right)
 {
     const struct failed_save *a = left, *b = right;
-    return (a->mtime < b->mtime) - (a->mtime > b->mtime);
+    return ORDER(b->mtime, a->mtime);
 }
 
 void garbage_trim_failed_saves(struct history *history, size_t count)

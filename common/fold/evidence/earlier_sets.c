@@ -76,13 +76,13 @@ static int find_sets_with_role(struct set_search *set_search, const char *role)
 static int newest_first(const void *left, const void *right)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a < b) - (a > b);
+    return ORDER(b, a);
 }
 
 static int by_time(const void *left, const void *right)
 {
     const struct act *a = left, *b = right;
-    return (a->ended > b->ended) - (a->ended < b->ended);
+    return ORDER(a->ended, b->ended);
 }
 
 /* A broken group shows no habit. Nor does one doubtful ending, though a second one does. */

@@ -300,7 +300,7 @@ static int by_time(const void *left, const void *right)
     const struct act *a = left, *b = right;
     if ((a->kind == ACT_PENDING) != (b->kind == ACT_PENDING))
         return a->kind == ACT_PENDING ? 1 : -1;
-    return (a->ended > b->ended) - (a->ended < b->ended);
+    return ORDER(a->ended, b->ended);
 }
 
 static int add_run(struct search *search, const char *run)
