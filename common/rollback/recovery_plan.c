@@ -94,11 +94,12 @@ int recovery_plan_make(struct history *history, const struct flagged_group *flag
     TRY(experiments_update(history));
     /* Saves that broke one after another go back together. */
     const struct entry *before = NULL;
-    for (const struct flagged_group *link = flagged; flagged_group_is_broken(link);
-         link = before && before->flagged != link ? before->flagged : NULL) {
-        TRY(VEC_PUSH(&chain, link));
-        before = predecessor(history, flagged, link->first);
-    }
+    const struct flagged_group *earlier = flagged;
+    do {
+        TRY(VEC_PUSH(&chain, earlier));
+        before = predecessor(history, flagged, earlier->first);
+        earlier = before && before->flagged != earlier ? before->flagged : NULL;
+    } while (flagged_group_is_broken(earlier));
     uint32_t first = (*VEC_LAST(&chain))->first,
              experiment = history_version(history, flagged->last)->experiment;
     const struct version *source = before ? history_version(history, before->version) : NULL;
