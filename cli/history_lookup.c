@@ -7,8 +7,10 @@
 #include "objects/progress_meter.h"
 #include "sets/parts.h"
 #include "store/names.h"
-#include "store/removed_dirs.h"
+#include "store/space/removed_dirs.h"
+#include "sys/notice.h"
 #include "sys/path.h"
+#include "sys/room.h"
 #include "upkeep/health.h"
 
 #define SEARCH_DEPTH 6
@@ -40,11 +42,9 @@ static void search_below(struct search *search, const char *folder, int depth)
 
 static int refuse_missing(const char *given, int error, struct buf *why)
 {
-    AUTO_FREE char *parent = path_folder(given);
-    AUTO_FREE char *kept_store =
-        parent ? str_format("%s/" REMOVED_NAME "/%s/" STORE_NAME, parent, path_base(given)) : NULL;
+    AUTO_FREE char *in_trash = removed_dir_find(given);
     problem_with(why, error, "cannot use '%s'", given);
-    if (kept_store && file_exists_at(AT_FDCWD, kept_store))
+    if (in_trash)
         return problem_hint(
             why, "its history was kept when it was removed: make the directory again, and it "
                  "comes back");
@@ -110,6 +110,45 @@ int lookup_history(const char *given, struct history **history, struct buf *why)
     AUTO_FREE char *dir = NULL;
     TRY(lookup_directory(given, &dir, why));
     return history_access_open(dir, false, history, why);
+}
+
+int lookup_or_create_history(const char *given, struct history **history, struct buf *why)
+{
+    AUTO_FREE char *scope = NULL;
+    AUTO_FREE char *above = lookup_directory_above(given, &scope);
+    if (!above)
+        dir_make_all(given);
+    AUTO_FREE char *real = realpath(given, NULL);
+    struct search search = {0};
+    if (real && !store_exists(real))
+        search_below(&search, real, 1);
+    AUTO_STRINGS strings found = search.found;
+    return real && !above && !found.count ? history_access_open(real, true, history, why)
+                                          : lookup_history(given, history, why);
+}
+
+int lookup_all(const char *given, char **root, struct history_search *search, struct buf *why)
+{
+    struct stat status;
+    if (!(*root = realpath(given, NULL)) || stat(*root, &status) < 0 || !S_ISDIR(status.st_mode))
+        return problem_with(why, *root ? -ENOTDIR : last_error(), "cannot use '%s'", given);
+    int result = history_search_run(*root, search);
+    if (result < 0)
+        return problem_with(why, result, "cannot search '%s'", given);
+    if (search->unreadable.count)
+        notice(NOTICE_WARNING, "cannot look into %zu folder%s, such as '%s'",
+               search->unreadable.count, plural(search->unreadable.count),
+               search->unreadable.items[0]);
+    return 0;
+}
+
+bool lookup_is_users_own(const char *dir)
+{
+    struct stat status;
+    AUTO_FREE char *store = store_path_for(dir);
+    AUTO_CLOSE int folder = dir_open_at(AT_FDCWD, store && store_exists(dir) ? store : dir);
+    return folder >= 0 && fstat(folder, &status) == 0 &&
+           (status.st_uid == geteuid() || status.st_uid == room_owner(folder));
 }
 
 int lookup_current_history(const char *given, enum scan scan, struct history **history,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fold/fold.h"
+#include "report/space/history_search.h"
 
 /* The checkpoint directory that `given` means: itself, or the only one below it. */
 int lookup_directory(const char *given, char **dir, struct buf *why);
@@ -11,6 +12,12 @@ char *lookup_directory_above(const char *given, char **scope);
 
 /* Finds and opens it. */
 int lookup_history(const char *given, struct history **history, struct buf *why);
+/* The same, but where no history is at or below `given`, that gets one. */
+int lookup_or_create_history(const char *given, struct history **history, struct buf *why);
+/* Every history below `given`, whose real path is `*root`. It warns of what it cannot look into. */
+int lookup_all(const char *given, char **root, struct history_search *search, struct buf *why);
+/* Whether the store of this directory, or else the directory, is this user's. */
+bool lookup_is_users_own(const char *dir);
 /* Also folds, so that the last save shows. */
 int lookup_current_history(const char *given, enum scan scan, struct history **history,
                            struct buf *why);

@@ -1,10 +1,14 @@
 #include "fusefs/mount_tree.h"
 
+#include "ledger/dropped_state.h"
 #include "ledger/refs.h"
 #include "sys/path.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
+
+#define NOTE_ENDING ".dropped.txt"
 
 static const struct {
     const char *name;
@@ -98,9 +102,36 @@ static bool track_shows_in(const struct history *history, const struct item *fol
 
 static int file_of(const struct entry *entry, struct item *item)
 {
-    *item = (struct item){ITEM_FILE, entry->version, strdup(entry->track->path), entry->hash,
-                          entry->stamp};
+    *item = (struct item){entry_lacks_optimizer(entry) ? ITEM_DROPPED : ITEM_FILE, entry->version,
+                          strdup(entry->track->path), entry->hash, entry->stamp};
     return item->path ? 0 : -ENOMEM;
+}
+
+/* An open can only fail with a number, so the reason lies beside the file. */
+static int note_on(const struct history *history, const struct item *folder, const char *name,
+                   struct item *item)
+{
+    AUTO_FREE char *plain =
+        str_ends(name, NOTE_ENDING) ? strndup(name, strlen(name) - strlen(NOTE_ENDING)) : NULL;
+    AUTO_FREE char *path = plain && folder->path ? path_join(folder->path, plain) : NULL;
+    const struct version *version = plain ? version_named(history, plain) : NULL;
+    uint32_t number = folder->kind == ITEM_FOLDER ? folder->version : version ? version->number : 0;
+    const char *file = folder->kind == ITEM_FILES ? folder->path : folder->path ? path : plain;
+    const struct entry *entry = track_at(history_track(history, file), number);
+    if (!plain || !entry_lacks_optimizer(entry))
+        return -ENOENT;
+    AUTO_BUF struct buf text = {0};
+    entry_refuse_dropped(entry, number, &text);
+    *item = (struct item){ITEM_NOTE, number, str_format("%s\n", buf_text(&text)),
+                          .stamp.mtime = entry->stamp.mtime};
+    return item->path ? 0 : -ENOMEM;
+}
+
+static int add_with_note(strings *names, const char *name, const struct entry *entry)
+{
+    AUTO_FREE char *note = entry_lacks_optimizer(entry) ? str_format("%s" NOTE_ENDING, name) : NULL;
+    TRY(strings_add(names, name));
+    return note && strlen(note) <= NAME_MAX ? strings_add(names, note) : 0;
 }
 
 /* An absolute link to a file of the directory must lead to this version's, not to the live one. */
@@ -132,7 +163,7 @@ static int find_below(const struct history *history, const struct item *folder, 
         found = path_below(path, history->tracks.items[i]->path) &&
                 track_shows_in(history, folder, history->tracks.items[i]);
     if (!found)
-        return -ENOENT;
+        return note_on(history, folder, name, item);
     *item = (struct item){folder->kind, folder->version, TAKE(path, NULL),
                           .stamp = entry ? entry->stamp : folder->stamp};
     return 0;
@@ -202,14 +233,15 @@ static int list_below(const struct history *history, const struct item *folder, 
         AUTO_FREE char *name = strndup(rest, strcspn(rest, "/"));
         if (!name)
             return -ENOMEM;
-        TRY(strings_add(names, name));
+        bool is_file = folder->kind == ITEM_FOLDER && !strchr(rest, '/');
+        TRY(add_with_note(names, name, is_file ? track_at(*track, folder->version) : NULL));
     }
     const struct track *track =
         folder->kind == ITEM_FILES && folder->path ? history_track(history, folder->path) : NULL;
     for (size_t i = 0; track && i < track->entries.count; i++) {
         uint32_t holder = first_holder(history, track->entries.items[i]);
         if (holder)
-            TRY(strings_add(names, version_name(holder).text));
+            TRY(add_with_note(names, version_name(holder).text, track->entries.items[i]));
     }
     return 0;
 }

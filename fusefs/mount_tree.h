@@ -15,7 +15,9 @@ enum item_kind {
     ITEM_FILES,  /* files/, or `path` below it */
     ITEM_FOLDER, /* `path` within `version` */
     ITEM_FILE,
-    ITEM_LINK, /* `path` is its target */
+    ITEM_DROPPED, /* a file that has lost its optimizer state: it is listed, and cannot be opened */
+    ITEM_NOTE,    /* beside it, a text that says so; `path` is that text */
+    ITEM_LINK,    /* `path` is its target */
     ITEM_LOG,
     ITEM_ROLLBACK,
 };

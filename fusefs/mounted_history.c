@@ -144,7 +144,7 @@ static struct stat status_of(const struct item *item)
     struct stat status = mounted.root;
     if (item->stamp.mtime)
         status.st_atim = status.st_mtim = status.st_ctim = timespec_of(item->stamp.mtime);
-    if (item->kind == ITEM_FILE) {
+    if (item->kind == ITEM_FILE || item->kind == ITEM_DROPPED) {
         /* Its own mode makes a copy of it an ordinary file. Writing is refused anyway. */
         status.st_mode = S_IFREG | (item->stamp.mode & 0777) | 0400;
         status.st_size = (off_t)MIN(item->stamp.size, INT64_MAX - 512);
@@ -155,7 +155,8 @@ static struct stat status_of(const struct item *item)
     } else if (item->kind == ITEM_LINK) {
         status.st_mode = S_IFLNK | 0777;
         status.st_size = (off_t)strlen(item->path);
-    } else if (item->kind == ITEM_LOG) {
+    } else if (item->kind == ITEM_LOG || item->kind == ITEM_NOTE) {
+        status.st_size = item->path ? (off_t)strlen(item->path) : 0;
         status.st_mode = S_IFREG | (status.st_mode & 0444);
     } else if (item->kind == ITEM_ROLLBACK) {
         status.st_mode = S_IFREG | 0600;

@@ -94,6 +94,12 @@ static int fill_handle(const struct mount_entry *entry, struct fuse_file_info *f
         return -EROFS;
     file->direct_io = item->kind != ITEM_FILE; /* their size is not known beforehand */
     file->keep_cache = item->kind == ITEM_FILE;
+    if (item->kind == ITEM_DROPPED)
+        return -ENODATA;
+    if (item->kind == ITEM_NOTE) {
+        buf_puts(&handle->text, item->path);
+        return handle->text.error;
+    }
     if (item->kind == ITEM_LOG)
         return mounted_history_log(&handle->text);
     if (item->kind == ITEM_ROLLBACK)

@@ -173,7 +173,8 @@ static struct closing begin_close(int fd, bool still_open)
 
 static int end_close(struct closing *closing, int error)
 {
-    open_file_note_error(closing->file, error, NULL);
+    closing->mended = error && !open_file_redo_writes(closing->file, closing->reader, 0, error);
+    open_file_note_error(closing->file, closing->mended ? 0 : error, NULL);
     int result = closing->last ? finish_file(closing) : 0;
     release_closing(closing);
     return result;
@@ -213,7 +214,7 @@ int close_handler_close_followed(int fd)
     struct closing closing = close_handler_begin(fd);
     int result = libc.close(fd);
     int committed = close_handler_end(&closing, sys_result(result));
-    return result < 0 ? result : wrapper_result(committed);
+    return result < 0 && !closing.mended ? result : wrapper_result(committed);
 }
 
 void close_handler_close_range(unsigned first, unsigned last, int flags)

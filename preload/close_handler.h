@@ -13,6 +13,7 @@ struct closing {
     int reader; /* open before the close, so that no write error is missed */
     char *now;  /* where the file is */
     bool last;
+    bool mended; /* the close has failed for want of room, and nothing is lost after all */
     struct guard guard;
 };
 

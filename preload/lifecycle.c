@@ -1,12 +1,15 @@
 #include "preload/lifecycle.h"
 
 #include "preload/close_handler.h"
+#include "preload/copy_handler.h"
 #include "preload/folder_cache.h"
 #include "preload/libc/allocator.h"
 #include "preload/open_handler.h"
 #include "preload/sidecars.h"
 #include "preload/subcommands.h"
 #include "save/rejection.h"
+#include "save/room/room_requests.h"
+#include "store/carried_history.h"
 #include "store/log/writer_log.h"
 #include "store/settings.h"
 
@@ -72,6 +75,7 @@ static void in_fork_child(void)
     subcommands_after_fork();
     folder_cache_forget();
     sidecars_after_fork();
+    carried_after_fork();
     guard_inside = inside;
 }
 
@@ -84,6 +88,8 @@ __attribute__((constructor)) static void start_shim(void)
     settings_load();
     notice_listen(print_notice, settings()->log);
     writer_log_listen(subcommands_after_save);
+    room_requests_listen(subcommands_ask_for_room);
+    copy_handler_start();
     pthread_atfork(open_file_note_child, NULL, in_fork_child);
     on_exit(at_exit, NULL);
     guard_start();

@@ -1,6 +1,7 @@
 #include "preload/lookup_handler.h"
 
 #include "frameworks/frameworks.h"
+#include "preload/copy_handler.h"
 #include "preload/file_table.h"
 #include "preload/folder_cache.h"
 #include "preload/guard.h"
@@ -106,6 +107,8 @@ char *lookup_handler_path(int dir, const char *path, int how)
     const char *name = path_base(path);
     if (how & LOOKUP_READ)
         copying_note_read(path);
+    if (copy_handler_in_cp && (how & LOOKUP_SIZE))
+        copy_handler_looked_at(dir, path);
     bool closely = !(how & LOOKUP_CHANGE) && (settings()->include || name_may_start_resume(name));
     if (closely) {
         enum store_presence known = folder_cache_recall(dir, path, name - path);

@@ -1,6 +1,7 @@
 #include "preload/name_handler.h"
 
 #include "preload/close_handler.h"
+#include "preload/copy_handler.h"
 #include "preload/file_table.h"
 #include "preload/folder_cache.h"
 #include "preload/guard.h"
@@ -96,7 +97,9 @@ int name_handler_mkdir(struct at name, struct program_call call)
     if (!guard.entered || find_place(name, PLACE_FOLDER, &place) < 0)
         return program_call_make(call);
     folder_cache_forget();
-    return file_table_stages(place.path) ? -EEXIST : name_change_mkdir(&place, call);
+    TRY(file_table_stages(place.path) ? -EEXIST : name_change_mkdir(&place, call));
+    copy_handler_made(&place);
+    return 0;
 }
 
 int name_handler_symlink(const char *target, struct at name, struct program_call call)
@@ -230,7 +233,10 @@ int name_handler_rename(struct at from, struct at to, unsigned flags, struct pro
         return -ENOTDIR;
     if (holds_staged(&target))
         return -ENOTEMPTY;
-    TRY(folder_rename(&source, &target, call));
+    int result = folder_rename(&source, &target, call);
+    if (result == -EXDEV)
+        copy_handler_rename_crossed(&source, &target);
+    TRY(result);
     follow_folder();
     folder_cache_forget();
     return 0;

@@ -119,6 +119,15 @@ void open_file_renamed(struct open_file *file, const struct place *to)
         in_place_has_begun(save, EVENT_SYNCED);
 }
 
+int open_file_redo_writes(struct open_file *file, int fd, uint64_t coming, int error)
+{
+    if (!error_is_no_room(error) || (file->state != OPEN_TEMP && (file->state != OPEN_SAVING ||
+                                                                  file->save.state != SAVE_STAGED)))
+        return error;
+    open_file_note_other_writers(file, file_table_stream(fd));
+    return save_redo_writes(&file->save, NULL, coming, fd, error);
+}
+
 void open_file_note_error(struct open_file *file, int error, const void *bytes)
 {
     /* Not EINTR, EINVAL, EXDEV and the like, after which programs go on by another way. */

@@ -72,6 +72,7 @@ struct open_file {
     int64_t opened;
     /* TEMP and SAVING: */
     uint64_t written, flushed, presize;
+    int64_t room_assured;     /* how much a stream may yet write before room is looked at again */
     const void *failed_bytes; /* of the write that set save.error, in case it is tried again */
     /* SAVING: */
     bool exclusive; /* it was made with O_EXCL */
@@ -100,6 +101,9 @@ void open_file_mapped(struct open_file *file, void *address);
 bool open_file_is_unwritten(const struct open_file *file);
 void open_file_renamed(struct open_file *file, const struct place *to);
 
+/* After a write, an fsync or a close has failed. Returns 0 if that was for want of room, and all
+ * that was written before has been written again; and else `error`. */
+int open_file_redo_writes(struct open_file *file, int fd, uint64_t coming, int error);
 /* Remembers the first error that has lost bytes. `bytes` are those of a failed write, or NULL. */
 void open_file_note_error(struct open_file *file, int error, const void *bytes);
 /* Drops the running hash if a child, or `stream`, may have written to the file. */

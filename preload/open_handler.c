@@ -14,6 +14,7 @@
 #include "save/failed_saves.h"
 #include "save/in_place.h"
 #include "save/rejection.h"
+#include "save/room/room_requests.h"
 #include "save/staged_save.h"
 #include "store/staged_names.h"
 #include "sys/clock.h"
@@ -101,8 +102,10 @@ static int open_watched(const struct request *request, enum open_file_state stat
         file->given = strdup(place->path);
     if (state != OPEN_SIDECAR)
         file->save.place = TAKE(*place, (struct place){0});
-    if (state == OPEN_TEMP)
+    if (state == OPEN_TEMP) {
         file->save.hasher = hasher_new();
+        file->save.kept.keeps = starts_afresh(request) && !disk_is_local(fd);
+    }
     return follow_descriptor(file, fd);
 }
 
@@ -138,15 +141,15 @@ static int open_staged(struct open_file *file, const struct request *request,
     struct save *save = &file->save;
     uint64_t expected =
         save->place.name == NAME_CHECKPOINT ? open_file_expected_size(old->size) : old->size;
-    if (save->place.has_store) /* for the first record */
-        subcommands_make_room(save->place.dir, 0);
+    room_expect(save->place.dir, 0); /* for the first record */
     int fd = staged_save_create(save, request->flags, request->mode);
     if (fd >= 0) {
         /* Only that record ends the last set, and so lets the version before it go. */
-        if (save->place.has_store && !save->reserved)
-            subcommands_make_room(save->place.dir, expected);
+        if (expected && !save->reserved)
+            room_expect(save->place.dir, expected);
         file->exclusive = request->flags & O_EXCL;
         save->hasher = hasher_new();
+        save->kept.keeps = !disk_is_local(fd);
         return follow_descriptor(file, fd);
     }
     /* Better that the program hears of these than that it writes over its last good file. */
@@ -367,7 +370,7 @@ static int open_placed(const struct request *request, enum name_class class, boo
     if (state == OPEN_SAVING)
         return open_protected(request, &place);
     if (state == OPEN_TEMP && !will_be_presized(request, &place))
-        subcommands_make_room(place.dir, open_file_expected_size(0));
+        room_expect(place.dir, open_file_expected_size(0));
     return open_watched(request, state, &place);
 }
 

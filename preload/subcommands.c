@@ -7,7 +7,6 @@
 #include "store/log/writer_log.h"
 #include "store/settings.h"
 #include "sys/clock.h"
-#include "sys/disk.h"
 #include "sys/locked.h"
 #include "sys/path.h"
 #include "sys/spawn.h"
@@ -18,8 +17,7 @@
 #define RECOVERY_TRIES 4
 #define KEEPER_SPAN (10 * SECOND)
 #define CHECK_EVERY (250 * MILLISECOND)
-/* For the records and folders that go with a save, and for one that has grown a little. */
-#define ROOM_MARGIN(bytes) ((bytes) / 16 + 256 * KIB)
+#define REST_WAIT_MAX (5 * SECOND)
 
 /* From the kernel, not from dladdr: LD_PRELOAD may be relative to a directory that we have left. */
 static char *find_own_file(void)
@@ -196,15 +194,29 @@ void subcommands_after_fork(void)
     recovering = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
-bool subcommands_make_room(const char *dir, uint64_t bytes)
+int subcommands_ask_for_room(const char *dir, const char *flag, uint64_t bytes)
 {
-    AUTO_CLOSE int fd = file_open_at(AT_FDCWD, dir, O_PATH, 0);
-    bytes += ROOM_MARGIN(bytes);
-    if (fd < 0 || disk_free(fd) >= bytes || !store_exists(dir) || !command_path())
-        return false;
-    char wanted[24];
-    snprintf(wanted, sizeof wanted, "%llu", (unsigned long long)bytes);
-    spawn_and_wait(
-        (char *[]){command_path(), "-C", (char *)dir, "prune", "--make-room", wanted, NULL});
-    return true;
+    char wanted[48];
+    snprintf(wanted, sizeof wanted, "--%s=%llu", flag, (unsigned long long)bytes);
+    return command_path()
+               ? spawn_and_wait((char *[]){command_path(), "-C", (char *)dir, "room", wanted, NULL})
+               : -ENOENT;
+}
+
+static bool has_logs(const struct store *store)
+{
+    AUTO_STRINGS strings logs = {0};
+    store_list(store, FOLDER_LOGS, &logs);
+    return logs.count;
+}
+
+void subcommands_bring_to_rest(const char *dir)
+{
+    AUTO_STORE struct store store = STORE_CLOSED;
+    if (store_open(dir, false, &store) < 0 || !keeper_running(&store) || !command_path())
+        return;
+    spawn_and_wait((char *[]){command_path(), "-C", store.dir_path, "pack", NULL});
+    for (int64_t start = clock_steady();
+         keeper_running(&store) && !has_logs(&store) && clock_steady() - start < REST_WAIT_MAX;)
+        clock_sleep(10 * MILLISECOND);
 }

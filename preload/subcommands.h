@@ -11,6 +11,8 @@ void subcommands_after_save(const struct store *store);
 void subcommands_at_exit(void);
 /* Runs recovery and waits for it, if it may be due and this process has not saved there yet. */
 void subcommands_recover(const struct place *place);
-/* Has history thinned if the directory's disk lacks room for `bytes`. Returns whether it did. */
-bool subcommands_make_room(const char *dir, uint64_t bytes);
+/* The shim's room_listener. */
+int subcommands_ask_for_room(const char *dir, const char *flag, uint64_t bytes);
+/* Has the directory's keeper finish, if it has one, so that no file moves while it is copied. */
+void subcommands_bring_to_rest(const char *dir);
 void subcommands_after_fork(void);

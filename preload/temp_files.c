@@ -54,9 +54,9 @@ int temp_file_written(struct open_file *file, int fd)
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
     save->event =
         (struct event){.path = save->place.relative, .flags = EVENT_UNNAMED | EVENT_BLIND};
-    save_use_running_hash(save, reader);
+    const struct hash *hash = save_use_running_hash(save, reader) ? &save->event.hash : NULL;
     commit_record(&log, &save->event, reader, save->place.path);
-    int result = commit_sync_data(&save->event, fd);
+    int result = save_redo_writes(save, hash, 0, fd, commit_sync_data(&save->event, fd));
     if (result < 0) {
         notice(NOTICE_LOSS, "a save in '%s' failed: cannot sync it: %s", save->place.dir,
                strerror(-result));
@@ -73,6 +73,8 @@ void temp_file_closed(struct open_file *file, const char *now)
     struct save *save = &file->save;
     AUTO_PLACE struct place place = {0};
     struct stamp stamp = {0};
+    if (now && save->hasher)
+        lost_writes_note_closed(now, hasher_result(save->hasher), save->hashed);
     bool renamed = now && !str_equal(now, save->place.path) &&
                    place_find(AT_FDCWD, now, 0, &place) == 0 && place.allowed &&
                    stamp_at(AT_FDCWD, now, &stamp) == 0;

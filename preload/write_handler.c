@@ -3,10 +3,10 @@
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
 #include "preload/open_handler.h"
-#include "preload/subcommands.h"
 #include "preload/temp_files.h"
 #include "save/in_place.h"
 #include "sys/disk.h"
+#include "sys/room.h"
 
 #include <limits.h>
 
@@ -15,6 +15,7 @@
 #define SLICE (2 * MIB)
 #define WRITE_BACK_EVERY (8 * MIB)
 #define BIG_WRITE (SLICE / 4)
+#define REDOS_MAX 8
 
 static uint64_t offset_of_write(int fd, off_t offset)
 {
@@ -89,23 +90,33 @@ static void before_unseen(int fd, bool at_once)
         in_place_will_write_unseen(&file->save);
 }
 
-static void hash_written(struct open_file *file, int fd, const struct iovec *parts, int count,
-                         size_t written, off_t offset)
+static void hash_written(struct save *save, const struct iovec *parts, int count, uint64_t start,
+                         uint64_t end)
 {
-    struct save *save = &file->save;
-    if (!save->hasher)
-        return;
-    uint64_t end =
-        offset == AT_CURRENT_OFFSET ? (uint64_t)lseek(fd, 0, SEEK_CUR) : offset + written;
-    if (end != save->hashed + written) {
-        save_drop_running_hash(&file->save);
-        return;
-    }
-    for (; count > 0 && save->hashed < end; parts++, count--) {
+    if (start != save->hashed)
+        free(TAKE(save->hasher, NULL));
+    for (; save->hasher && count > 0 && save->hashed < end; parts++, count--) {
         size_t length = MIN(parts->iov_len, end - save->hashed);
         hasher_add(save->hasher, parts->iov_base, length);
         save->hashed += length;
     }
+}
+
+/* Returns the error of an earlier write that has come to light, and cannot be mended. */
+static int remember_written(struct open_file *file, int fd, const struct iovec *parts, int count,
+                            size_t written, off_t offset)
+{
+    struct save *save = &file->save;
+    bool keeps = save->kept.keeps && !is_in_place(file);
+    if (!save->hasher && !keeps)
+        return 0;
+    uint64_t start =
+        offset == AT_CURRENT_OFFSET ? (uint64_t)lseek(fd, 0, SEEK_CUR) - written : (uint64_t)offset;
+    hash_written(save, parts, count, start, start + written);
+    int result = keeps ? kept_writes_add(&save->kept, fd, parts, written, start) : 0;
+    result = open_file_redo_writes(file, fd, 1, result);
+    open_file_note_error(file, result, NULL);
+    return result;
 }
 
 static ssize_t after_change(int fd, const struct iovec *parts, int count, ssize_t written,
@@ -133,39 +144,47 @@ static ssize_t after_change(int fd, const struct iovec *parts, int count, ssize_
         file->flushed = file->written / SLICE * SLICE;
         sync_file_range(fd, 0, (off_t)file->flushed, SYNC_FILE_RANGE_WRITE);
     }
-    if (count > 0)
-        hash_written(file, fd, parts, count, written, offset);
-    int result = file->state == OPEN_TEMP ? temp_file_written(file, fd) : 0;
+    int result = count > 0 ? remember_written(file, fd, parts, count, written, offset) : 0;
+    if (result == 0 && file->state == OPEN_TEMP)
+        result = temp_file_written(file, fd);
     return result < 0 ? result : written;
 }
 
-bool write_handler_made_room(int fd, uint64_t bytes)
+bool write_handler_made_room(struct room_tries *tries, int error, int fd, uint64_t bytes)
 {
-    if (!error_is_no_room(-errno))
+    if (!error_is_no_room(error))
         return false;
-    GUARD(guard);
-    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
-    uint64_t before = disk_free(fd);
-    return file && file->save.place.dir &&
-           subcommands_make_room(file->save.place.dir, bytes + before) && disk_free(fd) > before;
+    {
+        GUARD(guard);
+        AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+        const struct save *save = file ? &file->save : NULL;
+        if (save && save->kept.keeps && !save->kept.incomplete && !is_in_place(file))
+            return tries->idle++ < REDOS_MAX &&
+                   !open_file_redo_writes(file, fd, MAX(bytes, 1), error);
+        /* Nothing is given up for a save that would fail further on all the same. */
+        if (save && save->state == SAVE_STAGED)
+            bytes =
+                MAX(bytes, save->event.before.size - MIN(save->event.before.size, file->written));
+        tries->saving = save;
+    }
+    return room_handler_retry_write(tries, error, fd, bytes);
 }
 
-static ssize_t write_once(int fd, const struct iovec *parts, int count, off_t offset)
+/* `coming` is what the program's call has yet to write. */
+static ssize_t write_part(int fd, const struct iovec *parts, int count, off_t offset,
+                          uint64_t coming)
 {
-    typedef ssize_t writev_type(int, const struct iovec *, int);
-    typedef ssize_t pwritev_type(int, const struct iovec *, int, off_t);
-    typedef ssize_t pwrite_type(int, const void *, size_t, off_t);
+    struct room_tries tries = {0};
     ssize_t written;
-    do {
-        if (offset == AT_CURRENT_OFFSET)
-            written = count == 1 ? libc.write(fd, parts->iov_base, parts->iov_len)
-                                 : NEXT_AS(writev_type *, "writev")(fd, parts, count);
-        else
-            written = count == 1 ? NEXT_AS(pwrite_type *, "pwrite64")(fd, parts->iov_base,
-                                                                      parts->iov_len, offset)
-                                 : NEXT_AS(pwritev_type *, "pwritev64")(fd, parts, count, offset);
-    } while (written < 0 && write_handler_made_room(fd, SLICE));
-    return after_change(fd, parts, count, written < 0 ? last_error() : written, offset, false);
+    do
+        written = room_handler_write_once(fd, parts, count, offset);
+    while (written < 0 && write_handler_made_room(&tries, (int)written, fd, coming));
+    return after_change(fd, parts, count, written, offset, false);
+}
+
+static ssize_t write_rest(int fd, const struct iovec *parts, int count, off_t offset)
+{
+    return write_part(fd, parts, count, offset, parts->iov_len);
 }
 
 /* Returns where the write begins. */
@@ -176,7 +195,7 @@ static uint64_t prepare_big_write(int fd, uint64_t length, off_t offset)
     off_t start = offset == AT_CURRENT_OFFSET ? lseek(fd, 0, SEEK_CUR) : offset;
     /* Not for any temp file: ext4 would no longer flush it at its rename, and we may not either. */
     if (file && start >= 0 && (file->save.state == SAVE_STAGED || file->presize))
-        disk_reserve(fd, start, length);
+        room_reserve(fd, start, length);
     return MAX(start, 0);
 }
 
@@ -192,14 +211,16 @@ ssize_t write_handler_write(int fd, const struct iovec *parts, int count, off_t 
         longest = 0;
     uint64_t start = longest >= BIG_WRITE ? prepare_big_write(fd, length, offset) : 0;
     if (longest <= SLICE)
-        return write_once(fd, parts, count, offset);
+        return room_handler_finish(write_rest, fd, parts, count, offset,
+                                   write_part(fd, parts, count, offset, length));
     ssize_t total = 0;
     for (int i = 0; i < count; i++)
         for (size_t done = 0; done < parts[i].iov_len;) {
             struct iovec slice = {(char *)parts[i].iov_base + done,
                                   MIN(parts[i].iov_len - done, SLICE - (start + total) % SLICE)};
             ssize_t written =
-                write_once(fd, &slice, 1, offset == AT_CURRENT_OFFSET ? offset : offset + total);
+                write_part(fd, &slice, 1, offset == AT_CURRENT_OFFSET ? offset : offset + total,
+                           length - total);
             /* A temp file whose sync has failed must not be renamed, so its error is told. */
             if (written <= 0)
                 return total && file_table_state(fd) != OPEN_TEMP ? total : written;
@@ -230,19 +251,20 @@ void write_handler_before_truncate(int fd, uint64_t size)
         in_place_will_truncate(&file->save, size);
     if (size < file->save.piece)
         file->save.piece = 0;
-    if (size < file->save.hashed)
+    if (size < MAX(file->save.hashed, file->save.kept.end))
         save_drop_running_hash(&file->save);
     if (!size) /* the program starts again */
         file->save.error = 0;
     file->presize = file->written ? MIN(file->presize, size) : size;
-    if (file->state == OPEN_TEMP && !file->written && file->save.place.has_store)
-        subcommands_make_room(file->save.place.dir, size);
+    if (file->state == OPEN_TEMP && !file->written)
+        room_expect(file->save.place.dir, size);
 }
 
 int write_handler_synced(int fd, int result)
 {
     GUARD(guard);
     AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    result = file ? open_file_redo_writes(file, fd, 0, result) : result;
     if (!file || file->state != OPEN_SAVING)
         return result;
     open_file_note_error(file, result, NULL);
@@ -258,6 +280,52 @@ void write_handler_mapped(int fd, void *address)
 {
     GUARD(guard);
     AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
-    if (file)
-        open_file_mapped(file, address);
+    struct stat status;
+    if (!file)
+        return;
+    open_file_mapped(file, address);
+    /* A page for which there is no block ends the program with SIGBUS. */
+    if (fstat(fd, &status) == 0 && file_room(&status) < (uint64_t)status.st_size)
+        room_expect(file->save.place.dir, status.st_size - file_room(&status));
+}
+
+void write_handler_before_fwrite(int fd, uint64_t bytes)
+{
+    QUICK_GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    bytes = MIN(bytes, INT64_MAX / 4);
+    if (file && (file->room_assured -= (int64_t)bytes) < 0)
+        file->room_assured = (int64_t)(room_require(file->save.place.dir, bytes, true) - bytes);
+}
+
+static bool keeps_writes(int fd)
+{
+    QUICK_GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    bool keeps = file && file->save.kept.keeps && !is_in_place(file);
+    if (keeps)
+        file->save.copied = true;
+    return keeps;
+}
+
+ssize_t write_handler_send(int fd, int from, off_t *offset, size_t length)
+{
+    struct stat status;
+    if (!length || !keeps_writes(fd) || fstat(from, &status) < 0 || !S_ISREG(status.st_mode))
+        return NOT_OURS;
+    AUTO_FREE char *block = block_alloc(SLICE);
+    off_t start = offset ? *offset : lseek(from, 0, SEEK_CUR);
+    if (!block || start < 0)
+        return NOT_OURS;
+    ssize_t done = 0, result = 1;
+    for (length = MIN(length, GIB); (size_t)done < length && result > 0; done += MAX(result, 0)) {
+        result = file_read_upto(from, block, MIN(SLICE, length - done), start + done);
+        if (result > 0)
+            result = write_handler_write(fd, &(struct iovec){block, result}, 1, AT_CURRENT_OFFSET);
+    }
+    if (offset)
+        *offset = start + done;
+    else
+        lseek(from, start + done, SEEK_SET);
+    return done ? done : result;
 }

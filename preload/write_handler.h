@@ -4,10 +4,7 @@
 #pragma once
 
 #include "preload/file_table.h"
-
-#include <sys/uio.h>
-
-#define AT_CURRENT_OFFSET (-1)
+#include "preload/room_handler.h"
 
 /* Stands in for write(), pwrite() and their vector forms. Returns a count or -errno. */
 ssize_t write_handler_write(int fd, const struct iovec *parts, int count, off_t offset);
@@ -19,7 +16,11 @@ void write_handler_after_other(int fd, ssize_t written, bool copied);
 /* The file may change at any time from now on, as it does behind a stream. */
 void write_handler_may_change(int fd);
 /* For a call that has failed for want of room: whether to try it again. */
-bool write_handler_made_room(int fd, uint64_t bytes);
+bool write_handler_made_room(struct room_tries *tries, int error, int fd, uint64_t bytes);
+/* Before stdio is handed bytes for the file. */
+void write_handler_before_fwrite(int fd, uint64_t bytes);
+/* Stands in for sendfile() where a copy of the writes is kept. Else NOT_OURS. */
+ssize_t write_handler_send(int fd, int from, off_t *offset, size_t length);
 void write_handler_before_truncate(int fd, uint64_t size);
 /* After the program's fsync, which gave `result`. Returns what it should hear. */
 int write_handler_synced(int fd, int result);

@@ -26,6 +26,7 @@ def pytest_configure():
 
 @pytest.fixture(scope="session", autouse=True)
 def _tidy_session(tmp_path_factory):
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))  # the index of histories
     yield
     end_strays()
     mounts.unmount_below(tmp_path_factory.getbasetemp())

@@ -6,6 +6,7 @@
 #include "store/settings.h"
 #include "sys/disk.h"
 #include "sys/file.h"
+#include "sys/room.h"
 #include "sys/text.h"
 
 static int run_doctor(const struct invocation *call)
@@ -21,7 +22,7 @@ static int run_doctor(const struct invocation *call)
     diagnosis_check_programs(checks, shim, mount, call->arguments[0]);
     if (!call->json)
         say("%s: %s, %s free", path, disk_kind(dir),
-            disk_free(dir) == UINT64_MAX ? "unknown room" : text_size(disk_free(dir)).text);
+            room_free(dir) == ROOM_UNLIMITED ? "unknown room" : text_size(room_free(dir)).text);
     bool fine = true;
     size_t index;
     json_array_foreach (checks, index, check) {

@@ -55,6 +55,9 @@ static void print_experiment(const json_t *experiment)
     }
     if (json_array_size(groups) > ROWS_SHOWN)
         say("  and %zu more groups", json_array_size(groups) - ROWS_SHOWN);
+    if (json_array_size(json_object_get(experiment, "settings")))
+        say("  settings");
+    print_rows(json_object_get(experiment, "settings"), 4, "key", "text");
     putchar('\n');
 }
 
@@ -166,10 +169,11 @@ const struct command COMMAND_EXPLAIN = {
     .name = "explain",
     .arguments = "[PATH]",
     .summary = "show what is taken to belong together, and why",
-    .details =
-        "Shows the experiments, their groups and the members that each requires, with the "
-        "reason\nfor each; the files that are not protected, and why; and what recovery would "
-        "do now.\nWith PATH, only what concerns that file or folder. It changes no live file.",
+    .details = "Shows the experiments, their groups and the members that each requires, with the "
+               "reason\nfor each; which settings bind them; the files that are not protected, and "
+               "why; and what\n"
+               "recovery would do now. With PATH, only what concerns that file or folder. It "
+               "changes no\nlive file.",
     .most = 1,
     .reports = true,
     .run = run_explain,

@@ -1,7 +1,9 @@
 /* ckptsafe inspect: what one checkpoint file holds. */
 #include "cli/file_argument.h"
 #include "cli/output.h"
+#include "ledger/dropped_state.h"
 #include "report/inspection.h"
+#include "sys/notice.h"
 #include "sys/text.h"
 
 #include <inttypes.h>
@@ -66,6 +68,8 @@ static int run_inspect(const struct invocation *call)
     CLEANUP(checkpoint_file_free) struct checkpoint_file file = {0};
     AUTO_FREE struct tensor_count *counts = NULL;
     TRY(file_argument_open(call, &history, call->arguments[0], &file));
+    if (entry_lacks_optimizer(file.entry))
+        notice(NOTICE_WARNING, "its optimizer state was dropped, and is not listed");
     int result = inspection_count(&file, &counts);
     if (result < 0)
         return problem_with(call->why, result, "cannot read '%s'", file.path);

@@ -3,6 +3,7 @@
 #include "cli/invocation.h"
 #include "cli/output.h"
 #include "fold/live_files.h"
+#include "ledger/dropped_state.h"
 #include "report/version_description.h"
 #include "report/version_table.h"
 #include "sets/reasons.h"
@@ -82,8 +83,9 @@ static int run_show(const struct invocation *call)
         const struct entry *entry = *each;
         char mark = entry->version == version->number ? '*' : ' ';
         if (entry->type == ENTRY_FILE)
-            say("%c %10s  %s  %s", mark, text_size(entry->stamp.size).text,
-                hash_text(entry->hash).text, tree_path(history, entry));
+            say("%c %10s  %s  %s%s", mark, text_size(entry->stamp.size).text,
+                hash_text(entry->hash).text, tree_path(history, entry),
+                entry_lacks_optimizer(entry) ? " (optimizer state dropped)" : "");
         else if (entry->type == ENTRY_SYMLINK)
             say("%c %10s  %32s  %s -> %s", mark, "symlink", "", tree_path(history, entry),
                 entry->link);

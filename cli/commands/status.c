@@ -10,19 +10,26 @@
 
 #define NOTICES_SHOWN 5
 
-static void print_space(const struct disk_usage *usage)
+static void print_space(const struct disk_usage *usage, const struct growth *growth)
 {
+    AUTO_BUF struct buf rate = {0};
+    const struct allowance *room = &usage->room.bytes;
     printf("%-10s %s raw, %s stored", "size", text_size(usage->raw).text,
-           text_size(usage->stored).text);
+           text_size(usage->size.stored).text);
     if (usage->raw >= MIB)
-        printf(" (%.0f%%)", 100.0 * (double)usage->stored / (double)usage->raw);
-    if (usage->loose_bytes)
+        printf(" (%.0f%%)", 100.0 * (double)usage->size.stored / (double)usage->raw);
+    if (usage->size.loose_bytes)
         printf("; %s not packed yet, of which %s is shared with live files",
-               text_size(usage->loose_bytes).text,
-               text_size(MIN(usage->shared, usage->loose_bytes)).text);
+               text_size(usage->size.loose_bytes).text,
+               text_size(MIN(usage->size.shared, usage->size.loose_bytes)).text);
     putchar('\n');
-    if (usage->free != UINT64_MAX)
-        say("%-10s %s", "free", text_size(usage->free).text);
+    if (room->left < ROOM_UNLIMITED)
+        say("%-10s %s%s%s", "free", text_size(MAX(room->left, 0)).text,
+            room->limit == ROOM_OF_DISK ? "" : ", by ",
+            room->limit == ROOM_OF_DISK ? "" : ROOM_LIMITS[room->limit].text);
+    growth_put(&rate, growth);
+    if (rate.length)
+        say("%-10s %s", "growth", rate.data);
 }
 
 static void print_status(const struct store_status *status)
@@ -35,7 +42,7 @@ static void print_status(const struct store_status *status)
         say("%-10s %s, %s ago%s", "latest", version_label(latest).text,
             version_table_age(latest->time).text,
             latest->finite == FINITE_NO ? ", NOT FINITE" : "");
-    print_space(&status->usage);
+    print_space(&status->usage, &status->growth);
     if (status->fold->alive.count)
         say("%-10s %zu alive, such as process %u on %s%s", "writers", status->fold->alive.count,
             status->fold->alive.items[0].process.pid, status->fold->alive.items[0].host,
@@ -72,8 +79,9 @@ static int run_status(const struct invocation *call)
 const struct command COMMAND_STATUS = {
     .name = "status",
     .summary = "show health, space, live writers and failed saves",
-    .details = "Shows the latest version, raw against stored size, who is writing, where failed "
-               "saves\nwere set aside, and the keeper's recent warnings.",
+    .details = "Shows the latest version, raw against stored size, the growth per checkpoint and\n"
+               "when room runs out, who is writing, where failed saves were set aside, and the "
+               "keeper's\nrecent warnings.",
     .reports = true,
     .run = run_status,
 };

@@ -60,17 +60,13 @@ int live_read(struct history *history, const char *path, struct entry *entry)
     return 0;
 }
 
-int live_keep_open_file(struct history *history, int fd, int folder, const char *name,
-                        const char *path, const struct entry *entry)
+static int keep_as(struct history *history, struct file_intake taking, const char *kept,
+                   const struct entry *entry)
 {
-    char tag[16];
-    snprintf(tag, sizeof tag, "f%08x", random_number());
-    struct store_name kept = store_loose_name(entry->hash, tag);
+    int fd = taking.fd;
     AUTO_CLOSE int loose = store_folder(&history->store, FOLDER_LOOSE);
     TRY(loose);
-    struct file_intake taking = {fd, folder, name, path,
-                                 .independent = entry->minor && entry->stamp.size <= MIB};
-    TRY(file_intake_add(&history->store, &taking, loose, kept.text));
+    TRY(file_intake_add(&history->store, &taking, loose, kept));
     struct stat status;
     int result = taking.linked ? file_sync(fd) : 0;
     if (result == 0 && (result = sys_result(fstat(fd, &status))) == 0) {
@@ -78,11 +74,32 @@ int live_keep_open_file(struct history *history, int fd, int folder, const char 
         result = stamp_unchanged(&now, &entry->stamp) ? 0 : -ESTALE;
     }
     if (result < 0)
-        unlinkat(loose, kept.text, 0);
+        unlinkat(loose, kept, 0);
     else if (taking.linked)
-        small_changes_forget(&history->store, path);
+        small_changes_forget(&history->store, taking.path);
     history->loose_dirty = true;
     return result;
+}
+
+int live_keep_open_file(struct history *history, int fd, int folder, const char *name,
+                        const char *path, const struct entry *entry)
+{
+    char tag[16];
+    snprintf(tag, sizeof tag, "f%08x", random_number());
+    struct file_intake taking = {fd, folder, name, path,
+                                 .independent = entry->minor && entry->stamp.size <= MIB};
+    return keep_as(history, taking, store_loose_name(entry->hash, tag).text, entry);
+}
+
+int live_link(struct history *history, const char *path, const struct entry *entry,
+              const char *kept)
+{
+    AUTO_CLOSE int folder = path_open_folder(history->store.dir, path, false);
+    AUTO_CLOSE int fd = folder < 0 ? folder : file_open_regular(folder, path_base(path), NULL);
+    TRY(fd);
+    struct file_intake taking = {
+        fd, folder, path_base(path), path, .link_first = true, .link_only = true};
+    return keep_as(history, taking, kept, entry);
 }
 
 int live_keep(struct history *history, const char *path, const struct entry *entry)

@@ -13,7 +13,10 @@ int live_read(struct history *history, const char *path, struct entry *entry);
 /* Gives history a durable copy of the file that live_read() has described. -ESTALE if it changed.
  */
 int live_keep(struct history *history, const char *path, const struct entry *entry);
-/* Both. */
+/* The same by a hard link or not at all, under the name `kept` in loose/. */
+int live_link(struct history *history, const char *path, const struct entry *entry,
+              const char *kept);
+/* live_read() and live_keep(). */
 int live_capture(struct history *history, const char *path, struct entry *entry);
 /* The same for an open file, which has the name `name` in `folder` and stands for `path`. */
 int live_keep_open_file(struct history *history, int fd, int folder, const char *name,

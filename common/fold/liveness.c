@@ -162,3 +162,17 @@ int liveness_report(const struct store *store, bool beat, struct host_report *re
     }
     return beat ? heartbeat_write(store, now, &report->leads) : 0;
 }
+
+bool liveness_seems_running(struct history *history)
+{
+    AUTO_LOGS struct logs logs = {0};
+    logs_load(history, &logs);
+    VEC_EACH (each, &logs.all) {
+        const struct log *log = *each;
+        if (log_is_active(log) && (log->fate == FATE_ALIVE || log->idle < settings()->timeout ||
+                                   clock_age(heartbeat_last_time(
+                                       &history->store, log->process.host)) < settings()->timeout))
+            return true;
+    }
+    return false;
+}

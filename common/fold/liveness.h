@@ -18,3 +18,7 @@ struct host_report {
 
 /* The keeper's round. With `beat`, it also gives a sign of life. */
 int liveness_report(const struct store *store, bool beat, struct host_report *report);
+
+/* Without waiting: whether a writer is alive here, or its host has had a heartbeat within the
+ * timeout, by that host's own clock. */
+bool liveness_seems_running(struct history *history);

@@ -156,7 +156,7 @@ static int load_log(struct history *history, struct logs *logs, int folder, cons
     TRY(fd);
     TRY(VEC_PUSH(&logs->all, log));
     TRY(map_put(&logs->by_id, log->id, log));
-    const struct cursor *cursor = map_get(&history->cursors, name);
+    const struct log_cursor *cursor = map_get(&history->cursors, name);
     log->is_new = !cursor;
     log->is_mine = status.st_uid == geteuid() || geteuid() == 0;
     if (cursor)
@@ -252,7 +252,7 @@ static int compare_ranges(const void *left, const void *right)
 
 static int stage_one_cursor(struct history *history, struct log *log)
 {
-    struct cursor cursor = {.offset = log->end};
+    struct log_cursor cursor = {.offset = log->end};
     VEC_EACH (logged, &log->events)
         if (logged->taken)
             TRY(VEC_PUSH(&log->taken,

@@ -2,6 +2,7 @@
 
 #include "fold/evidence/acts.h"
 #include "fold/evidence/experiment_index.h"
+#include "fold/stored_set.h"
 #include "sets/jobs.h"
 #include "sets/parts.h"
 
@@ -229,6 +230,7 @@ int job_find_set(struct history *history, struct job *job, struct set_request re
         facts->declared = facts->declared ? facts->declared : log->origin.declared;
         ranks = ranks ? ranks : log->ranks;
     }
+    facts->declared = facts->declared ? facts->declared : stored_set(history);
     const struct log *any = run->logs.count ? run->logs.items[0] : NULL;
     facts->launched = any && !any->root.pid;
     facts->root_alive = any && any->root.pid && any->local && process_alive(&any->root);

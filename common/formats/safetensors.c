@@ -20,21 +20,27 @@ bool safetensors_is_stub(const struct file_head *head)
     return head->length <= LENGTH_SIZE + 1 && length <= LIMIT_HEADER_BYTES && length % 8 == 0;
 }
 
+static const char DTYPE_CODES[][12] = {
+    [DTYPE_BOOL] = "BOOL",       [DTYPE_U8] = "U8",
+    [DTYPE_I8] = "I8",           [DTYPE_U16] = "U16",
+    [DTYPE_I16] = "I16",         [DTYPE_U32] = "U32",
+    [DTYPE_I32] = "I32",         [DTYPE_U64] = "U64",
+    [DTYPE_I64] = "I64",         [DTYPE_F16] = "F16",
+    [DTYPE_BF16] = "BF16",       [DTYPE_F32] = "F32",
+    [DTYPE_F64] = "F64",         [DTYPE_C64] = "C64",
+    [DTYPE_F8_E4M3] = "F8_E4M3", [DTYPE_F8_E4M3_FNUZ] = "F8_E4M3FNUZ",
+    [DTYPE_F8_E5M2] = "F8_E5M2", [DTYPE_F8_E5M2_FNUZ] = "F8_E5M2FNUZ",
+};
+
+const char *safetensors_dtype_code(enum dtype dtype)
+{
+    return dtype < COUNT_OF(DTYPE_CODES) && *DTYPE_CODES[dtype] ? DTYPE_CODES[dtype] : NULL;
+}
+
 static enum dtype dtype_named(const char *name)
 {
-    static const char names[][12] = {
-        [DTYPE_BOOL] = "BOOL",       [DTYPE_U8] = "U8",
-        [DTYPE_I8] = "I8",           [DTYPE_U16] = "U16",
-        [DTYPE_I16] = "I16",         [DTYPE_U32] = "U32",
-        [DTYPE_I32] = "I32",         [DTYPE_U64] = "U64",
-        [DTYPE_I64] = "I64",         [DTYPE_F16] = "F16",
-        [DTYPE_BF16] = "BF16",       [DTYPE_F32] = "F32",
-        [DTYPE_F64] = "F64",         [DTYPE_C64] = "C64",
-        [DTYPE_F8_E4M3] = "F8_E4M3", [DTYPE_F8_E4M3_FNUZ] = "F8_E4M3FNUZ",
-        [DTYPE_F8_E5M2] = "F8_E5M2", [DTYPE_F8_E5M2_FNUZ] = "F8_E5M2FNUZ",
-    };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (str_equal(name, names[i]))
+    for (size_t i = 0; i < COUNT_OF(DTYPE_CODES); i++)
+        if (str_equal(name, DTYPE_CODES[i]))
             return (enum dtype)i;
     return DTYPE_OPAQUE;
 }

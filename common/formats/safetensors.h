@@ -9,3 +9,5 @@ bool safetensors_is_stub(const struct file_head *head);
 int safetensors_check(const struct file_head *head, struct check *check);
 /* The check is the same pass, with a NULL listing. */
 int safetensors_list(struct span file, struct listing *listing);
+/* "F32", or NULL for a type that the format lacks. */
+const char *safetensors_dtype_code(enum dtype dtype);

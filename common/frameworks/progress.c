@@ -106,3 +106,8 @@ struct progress progress_of_contents(const struct contents *contents)
     }
     return progress;
 }
+
+int metric_direction(const char *name)
+{
+    return strcasestr(name, "loss") ? -1 : strcasestr(name, "acc") || strcasestr(name, "prec");
+}

@@ -16,3 +16,7 @@ struct progress {
 #define NO_PROGRESS ((struct progress){NAN, NAN, NAN, ""})
 
 struct progress progress_of_contents(const struct contents *contents);
+
+/* Which way a metric is better, by its name: -1 for lower, 1 for higher, and 0 if it does not say.
+ */
+int metric_direction(const char *name);

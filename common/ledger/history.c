@@ -2,12 +2,10 @@
 
 #include "ledger/ledger.h"
 #include "ledger/ledger_upkeep.h"
+#include "ledger/pruning_note.h"
 #include "ledger/record_reading.h"
+#include "store/record.h"
 #include "sys/disk.h"
-
-/* Room that is held back so that a full disk can still record what is pruned to empty it. */
-#define RESERVE_FILE "reserve"
-#define RESERVE_SIZE (64 * KIB)
 
 static int apply_copy(struct history *history, const char *records, size_t length)
 {
@@ -25,11 +23,32 @@ static int apply_segment(const struct segment *segment, void *context)
     return segment->raw ? apply_copy(history, segment->records, segment->length) : 0;
 }
 
+static void put_pruned(struct buf *out, const version_numbers *numbers)
+{
+    VEC_EACH (number, numbers) {
+        record_begin(out, "pruned");
+        record_put_number(out, "n", *number);
+        record_end(out);
+    }
+}
+
+static int apply_note(struct history *history)
+{
+    AUTO_VEC version_numbers numbers = {0};
+    AUTO_BUF struct buf records = {0};
+    int found = pruning_note_read(history, &numbers);
+    TRY(found);
+    history->has_note = found;
+    put_pruned(&records, &numbers);
+    return numbers.count ? history_defer(history, &records) : 0;
+}
+
 int history_refresh(struct history *history)
 {
     if (history->stale)
         return -ESTALE;
-    return ledger_read(history->store.root, history->segments.count + 1, apply_segment, history);
+    TRY(ledger_read(history->store.root, history->segments.count + 1, apply_segment, history));
+    return apply_note(history);
 }
 
 int history_open(const char *dir, bool create, struct history **opened)
@@ -70,6 +89,7 @@ static void history_close(struct history *history)
     experiments_free(&history->experiments);
     VEC_FREE(&history->flagged_groups);
     VEC_FREE(&history->rescues);
+    VEC_FREE(&history->dropped);
     VEC_FREE(&history->intent.tracks);
     VEC_FREE(&history->segments);
     struct map *maps[] = {&history->by_path, &history->origins,    &history->cursors,
@@ -90,7 +110,8 @@ void history_cleanup(struct history **history)
 
 int history_lock(struct history *history, bool wait)
 {
-    TRY(lease_take(&history->store, LEASE_LEDGER, wait, &history->lease));
+    int64_t patience = history->patience ? history->patience : LEASE_WAIT_FOR_EVER;
+    TRY(lease_take_within(&history->store, LEASE_LEDGER, wait ? patience : 0, &history->lease));
     int result = store_in_place(&history->store) ? history_refresh(history) : -ENOENT;
     if (result < 0)
         history_unlock(history);
@@ -121,14 +142,6 @@ int history_defer(struct history *history, const struct buf *records)
     return apply_copy(history, records->data, records->length);
 }
 
-static void keep_reserve(const struct store *store)
-{
-    if (file_exists_at(store->root, RESERVE_FILE) || disk_free(store->root) < 8 * RESERVE_SIZE)
-        return;
-    AUTO_CLOSE int fd = store_open_file(store, store->root, RESERVE_FILE, O_CREAT);
-    fallocate(fd, 0, 0, RESERVE_SIZE);
-}
-
 /* To say what it leaves alone is recovery's work too. */
 static bool recovery_has_work(const struct history *history)
 {
@@ -146,9 +159,7 @@ static int mark_unrecovered(const struct store *store)
 
 static int write_staged(struct history *history)
 {
-    const struct store *store = &history->store;
-    if (disk_free(store->root) < RESERVE_SIZE)
-        unlinkat(store->root, RESERVE_FILE, 0);
+    struct store *store = &history->store;
     if (recovery_has_work(history))
         TRY(mark_unrecovered(store));
     if (TAKE(history->loose_dirty, false))
@@ -156,7 +167,9 @@ static int write_staged(struct history *history)
     if (!history->segments.count) { /* whoever made the store may have been killed at it */
         TRY(store_write_format(store));
         TRY(store_sync_parents(store));
+        lease_prepare(store, LEASE_PACKING);
     }
+    TRY(store_raise_format(store, history_format(history)));
     buf_add(&history->staged, buf_text(&history->deferred), history->deferred.length);
     buf_free(&history->deferred);
     TRY(history->staged.error);
@@ -168,19 +181,65 @@ static int write_staged(struct history *history)
     return VEC_PUSH(&history->segments, id);
 }
 
-int history_commit(struct history *history)
+/* The handle is not marked as stale yet. */
+static int try_commit(struct history *history)
 {
     if (history->stale)
         return -ESTALE;
     if (history->staged.length) {
         int result = write_staged(history);
-        history->stale = result < 0;
+        if (error_is_no_room(result) && store_release_reserve(&history->store))
+            result = write_staged(history);
         TRY(result);
         buf_free(&history->staged);
+        if (TAKE(history->has_note, false))
+            pruning_note_clear(history);
         ledger_tidy(&history->store, history->segments.count);
-        keep_reserve(&history->store);
+        store_keep_reserve(&history->store);
     }
     if (!recovery_has_work(history) && lease_check(&history->lease) == 0)
         unlinkat(history->store.root, FILE_UNRECOVERED, 0);
     return 0;
+}
+
+int history_commit(struct history *history)
+{
+    int result = try_commit(history);
+    history->stale |= result < 0;
+    return result;
+}
+
+static int defer_staged(struct history *history)
+{
+    buf_add(&history->deferred, buf_text(&history->staged), history->staged.length);
+    buf_free(&history->staged);
+    history->stale |= history->deferred.error < 0;
+    return history->deferred.error;
+}
+
+int history_commit_if_room(struct history *history)
+{
+    if (history->has_note && !history->staged.length) { /* the note's records are among these */
+        buf_free(&history->staged);
+        history->staged = TAKE(history->deferred, (struct buf){0});
+    }
+    int result = try_commit(history);
+    if (error_is_no_room(result))
+        return defer_staged(history);
+    history->stale |= result < 0;
+    return result;
+}
+
+int history_commit_pruned(struct history *history, const version_numbers *numbers)
+{
+    AUTO_BUF struct buf records = {0};
+    put_pruned(&records, numbers);
+    TRY(history_stage(history, &records));
+    int result = try_commit(history);
+    if (error_is_no_room(result) && (result = pruning_note_add(history, numbers)) == 0) {
+        history->has_note = true;
+        return defer_staged(history);
+    }
+    history->stale |= result < 0;
+    return result;
 }

@@ -25,3 +25,8 @@ int history_stage(struct history *history, const struct buf *records);
 int history_defer(struct history *history, const struct buf *records);
 /* Makes them durable. -ESTALE if someone else has committed first. */
 int history_commit(struct history *history);
+/* For staged records that anyone could work out again: if there is no room for them, they wait
+ * for the next commit, and the handle stays sound. */
+int history_commit_if_room(struct history *history);
+/* Marks the versions as pruned, durably, even with not a block to spare. Nothing else is staged. */
+int history_commit_pruned(struct history *history, const version_numbers *numbers);

@@ -143,7 +143,7 @@ static void *keep_fresh(void *context)
     return NULL;
 }
 
-static int take_claim(const struct store *store, int *folder, const char *name, bool wait,
+static int take_claim(const struct store *store, int *folder, const char *name, int64_t patience,
                       struct lease *lease)
 {
     AUTO_FREE struct claim *claim = malloc(sizeof *claim);
@@ -156,7 +156,8 @@ static int take_claim(const struct store *store, int *folder, const char *name, 
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .wake = PTHREAD_COND_INITIALIZER};
     int result;
-    while ((result = try_claim(claim)) == -EBUSY && wait)
+    for (int64_t start = clock_steady();
+         (result = try_claim(claim)) == -EBUSY && clock_steady() - start < patience;)
         clock_sleep(POLL + random_number() % (4 * POLL));
     TRY(result);
     TRY(-pthread_create(&claim->thread, NULL, keep_fresh, claim));
@@ -172,22 +173,23 @@ static int open_wanted(const struct store *store, int folder, const char *name)
     return store_open_file(store, folder, wanted, O_CREAT);
 }
 
-static int take_lock(int lock, bool local, bool wait)
+static int take_lock(int lock, bool local, int64_t patience)
 {
-    /* Where flock may cross hosts, a paused holder keeps it, so the claim has the last word. */
-    for (int64_t start = clock_steady(); flock(lock, LOCK_EX | (local && wait ? 0 : LOCK_NB)) < 0;
-         clock_sleep(POLL)) {
+    int how = LOCK_EX | (local && patience == LEASE_WAIT_FOR_EVER ? 0 : LOCK_NB);
+    for (int64_t start = clock_steady(); flock(lock, how) < 0; clock_sleep(POLL)) {
         if (errno != EWOULDBLOCK && errno != EINTR)
             return local ? last_error() : 0;
-        if (!wait)
+        if (clock_steady() - start >= patience)
             return -EBUSY;
+        /* Where flock may cross hosts, a paused holder keeps it, so the claim has the last word. */
         if (!local && clock_steady() - start > settings()->timeout)
             break;
     }
     return 0;
 }
 
-int lease_take(const struct store *store, const char *name, bool wait, struct lease *lease)
+static int take_lease(const struct store *store, const char *name, int64_t patience,
+                      struct lease *lease)
 {
     *lease = (struct lease){0};
     AUTO_CLOSE int folder = store_folder(store, FOLDER_LEASES);
@@ -195,19 +197,40 @@ int lease_take(const struct store *store, const char *name, bool wait, struct le
     AUTO_CLOSE int lock = store_open_file(store, folder, name, O_CREAT);
     TRY(lock);
     bool local = disk_is_local(folder);
-    int result = take_lock(lock, local, false);
-    if (result == -EBUSY && wait) {
+    int result = take_lock(lock, local, 0);
+    if (result == -EBUSY && patience) {
         AUTO_CLOSE int wanted = open_wanted(store, folder, name);
         /* The holder has this lock for a moment whenever it asks whether it is wanted. */
         flock(wanted, LOCK_SH | (local ? 0 : LOCK_NB));
-        result = take_lock(lock, local, true);
+        result = take_lock(lock, local, patience);
     }
     TRY(result);
     if (!local)
-        TRY(take_claim(store, &folder, name, wait, lease));
+        TRY(take_claim(store, &folder, name, patience, lease));
     lease->held = true;
     lease->lock = TAKE(lock, -1);
     return 0;
+}
+
+int lease_take_within(const struct store *store, const char *name, int64_t patience,
+                      struct lease *lease)
+{
+    int result = take_lease(store, name, patience, lease);
+    if (error_is_no_room(result) && store_release_reserve(store))
+        result = take_lease(store, name, patience, lease);
+    return result;
+}
+
+int lease_take(const struct store *store, const char *name, bool wait, struct lease *lease)
+{
+    return lease_take_within(store, name, wait ? LEASE_WAIT_FOR_EVER : 0, lease);
+}
+
+void lease_prepare(const struct store *store, const char *name)
+{
+    AUTO_CLOSE int folder = store_folder(store, FOLDER_LEASES);
+    AUTO_CLOSE int lock = folder < 0 ? folder : store_open_file(store, folder, name, O_CREAT);
+    (void)lock;
 }
 
 bool lease_is_wanted(const struct store *store, const char *name)

@@ -21,6 +21,10 @@ struct lease {
 
 /* -EBUSY if it is held and `wait` is false. */
 int lease_take(const struct store *store, const char *name, bool wait, struct lease *lease);
+#define LEASE_WAIT_FOR_EVER INT64_MAX
+/* The same, but it waits this long at most. */
+int lease_take_within(const struct store *store, const char *name, int64_t patience,
+                      struct lease *lease);
 /* -ESTALE if it has passed to someone else. */
 int lease_check(const struct lease *lease);
 /* Whether a process of this host is waiting for it. */
@@ -29,3 +33,6 @@ bool lease_is_wanted(const struct store *store, const char *name);
 uint64_t lease_turns(const struct store *store, const char *name);
 void lease_drop(struct lease *lease);
 #define AUTO_LEASE CLEANUP(lease_drop)
+
+/* Makes the lease's file, so that to take it later needs no room. */
+void lease_prepare(const struct store *store, const char *name);

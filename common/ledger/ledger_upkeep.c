@@ -87,7 +87,7 @@ static bool mirror_lags(const struct store *store, ledger_files *files,
            memchr(buf_text(&other_copy->text), 0, other_copy->text.length);
 }
 
-int ledger_tidy(const struct store *store, uint64_t count)
+static int tidy(const struct store *store, uint64_t count, bool tail_too)
 {
     AUTO_LEDGER_FILES ledger_files files = {0};
     TRY(ledger_files_list(store->root, &files));
@@ -95,11 +95,29 @@ int ledger_tidy(const struct store *store, uint64_t count)
     for (uint64_t span = 4096; span > 1; span /= 16)
         for (; first + span - 1 <= count; first += span)
             bundle(store, &files, first, first + span - 1);
+    uint64_t tail_end = tail_too ? count : 0;
+    VEC_EACH (file, &files)
+        tail_end =
+            file->first == first && file->last <= count ? MAX(tail_end, file->last) : tail_end;
+    if (tail_end > first) {
+        bundle(store, &files, first, tail_end);
+        first = tail_end + 1;
+    }
     VEC_EACH (file, &files)
         if (file->first >= MAX(first, count - 1) && file->last <= count &&
             mirror_lags(store, &files, file))
             TRY(make_whole(store, &files, file->first, file->last));
     return 0;
+}
+
+int ledger_tidy(const struct store *store, uint64_t count)
+{
+    return tidy(store, count, false);
+}
+
+int ledger_compact(const struct store *store, uint64_t count)
+{
+    return tidy(store, count, true);
 }
 
 int ledger_audit(const struct store *store, bool repair, strings *damaged)

@@ -6,5 +6,7 @@
 
 /* Bundles what can be bundled among `count` segments, and finishes what a kill interrupted. */
 int ledger_tidy(const struct store *store, uint64_t count);
+/* The same, and bundles the newest few too, for a filesystem that is short of inodes. */
+int ledger_compact(const struct store *store, uint64_t count);
 /* Lists the files that are damaged or missing. With `repair`, it writes them anew where it can. */
 int ledger_audit(const struct store *store, bool repair, strings *damaged);

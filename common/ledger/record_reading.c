@@ -177,7 +177,8 @@ struct origin origin_get(const struct record *record)
                            record_text(record, "cwd"),
                            record_text(record, "commit"),
                            record_text(record, "set"),
-                           record_text(record, "dirty") ? record_number(record, "dirty") != 0 : -1};
+                           record_text(record, "dirty") ? record_number(record, "dirty") != 0 : -1,
+                           limits_get(record)};
 }
 
 static int apply_origin(struct history *history, const struct record *record)
@@ -201,10 +202,10 @@ static void *value_for(struct history *history, struct map *map, const char *key
 static int apply_cursor(struct history *history, const struct record *record)
 {
     const char *writer = record_text(record, "writer"), *taken = record_text(record, "taken");
-    struct cursor *cursor =
+    struct log_cursor *cursor =
         writer ? value_for(history, &history->cursors, writer, sizeof *cursor) : NULL;
     if (cursor)
-        *cursor = (struct cursor){MAX(0, record_number(record, "offset")), taken ? taken : ""};
+        *cursor = (struct log_cursor){MAX(0, record_number(record, "offset")), taken ? taken : ""};
     return writer && !cursor ? -ENOMEM : 0;
 }
 
@@ -241,6 +242,26 @@ static int apply_pruned(struct history *history, const struct record *record)
     if (version)
         version->pruned = true;
     return 0;
+}
+
+static int apply_optimizer(struct history *history, const struct record *record)
+{
+    const struct version *version = version_named(history, record);
+    struct entry *entry =
+        version ? track_at(history_track(history, record_text(record, "path")), version->number)
+                : NULL;
+    if (!entry || entry->version != version->number || entry->type != ENTRY_FILE ||
+        entry->optimizer >= OPTIMIZER_CUT_OUT)
+        return 0;
+    if (!record_number(record, "dropped")) {
+        entry->optimizer = OPTIMIZER_NONE;
+        return 0;
+    }
+    entry->cut_out = record_text(record, "cut");
+    entry->optimizer = entry->cut_out && record_hash(record, "rest", &entry->rest)
+                           ? OPTIMIZER_CUT_OUT
+                           : OPTIMIZER_FILE_GONE;
+    return VEC_PUSH(&history->dropped, entry);
 }
 
 static int apply_judged(struct history *history, const struct record *record)
@@ -335,6 +356,7 @@ static int apply_other(struct history *history, const struct record *record)
         {"stamp", apply_stamp},
         {"origin", apply_origin},
         {"pruned", apply_pruned},
+        {"optimizer", apply_optimizer},
         {"progress", apply_progress},
         {"settled", flagged_groups_read_settled},
         {"group", flagged_groups_read_group},

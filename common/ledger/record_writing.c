@@ -112,10 +112,11 @@ int stage_origin(struct history *history, const struct origin *origin)
     record_put_text(&out, "commit", origin->commit);
     record_put_text(&out, "set", origin->declared);
     record_put_text(&out, "dirty", origin->dirty < 0 ? NULL : origin->dirty ? "1" : "0");
+    limits_put(&out, &origin->limits);
     return stage(history, &out);
 }
 
-int stage_cursor(struct history *history, const char *writer, const struct cursor *cursor)
+int stage_cursor(struct history *history, const char *writer, const struct log_cursor *cursor)
 {
     struct buf out = begin("cursor");
     record_put_text(&out, "writer", writer);
@@ -149,10 +150,17 @@ int stage_infinities(struct history *history, const char *key, uint64_t count)
     return stage(history, &out);
 }
 
-int stage_pruned(struct history *history, uint32_t version)
+int stage_optimizer(struct history *history, const struct entry *entry, enum optimizer_fate fate,
+                    struct hash rest, const char *cut_out)
 {
-    struct buf out = begin("pruned");
-    record_put_number(&out, "n", version);
+    struct buf out = begin("optimizer");
+    record_put_number(&out, "n", entry->version);
+    record_put_text(&out, "path", entry->track->path);
+    record_put_number(&out, "dropped", fate >= OPTIMIZER_CUT_OUT);
+    if (fate == OPTIMIZER_CUT_OUT) {
+        record_put_hash(&out, "rest", rest);
+        record_put_text(&out, "cut", cut_out);
+    }
     return stage(history, &out);
 }
 

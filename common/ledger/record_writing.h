@@ -18,12 +18,14 @@ int stage_version(struct history *history, struct version *version, const change
 /* The live file's mode, mtime or inode has changed, and its content has not. */
 int stage_stamp(struct history *history, const char *path, const struct stamp *stamp);
 int stage_origin(struct history *history, const struct origin *origin);
-int stage_cursor(struct history *history, const char *writer, const struct cursor *cursor);
+int stage_cursor(struct history *history, const char *writer, const struct log_cursor *cursor);
 int stage_progress(struct history *history, uint32_t version, const struct progress *progress);
 int stage_health(struct history *history, uint32_t version, enum finiteness finite);
 /* How many Infs a tensor first had. `key` names its role and itself. */
 int stage_infinities(struct history *history, const char *key, uint64_t count);
-int stage_pruned(struct history *history, uint32_t version);
+/* `rest` and `cut_out` are for OPTIMIZER_CUT_OUT, and that content must be durable already. */
+int stage_optimizer(struct history *history, const struct entry *entry, enum optimizer_fate fate,
+                    struct hash rest, const char *cut_out);
 /* The set of a resting version has ended, with the version `last`. Unless `urgent`, that is
  * written only with the next commit. */
 int stage_judged(struct history *history, uint32_t version, uint32_t last, bool incomplete,

@@ -1,5 +1,6 @@
 #include "ledger/tree.h"
 
+#include "ledger/dropped_state.h"
 #include "sys/path.h"
 
 static int compare_paths(const void *a, const void *b)
@@ -82,9 +83,20 @@ int tree_kept_contents(const struct history *history, hashes *contents)
             continue;
         next_kept = version->pruned ? next_kept : number;
         VEC_EACH (entry, &version->changes)
-            if ((*entry)->type == ENTRY_FILE &&
+            if (entry_stored_content(*entry) &&
                 (!(*entry)->next || next_kept < (*entry)->next->version))
-                TRY(VEC_PUSH(contents, (*entry)->hash));
+                TRY(VEC_PUSH(contents, *entry_stored_content(*entry)));
+    }
+    hashes_sort_unique(contents);
+    return 0;
+}
+
+int tree_live_contents(const struct history *history, hashes *contents)
+{
+    VEC_EACH (track, &history->tracks) {
+        const struct entry *entry = track_now(*track);
+        if (entry && entry->type == ENTRY_FILE)
+            TRY(VEC_PUSH(contents, entry->hash));
     }
     hashes_sort_unique(contents);
     return 0;

@@ -22,6 +22,8 @@ void tree_free(struct tree *tree);
 
 /* The contents of all versions that are not pruned, sorted and without repeats. */
 int tree_kept_contents(const struct history *history, hashes *contents);
+/* Likewise, those of the files that are live. */
+int tree_live_contents(const struct history *history, hashes *contents);
 /* Sorts, and drops repeats. */
 void hashes_sort_unique(hashes *list);
 bool hashes_have(const hashes *sorted, struct hash hash);

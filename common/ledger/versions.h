@@ -8,10 +8,14 @@
 #include "ledger/facts.h"
 #include "ledger/lease.h"
 #include "objects/objects.h"
+#include "store/settings.h"
 #include "store/stamp.h"
 
 enum entry_type { ENTRY_GONE, ENTRY_FILE, ENTRY_SYMLINK, ENTRY_FOLDER };
 extern const char *const ENTRY_TYPES[4];
+
+/* What has become of a file's optimizer state. dropped_state.h tells more. */
+enum optimizer_fate { OPTIMIZER_UNTOUCHED, OPTIMIZER_NONE, OPTIMIZER_CUT_OUT, OPTIMIZER_FILE_GONE };
 
 /* What one path held, from one version until the next entry of its track. */
 struct entry {
@@ -24,6 +28,9 @@ struct entry {
     struct stamp stamp;
     struct hash hash;
     const char *link;
+    enum optimizer_fate optimizer;
+    struct hash rest;    /* with OPTIMIZER_CUT_OUT, the content that is left */
+    const char *cut_out; /* and where its tensors are missing: 640-8192,9000-9900 */
     struct act_summary {
         uint64_t process; /* 0 if no protected one did it */
         int64_t began, ended;
@@ -45,6 +52,7 @@ struct track {
 struct origin {
     const char *writer, *command, *host, *rank, *job, *cwd, *commit, *declared;
     int dirty; /* 1, 0, or -1 if unknown */
+    struct limits limits;
 };
 
 enum version_kind {
@@ -70,11 +78,12 @@ struct version {
     int64_t time;
     bool incomplete;
     bool pruned;
-    bool followed;   /* its experiment has a later version */
-    bool hidden;     /* it is of another experiment than the one that was named */
-    bool damaged;    /* a lost part of the ledger makes its list of files unsure */
-    uint32_t source; /* the version that a rollback or recovery went back to */
-    uint32_t base;   /* if only some files went back, the version that the rest are of */
+    bool lacks_optimizer; /* by experiments_update(): a file of its experiment does */
+    bool followed;        /* its experiment has a later version */
+    bool hidden;          /* it is of another experiment than the one that was named */
+    bool damaged;         /* a lost part of the ledger makes its list of files unsure */
+    uint32_t source;      /* the version that a rollback or recovery went back to */
+    uint32_t base;        /* if only some files went back, the version that the rest are of */
     enum finiteness finite;
     struct progress progress;
     uint64_t size;               /* of the files that it changed */
@@ -95,6 +104,8 @@ struct version {
     /* From a ledger that has no groups: */
     uint32_t recorded_experiment;
 };
+
+typedef VEC(uint32_t) version_numbers;
 
 struct tag {
     const char *name;
@@ -146,7 +157,7 @@ struct intent {
 };
 
 /* Which of a writer's events are in the ledger, or dealt with. */
-struct cursor {
+struct log_cursor {
     uint64_t offset;   /* no record of any other event lies before this in its log */
     const char *taken; /* ranges of event numbers: 1-57,59-80 */
 };
@@ -162,6 +173,7 @@ struct history {
     VEC(struct reading) readings;
     VEC(struct failure) failures;
     VEC(struct rescue) rescues;
+    VEC(struct entry *) dropped; /* those that have lost their optimizer state */
     struct intent intent;
     hashes segments; /* the ledger's chain, by number from 1; zero where it is lost */
     size_t lost_segments;
@@ -177,16 +189,26 @@ struct history {
     struct map by_path, origins, cursors, runs, infinities, watches;
     struct map by_role, summaries; /* of fold/evidence/ */
     uint32_t indexed, derived;     /* the versions that `by_role` and `experiments` are of */
+    size_t dropped_marked;
+    const char *stored_set;
     uint32_t last_wipe;
     uint64_t digest, claimed_digest;
     struct buf staged, deferred;
     struct lease lease;
+    int64_t patience; /* how long history_lock() waits at most; 0 for ever */
+    bool has_note;    /* see pruning_note.h */
     bool loose_dirty;
     bool previewing; /* nothing staged will be committed, so no content is taken in */
 };
 
 /* Whether recovery has files to change. */
 bool history_awaits_recovery(const struct history *history);
+
+/* The lowest store format that can say all that the ledger does. */
+static inline unsigned history_format(const struct history *history)
+{
+    return history->dropped.count ? STORE_FORMAT_NEWEST : STORE_FORMAT_FIRST;
+}
 
 static inline uint32_t history_count(const struct history *history)
 {

@@ -1,5 +1,6 @@
 #include "objects/audit.h"
 
+#include "objects/collection/hollow_pack.h"
 #include "objects/collection/pack_rewrite.h"
 #include "objects/packs/pack_check.h"
 #include "objects/packs/pack_folder.h"
@@ -19,7 +20,16 @@ static int repair_file(const struct rewrite_rules *rules, const char *name)
     return tree_remove_at(catalog_pack_dir(catalog), name);
 }
 
-int objects_audit(struct objects *objects, bool repair, strings *damaged, const struct pace *pace)
+static bool is_only_hollow(struct catalog *catalog, const hashes *keep,
+                           const struct part_place *pack)
+{
+    CLEANUP(needed_chunks_free) struct needed_chunks needed = {0};
+    return keep && needed_chunks_find(&needed, catalog, keep, NULL) == 0 &&
+           pack_is_only_hollow(catalog, &needed, pack);
+}
+
+int objects_audit(struct objects *objects, const hashes *keep, bool repair, strings *damaged,
+                  const struct pace *pace)
 {
     struct catalog *catalog = &objects->catalog;
     struct watched_pace watched;
@@ -33,10 +43,11 @@ int objects_audit(struct objects *objects, bool repair, strings *damaged, const 
         if (**name == '.')
             continue;
         struct part_place pack;
-        int result =
-            pack_name_parse(*name, &pack) ? pack_check(catalog, &pack, rules.pace) : -EBADMSG;
+        bool is_pack = pack_name_parse(*name, &pack);
+        int result = is_pack ? pack_check(catalog, &pack, rules.pace) : -EBADMSG;
         TRY(watched.stopped);
-        if (result == 0 || result == -ENOENT || result == -EACCES)
+        if (result == 0 || result == -ENOENT || result == -EACCES ||
+            (is_pack && result == -EBADMSG && is_only_hollow(catalog, keep, &pack)))
             continue;
         if (result != -EBADMSG && result != -EIO)
             return result;

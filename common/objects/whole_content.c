@@ -5,8 +5,8 @@
 #include "objects/packs/recipe.h"
 #include "objects/pipeline.h"
 #include "objects/write_behind.h"
-#include "sys/disk.h"
 #include "sys/file.h"
+#include "sys/room.h"
 
 #define HOLE_MIN (64 * KIB)
 
@@ -107,7 +107,7 @@ static int unpack(struct objects *objects, struct hash hash, const struct access
     VEC_EACH (piece, &pieces)
         size += piece->length;
     if (output->fd >= 0 && size >= JOB_BYTES)
-        disk_reserve(output->fd, 0, size);
+        room_reserve(output->fd, 0, size);
     struct unpacking unpacking = {objects, readers, output, pieces, .hasher = hasher};
     struct pipeline pipeline = {&unpacking,    sizeof(struct job), take_pieces,
                                 decode_pieces, write_pieces,       release_job};

@@ -65,7 +65,7 @@ int manifest_encode(struct manifest *manifest, struct buf *text)
 {
     VEC_SORT(&manifest->packs, compare_names);
     record_begin(text, "manifest");
-    record_put_number(text, "format", STORE_FORMAT);
+    record_put_number(text, "format", MAX(manifest->format, STORE_FORMAT_FIRST));
     record_end(text);
     VEC_EACH (pack, &manifest->packs) {
         record_begin(text, "pack");
@@ -104,7 +104,8 @@ int manifest_decode(struct buf *text, struct manifest *manifest)
     struct record_reader reader = {.text = text->data, .length = text->length};
     struct hash home;
     for (struct record record; record_next(&reader, &record) && !reader.damaged;) {
-        if (str_equal(record.type, "manifest") && record_number(&record, "format") > STORE_FORMAT)
+        if (str_equal(record.type, "manifest") &&
+            record_number(&record, "format") > STORE_FORMAT_NEWEST)
             return -EPROTONOSUPPORT;
         if (str_equal(record.type, "pack"))
             TRY(add_pack(manifest, &record));

@@ -33,6 +33,7 @@ struct manifest {
     struct manifest_name name;     /* has no segments if the remote has no manifest */
     VEC(struct remote_pack) packs; /* by name */
     struct buf ledger;
+    unsigned format; /* of a store that has that ledger; for encoding alone */
 };
 
 void manifest_free(struct manifest *manifest);

@@ -1,6 +1,7 @@
 #include "remote/pull.h"
 
 #include "fold/history_access.h"
+#include "ledger/dropped_state.h"
 #include "ledger/ledger.h"
 #include "ledger/ledger_files.h"
 #include "ledger/ledger_upkeep.h"
@@ -58,8 +59,8 @@ static int list_wanted(struct pull *pull, const struct version *version)
     AUTO_TREE struct tree tree;
     TRY(tree_of(pull->theirs, version->number, &tree));
     VEC_EACH (entry, &tree.entries)
-        if ((*entry)->type == ENTRY_FILE)
-            TRY(VEC_PUSH(&pull->wanted, (*entry)->hash));
+        if (entry_stored_content(*entry))
+            TRY(VEC_PUSH(&pull->wanted, *entry_stored_content(*entry)));
     return 0;
 }
 
@@ -181,6 +182,8 @@ static int import_ledger(struct pull *pull)
         TRY(check_ancestry(pull));
         result = store_sync_parents(&history->store);
     }
+    if (result == 0)
+        result = store_raise_format(&history->store, history_format(pull->theirs));
     if (result == 0)
         result =
             ledger_read(transfer->scratch, history->segments.count + 1, import_segment, history);

@@ -61,12 +61,10 @@ static int pack_everything(struct push *push)
 {
     struct history *history = push->transfer->history;
     AUTO_METER struct meter meter;
-    struct upkeep upkeep = {.pace = meter_start(&meter, "packing", 0)};
+    AUTO_UPKEEP struct upkeep upkeep = {.pace = meter_start(&meter, "packing", 0)};
     TRY(history_refresh(history));
     TRY(note_moment(history, &push->before));
-    int result = upkeep_pack(history, &upkeep);
-    VEC_FREE(&upkeep.pruned);
-    TRY(result);
+    TRY(upkeep_pack(history, &upkeep));
     TRY(note_moment(history, &push->after));
     TRY(objects_refresh(history->objects));
     push->sent =
@@ -147,6 +145,7 @@ static int plan_upload(struct push *push)
     VEC_EACH (name, &names)
         TRY(add_local_pack(push, *name, pace));
     TRY(keep_remote_packs(push));
+    push->next.format = history_format(history);
     return ledger_read(history->store.root, 1, add_segment, push);
 }
 

@@ -1,6 +1,7 @@
 #include "report/checkpoint_file.h"
 
 #include "fold/history_access.h"
+#include "ledger/dropped_state.h"
 #include "objects/content_reader.h"
 #include "sys/path.h"
 
@@ -30,13 +31,18 @@ int checkpoint_file_of_entry(struct history *history, const struct entry *entry,
                              struct checkpoint_file *file, struct buf *why)
 {
     file->path = entry->track->path;
-    int result = content_reader_open(history->objects, entry->hash, &file->object);
+    file->entry = entry;
+    if (!entry_stored_content(entry))
+        return entry_refuse_dropped(entry, entry->version, why);
+    int result = content_reader_open(history->objects, *entry_stored_content(entry), &file->object);
     if (result < 0) {
         problem_with(why, result, "cannot read '%s' of v%u", file->path, entry->version);
         return problem_hint(why, "'ckptsafe verify' tells which versions are damaged");
     }
     file->source = content_reader_source(file->object);
-    return list_contents(file, why);
+    TRY(list_contents(file, why));
+    entry_unlist_dropped(entry, &file->contents);
+    return 0;
 }
 
 static const struct entry *follow_symlinks(const struct history *history, const char *path,

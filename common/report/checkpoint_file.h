@@ -8,6 +8,7 @@
 
 struct checkpoint_file {
     const char *path;
+    const struct entry *entry;   /* NULL for a file on the disk */
     const struct source *source; /* NULL once it is closed */
     struct contents contents;
     struct source on_disk;
@@ -16,6 +17,7 @@ struct checkpoint_file {
 
 /* Takes over `fd`, which may also be the error of opening `path`. */
 int checkpoint_file_of_fd(int fd, const char *path, struct checkpoint_file *file, struct buf *why);
+/* Of a file whose optimizer state was dropped, it lists the tensors that are left. */
 int checkpoint_file_of_entry(struct history *history, const struct entry *entry,
                              struct checkpoint_file *file, struct buf *why);
 /* `typed` is a path as the user gave it. Symlinks such as last.ckpt lead where they did then. */

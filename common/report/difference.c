@@ -1,7 +1,10 @@
 #include "report/difference.h"
 
+#include "ledger/dropped_state.h"
 #include "ledger/tree.h"
 #include "report/inspection.h"
+#include "sets/weights.h"
+#include "sys/notice.h"
 
 static const char *const SIDE_WORDS[SIDES] = {"before", "after"};
 const char *const DIFFERENCE_WORDS[] = {
@@ -30,13 +33,37 @@ int difference_make_pairs(struct difference *difference, size_t count, struct bu
     return 0;
 }
 
+static void unlist_optimizer_state(struct contents *contents)
+{
+    size_t kept = 0;
+    VEC_EACH (tensor, &contents->tensors)
+        if (tensor_is_optimizer_state(contents, tensor))
+            free(tensor->name);
+        else
+            contents->tensors.items[kept++] = *tensor;
+    contents->tensors.count = kept;
+}
+
+static void warn_of_dropped(void)
+{
+    notice_once("", "optimizer state is not compared where history has dropped it");
+}
+
 static int compare_pair(struct file_pair *pair, struct buf *why)
 {
+    const struct entry *before = pair->files[BEFORE].entry, *after = pair->files[AFTER].entry;
+    bool dropped = entry_lacks_optimizer(before) || entry_lacks_optimizer(after);
+    for (int side = 0; dropped && side < SIDES; side++) {
+        unlist_optimizer_state(&pair->files[side].contents);
+        warn_of_dropped();
+    }
     const struct checkpoint_file *old = &pair->files[BEFORE], *new = &pair->files[AFTER];
     int result =
         comparison_make((struct comparison_side){old->source, &old->contents},
                         (struct comparison_side){new->source, &new->contents}, &pair->comparison);
-    if (result == 0 && old->source->size == new->source->size)
+    if (result == 0 && dropped)
+        result = before && after && hash_equal(before->hash, after->hash);
+    else if (result == 0 && old->source->size == new->source->size)
         result = source_starts_with(old->source, new->source);
     pair->same_bytes = result == 1;
     return result < 0
@@ -86,6 +113,14 @@ static int match_roles(struct history *history, struct version *const versions[S
 static int compare_match(struct history *history, const struct match *match, struct file_pair *pair,
                          struct buf *why)
 {
+    const struct entry *before = match->entries[BEFORE], *after = match->entries[AFTER];
+    if ((before && !entry_stored_content(before)) || (after && !entry_stored_content(after))) {
+        pair->files[BEFORE].path = before ? before->track->path : NULL;
+        pair->files[AFTER].path = after ? after->track->path : NULL;
+        pair->same_bytes = entry_same_content(before, after);
+        warn_of_dropped();
+        return 0;
+    }
     for (int side = 0; side < SIDES; side++)
         if (match->entries[side])
             TRY(checkpoint_file_of_entry(history, match->entries[side], &pair->files[side], why));

@@ -1,7 +1,9 @@
 #include "report/explanation.h"
 
 #include "fold/evidence/experiment_index.h"
+#include "fold/stored_set.h"
 #include "report/experiment_groups.h"
+#include "report/space/policy_explanation.h"
 #include "report/unprotected_files.h"
 #include "report/version_description.h"
 #include "rollback/recovery_plan.h"
@@ -74,7 +76,8 @@ static json_t *groups_json(const struct question *question, const struct experim
     return groups;
 }
 
-static int add_experiment(const struct question *question, uint32_t experiment, json_t *list)
+static int add_experiment(const struct question *question, const struct policy *policy,
+                          uint32_t experiment, json_t *list)
 {
     struct history *history = question->history;
     const struct version *latest = NULL, *last_save = NULL;
@@ -96,13 +99,14 @@ static int add_experiment(const struct question *question, uint32_t experiment, 
     CLEANUP(experiment_groups_free) struct experiment_groups found = {0};
     const char *declared =
         last_save && last_save->origin->declared ? last_save->origin->declared : settings()->set;
-    int result = experiment_groups_find(history, experiment, declared, &found);
+    int result = experiment_groups_find(history, experiment,
+                                        declared ? declared : stored_set(history), &found);
     json_array_append_new(
-        list,
-        json_pack("{sI sI so so so so}", "line", (json_int_t)experiment, "versions",
-                  (json_int_t)versions, "latest", json_ordinal(latest ? latest->number : 0),
-                  "label", json_text(latest ? version_label(latest).text : NULL), "roles", roles,
-                  "groups", result < 0 ? json_array() : groups_json(question, &found)));
+        list, json_pack("{sI sI so so so so so}", "line", (json_int_t)experiment, "versions",
+                        (json_int_t)versions, "latest", json_ordinal(latest ? latest->number : 0),
+                        "label", json_text(latest ? version_label(latest).text : NULL), "roles",
+                        roles, "groups", result < 0 ? json_array() : groups_json(question, &found),
+                        "settings", policy_explain(history, policy, experiment, declared)));
     return result;
 }
 
@@ -112,11 +116,13 @@ static int add_experiments(const struct question *question, json_t *list)
     AUTO_FREE bool *asked = calloc(history->experiments.count + 1, sizeof *asked);
     if (!asked)
         return -ENOMEM;
+    AUTO_POLICY struct policy policy = {0};
+    TRY(policy_load(question->history, &policy));
     VEC_EACH (track, &history->tracks)
         asked[experiment_owning(history, (*track)->path)] |= is_asked(question, (*track)->path);
     for (uint32_t experiment = 1; experiment <= history->experiments.count; experiment++)
         if (asked[experiment])
-            TRY(add_experiment(question, experiment, list));
+            TRY(add_experiment(question, &policy, experiment, list));
     return 0;
 }
 

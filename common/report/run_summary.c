@@ -3,6 +3,7 @@
 #include "fold/history_access.h"
 #include "ledger/refs.h"
 #include "report/shim_obstacle.h"
+#include "report/space/disk_usage.h"
 #include "report/version_description.h"
 #include "rollback/recovery.h"
 #include "store/keeper_socket.h"
@@ -35,9 +36,17 @@ static int sum_up_directory(const struct ended_run *run, const char *dir, int64_
     VEC_EACH (version, &history->versions)
         saved += ref_may_mean(*version) && (*version)->kind == VERSION_SAVE &&
                  (*version)->time >= run->started;
-    if (saved && settings()->log > NOTICE_LOSS && run_record_is_rank_zero())
-        notice(NOTICE_WARNING, "%zu checkpoint%s kept in '%s'; the latest is %s", saved,
-               saved == 1 ? "" : "s", dir, version_label(ref_latest(history, 0)).text);
+    if (!saved || settings()->log == NOTICE_LOSS || !run_record_is_rank_zero())
+        return 0;
+    struct disk_usage usage;
+    AUTO_BUF struct buf rate = {0};
+    if (disk_usage_measure(history, &usage) == 0) {
+        struct growth growth = growth_estimate(history, &usage);
+        growth_put(&rate, &growth);
+    }
+    notice(NOTICE_WARNING, "%zu checkpoint%s kept in '%s'; the latest is %s%s%s", saved,
+           saved == 1 ? "" : "s", dir, version_label(ref_latest(history, 0)).text,
+           rate.length ? "; it grows by " : "", buf_text(&rate));
     return 0;
 }
 

@@ -35,26 +35,36 @@ int store_status_gather(struct store_status *status)
             return -ENOMEM;
         TRY(strings_add(&status->failed_saves, path));
     }
-    return disk_usage_measure(status->history, &status->usage);
+    TRY(disk_usage_measure(status->history, &status->usage));
+    status->growth = growth_estimate(status->history, &status->usage);
+    return 0;
+}
+
+static json_t *left_json(struct allowance allowance)
+{
+    return json_figure(allowance.left == ROOM_UNLIMITED ? NAN : (double)MAX(allowance.left, 0));
 }
 
 json_t *store_status_json(const struct store_status *status)
 {
     const struct history *history = status->history;
     const struct version *latest = ref_latest(history, 0);
+    const struct room *room = &status->usage.room;
     json_t *writers = json_array();
     VEC_EACH (writer, &status->fold->alive)
         json_array_append_new(writers, json_pack("{sI so}", "pid", (json_int_t)writer->process.pid,
                                                  "host", json_text(writer->host)));
     return json_pack(
-        "{so so si sI so sI sI sI so so sb sb so so}", "directory",
+        "{so so si sI so sI sI sI so so ss so so so so sb sb so so}", "directory",
         json_text(history->store.dir_path), "store", json_text(history->store.path), "format",
-        STORE_FORMAT, "versions", (json_int_t)status->versions, "latest",
+        (int)history->store.format, "versions", (json_int_t)status->versions, "latest",
         json_ordinal(latest ? latest->number : 0), "raw_bytes", (json_int_t)status->usage.raw,
-        "stored_bytes", (json_int_t)status->usage.stored, "loose_bytes",
-        (json_int_t)status->usage.loose_bytes, "free_bytes",
-        json_figure(status->usage.free == UINT64_MAX ? NAN : (double)status->usage.free), "writers",
-        writers, "keeper", keeper_running(&history->store), "needs_recovery",
-        history_awaits_recovery(history), "aside", json_texts(&status->failed_saves), "notices",
-        json_texts(&status->notices));
+        "stored_bytes", (json_int_t)status->usage.size.stored, "loose_bytes",
+        (json_int_t)status->usage.size.loose_bytes, "free_bytes", left_json(room->bytes),
+        "free_inodes", left_json(room->files), "limited_by", ROOM_LIMITS[room->bytes.limit].code,
+        "growth_bytes", json_figure(status->growth.bytes), "checkpoints_left",
+        json_figure(status->growth.checkpoints_left), "seconds_left",
+        json_figure(status->growth.seconds_left), "writers", writers, "keeper",
+        keeper_running(&history->store), "needs_recovery", history_awaits_recovery(history),
+        "aside", json_texts(&status->failed_saves), "notices", json_texts(&status->notices));
 }

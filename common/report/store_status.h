@@ -4,14 +4,15 @@
 
 #include "fold/fold.h"
 #include "report/json_values.h"
-#include "upkeep/disk_usage.h"
+#include "report/space/disk_usage.h"
 
 struct store_status {
-    const struct history *history;
+    struct history *history;
     const struct fold *fold; /* that has just been made; it knows the live writers */
 
     /* Results: */
     struct disk_usage usage;
+    struct growth growth;
     size_t versions;
     strings failed_saves, notices; /* absolute paths; and texts, the oldest first */
 };

@@ -1,6 +1,7 @@
 #include "report/version_description.h"
 
 #include "fold/live_files.h"
+#include "ledger/dropped_state.h"
 #include "ledger/refs.h"
 #include "sys/clock.h"
 
@@ -43,10 +44,12 @@ static json_t *entries_json(const struct history *history, const struct tree *tr
             continue;
         json_t *path = json_text(tree_path(history, entry));
         json_array_append_new(
-            list, type == ENTRY_FILE
-                      ? json_pack("{so sI ss}", "path", path, "size", (json_int_t)entry->stamp.size,
-                                  "xxh128", hash_text(entry->hash).text)
-                      : json_pack("{so so}", "path", path, "target", json_text(entry->link)));
+            list,
+            type == ENTRY_FILE
+                ? json_pack("{so sI ss sb}", "path", path, "size", (json_int_t)entry->stamp.size,
+                            "xxh128", hash_text(entry->hash).text, "optimizer_dropped",
+                            entry_lacks_optimizer(entry))
+                : json_pack("{so so}", "path", path, "target", json_text(entry->link)));
     }
     return list;
 }
@@ -63,7 +66,7 @@ json_t *version_json(const struct history *history, const struct version *versio
                          ? json_null()
                          : json_pack("{so so}", "name", json_text(progress->metric_name), "value",
                                      json_figure(progress->metric));
-    return json_pack("{sI ss ss so so so so so so ss so so so sb}", "version",
+    return json_pack("{sI ss ss so so so so so so ss so so so sb sb}", "version",
                      (json_int_t)version->number, "time", version_time(version).text, "state",
                      version->incomplete ? "incomplete" : "complete", "epoch",
                      json_figure(progress->epoch), "step", json_figure(progress->step), "finite",
@@ -74,7 +77,8 @@ json_t *version_json(const struct history *history, const struct version *versio
                      entries_json(history, tree, ENTRY_SYMLINK), "kind",
                      VERSION_KINDS[version->kind], "line", json_ordinal(version->experiment),
                      "source", json_ordinal(version->source), "metric", metric, "live",
-                     live_holds_version(history, version));
+                     live_holds_version(history, version), "optimizer_dropped",
+                     version->lacks_optimizer);
 }
 
 json_t *version_origin_json(const struct version *version)

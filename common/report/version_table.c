@@ -120,6 +120,8 @@ static void put_notes(struct buf *out, const struct history *history, const stru
             text_escape(out, tag->name);
             buf_printf(out, "]%s", colour ? PLAIN : "");
         }
+    if (version->lacks_optimizer)
+        buf_puts(out, " (no optimizer)");
     if (live_holds_version(history, version))
         buf_puts(out, colour ? " " GREEN "(live)" PLAIN : " (live)");
     buf_puts(out, "\n");

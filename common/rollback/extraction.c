@@ -1,5 +1,6 @@
 #include "rollback/extraction.h"
 
+#include "ledger/dropped_state.h"
 #include "objects/whole_content.h"
 #include "store/names.h"
 #include "sys/clock.h"
@@ -68,6 +69,8 @@ int extraction_add(struct extraction *extraction, size_t index, const struct ent
     if (extraction->unsynced_count == COUNT_OF(extraction->unsynced))
         TRY(extraction_sync(extraction));
     extraction->failed_path = entry->track->path;
+    if (entry_lacks_optimizer(entry))
+        return -ENODATA;
     if (entry->type == ENTRY_SYMLINK)
         return sys_result(symlinkat(entry->link, extraction->folder, name.text));
     AUTO_CLOSE int fd =

@@ -1,7 +1,9 @@
 #include "rollback/restore.h"
 
+#include "ledger/dropped_state.h"
 #include "objects/progress_meter.h"
 #include "rollback/extraction.h"
+#include "sys/notice.h"
 #include "sys/path.h"
 
 #include <stdio.h>
@@ -10,6 +12,19 @@ static bool is_asked(const char *path, const char *asked)
 {
     asked += str_starts(asked, "./") ? 2 : 0;
     return str_equal(asked, ".") || !*asked || str_equal(path, asked) || path_below(asked, path);
+}
+
+/* Another experiment's file is no reason to fail, unless it was asked for. */
+static void note_lacking(struct restore *restore, const struct entry *entry)
+{
+    const struct version *version = history_version(restore->history, restore->tree.version);
+    if (!*restore->paths && version->experiment && entry->experiment != version->experiment)
+        notice(NOTICE_WARNING,
+               "'%s', of another experiment, is left out: its optimizer state was dropped, and "
+               "`ckptsafe export v%u` gives its weights",
+               entry->track->path, entry->version);
+    else if (!restore->lacking || entry->version > restore->lacking->version)
+        restore->lacking = entry;
 }
 
 static int select_entries(struct restore *restore, struct buf *why)
@@ -31,6 +46,10 @@ static int select_entries(struct restore *restore, struct buf *why)
             wanted |= is_asked(tree_path(restore->history, *entry), *asked);
         if (!wanted)
             continue;
+        if (entry_lacks_optimizer(*entry)) {
+            note_lacking(restore, *entry);
+            continue;
+        }
         restore->bytes += (*entry)->type == ENTRY_FILE ? (*entry)->stamp.size : 0;
         restore->files += (*entry)->type != ENTRY_FOLDER;
         tree->entries.items[kept++] = *entry;
@@ -147,5 +166,13 @@ int restore_version(struct restore *restore, uint32_t version, struct buf *why)
     if (result < 0)
         return problem_with(why, result, "cannot list the files");
     TRY(select_entries(restore, why));
-    return copy_or_clean_up(restore, why);
+    if (!restore->lacking)
+        return copy_or_clean_up(restore, why);
+    if (restore->files && !*restore->paths) {
+        TRY(copy_or_clean_up(restore, why));
+        notice(NOTICE_WARNING,
+               "only the untouched files of v%u, %llu in all, were restored to '%s'", version,
+               (unsigned long long)restore->files, restore->to);
+    }
+    return entry_refuse_dropped(restore->lacking, version, why);
 }

@@ -14,6 +14,8 @@ struct restore {
     /* Results: */
     struct tree tree; /* only what was asked for. The caller frees it, even after a failure. */
     uint64_t files, bytes;
+    const struct entry *lacking; /* one that was left out, having lost its optimizer state */
 };
 
+/* It fails if a file is `lacking`. With no `paths`, the others are restored all the same. */
 int restore_version(struct restore *restore, uint32_t version, struct buf *why);

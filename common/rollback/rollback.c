@@ -4,6 +4,7 @@
 #include "fold/live_files.h"
 #include "ledger/record_writing.h"
 #include "rollback/extraction.h"
+#include "rollback/leftovers.h"
 #include "store/names.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
@@ -11,8 +12,6 @@
 #include "sys/path.h"
 
 #include <stdio.h>
-
-#define FOLDER_LEFTOVERS "leftovers"
 
 struct applying {
     struct history *history;
@@ -115,46 +114,19 @@ static int extract_files(struct applying *applying, const struct pace *pace)
     return result;
 }
 
-static struct store_name leftovers_name(const char *path)
-{
-    struct store_name name;
-    snprintf(name.text, sizeof name.text, "%08x-%.140s", (unsigned)hash64(path, strlen(path)),
-             path_base(path));
-    return name;
-}
-
-/* A step folder must go, or a resume would choose it. What history does not have of it, such as a
- * log, waits in the store until the folder comes back. */
 static int remove_folder(struct history *history, int parent, const char *path)
 {
     const char *name = path_base(path);
     if (unlinkat(parent, name, AT_REMOVEDIR) == 0 || (errno != ENOTEMPTY && errno != EEXIST))
         return 0;
-    if (folder_classify(name, strlen(name)) < FOLDER_STEP)
-        return 0;
-    struct store_name kept = leftovers_name(path);
-    AUTO_CLOSE int leftovers = store_folder(&history->store, FOLDER_LEFTOVERS);
-    char older[sizeof kept + 24];
-    snprintf(older, sizeof older, "%s.%lld", kept.text, (long long)clock_wall());
-    renameat(leftovers, kept.text, leftovers, older);
-    if (renameat(parent, name, leftovers, kept.text) < 0) {
-        notice(NOTICE_WARNING,
-               "'%s' holds files that history does not have, and stays: move it away before you "
-               "resume",
-               path);
-        return 0;
-    }
-    notice(NOTICE_WARNING, "what else was in '%s' is now in '%s/" FOLDER_LEFTOVERS "/%s'", path,
-           history->store.path, kept.text);
-    return file_sync(leftovers);
+    return folder_classify(name, strlen(name)) < FOLDER_STEP
+               ? 0
+               : leftovers_put(&history->store, parent, path);
 }
 
 static int make_folder(struct history *history, int parent, const char *path)
 {
-    AUTO_CLOSE int leftovers = dir_open_at(history->store.root, FOLDER_LEFTOVERS);
-    AUTO_CLOSE int kept = dir_open_at(leftovers, leftovers_name(path).text);
-    if (kept >= 0 && !file_exists_at(parent, path_base(path)) &&
-        renameat(leftovers, leftovers_name(path).text, parent, path_base(path)) == 0)
+    if (leftovers_bring_back(&history->store, parent, path))
         return 0;
     return mkdirat(parent, path_base(path), 0777) == 0 || errno == EEXIST ? 0 : last_error();
 }

@@ -3,6 +3,7 @@
 #include "fold/evidence/experiment_index.h"
 #include "fold/evidence/neighbour_groups.h"
 #include "fold/history_access.h"
+#include "ledger/dropped_state.h"
 #include "objects/progress_meter.h"
 #include "rollback/recovery.h"
 #include "rollback/rollback.h"
@@ -96,6 +97,9 @@ static int plan_share(const struct rollback_request *request, const struct versi
         result = rollback_plan_make(history, target, &share->plan);
     if (result < 0)
         return explain_failure(share, result, why);
+    VEC_EACH (step, &share->plan.steps)
+        if (entry_lacks_optimizer(step->to) && !entry_same_content(step->from, step->to))
+            return entry_refuse_dropped(step->to, target->number, why);
     const struct live_writer *writer =
         request->force || request->dry_run ? NULL : rollback_blocker(history, &fold, &share->plan);
     if (writer) {

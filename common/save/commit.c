@@ -1,5 +1,6 @@
 #include "save/commit.h"
 
+#include "save/room/room_requests.h"
 #include "store/log/event_contents.h"
 #include "sys/notice.h"
 #include "sys/path.h"
@@ -27,6 +28,8 @@ void commit_record(struct writer_log *log, struct event *event, int fd, const ch
     if (!(event->flags & EVENT_HASHED) && hash_file(fd, &event->hash, &size) == 0 &&
         size == event->after.size)
         event->flags |= EVENT_HASHED;
+    if (!(event->flags & EVENT_MINOR))
+        room_admit(&log->store, event->after.size);
     /* A small file that is no checkpoint is apt to be rewritten in place, where we do not look. */
     bool small = event->after.size <= MIB;
     struct file_intake intake = {fd,

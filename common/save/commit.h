@@ -3,7 +3,8 @@
  *   C1  The bytes are fsynced before they get their name.
  *   C2  History's copy, the predecessor and the intent are durable before the name changes.
  *   C3  The name is durable before the program's call returns.
- *   C4  Only the data's fsync and the rename can fail a save. No fsync is tried twice.
+ *   C4  Only the data's fsync and the rename can fail a save. No fsync is tried twice,
+ *       unless the bytes have been written again (room/lost_writes.h).
  *
  * With CKPTSAFE_SYNC=background the fsyncs of C1 to C3 are left to the keeper. */
 #pragma once

@@ -1,7 +1,7 @@
 #include "save/data_sets.h"
 
 #include "store/log/writer_log.h"
-#include "store/removed_dirs.h"
+#include "store/space/removed_dirs.h"
 #include "store/word_lists.h"
 #include "sys/clock.h"
 #include "sys/notice.h"

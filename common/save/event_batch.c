@@ -1,6 +1,7 @@
 #include "save/event_batch.h"
 
 #include "save/commit.h"
+#include "save/room/lost_writes.h"
 #include "store/log/event_contents.h"
 #include "store/log/recent_saves.h"
 
@@ -64,7 +65,7 @@ void event_batch_save(struct event_batch *batch, const char *path, unsigned flag
         event->flags |= EVENT_HASHED;
     if (event)
         commit_record(&batch->log, event, fd, file);
-    int result = commit_sync_data(event ? event : &unlogged, fd);
+    int result = lost_writes_redo_closed(file, fd, commit_sync_data(event ? event : &unlogged, fd));
     batch->error = batch->error ? batch->error : result;
 }
 

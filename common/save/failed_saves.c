@@ -3,8 +3,8 @@
 #include "save/copying_tools.h"
 #include "store/file_intake.h"
 #include "sys/clock.h"
-#include "sys/disk.h"
 #include "sys/path.h"
+#include "sys/room.h"
 
 #include <stdio.h>
 
@@ -27,7 +27,7 @@ int failed_save_keep(const struct store *store, int folder, const char *name, co
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(folder, name, &status);
     TRY(fd);
-    if (!precious && disk_free(fd) / 3 < MAX((uint64_t)status.st_size, before->size))
+    if (!precious && room_free(store->root) / 3 < MAX((uint64_t)status.st_size, before->size))
         return -ENOSPC;
     AUTO_CLOSE int aside = store_folder(store, FOLDER_ASIDE);
     TRY(aside);

@@ -4,7 +4,8 @@
 #include "save/commit.h"
 #include "save/event_batch.h"
 #include "save/name_changes.h"
-#include "store/removed_dirs.h"
+#include "store/space/history_index.h"
+#include "store/space/removed_dirs.h"
 #include "sys/notice.h"
 #include "sys/path.h"
 
@@ -132,8 +133,12 @@ int folder_rename(const struct place *from, const struct place *to, struct progr
     CLEANUP(list_free) struct contents_list list = {0};
     /* A folder with a store of its own takes its history along. */
     if ((!leaves && from->folder != FOLDER_TEMP && to->folder < FOLDER_NUMBER) ||
-        (from->has_store && !*from->relative))
-        return program_call_make(call);
+        (from->has_store && !*from->relative)) {
+        TRY(program_call_make(call));
+        if (from->has_store && !*from->relative && to->allowed)
+            history_index_add(to->path);
+        return 0;
+    }
     int result = list_contents(from->path, "", 0, &list);
     if (result < 0) {
         notice(NOTICE_WARNING, "'%s' is not protected: cannot list it: %s", to->path,

@@ -6,8 +6,9 @@
 #include "save/data_sets.h"
 #include "save/event_batch.h"
 #include "save/rejection.h"
+#include "store/carried_history.h"
 #include "store/log/event_contents.h"
-#include "store/removed_dirs.h"
+#include "store/space/removed_dirs.h"
 #include "sys/path.h"
 
 /* A symlink is versioned if its name says checkpoint, or if it leads to one in its directory. */
@@ -66,6 +67,8 @@ static bool is_rotated_sidecar(const struct place *place)
 
 int name_change_unlink(const struct place *place, struct program_call call)
 {
+    if (carried_any() && carried_has_moved(place->path))
+        return program_call_make(call);
     bool sidecar = place->folder < FOLDER_NUMBER && is_rotated_sidecar(place);
     if (!sidecar && !is_followed(place))
         return program_call_make(call);
@@ -88,7 +91,8 @@ int name_change_mkdir(const struct place *place, struct program_call call)
                     (says_checkpoint || (place->has_store && place->folder == FOLDER_STEP));
     if (!followed || file_exists_at(AT_FDCWD, place->path)) {
         TRY(program_call_make(call));
-        removed_dir_bring_back(place->path, false);
+        if (!copying_program_is_tool() && !place->carried)
+            removed_dir_bring_back(place->path, false);
         return 0;
     }
     AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(place->dir);
@@ -101,6 +105,8 @@ static int remove_despite_store(const struct place *place, int error)
 {
     if ((error != -ENOTEMPTY && error != -EEXIST) || !removed_dir_is_only_ours(place->path))
         return error;
+    if (carried_any() && carried_has_moved(place->path))
+        return removed_dir_discard(place->path) == 0 ? 0 : error;
     if (place->has_store && !*place->relative) {
         AUTO_WRITER_LOG struct writer_log log = writer_log_open(place->dir);
         writer_log_add(&log, &(struct event){.kind = EVENT_WIPE, .path = "all"}, EVENT_DONE);
@@ -111,7 +117,8 @@ static int remove_despite_store(const struct place *place, int error)
 
 int name_change_rmdir(const struct place *place, struct program_call call)
 {
-    if (!is_step_folder(place) || !place->has_store)
+    if (!is_step_folder(place) || !place->has_store ||
+        (carried_any() && carried_has_moved(place->path)))
         return remove_despite_store(place, program_call_make(call));
     AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(place->dir);
     event_batch_delete(&batch, place->relative, EVENT_MINOR);

@@ -1,6 +1,7 @@
 #include "save/save.h"
 
 #include "save/commit.h"
+#include "sys/disk.h"
 #include "sys/path.h"
 
 void save_free(struct save *save)
@@ -8,6 +9,7 @@ void save_free(struct save *save)
     place_free(&save->place);
     free(save->staged);
     free(save->hasher);
+    kept_writes_free(&save->kept);
 }
 
 void save_set_in_place(struct save *save, enum save_state state)
@@ -37,16 +39,32 @@ int save_open_reader(const struct save *save)
 void save_drop_running_hash(struct save *save)
 {
     free(TAKE(save->hasher, NULL));
+    save->kept.incomplete = true;
 }
 
-void save_use_running_hash(struct save *save, int fd)
+bool save_use_running_hash(struct save *save, int fd)
 {
     struct stat status;
-    if (save->hasher && fstat(fd, &status) == 0 && (uint64_t)status.st_size == save->hashed) {
+    bool covers =
+        save->hasher && fstat(fd, &status) == 0 && (uint64_t)status.st_size == save->hashed;
+    if (covers) {
         save->event.hash = hasher_result(save->hasher);
         save->event.flags |= EVENT_HASHED;
     }
-    save_drop_running_hash(save);
+    free(TAKE(save->hasher, NULL));
+    return covers;
+}
+
+int save_redo_writes(struct save *save, const struct hash *hash, uint64_t coming, int fd, int error)
+{
+    if (!error_is_no_room(error) || save->error)
+        return error;
+    struct hash so_far = save->hasher ? hasher_result(save->hasher) : (struct hash){{0}};
+    uint64_t written = MAX(save->hashed, save->kept.end), likely = save->event.before.size;
+    struct written_file file = {save_file(save), save->hasher ? &so_far : hash, save->hashed,
+                                &save->kept,
+                                coming ? MAX(coming, likely - MIN(likely, written)) : 0};
+    return lost_writes_redo(&file, fd, error);
 }
 
 static void log_cancelled(struct save *save)

@@ -24,6 +24,7 @@
  * `staged` is set in the state STAGED and in no other. */
 #pragma once
 
+#include "save/room/lost_writes.h"
 #include "store/log/event.h"
 #include "store/place.h"
 
@@ -60,6 +61,7 @@ struct save {
     /* The hash of the first `hashed` bytes, while they have come in order and in plain sight. */
     struct hasher *hasher;
     uint64_t hashed;
+    struct kept_writes kept;
     bool reserved;  /* it has blocks past its end */
     bool copied;    /* its bytes came from another file or program */
     uint64_t piece; /* the size of the piece that it goes on with, where there was no file */
@@ -76,8 +78,11 @@ int save_open_reader(const struct save *save);
 
 /* Bytes have come that the running hash does not cover. */
 void save_drop_running_hash(struct save *save);
-/* Gives the event the running hash, if that covers the whole file. */
-void save_use_running_hash(struct save *save, int fd);
+/* Gives the event the running hash, if that covers the whole file. Returns whether it does. */
+bool save_use_running_hash(struct save *save, int fd);
+/* For a staged or a temp file: as lost_writes_redo(). `hash` may be that of all of it. */
+int save_redo_writes(struct save *save, const struct hash *hash, uint64_t coming, int fd,
+                     int error);
 
 /* `now` is where the file is. */
 int save_follow(struct save *save, const char *now);

@@ -6,10 +6,12 @@
 
 #include "save/copying_tools.h"
 #include "save/rejection.h"
+#include "save/room/room_requests.h"
 #include "store/staged_names.h"
 #include "sys/disk.h"
 #include "sys/notice.h"
 #include "sys/path.h"
+#include "sys/room.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -78,7 +80,7 @@ static void inherit_access(int fd, const char *predecessor)
 static bool reserve_blocks(const struct event *event, int fd)
 {
     uint64_t size = event->before.size + event->before.size / 64;
-    return (event->flags & EVENT_BACKGROUND) && size >= RESERVE_FROM && disk_reserve(fd, 0, size);
+    return (event->flags & EVENT_BACKGROUND) && size >= RESERVE_FROM && room_reserve(fd, 0, size);
 }
 
 static void release_blocks(struct save *save)
@@ -95,8 +97,11 @@ int staged_save_create(struct save *save, int flags, mode_t mode)
     int fd = log_open(save);
     bool replaces = save->event.before.mode;
     flags = (flags & ~O_TRUNC) | O_CREAT | O_EXCL;
+    struct room_tries tries = {.saving = true};
     if (fd == 0)
-        fd = sys_result(TEMP_FAILURE_RETRY(open(save->staged, flags, replaces ? 0600 : mode)));
+        do
+            fd = sys_result(TEMP_FAILURE_RETRY(open(save->staged, flags, replaces ? 0600 : mode)));
+        while (room_retry(&tries, fd, save->place.dir, 0));
     if (fd < 0)
         save_cancel(save);
     else if (replaces)
@@ -195,14 +200,17 @@ static int commit_staged(struct save *save, int fd)
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
     writer_log_begin(&log, event);
     event_contents_hold_before(&log, event);
-    save_use_running_hash(save, fd);
+    const struct hash *hash = save_use_running_hash(save, fd) ? &event->hash : NULL;
     commit_record(&log, event, fd, save->staged);
     const char *step = "cannot sync it";
-    int result = commit_sync_data(event, fd);
+    int result = save_redo_writes(save, hash, 0, fd, commit_sync_data(event, fd));
     if (result == 0) {
         commit_sync_history(&log, event);
         step = "cannot give it its name";
-        result = sys_result(rename(save->staged, save->place.path));
+        struct room_tries tries = {.saving = true};
+        do
+            result = sys_result(rename(save->staged, save->place.path));
+        while (room_retry(&tries, result, save->place.dir, 0));
         if (error_is_no_rename(result))
             result = replace_by_copy(save, &log, fd, result);
         if (result == -ENOENT && file_is_at(fd, save->place.path)) /* joined just now */

@@ -18,12 +18,13 @@ enum {
     NO_STEM = 1 << 6,    /* the word does not tell one model from another */
 };
 
+#define OPTIMIZER_WORDS "optim optims optimizer optimizers optimiser optimisers optstate pdopt"
+
 static const struct {
     unsigned says;
     const char *words;
 } WORDS[] = {
-    {SAYS_STATE | NO_STEM, "optim optims optimizer optimizers optimiser optimisers optstate pdopt "
-                           "sched scheduler schedulers scaler gradscaler rng"},
+    {SAYS_STATE | NO_STEM, OPTIMIZER_WORDS " sched scheduler schedulers scaler gradscaler rng"},
     {SAYS_METHOD | NO_STEM, "opt adam adamw sgd momentum moments states"},
     {SAYS_WEIGHTS | NO_STEM, "model models net network weights weight params pdparams ckpt "
                              "checkpoint safetensors keras gguf module"},
@@ -158,6 +159,39 @@ void act_make_shard(struct act *act)
     act->name.role = (struct role){(char *)act->path, NO_NUMBER, NO_NUMBER, NO_NUMBER};
 }
 
+static bool has_optimizer_word(const char *start, const char *end)
+{
+    for (struct word word = {start, 0}; next_word(end, &word);)
+        if (word_among(OPTIMIZER_WORDS, word.start, word.length))
+            return true;
+    return text_mentions(start, "opt_state");
+}
+
+bool key_names_optimizer(const char *key)
+{
+    const char *end = key + strlen(key);
+    return has_optimizer_word(key, end) && !(meanings_in(key, end) & SAYS_WEIGHTS);
+}
+
+bool key_names_weights(const char *key)
+{
+    unsigned says = meanings_in(key, key + strlen(key));
+    return str_equal(key, "state_dict") ||
+           ((says & SAYS_WEIGHTS) && !(says & (SAYS_STATE | SAYS_METHOD)));
+}
+
+bool path_names_optimizer(const char *path)
+{
+    const char *name = path_base(path), *end = name + strlen(name);
+    return (has_optimizer_word(name, end) || (meanings_in(name, end) & SAYS_METHOD)) &&
+           !text_mentions(name, "rng random sched scaler");
+}
+
+bool tensor_name_says_weights(const char *name)
+{
+    return str_ends(name, "weight") || str_ends(name, "bias") || str_ends(name, "kernel");
+}
+
 enum file_part part_of_contents(const struct contents *contents)
 {
     bool weights = false, state = false;
@@ -175,8 +209,7 @@ enum file_part part_of_contents(const struct contents *contents)
         if (str_starts(name, "opt") || strstr(name, "exp_avg") || strstr(name, "momentum_buffer"))
             state = true;
         else
-            weights |=
-                str_ends(name, "weight") || str_ends(name, "bias") || str_ends(name, "kernel");
+            weights |= tensor_name_says_weights(name);
     }
     return weights && state ? PART_EVERYTHING
            : weights        ? PART_WEIGHTS

@@ -16,6 +16,12 @@ bool number_is_unlabelled(const struct act *act);
 /* model_3.pt from rank 3 is a shard, not an epoch. */
 void act_make_shard(struct act *act);
 
+/* What a key of a pickled dict, a file's name or a tensor's name says. */
+bool key_names_optimizer(const char *key);
+bool key_names_weights(const char *key);
+bool path_names_optimizer(const char *path);
+bool tensor_name_says_weights(const char *name);
+
 /* PART_OTHER if its contents do not tell. */
 enum file_part part_of_contents(const struct contents *contents);
 /* By its contents where they tell, and else by its name. */

@@ -6,6 +6,7 @@
 #include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/path.h"
+#include "sys/room.h"
 
 #define FRESH (60 * SECOND)
 
@@ -40,8 +41,9 @@ static int make_file(const struct file_intake *intake, const struct access *acce
         struct stat status;
         result = sys_result(fstat(intake->fd, &status));
         if (result == 0)
-            result = disk_free(fd) < file_room(&status) ? -ENOSPC
-                                                        : file_copy_bytes(intake->fd, &status, fd);
+            result = room_free(folder) < file_room(&status)
+                         ? -ENOSPC
+                         : file_copy_bytes(intake->fd, &status, fd);
     }
     if (result == 0) {
         access_apply(fd, access);

@@ -7,6 +7,8 @@
 #define STORE_NAME ".ckptsafe"
 #define REMOVED_NAME STORE_NAME "-removed"
 #define STAGED_PREFIX STORE_NAME "-staged-"
+#define DISCARDED_PREFIX STORE_NAME "-discarded-"
+#define INDEX_PREFIX STORE_NAME "-index-"
 
 enum name_class {
     NAME_IGNORED,   /* logs, locks, databases, media, source code */

@@ -2,8 +2,9 @@
 
 #include "formats/format.h"
 #include "frameworks/frameworks.h"
-#include "store/removed_dirs.h"
+#include "store/carried_history.h"
 #include "store/settings.h"
+#include "store/space/removed_dirs.h"
 #include "store/store.h"
 #include "store/word_lists.h"
 #include "sys/disk.h"
@@ -159,6 +160,10 @@ int place_find(int dir, const char *path, int flags, struct place *place)
         (settings()->store && path_below(settings()->store, place->path)))
         return 0;
     TRY(find_directory(place, flags & PLACE_FOLDER, floor));
+    if ((place->carried = carried_any() && carried_includes(place->path, place->dir))) {
+        place->has_store = false;
+        return 0;
+    }
     place->allowed = true;
     place->named = settings()->dirs || globs_match(settings()->include, place->path);
     if (flags & PLACE_FOLDER)

@@ -20,6 +20,7 @@ struct place {
     bool allowed; /* no setting or rule keeps us out */
     bool named;   /* the user asked for it by a setting */
     bool has_store;
+    bool carried; /* not allowed, since it is a copy: see carried_history.h */
 };
 
 enum { PLACE_FOLLOW = 1, PLACE_FOLDER = 2 };

@@ -78,23 +78,16 @@ static bool parse_keeper(struct settings *settings, const char *text)
     return parse_choice(text, "on", "off", &settings->no_keeper);
 }
 
-static bool parse_keep(struct settings *settings, const char *text)
-{
-    uint64_t count;
-    if (!text_parse_count(text, &count) || !count)
-        return false;
-    settings->keep = count;
-    return true;
-}
-
-static bool parse_max_size(struct settings *settings, const char *text)
-{
-    uint64_t bytes;
-    if (!text_parse_size(text, &bytes) || !bytes)
-        return false;
-    settings->max_size = bytes;
-    return true;
-}
+#define LIMIT_SETTING(field, parse_number)                                 \
+    static bool parse_##field(struct settings *settings, const char *text) \
+    {                                                                      \
+        uint64_t number;                                                   \
+        return parse_number(text, &number) && number &&                    \
+               (settings->limits.field = MIN(number, INT64_MAX / 2));      \
+    }
+LIMIT_SETTING(keep, text_parse_count)
+LIMIT_SETTING(keep_optimizer, text_parse_count)
+LIMIT_SETTING(max_size, text_parse_size)
 
 static bool parse_timeout(struct settings *settings, const char *text)
 {
@@ -118,34 +111,47 @@ static bool parse_log(struct settings *settings, const char *text)
 
 const struct setting SETTINGS[] = {
     {"CKPTSAFE_DIR", "dir", "DIR", "protect only what lies in these directories",
-     "directories, separated by colons", true, parse_dirs},
+     "directories, separated by colons", true, parse_dirs, false},
     {"CKPTSAFE_INCLUDE", "include", "GLOB", "also protect these files", "globs", true,
-     parse_include},
-    {"CKPTSAFE_EXCLUDE", "exclude", "GLOB", "leave these files alone", "globs", true,
-     parse_exclude},
+     parse_include, false},
+    {"CKPTSAFE_EXCLUDE", "exclude", "GLOB", "leave these files alone", "globs", true, parse_exclude,
+     false},
     {"CKPTSAFE_SET", "set", "GLOB", "the files that every checkpoint must have", "globs", true,
-     parse_set},
+     parse_set, true},
     {"CKPTSAFE_STORE", "store", "DIR", "keep histories here, not beside the checkpoints",
-     "a directory", false, parse_store},
+     "a directory", false, parse_store, false},
     {"CKPTSAFE_SYNC", "sync", "WHEN", "when a save becomes durable: close or background",
-     "close or background", false, parse_sync},
+     "close or background", false, parse_sync, false},
     {"CKPTSAFE_KEEP", "keep", "N", "keep only the newest N versions", "a whole number from 1",
-     false, parse_keep},
+     false, parse_keep, true},
+    {"CKPTSAFE_KEEP_OPTIMIZER", "keep-optimizer", "N",
+     "keep the optimizer state of only the newest N", "a whole number from 1", false,
+     parse_keep_optimizer, true},
     {"CKPTSAFE_MAX_SIZE", "max-size", "SIZE", "thin history to stay under this size",
-     "a size such as 500M, 1.5 GB or 2GiB", false, parse_max_size},
+     "a size such as 500M, 1.5 GB or 2GiB", false, parse_max_size, true},
     {"CKPTSAFE_LOG", "log", "LEVEL", "quiet, normal or debug", "quiet, normal or debug", false,
-     parse_log},
+     parse_log, false},
     {"CKPTSAFE_RUN", "run", "NAME", "the name that all ranks of this launch share", "a name", false,
-     parse_run},
+     parse_run, false},
     {"CKPTSAFE_REMOTE", "remote", "REMOTE", "push each version to this rclone remote", "a remote",
-     false, parse_remote},
+     false, parse_remote, true},
     {"CKPTSAFE_TIMEOUT", "timeout", "SECONDS",
      "when a silent writer on another host counts as dead", "seconds, from 1 to 86400", false,
-     parse_timeout},
+     parse_timeout, false},
     {"CKPTSAFE_KEEPER", "keeper", "on|off", "whether to start the background keeper", "on or off",
-     false, parse_keeper},
+     false, parse_keeper, false},
     {0},
 };
+
+_Static_assert(COUNT_OF(SETTINGS) <= SETTINGS_MAX, "a config has a place for each");
+
+const struct setting *setting_stored_as(const char *key)
+{
+    for (const struct setting *setting = SETTINGS; setting->variable; setting++)
+        if (setting->stored && str_equal(setting->flag, key))
+            return setting;
+    return NULL;
+}
 
 static bool bad[COUNT_OF(SETTINGS)];
 static char *rejected[COUNT_OF(SETTINGS)]; /* the values not yet complained of */
@@ -179,4 +185,18 @@ void settings_export(void)
         setenv("CKPTSAFE_DIR", settings()->dirs, 1);
     if (settings()->store)
         setenv("CKPTSAFE_STORE", settings()->store, 1);
+}
+
+void limits_put(struct buf *out, const struct limits *limits)
+{
+    record_put_number(out, "keep", (int64_t)limits->keep);
+    record_put_number(out, "keep_optimizer", (int64_t)limits->keep_optimizer);
+    record_put_number(out, "max_size", (int64_t)limits->max_size);
+}
+
+struct limits limits_get(const struct record *record)
+{
+    return (struct limits){MAX(0, record_number(record, "keep")),
+                           MAX(0, record_number(record, "keep_optimizer")),
+                           MAX(0, record_number(record, "max_size"))};
 }

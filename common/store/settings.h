@@ -1,18 +1,25 @@
-/* The CKPTSAFE_* settings. One table serves the environment and the flags of `ckptsafe run`. */
+/* The CKPTSAFE_* settings. One table serves the environment, the flags of `ckptsafe run`, and
+ * the keys of `ckptsafe config`. */
 #pragma once
 
+#include "store/record.h"
 #include "sys/notice.h"
 
 /* `ckptsafe run` names a file in this variable, and each writer appends its checkpoint directories
  * to it, each followed by a NUL. */
 #define REPORT_VARIABLE "CKPTSAFE_REPORT"
 
+/* How much history is kept. 0 is no limit. */
+struct limits {
+    uint64_t keep, keep_optimizer, max_size;
+};
+
 struct settings {
     /* Colon-separated lists, or NULL. `dirs` and `store` are absolute. */
     char *dirs, *include, *exclude, *set, *store;
     char *remote;
     bool background, no_keeper;
-    uint64_t keep, max_size; /* 0: no limit */
+    struct limits limits;
     int64_t timeout;
     enum notice_level log;
 };
@@ -22,10 +29,15 @@ struct setting {
     const char *expected; /* completes "expected ..." */
     bool list;
     bool (*parse)(struct settings *settings, const char *text);
+    bool stored; /* `ckptsafe config` can set it for a directory, under the name of its flag */
 };
 
 /* Ends with an entry whose `variable` is NULL. */
 extern const struct setting SETTINGS[];
+#define SETTINGS_MAX 16
+
+/* The stored setting that has this name, or NULL. */
+const struct setting *setting_stored_as(const char *key);
 
 extern struct settings settings_in_force;
 
@@ -43,3 +55,7 @@ void settings_complain(void);
 /* For the programs that we start, which may change their directory: makes the paths in the
  * environment absolute, and takes the bad values out of it. */
 void settings_export(void);
+
+/* As keys of a record. */
+void limits_put(struct buf *out, const struct limits *limits);
+struct limits limits_get(const struct record *record);

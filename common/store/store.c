@@ -1,16 +1,20 @@
 #include "store/store.h"
 
 #include "store/names.h"
-#include "store/removed_dirs.h"
 #include "store/settings.h"
+#include "store/space/history_index.h"
+#include "store/space/removed_dirs.h"
 #include "sys/disk.h"
 #include "sys/path.h"
 #include "sys/process.h"
+#include "sys/room.h"
 #include "sys/text.h"
 
 #include <stdio.h>
 
 #define FORMAT_WORDS "ckptsafe store format "
+#define FILE_RESERVE "reserve"
+#define RESERVE_SIZE (64 * KIB)
 
 char *store_path_for(const char *dir)
 {
@@ -70,22 +74,44 @@ static int create_root(struct store *store)
     /* Checkpoints are often saved inside a working tree. */
     store_put_shared(store, store->root, ".gitignore", &(struct buf){.data = "*\n", .length = 2},
                      0);
+    history_index_add(store->dir_path);
+    store_keep_reserve(store);
     return 0;
 }
 
 int store_write_format(const struct store *store)
 {
     AUTO_BUF struct buf text = {0};
-    buf_printf(&text, FORMAT_WORDS "%d\n", STORE_FORMAT);
+    buf_printf(&text, FORMAT_WORDS "%u\n", store->format);
     return store_put_shared(store, store->root, FILE_FORMAT, &text, PUT_DURABLE);
+}
+
+int store_raise_format(struct store *store, unsigned format)
+{
+    struct stat status;
+    struct store raised = *store;
+    raised.format = format;
+    if (format <= store->format)
+        return 0;
+    AUTO_CLOSE int fd = store_open_file(store, store->root, FILE_FORMAT, 0);
+    if (fd < 0 || store->bad_format_file || fstat(fd, &status) < 0 ||
+        (size_t)status.st_size <= strlen(FORMAT_WORDS)) {
+        TRY(store_write_format(&raised));
+        TRY(file_sync(store->root));
+    } else {
+        TRY(file_write_exact(fd, &(char){(char)('0' + format)}, 1, strlen(FORMAT_WORDS)));
+        TRY(file_sync(fd));
+    }
+    store->format = format;
+    return 0;
 }
 
 static int check_format(struct store *store, bool create)
 {
     AUTO_BUF struct buf text = {0};
-    int result = file_load_at(store->root, FILE_FORMAT, 4 * KIB, &text);
+    int result = file_load_at(store->root, FILE_FORMAT, FORMAT_FILE_MAX, &text);
     if (result == -ESTALE) /* another host has just replaced it */
-        result = file_load_at(store->root, FILE_FORMAT, 4 * KIB, &text);
+        result = file_load_at(store->root, FILE_FORMAT, FORMAT_FILE_MAX, &text);
     if (result < 0 && result != -ENOENT && result != -EFBIG)
         return result;
     /* A kill while the store is made leaves it missing or empty; a power cut may leave zeros. */
@@ -94,15 +120,17 @@ static int check_format(struct store *store, bool create)
     uint64_t format = 0;
     text.data[strcspn(text.data, "\r\n")] = '\0';
     if (str_starts(text.data, FORMAT_WORDS) &&
-        text_parse_count(text.data + strlen(FORMAT_WORDS), &format) && format > STORE_FORMAT)
+        text_parse_count(text.data + strlen(FORMAT_WORDS), &format) && format > STORE_FORMAT_NEWEST)
         return -EPROTONOSUPPORT;
-    store->bad_format_file = format != STORE_FORMAT;
+    store->bad_format_file = format < STORE_FORMAT_FIRST;
+    store->format = MAX(format, STORE_FORMAT_FIRST);
     return 0;
 }
 
 int store_open(const char *dir, bool create, struct store *store)
 {
     *store = STORE_CLOSED;
+    store->format = STORE_FORMAT_FIRST;
     store->dir_path = strdup(dir);
     store->path = store_path_for(dir);
     if (!store->dir_path || !store->path)
@@ -238,4 +266,27 @@ struct store_name store_keyed_name(const char *prefix, uint64_t key)
     struct store_name name;
     snprintf(name.text, sizeof name.text, "%s-%016llx", prefix, (unsigned long long)key);
     return name;
+}
+
+void store_keep_reserve(const struct store *store)
+{
+    if (file_exists_at(store->root, FILE_RESERVE))
+        return;
+    struct room room = room_measure(store->root, true);
+    if (room.bytes.left < (int64_t)(2 * RESERVE_SIZE) || room.files.left < 4)
+        return;
+    AUTO_CLOSE int fd = store_open_file(store, store->root, FILE_RESERVE, O_CREAT | O_EXCL);
+    if (fd < 0 || fallocate(fd, 0, 0, RESERVE_SIZE) == 0)
+        return;
+    AUTO_FREE char *zeros = errno == ENOTSUP ? calloc(1, RESERVE_SIZE) : NULL;
+    if (!zeros || file_write_all(fd, zeros, RESERVE_SIZE) < 0)
+        unlinkat(store->root, FILE_RESERVE, 0);
+}
+
+bool store_release_reserve(const struct store *store)
+{
+    if (unlinkat(store->root, FILE_RESERVE, 0) < 0)
+        return false;
+    room_settle(store->root);
+    return true;
 }

@@ -6,23 +6,28 @@
 #include "sys/file.h"
 #include "sys/hash/hash.h"
 
-#define STORE_FORMAT 1
+/* A store has the first until a version loses its optimizer state, which that format cannot say. */
+#define STORE_FORMAT_FIRST 1
+#define STORE_FORMAT_NEWEST 2
 
 #define FOLDER_LOGS "logs"
 #define FOLDER_LOOSE "loose"
 #define FOLDER_HELD "held"
 #define FOLDER_ASIDE "aside"
 #define FOLDER_HOSTS "hosts"
+#define FOLDER_LEFTOVERS "leftovers"
 
 /* Exists while live files await recovery, so that the shim need not read the ledger. */
 #define FILE_UNRECOVERED "unrecovered"
 #define FILE_CLOCK "clock"
 #define FILE_FORMAT "format"
+#define FORMAT_FILE_MAX (4 * KIB)
 #define FILE_NOTICES "notices"
 
 struct store {
     char *dir_path, *path; /* absolute */
     int dir, root;
+    unsigned format;
     bool bad_format_file;
 };
 
@@ -38,6 +43,8 @@ void store_close(struct store *store);
 /* False once the store has been moved or removed. */
 bool store_in_place(const struct store *store);
 int store_write_format(const struct store *store);
+/* Durably, if it has a lower one. It takes no room. */
+int store_raise_format(struct store *store, unsigned format);
 /* strerror(), with the store's own meanings. */
 const char *store_strerror(int error);
 
@@ -65,3 +72,8 @@ struct store_name {
 struct store_name store_loose_name(struct hash hash, const char *tag);
 /* The name of a small file at the store's top, of which there is one for each `key`. */
 struct store_name store_keyed_name(const char *prefix, uint64_t key);
+
+/* A little room is held back, so that a full disk can still record what is pruned to empty it. */
+void store_keep_reserve(const struct store *store);
+/* Whether there was one to give up. */
+bool store_release_reserve(const struct store *store);

@@ -28,14 +28,6 @@ static const struct kind *kind_of(int fd)
     return kind;
 }
 
-uint64_t disk_free(int fd)
-{
-    struct statfs status;
-    if (fstatfs(fd, &status) < 0 || status.f_blocks == 0)
-        return UINT64_MAX;
-    return (uint64_t)status.f_bavail * (status.f_frsize ? status.f_frsize : status.f_bsize);
-}
-
 bool disk_is_local(int fd)
 {
     return kind_of(fd)->local;
@@ -63,10 +55,4 @@ uint64_t disk_read_ahead(int fd)
     uint64_t own = read_ahead_of("/sys/class/bdi", status.st_dev, "");
     /* A partition has its disk's. */
     return own ? own : read_ahead_of("/sys/dev/block", status.st_dev, "../bdi/");
-}
-
-bool disk_reserve(int fd, uint64_t offset, uint64_t length)
-{
-    return str_equal(disk_kind(fd), "ext4") && disk_free(fd) / 2 > length &&
-           fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)length) == 0;
 }

@@ -1,18 +1,13 @@
-/* What a filesystem is and how full. */
+/* What a filesystem is, and what its errors mean. room.h tells how full it is. */
 #pragma once
 
 #include "sys/base.h"
 
-/* Bytes that an ordinary user may still write; UINT64_MAX if the filesystem does not say. */
-uint64_t disk_free(int fd);
 /* True only for the kinds that one kernel has to itself, where its locks settle everything. */
 bool disk_is_local(int fd);
 const char *disk_kind(int fd);
 /* How many bytes the kernel reads ahead in this file at most; 0 if it does not say. */
 uint64_t disk_read_ahead(int fd);
-/* Gives the file blocks for bytes that are about to be written, on ext4 with room to spare, where
- * that is much faster than page by page. Blocks past its end stay until it is truncated. */
-bool disk_reserve(int fd, uint64_t offset, uint64_t length);
 
 static inline bool error_is_no_room(int error)
 {

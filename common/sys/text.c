@@ -90,18 +90,52 @@ static const char *skip_spaces(const char *text)
     }
 }
 
+/* A number with or without a fraction, and the spaces around it. Returns what follows, or NULL. */
+static const char *read_amount(const char *text, double *value, bool *fraction)
+{
+    uint64_t whole;
+    if (!(text = read_digits(skip_spaces(text), &whole)))
+        return NULL;
+    double place = 1;
+    *value = (double)whole;
+    if ((*fraction = *text == '.'))
+        for (text++; *text >= '0' && *text <= '9'; text++)
+            *value += (*text - '0') / (place *= 10);
+    return skip_spaces(text);
+}
+
+bool text_parse_age(const char *text, int64_t *nanoseconds)
+{
+    static const struct {
+        const char *word;
+        int seconds;
+    } UNITS[] = {{"seconds", 1},  {"secs", 1},   {"minutes", 60}, {"mins", 60},
+                 {"hours", 3600}, {"hrs", 3600}, {"days", 86400}, {"weeks", 7 * 86400}};
+    double value;
+    bool fraction;
+    if (!(text = read_amount(text, &value, &fraction)))
+        return false;
+    size_t length = 0;
+    while ((text[length] | 0x20) >= 'a' && (text[length] | 0x20) <= 'z')
+        length++;
+    if (!length || *skip_spaces(text + length) || (length == 1 && *text == 'M')) /* months? */
+        return false;
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++)
+        if (strncasecmp(text, UNITS[i].word, length) == 0) {
+            value *= UNITS[i].seconds * 1e9;
+            *nanoseconds = value < 0x1p62 ? (int64_t)value : INT64_MAX / 2;
+            return true;
+        }
+    return false;
+}
+
 bool text_parse_size(const char *text, uint64_t *bytes)
 {
     static const char UNITS[] = "kmgtp";
-    uint64_t whole;
-    if (!(text = read_digits(skip_spaces(text), &whole)))
+    double value;
+    bool fraction;
+    if (!(text = read_amount(text, &value, &fraction)))
         return false;
-    double value = (double)whole, place = 1;
-    bool fraction = *text == '.';
-    if (fraction)
-        for (text++; *text >= '0' && *text <= '9'; text++)
-            value += (*text - '0') / (place *= 10);
-    text = skip_spaces(text);
     const char *unit = *text ? strchr(UNITS, *text | 0x20) : NULL;
     if (unit) {
         double base = (*++text | 0x20) == 'b' ? 1000 : 1024;

@@ -16,6 +16,9 @@ bool text_parse_count(const char *text, uint64_t *count);
 /* 500M, 1.5 GB, 2GiB. K, M, G and T, alone or with "iB", are powers of 1024; with "B", of 1000. */
 bool text_parse_size(const char *text, uint64_t *bytes);
 
+/* 90s, 30m, 12h, 7d, 2w, "3 days", 1.5h. A number alone is refused, having no unit. */
+bool text_parse_age(const char *text, int64_t *nanoseconds);
+
 struct short_text {
     char text[32];
 };

@@ -1,9 +1,17 @@
-/* Removing from the store what no version and no writer needs. These need the packing lease. */
+/* Removing from the store what no version and no writer needs, and second copies of live files. */
 #pragma once
 
-#include "ledger/history.h"
+#include "upkeep/packing_turn.h"
 
-/* With `spare_live`, a live file's content is kept by a link to it, not by a packed copy. */
-int garbage_collect(struct history *history, bool spare_live, const struct pace *pace);
-/* Keeps the newest `count` failed saves, and none older than a week. */
-void garbage_trim_failed_saves(struct history *history, size_t count);
+/* -ENOSPC or -EDQUOT if some of it has to wait for room. What needs none has gone by then. */
+int garbage_collect(struct turn *turn);
+
+/* Has history keep live files by hard links to them, in place of copies of its own, until about
+ * `bytes` are saved. Files that were saved from version `before` on are spared, and without
+ * `loose_too` so are those that are not packed. Returns how many
+ * it has linked. Their copies go with the next garbage_collect(), and are made again when there is
+ * room to pack. */
+int garbage_share_live(struct turn *turn, uint64_t bytes, uint32_t before, bool loose_too);
+
+/* Takes out of the sorted `contents` those that are kept by such a link. */
+int garbage_leave_out_shared(struct history *history, hashes *contents);

@@ -3,6 +3,7 @@
 #include "fold/evidence/experiment_index.h"
 #include "fold/evidence/saved_contents.h"
 #include "formats/tensors/non_finite.h"
+#include "ledger/dropped_state.h"
 #include "ledger/record_writing.h"
 #include "objects/pipeline.h"
 #include "store/word_lists.h"
@@ -146,7 +147,7 @@ static int judge_file(struct health_check *check, struct entry *entry)
     const struct entry *earlier = experiment_previous_of_role(check->history, entry);
     check->entry = entry;
     strings_free(&check->earlier_names);
-    if (earlier)
+    if (earlier && (entry_lacks_optimizer(earlier) || !entry_lacks_optimizer(entry)))
         saved_contents_examine(check->history, earlier->track->path, earlier, note_names,
                                &check->earlier_names);
     return saved_contents_examine(check->history, entry->track->path, entry, judge_contents, check);
@@ -172,8 +173,9 @@ static int judge_version(struct health_check *check, const struct version *versi
     free(TAKE(check->culprit, NULL));
     check->unreadable = !has_checkpoint;
     for (size_t i = 0; !version->source && i < version->changes.count; i++) {
-        int result = entry_is_checkpoint(version->changes.items[i])
-                         ? judge_file(check, version->changes.items[i])
+        struct entry *entry = version->changes.items[i];
+        int result = entry_is_checkpoint(entry) && entry_stored_content(entry)
+                         ? judge_file(check, entry)
                          : 0;
         if (result == -EBADMSG || result == -ENOENT || result == -EACCES || result == -ENODATA)
             return 0;
@@ -200,7 +202,7 @@ static int stage_verdicts(struct health_check *check)
     VEC_EACH (verdict, &check->verdicts)
         if (history_version(check->history, verdict->version)->finite == FINITE_UNKNOWN)
             TRY(stage_health(check->history, verdict->version, verdict->finite));
-    return history_commit(check->history);
+    return history_commit_if_room(check->history);
 }
 
 static int commit_verdicts(struct health_check *check)

@@ -8,6 +8,7 @@
 #include "sys/clock.h"
 #include "sys/command.h"
 #include "sys/disk.h"
+#include "upkeep/history_summary.h"
 #include "upkeep/keeper_child.h"
 
 #include <pthread.h>
@@ -219,6 +220,8 @@ void keeper_serve(const struct store *store)
     /* A writer that saw us just before we let go has started no other keeper. */
     do {
         work_until_idle(keeper);
+        if (store_in_place(store) && has_sound_history(keeper) && !keeper->report.logs)
+            history_summary_make(keeper->history, &(struct history_summary){0});
         cleanup_close(&claim);
         update_report(keeper, false);
     } while (store_in_place(store) && keeper->report.alive &&

@@ -1,5 +1,6 @@
 /* The keeper's child, `ckptsafe keeper --upkeep`. At idle priority it does one upkeep by the
- * settings, and then a push if they name a remote. The keeper closes its stdin to hurry it. */
+ * stored policy, and then a push if the settings or the config name a remote. The keeper closes its
+ * stdin to hurry it. */
 #pragma once
 
 #include "store/store.h"

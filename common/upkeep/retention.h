@@ -1,24 +1,22 @@
-/* Which versions go, and in what order. It only chooses; upkeep.c removes. */
+/* Which versions a count or an age does not keep, and the removal of chosen versions. */
 #pragma once
 
-#include "ledger/history.h"
+#include "upkeep/packing_turn.h"
+#include "upkeep/policy.h"
 
+/* A version stays if any of these that is set keeps it. */
 struct retention {
-    uint64_t keep;       /* the newest N of each experiment; 0 for no such rule */
-    uint64_t keep_every; /* also each whose epoch, or else number, is a multiple of this */
-    uint64_t max_size;
-    uint64_t room; /* free bytes that a save is waiting for */
-    bool dry_run;
+    const struct policy *policy; /* its `keep` */
+    uint64_t keep_every;         /* each whose epoch, or else number, is a multiple of this */
+    int64_t keep_for;            /* each that is no older */
 };
 
-typedef VEC(uint32_t) version_numbers;
+typedef int version_chooser(struct history *history, const void *rule, version_numbers *doomed);
 
-/* Those that `keep` and `keep_every` do not keep. */
-int retention_by_count(struct history *history, const struct retention *rule,
-                       version_numbers *doomed);
-/* All that may go to make room, the first to go first. The second-newest and the last finite
- * version of each experiment come last, from `*last_resort` on. The newest and the tagged are never
- * in it. */
-int retention_order(struct history *history, version_numbers *order, size_t *last_resort);
-/* History must leave this much free: three times the newest set. */
-uint64_t retention_floor(const struct history *history);
+/* `rule` is a struct retention. */
+version_chooser retention_choose;
+
+/* Prunes what `choose` gives under the ledger's lease, and appends that to `pruned`. The room comes
+ * back with the next garbage_collect(). A dry run changes the history in memory alone. */
+int retention_prune(struct turn *turn, version_chooser *choose, const void *rule, bool dry_run,
+                    version_numbers *pruned);

@@ -3,7 +3,7 @@
 #include "store/record.h"
 #include "sys/clock.h"
 #include "sys/file.h"
-#include "upkeep/upkeep.h"
+#include "upkeep/packing_turn.h"
 
 #include <poll.h>
 #include <sched.h>
@@ -87,7 +87,7 @@ static int rest_if_crowded(void *context, uint64_t bytes)
     clock_sleep(rest);
     throttle->rested += rest;
     throttle->owed -= rest;
-    return throttle->owed ? UPKEEP_RESTING : 0;
+    return throttle->owed ? TURN_RESTING : 0;
 }
 
 const struct pace *throttle_start(struct throttle *throttle, int hurry_pipe)

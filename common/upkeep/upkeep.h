@@ -1,23 +1,36 @@
-/* The slow work on a store: checking for NaNs, packing and pruning. It takes the leases that it
+/* The slow work on a store: checking for NaNs, pruning and packing. It takes the leases that it
  * needs, and may be killed at any point. */
 #pragma once
 
-#include "upkeep/retention.h"
+#include "upkeep/loose_packing.h"
 
-/* From an upkeep's pace: it wants more rest, and is called again unless the work must stop. */
-#define UPKEEP_RESTING 1
+/* What a command asks for, for the whole directory. With none of it, the stored policy applies. */
+struct prune_rules {
+    struct limits limits;
+    uint64_t keep_every;
+    int64_t older_than;
+};
+
+bool prune_rules_are_empty(const struct prune_rules *rules);
 
 struct upkeep {
-    struct retention retention;
+    struct prune_rules rules;
+    bool dry_run;
     const struct pace *pace;
     bool yielding; /* give up with -EAGAIN when the packing lease is held or wanted */
 
     /* Results: */
-    size_t packed, left_loose, failed;
-    version_numbers pruned; /* the caller frees it, even after a failure */
+    struct loose_packing packing;
+    version_numbers pruned, lost_optimizer;
 };
 
-/* Checks and packs all that is new, then applies retention and the space floor. */
+/* Even after a failure. */
+void upkeep_free(struct upkeep *upkeep);
+#define AUTO_UPKEEP CLEANUP(upkeep_free)
+
+/* Checks all that is new, applies the rules, packs, and makes room for one more checkpoint. */
 int upkeep_pack(struct history *history, struct upkeep *upkeep);
-/* The same without packing. */
+/* Only checks, and applies the rules. */
 int upkeep_prune(struct history *history, struct upkeep *upkeep);
+/* For a save that waits: prunes until these bytes fit under the policy's `max-size`. */
+int upkeep_admit(struct history *history, uint64_t bytes);

@@ -1,12 +1,14 @@
 #include "upkeep/verification.h"
 
 #include "fold/live_files.h"
+#include "ledger/dropped_state.h"
 #include "ledger/ledger_upkeep.h"
 #include "ledger/tree.h"
 #include "objects/audit.h"
 #include "objects/packing/packing.h"
 #include "objects/whole_content.h"
 #include "sys/path.h"
+#include "upkeep/garbage.h"
 
 struct checking {
     struct history *history;
@@ -42,11 +44,15 @@ static int check_files(struct checking *checking, bool repair)
     if (history->store.bad_format_file ||
         (history->segments.count && !file_exists_at(history->store.root, "format"))) {
         TRY(strings_add(files, "format"));
+        history->store.format = MAX(history->store.format, history_format(history));
         if (repair)
             TRY(store_write_format(&history->store));
         history->store.bad_format_file &= !repair;
     }
-    TRY(objects_audit(history->objects, repair, &packs, checking->pace));
+    AUTO_VEC hashes packed = {0};
+    TRY(tree_kept_contents(history, &packed));
+    TRY(garbage_leave_out_shared(history, &packed));
+    TRY(objects_audit(history->objects, &packed, repair, &packs, checking->pace));
     VEC_EACH (name, &packs) {
         AUTO_FREE char *path = path_join("packs", *name);
         if (!path)
@@ -109,7 +115,8 @@ static int list_damage(struct checking *checking)
             TRY(VEC_PUSH(&checking->result->damage, (struct damage){NULL, number, number}));
         for (size_t i = 0; version && i < version->changes.count; i++) {
             const struct entry *entry = version->changes.items[i];
-            if (entry->type == ENTRY_FILE && hashes_have(&checking->bad, entry->hash))
+            if (entry_stored_content(entry) &&
+                hashes_have(&checking->bad, *entry_stored_content(entry)))
                 TRY(VEC_PUSH(&checking->result->damage,
                              (struct damage){entry, number,
                                              entry->next ? entry->next->version - 1

@@ -32,7 +32,7 @@ _ckptsafe() {
     *::-*) candidates='-C --help --version' ;;
     *::*) candidates=$("$program" --help | sed -n 's/^  \([a-z]*\)  .*/\1/p') ;;
     *:*:-*) candidates=$("$program" "$command" --help 2>/dev/null | grep -oE '^  --[a-z-]+') ;;
-    *:show:* | *:rollback:* | *:restore:* | *:tag:* | *:diff:*)
+    *:show:* | *:rollback:* | *:restore:* | *:export:* | *:tag:* | *:diff:*)
         candidates=$(_ckptsafe_refs "$program" "$dir")
         ;;
     *) return ;;

@@ -27,7 +27,7 @@ WRAP(int, fclose, (FILE * stream))
     struct closing closing = close_handler_begin(fd);
     int result = NEXT(fclose)(stream);
     int committed = close_handler_end(&closing, result != 0 ? last_error() : error);
-    return result != 0 ? result : wrapper_result(committed);
+    return result != 0 && !closing.mended ? result : wrapper_result(committed);
 }
 
 WRAP(int, close_range, (unsigned first, unsigned last, int flags))

@@ -1,4 +1,6 @@
-/* Listings show none of our files, and show a new file that this process is saving. */
+/* Listings show none of our files, except to a program that is moving or copying their folder. They
+ * show a new file that this process is saving. */
+#include "preload/copy_handler.h"
 #include "preload/file_table.h"
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
@@ -13,22 +15,28 @@ _Static_assert(sizeof(struct dirent) == sizeof(struct dirent64), "a 64-bit syste
 WRAP(DIR *, opendir, (const char *path))
 {
     lookup_handler_folder(AT_FDCWD, path);
+    if (copy_handler_in_cp && path)
+        copy_handler_will_list(AT_FDCWD, path);
     return NEXT(opendir)(path);
 }
 
 WRAP(DIR *, fdopendir, (int fd))
 {
     lookup_handler_folder(fd, ".");
+    if (copy_handler_in_cp)
+        copy_handler_will_list(fd, ".");
     return NEXT(fdopendir)(fd);
 }
 
 /* Returns the entry to show in this one's stead, or NULL. */
-static const struct dirent *shown_entry(const struct dirent *entry)
+static const struct dirent *shown_entry(DIR *listing, const struct dirent *entry)
 {
     static SHIM_THREAD_LOCAL struct dirent renamed;
     if (*entry->d_name != '.' || !name_is_ours(entry->d_name) || !guard_may_enter())
         return entry;
     QUICK_GUARD(guard);
+    if (listing && copy_handler_shows(dirfd(listing), entry->d_name))
+        return entry;
     renamed = (struct dirent){entry->d_ino, entry->d_off, sizeof renamed, entry->d_type, ""};
     return file_table_name_of_staged(entry->d_name, renamed.d_name, sizeof renamed.d_name)
                ? &renamed
@@ -38,7 +46,7 @@ static const struct dirent *shown_entry(const struct dirent *entry)
 WRAP(const struct dirent *, readdir64, (DIR * listing))
 {
     for (const struct dirent *entry; (entry = NEXT(readdir64)(listing));)
-        if ((entry = shown_entry(entry)))
+        if ((entry = shown_entry(listing, entry)))
             return entry;
     return NULL;
 }
@@ -49,7 +57,7 @@ WRAP(int, readdir64_r, (DIR * listing, struct dirent *entry, struct dirent **res
 {
     for (;;) {
         int error = NEXT(readdir64_r)(listing, entry, result);
-        if (error || !*result || shown_entry(entry) == entry)
+        if (error || !*result || shown_entry(listing, entry) == entry)
             return error;
     }
 }
@@ -62,7 +70,7 @@ WRAP(int, scandir64, (const char *path, struct dirent ***list, void *filter, voi
     lookup_handler_folder(AT_FDCWD, path);
     int count = NEXT(scandir64)(path, list, filter, compare), kept = 0;
     for (int i = 0; i < count; i++)
-        if (shown_entry((*list)[i]) == (*list)[i])
+        if (shown_entry(NULL, (*list)[i]) == (*list)[i])
             (*list)[kept++] = (*list)[i];
         else
             free((*list)[i]);

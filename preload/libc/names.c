@@ -2,6 +2,7 @@
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
 #include "preload/name_handler.h"
+#include "preload/room_handler.h"
 
 #include <fcntl.h>
 
@@ -25,7 +26,13 @@ static int make_rename(void *context);
     ({                                                                                      \
         int saved = errno;                                                                  \
         struct program_call own = made;                                                     \
-        int result = guard_may_enter() ? handler(__VA_ARGS__, own) : own.make(own.context); \
+        struct at to_name = ((struct arguments *)own.context)->to;                          \
+        struct room_tries tries = {0};                                                      \
+        int result;                                                                         \
+        do                                                                                  \
+            result = guard_may_enter() ? handler(__VA_ARGS__, own) : own.make(own.context); \
+        while (error_is_no_room(result) &&                                                  \
+               room_handler_retry_name(&tries, result, to_name.dir, to_name.path));         \
         errno = saved;                                                                      \
         wrapper_result(result);                                                             \
     })

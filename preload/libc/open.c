@@ -10,15 +10,22 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static inline __attribute__((always_inline)) int open_to_write(int dir, const char *path, int flags,
+                                                               mode_t mode)
+{
+    int saved = errno, fd = open_handler_open(dir, path, flags, mode);
+    errno = saved;
+    return fd == NOT_OURS ? libc.openat(dir, path, flags, mode) : wrapper_result(fd);
+}
+
 static inline __attribute__((always_inline)) int open_at(int dir, const char *path, int flags,
                                                          mode_t mode)
 {
     if (!guard_may_enter() || !path)
         return libc.openat(dir, path, flags, mode);
     if ((flags & O_ACCMODE) != O_RDONLY || (flags & (O_CREAT | O_TRUNC))) {
-        int saved = errno, fd = open_handler_open(dir, path, flags, mode);
-        errno = saved;
-        return fd == NOT_OURS ? libc.openat(dir, path, flags, mode) : wrapper_result(fd);
+        return RETRY_FOR_ROOM(open_to_write(dir, path, flags, mode), room_handler_retry_name, dir,
+                              path);
     }
     char *found =
         lookup_handler_path(dir, path, LOOKUP_READ | (flags & O_NOFOLLOW ? 0 : LOOKUP_FOLLOW));
@@ -103,16 +110,24 @@ static void close_quietly(int fd)
     errno = saved;
 }
 
-WRAP(FILE *, fopen64, (const char *path, const char *mode))
+static FILE *open_stream(const char *path, const char *mode)
 {
     int fd = open_for_stream(path, mode);
     if (fd == NOT_OURS) {
         AUTO_FREE char *staged = lookup_handler_path(AT_FDCWD, path, LOOKUP_READ | LOOKUP_FOLLOW);
-        return NEXT(fopen64)(staged ? staged : path, mode);
+        return NEXT_AS(__typeof__(&open_stream), "fopen64")(staged ? staged : path, mode);
     }
     FILE *stream = wrapper_result(fd) < 0 ? NULL : wrap_fdopen(fd, mode);
     if (!stream && fd >= 0)
         close_quietly(fd);
+    return stream;
+}
+
+WRAP(FILE *, fopen64, (const char *path, const char *mode))
+{
+    FILE *stream;
+    RETRY_FOR_ROOM((stream = open_stream(path, mode)) ? 0 : -1, room_handler_retry_name, AT_FDCWD,
+                   path);
     return stream;
 }
 

@@ -1,4 +1,5 @@
-/* The calls that change a file through a descriptor. On any other file they cost one comparison. */
+/* The calls that change a file through a descriptor. On any other file they cost two comparisons.
+ */
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
 #include "preload/write_handler.h"
@@ -8,10 +9,29 @@ static ssize_t size_result(ssize_t result)
     return result < 0 ? wrapper_result((int)result) : result;
 }
 
+/* For a file that we do not follow, after a write that may have failed or stopped short. */
+static ssize_t after_plain(int fd, const struct iovec *parts, int count, off_t offset,
+                           ssize_t result)
+{
+    if (!guard_may_enter() || (result < 0 && !error_is_no_room(-errno)))
+        return result;
+    return size_result(
+        room_handler_after_write(fd, parts, count, offset, result < 0 ? last_error() : result));
+}
+
+static inline ssize_t after_plain_bytes(int fd, const void *bytes, size_t length, off_t offset,
+                                        ssize_t result)
+{
+    return (size_t)result == length
+               ? result
+               : after_plain(fd, &(struct iovec){(void *)bytes, length}, 1, offset, result);
+}
+
 WRAP(ssize_t, write, (int fd, const void *bytes, size_t length))
 {
     if (!file_table_follows_writes(fd) || !guard_may_enter())
-        return libc.write(fd, bytes, length);
+        return after_plain_bytes(fd, bytes, length, AT_CURRENT_OFFSET,
+                                 libc.write(fd, bytes, length));
     return size_result(
         write_handler_write(fd, &(struct iovec){(void *)bytes, length}, 1, AT_CURRENT_OFFSET));
 }
@@ -21,7 +41,7 @@ ALIAS(ssize_t, __write, (int fd, const void *bytes, size_t length), wrap_write(f
 WRAP(ssize_t, writev, (int fd, const struct iovec *parts, int count))
 {
     if (!file_table_follows_writes(fd) || !guard_may_enter() || !parts)
-        return NEXT(writev)(fd, parts, count);
+        return after_plain(fd, parts, count, AT_CURRENT_OFFSET, NEXT(writev)(fd, parts, count));
     return size_result(write_handler_write(fd, parts, count, AT_CURRENT_OFFSET));
 }
 
@@ -29,41 +49,83 @@ WRAP(ssize_t, writev, (int fd, const struct iovec *parts, int count))
     WRAP(ssize_t, name, (int fd, const void *bytes, size_t length, off_t offset))        \
     {                                                                                    \
         if (!file_table_follows_writes(fd) || !guard_may_enter() || offset < 0)          \
-            return NEXT(name)(fd, bytes, length, offset);                                \
+            return after_plain_bytes(fd, bytes, length, offset,                          \
+                                     NEXT(name)(fd, bytes, length, offset));             \
         return size_result(                                                              \
             write_handler_write(fd, &(struct iovec){(void *)bytes, length}, 1, offset)); \
     }
 
-#define PWRITEV(name)                                                                     \
-    WRAP(ssize_t, name, (int fd, const struct iovec *parts, int count, off_t offset))     \
-    {                                                                                     \
-        if (!file_table_follows_writes(fd) || !guard_may_enter() || !parts || offset < 0) \
-            return NEXT(name)(fd, parts, count, offset);                                  \
-        return size_result(write_handler_write(fd, parts, count, offset));                \
+#define PWRITEV(name)                                                                           \
+    WRAP(ssize_t, name, (int fd, const struct iovec *parts, int count, off_t offset))           \
+    {                                                                                           \
+        if (!file_table_follows_writes(fd) || !guard_may_enter() || !parts || offset < 0)       \
+            return after_plain(fd, parts, count, offset, NEXT(name)(fd, parts, count, offset)); \
+        return size_result(write_handler_write(fd, parts, count, offset));                      \
     }
 
 /* A call that changes `fd`, by up to `length` bytes, without our seeing them. */
-#define OTHER(type, name, parameters, arguments, length, copies)                   \
-    WRAP(type, name, parameters)                                                   \
-    {                                                                              \
-        if (!file_table_follows_writes(fd))                                        \
-            return NEXT(name) arguments;                                           \
-        type result;                                                               \
-        write_handler_before_other(fd);                                            \
-        while ((result = NEXT(name) arguments) < 0 &&                              \
-               write_handler_made_room(fd, MIN(length, 64 * MIB)))                 \
-            continue;                                                              \
-        write_handler_after_other(fd, result < 0 ? last_error() : result, copies); \
-        return result;                                                             \
+#define OTHER(name, arguments, length, copies)                                                   \
+    ({                                                                                           \
+        bool followed = file_table_follows_writes(fd);                                           \
+        if (followed)                                                                            \
+            write_handler_before_other(fd);                                                      \
+        ssize_t result =                                                                         \
+            RETRY_FOR_ROOM(NEXT(name) arguments, write_handler_made_room, fd, MIN(length, MIB)); \
+        if (followed)                                                                            \
+            write_handler_after_other(fd, result < 0 ? last_error() : result, copies);           \
+        result;                                                                                  \
+    })
+
+#define SENDFILE(name)                                                                   \
+    WRAP(ssize_t, name, (int fd, int from, off_t *offset, size_t length))                \
+    {                                                                                    \
+        ssize_t sent = file_table_follows_writes(fd)                                     \
+                           ? write_handler_send(fd, from, offset, length)                \
+                           : NOT_OURS;                                                   \
+        return sent != NOT_OURS ? size_result(sent)                                      \
+                                : OTHER(name, (fd, from, offset, length), length, true); \
     }
 
-/* These fail without losing a byte, so their errors are the program's business alone. */
-#define RESIZE(name, parameters, arguments, before) \
-    WRAP(int, name, parameters)                     \
-    {                                               \
-        if (file_table_follows_writes(fd))          \
-            before;                                 \
-        return NEXT(name) arguments;                \
+/* These fail without losing a byte, so an error that remains is the program's business alone. */
+#define TRUNCATE(name)                               \
+    WRAP(int, name, (int fd, off_t size))            \
+    {                                                \
+        if (file_table_follows_writes(fd))           \
+            write_handler_before_truncate(fd, size); \
+        return NEXT(name)(fd, size);                 \
+    }
+
+#define ALLOCATE(name)                                                                             \
+    WRAP(int, name, (int fd, int mode, off_t offset, off_t length))                                \
+    {                                                                                              \
+        if (file_table_follows_writes(fd))                                                         \
+            write_handler_before_other(fd);                                                        \
+        return RETRY_FOR_ROOM(NEXT(name)(fd, mode, offset, length), room_handler_retry_allocation, \
+                              fd, offset + length);                                                \
+    }
+
+#define POSIX_ALLOCATE(name)                                                       \
+    WRAP(int, name, (int fd, off_t offset, off_t length))                          \
+    {                                                                              \
+        struct room_tries tries = {0};                                             \
+        int error;                                                                 \
+        if (file_table_follows_writes(fd))                                         \
+            write_handler_may_change(fd);                                          \
+        while ((error = NEXT(name)(fd, offset, length)) &&                         \
+               room_handler_retry_allocation(&tries, -error, fd, offset + length)) \
+            continue;                                                              \
+        return error;                                                              \
+    }
+
+/* fileno() would set errno for a stream that has no descriptor. */
+#define FWRITE(name)                                                                 \
+    WRAP(size_t, name, (const void *bytes, size_t size, size_t count, FILE *stream)) \
+    {                                                                                \
+        if (stream && file_table_follows_writes(stream->_fileno))                    \
+            write_handler_before_fwrite(stream->_fileno, size *count);               \
+        else if (stream && size * count >= LARGE_FWRITE)                             \
+            room_handler_before_fwrite(stream->_fileno, size *count);                \
+        return NEXT(name)(bytes, size, count, stream);                               \
     }
 
 #define SYNC(name)                                                                \
@@ -80,16 +142,13 @@ PWRITE(pwrite) PWRITE(pwrite64) PWRITE(__pwrite64)
 PWRITEV(pwritev) PWRITEV(pwritev64)
 SYNC(fsync) SYNC(fdatasync)
 
-#define PWRITEV2(name) OTHER(ssize_t, name, (int fd, const struct iovec *parts, int count, off_t offset, int flags), (fd, parts, count, offset, flags), MIB, false)
-#define SENDFILE(name) OTHER(ssize_t, name, (int fd, int from, off_t *offset, size_t length), (fd, from, offset, length), length, true)
-#define COPY(name) OTHER(ssize_t, name, (int from, off_t *in, int fd, off_t *out, size_t length, unsigned flags), (from, in, fd, out, length, flags), length, true)
+#define PWRITEV2(name) WRAP(ssize_t, name, (int fd, const struct iovec *parts, int count, off_t offset, int flags)) { return OTHER(name, (fd, parts, count, offset, flags), MIB, false); }
+#define COPY(name) WRAP(ssize_t, name, (int from, off_t *in, int fd, off_t *out, size_t length, unsigned flags)) { return OTHER(name, (from, in, fd, out, length, flags), length, true); }
 PWRITEV2(pwritev2) PWRITEV2(pwritev64v2)
 SENDFILE(sendfile) SENDFILE(sendfile64)
 COPY(copy_file_range) COPY(splice)
 
-#define TRUNCATE(name) RESIZE(name, (int fd, off_t size), (fd, size), write_handler_before_truncate(fd, size))
-#define ALLOCATE(name) RESIZE(name, (int fd, int mode, off_t offset, off_t length), (fd, mode, offset, length), write_handler_before_other(fd))
-#define POSIX_ALLOCATE(name) RESIZE(name, (int fd, off_t offset, off_t length), (fd, offset, length), write_handler_may_change(fd))
+FWRITE(fwrite) FWRITE(fwrite_unlocked)
 TRUNCATE(ftruncate) TRUNCATE(ftruncate64)
 ALLOCATE(fallocate) ALLOCATE(fallocate64)
 POSIX_ALLOCATE(posix_fallocate) POSIX_ALLOCATE(posix_fallocate64)

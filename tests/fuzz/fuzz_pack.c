@@ -66,7 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     VEC_EACH (home, &homes)
         read_content(objects, *home);
     AUTO_STRINGS strings damaged = {0};
-    objects_audit(objects, size % 3 == 0, &damaged, NULL);
+    objects_audit(objects, NULL, size % 3 == 0, &damaged, NULL);
     hashes last = {homes.count ? VEC_LAST(&homes) : NULL, MIN(homes.count, 1), 1};
     objects_collect(objects, &last, NULL);
     objects_close(objects);

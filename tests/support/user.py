@@ -33,5 +33,5 @@ class User:
         """run() as this user, by default in the home folder."""
         if os.geteuid() == 0:
             options |= {"user": self.uid, "group": self.gid, "extra_groups": []}
-        settings = {"HOME": self.home, "PATH": f"{self.bin}:/usr/bin:/bin"}
+        settings = {"HOME": self.home, "XDG_STATE_HOME": "", "PATH": f"{self.bin}:/usr/bin:/bin"}
         return run(*argv, env=settings | (env or {}), **({"cwd": self.home} | options))

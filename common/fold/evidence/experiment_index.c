@@ -3,6 +3,7 @@
 #include "fold/evidence/acts.h"
 #include "fold/live_files.h"
 #include "frameworks/frameworks.h"
+#include "ledger/dropped_state.h"
 #include "sets/experiments.h"
 #include "sets/numbering.h"
 #include "sets/parts.h"
@@ -161,8 +162,11 @@ static int mark_followed(struct history *history)
 
 int experiments_update(struct history *history)
 {
-    if (history->derived == history_count(history))
+    if (history->derived == history_count(history)) {
+        if (TAKE(history->dropped_marked, history->dropped.count) != history->dropped.count)
+            history_mark_dropped(history);
         return 0;
+    }
     AUTO_VEC acts list = {0};
     TRY(experiments_judge_numbering(history, &list));
     TRY(gather_saves(history, false, &list));
@@ -173,6 +177,7 @@ int experiments_update(struct history *history)
             TRY(place_version(history, *version));
     TRY(mark_followed(history));
     history->derived = history_count(history);
+    history_mark_dropped(history);
     return 0;
 }
 

@@ -4,7 +4,7 @@
 #include "fold/live_files.h"
 #include "sets/parts.h"
 #include "store/place.h"
-#include "store/removed_dirs.h"
+#include "store/space/removed_dirs.h"
 #include "sys/path.h"
 
 #include <stdio.h>

@@ -1,15 +1,18 @@
 #include "fold/evidence/saved_contents.h"
 
 #include "fold/live_files.h"
+#include "ledger/dropped_state.h"
 #include "objects/content_reader.h"
 #include "sets/parts.h"
 #include "sets/pointers.h"
 #include "sys/path.h"
 
-static int examine(const struct source *source, const char *path, contents_user *use, void *context)
+static int examine(const struct source *source, const char *path, const struct entry *entry,
+                   contents_user *use, void *context)
 {
     CLEANUP(contents_free) struct contents contents = {0};
     TRY(contents_read(source, path_base(path), &contents));
+    entry_unlist_dropped(entry, &contents);
     return use(source, &contents, context);
 }
 
@@ -29,16 +32,19 @@ static int open_unchanged_copy(struct history *history, const struct entry *entr
 int saved_contents_examine(struct history *history, const char *path, const struct entry *entry,
                            contents_user *use, void *context)
 {
-    AUTO_CLOSE int fd = live_open_as_saved(history, path, entry);
-    if (fd < 0)
+    if (entry->optimizer == OPTIMIZER_FILE_GONE)
+        return -ENOENT;
+    bool whole = !entry_lacks_optimizer(entry);
+    AUTO_CLOSE int fd = whole ? live_open_as_saved(history, path, entry) : -1;
+    if (fd < 0 && whole)
         fd = open_unchanged_copy(history, entry);
     if (fd >= 0) { /* which saves hashing or decoding it */
         struct source source = source_of_fd(fd, entry->stamp.size);
-        return examine(&source, path, use, context);
+        return examine(&source, path, entry, use, context);
     }
     struct content_reader *object;
-    TRY(content_reader_open(history->objects, entry->hash, &object));
-    int result = examine(content_reader_source(object), path, use, context);
+    TRY(content_reader_open(history->objects, whole ? entry->hash : entry->rest, &object));
+    int result = examine(content_reader_source(object), path, entry, use, context);
     content_reader_close(object);
     return result;
 }

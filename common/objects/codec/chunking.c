@@ -60,11 +60,12 @@ static void drop_overlaps(struct chunker *chunker)
     chunker->regions.count = kept;
 }
 
-int chunker_start(struct chunker *chunker, int fd, uint64_t size, const char *name)
+int chunker_start(struct chunker *chunker, const struct source *source, const char *name)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_gear);
-    *chunker = (struct chunker){.source = source_of_fd(fd, size)};
+    *chunker = (struct chunker){.source = *source};
+    uint64_t size = source->size;
     CLEANUP(contents_free) struct contents contents = {0};
     TRY(contents_read(&chunker->source, name, &contents));
     VEC_EACH (tensor, &contents.tensors) {

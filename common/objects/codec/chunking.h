@@ -25,7 +25,7 @@ struct cut {
 };
 
 /* Free the chunker either way. */
-int chunker_start(struct chunker *chunker, int fd, uint64_t size, const char *name);
+int chunker_start(struct chunker *chunker, const struct source *source, const char *name);
 /* Reads the next chunk into `chunk`, which has CHUNK_MAX bytes. Returns 1, or 0 at the end. */
 int chunker_next(struct chunker *chunker, uint8_t *chunk, struct cut *cut);
 void chunker_free(struct chunker *chunker);

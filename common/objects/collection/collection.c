@@ -2,14 +2,18 @@
  *
  * A pruned content's chunk may be the base of a kept one. One pass encodes the kept chunk anew, and
  * the next finds the base unneeded. On a full disk a pass does what fits, cheapest first, and the
- * room that this frees lets the next go further. */
+ * room that this frees lets the next go further. A pack that cannot be rewritten at all is
+ * hollowed.
+ */
 #include "objects/collection/collection.h"
 
+#include "objects/collection/hollow_pack.h"
 #include "objects/collection/pack_merge.h"
 #include "objects/collection/pack_rewrite.h"
 #include "objects/packs/pack_folder.h"
 #include "objects/packs/recipe.h"
 #include "sys/disk.h"
+#include "sys/room.h"
 
 /* Whether two recipes of one content have the same readers. */
 static bool is_packed_twice(struct objects *objects, const struct part_place *a,
@@ -74,8 +78,14 @@ static enum stage stage_of(const struct rewrite_outcome *outcome)
 
 static int rewrite_all(struct collection *collection, const part_places *packs)
 {
+    struct catalog *catalog = &collection->rules.objects->catalog;
     VEC_EACH (pack, packs) {
         int result = pack_rewrite(&collection->rules, pack, 1);
+        if (error_is_no_room(result) && pace_step(collection->rules.pace, 0) == 0 &&
+            hollow_pack(catalog, collection->rules.needed, pack)) {
+            room_settle(catalog_pack_dir(catalog));
+            result = pack_rewrite(&collection->rules, pack, 1);
+        }
         TRY(note_result(collection, result));
         collection->freed |= result >= 0;
         collection->rebased |= result > 0;

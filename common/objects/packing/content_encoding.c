@@ -235,17 +235,17 @@ static int check_references(struct content_encoder *encoder)
 }
 
 static int encode_content(struct content_encoder *encoder, const struct pack_request *request,
-                          int fd, uint64_t size)
+                          const struct source *source)
 {
     struct packer *packer = encoder->packer;
     if (!encoder->hasher)
         return -ENOMEM;
-    TRY(chunker_start(&encoder->chunker, fd, size, request->name));
+    TRY(chunker_start(&encoder->chunker, source, request->name));
     if (request->has_previous)
         load_previous(encoder, request->previous);
     struct pipeline pipeline = {encoder,       sizeof(struct job), take_chunks,
                                 encode_chunks, store_chunks,       release_job};
-    TRY(pipeline_run(&pipeline, size, packer->pace));
+    TRY(pipeline_run(&pipeline, source->size, packer->pace));
     if (!hash_equal(hasher_result(encoder->hasher), encoder->hash))
         return -EBADMSG;
     struct part_place part;
@@ -255,7 +255,8 @@ static int encode_content(struct content_encoder *encoder, const struct pack_req
     return check_references(encoder);
 }
 
-int content_encode(struct packer *packer, const struct pack_request *request, int fd, uint64_t size)
+int content_encode(struct packer *packer, const struct pack_request *request,
+                   const struct source *source)
 {
     struct catalog *catalog = &packer->objects->catalog;
     struct content_encoder encoder = {.packer = packer,
@@ -264,7 +265,7 @@ int content_encode(struct packer *packer, const struct pack_request *request, in
                                       .number = ++packer->encodings,
                                       .has_parts = catalog_stamp(catalog, request->hash) != 0,
                                       .hasher = hasher_new()};
-    int result = encode_content(&encoder, request, fd, size);
+    int result = encode_content(&encoder, request, source);
     pack_writer_drop_part(&packer->writer);
     /* The disk may be full, and the next save needs the room more than a second try does. */
     VEC_EACH (pack, &encoder.published)

@@ -1,4 +1,4 @@
-/* Turns one loose copy into parts.
+/* Turns one copy of a content into parts.
  *
  * 1. A chunk is shared, or used as a base, only after it was decoded from the disk just now, from
  *    packs with the same readers, or was packed just now by these same rules.
@@ -24,5 +24,5 @@ struct packer {
 /* Leaves the content's last part in the writer's pack, which the caller has begun and will publish.
  * A large content must have that pack to itself, as it publishes full ones and begins others.
  * -EBADMSG if the copy is not intact. */
-int content_encode(struct packer *packer, const struct pack_request *request, int fd,
-                   uint64_t size);
+int content_encode(struct packer *packer, const struct pack_request *request,
+                   const struct source *source);

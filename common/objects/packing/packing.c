@@ -70,6 +70,16 @@ static bool swap_for_live_file(struct pack_request *request, const struct stat *
     return live >= 0;
 }
 
+static int prepare_packer(struct packer *packer, const struct access *readers)
+{
+    struct catalog *catalog = &packer->objects->catalog;
+    if (!packer->recent.slots)
+        TRY(recent_chunks_init(&packer->recent, catalog));
+    return packer->writer.catalog
+               ? 0
+               : pack_writer_begin(&packer->writer, catalog, readers, catalog_next_serial(catalog));
+}
+
 static int pack_copy(struct batch *batch, struct pack_request *request, const char *name)
 {
     struct packer *packer = &batch->packer;
@@ -90,12 +100,10 @@ static int pack_copy(struct batch *batch, struct pack_request *request, const ch
         (large || writer->size >= SHARED_PACK_BYTES || writer->parts.count >= SHARED_PACK_PARTS ||
          !access_same_readers(&writer->readers, &readers)))
         publish_batch(batch);
-    if (!packer->recent.slots)
-        TRY(recent_chunks_init(&packer->recent, catalog));
-    if (!writer->catalog)
-        TRY(pack_writer_begin(writer, catalog, &readers, catalog_next_serial(catalog)));
+    TRY(prepare_packer(packer, &readers));
     bool swapped = large && swap_for_live_file(request, &status, &fd);
-    int result = content_encode(packer, request, fd, status.st_size);
+    struct source source = source_of_fd(fd, status.st_size);
+    int result = content_encode(packer, request, &source);
     if (result == 0)
         result = schedule_removal(batch, request, name);
     if (large)
@@ -156,4 +164,27 @@ int objects_pack(struct objects *objects, struct pack_request *requests, size_t 
     TRY(error);
     TRY(batch.watched.stopped);
     return catalog_refresh(&objects->catalog);
+}
+
+static int pack_source(struct packer *packer, const struct pack_request *request,
+                       const struct source *source, const struct access *readers)
+{
+    TRY(objects_begin_upkeep(packer->objects, packer->pace));
+    if (objects_verify_packed(packer->objects, request->hash, readers, packer->pace) < 0) {
+        TRY(prepare_packer(packer, readers));
+        TRY(content_encode(packer, request, source));
+        TRY(pack_writer_publish(&packer->writer));
+    }
+    return pack_folder_sync(&packer->objects->catalog);
+}
+
+int objects_pack_source(struct objects *objects, const struct pack_request *request,
+                        const struct source *source, const struct access *readers,
+                        const struct pace *pace)
+{
+    struct packer packer = {.objects = objects, .pace = pace};
+    int result = pack_source(&packer, request, source, readers);
+    pack_writer_abandon(&packer.writer);
+    recent_chunks_free(&packer.recent);
+    return result;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "objects/objects.h"
+#include "sys/source.h"
 
 struct pack_request {
     struct hash hash;
@@ -28,3 +29,7 @@ struct pack_request {
  * The failure of one content is in its `result` alone. Needs room for the packed form. */
 int objects_pack(struct objects *objects, struct pack_request *requests, size_t count,
                  const struct pace *pace);
+/* Packs a content that has no loose copy, durably, for these readers. */
+int objects_pack_source(struct objects *objects, const struct pack_request *request,
+                        const struct source *source, const struct access *readers,
+                        const struct pace *pace);

@@ -2,8 +2,8 @@
 
 #include "objects/packs/pack_check.h"
 #include "objects/packs/pack_folder.h"
-#include "sys/disk.h"
 #include "sys/file.h"
+#include "sys/room.h"
 
 #include <stdio.h>
 #include <sys/random.h>
@@ -45,7 +45,7 @@ int pack_writer_write(struct pack_writer *writer)
     if (!length)
         return 0;
     if (offset + length > MAX(writer->reserved, WRITE_BACK)) {
-        disk_reserve(writer->fd, offset, RESERVE_STEP);
+        room_reserve(writer->fd, offset, RESERVE_STEP);
         writer->reserved = offset + RESERVE_STEP;
     }
     TRY(file_write_exact(writer->fd, writer->blobs_end - length, length, offset));

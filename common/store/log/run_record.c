@@ -89,5 +89,6 @@ void run_record_put(struct buf *out)
     record_put_text(out, "cwd", cwd);
     record_put_text(out, "commit", cwd && git_head(cwd, &commit) ? buf_text(&commit) : NULL);
     record_put_text(out, "set", settings()->set);
+    limits_put(out, &settings()->limits);
     record_end(out);
 }

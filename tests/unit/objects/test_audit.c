@@ -8,7 +8,7 @@ TestSuite(audit, .init = scratch_begin, .fini = scratch_end);
 static size_t audit(bool repair)
 {
     AUTO_STRINGS strings damaged = {0};
-    cr_assert_eq(objects_audit(scratch, repair, &damaged, NULL), 0);
+    cr_assert_eq(objects_audit(scratch, NULL, repair, &damaged, NULL), 0);
     return damaged.count;
 }
 

@@ -1,0 +1,121 @@
+#include "upkeep/standings.h"
+
+#include "fold/evidence/experiment_index.h"
+
+#define SAVES_COMPARED 3
+
+/* Of the versions of one experiment that have been ranked so far. The first is of all versions. */
+struct tally {
+    uint64_t count, complete;
+    bool live, finite_seen;
+    const struct version *lowest, *highest; /* by the metric that the newest has */
+};
+
+static void mark_live_experiments(const struct history *history, struct tally *tallies,
+                                  uint32_t tally_count)
+{
+    VEC_EACH (track, &history->tracks) {
+        const struct entry *entry = track_now(*track);
+        if (entry && entry_is_checkpoint(entry)) {
+            tallies[entry->experiment < tally_count ? entry->experiment : 0].live = true;
+            tallies->live = true;
+        }
+    }
+}
+
+static void compare_metric(struct tally *tally, const struct version *version)
+{
+    const struct progress *progress = &version->progress;
+    if (isnan(progress->metric) || !version_is_usable(version) || version->finite == FINITE_NO ||
+        version->source ||
+        (tally->lowest && !str_equal(tally->lowest->progress.metric_name, progress->metric_name)))
+        return;
+    /* Of equals the first, since a key such as best_loss only repeats it. */
+    if (!tally->lowest || progress->metric <= tally->lowest->progress.metric)
+        tally->lowest = version;
+    if (!tally->highest || progress->metric >= tally->highest->progress.metric)
+        tally->highest = version;
+}
+
+static void mark_best(const struct tally *tally, struct standing *standings)
+{
+    if (!tally->lowest || tally->lowest->progress.metric == tally->highest->progress.metric)
+        return;
+    int direction = metric_direction(tally->lowest->progress.metric_name);
+    standings[tally->lowest->number].best |= direction <= 0;
+    standings[tally->highest->number].best |= direction >= 0;
+}
+
+static enum worth worth_of(const struct version *version, const struct tally *before)
+{
+    bool usable = version_is_usable(version);
+    if (!before->count || (usable && !before->complete))
+        return before->count && !before->live ? WORTH_ABANDONED : WORTH_UNTOUCHABLE;
+    if (usable && version->finite == FINITE_YES && !before->finite_seen)
+        return WORTH_LAST_FINITE;
+    return usable && before->complete == 1 ? WORTH_SECOND_NEWEST : WORTH_ORDINARY;
+}
+
+static void mark_untouchable(const struct history *history, struct standing *standings,
+                             uint32_t number)
+{
+    if (history_version(history, number))
+        standings[number].worth = WORTH_UNTOUCHABLE;
+}
+
+static void mark_needed(const struct history *history, struct standing *standings)
+{
+    VEC_EACH (tag, &history->tags)
+        mark_untouchable(history, standings, tag->version);
+    VEC_EACH (flagged, &history->flagged_groups)
+        mark_untouchable(history, standings, (*flagged)->first - 1);
+    VEC_EACH (version, &history->resting)
+        mark_untouchable(history, standings, (*version)->wanting ? (*version)->number - 1 : 0);
+    mark_untouchable(history, standings, history->intent.open ? history->intent.target : 0);
+}
+
+struct standing *standings_make(struct history *history)
+{
+    if (experiments_update(history) < 0)
+        return NULL;
+    uint32_t count = history_count(history), tally_count = history->experiments.count + 1;
+    AUTO_FREE struct tally *tallies = calloc(tally_count, sizeof *tallies);
+    struct standing *standings = tallies ? calloc(count + 1, sizeof *standings) : NULL;
+    if (!standings)
+        return NULL;
+    mark_live_experiments(history, tallies, tally_count);
+    for (uint32_t number = count; number; number--) {
+        const struct version *version = history_kept(history, number);
+        if (!version)
+            continue;
+        struct tally *own = &tallies[version->experiment < tally_count ? version->experiment : 0];
+        struct tally *among = own->live ? own : tallies;
+        standings[number] =
+            (struct standing){worth_of(version, among), false, among->count, among->complete};
+        compare_metric(own, version);
+        for (struct tally *tally = among; tally; tally = tally == tallies ? NULL : tallies) {
+            tally->count++;
+            tally->complete += version_is_usable(version);
+            tally->finite_seen |= version_is_usable(version) && version->finite == FINITE_YES;
+        }
+    }
+    for (uint32_t i = 0; i < tally_count; i++)
+        mark_best(&tallies[i], standings);
+    mark_needed(history, standings);
+    return standings;
+}
+
+/* The largest of the last few, since a small file may be saved between two checkpoints. */
+uint64_t standings_checkpoint_size(const struct history *history)
+{
+    uint64_t size = 0;
+    for (uint32_t number = history_count(history), seen = 0; number && seen < SAVES_COMPARED;
+         number--) {
+        const struct version *version = history_version(history, number);
+        if (version && version->kind == VERSION_SAVE && !version->incomplete && version->size) {
+            size = MAX(size, MIN(version->size, UINT64_MAX / 16));
+            seen++;
+        }
+    }
+    return size;
+}
