@@ -56,6 +56,11 @@ void prune_report_add(struct prune_report *report, const struct history *history
     if (!report->json && report->recursive &&
         (upkeep->pruned.count || upkeep->lost_optimizer.count))
         say("%s: %s %s", dir, report->dry_run ? "would prune" : "pruned", buf_text(&counts));
+    if (upkeep->waits_for_room)
+        notice(NOTICE_WARNING,
+               "some packs of '%s' cannot be rewritten for want of room; the next "
+               "prune or save finishes that",
+               dir);
     if (limit && size.stored > limit && !report->dry_run)
         notice(NOTICE_WARNING,
                "the history of '%s' still takes %s: the newest and the tagged versions are never "

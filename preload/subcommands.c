@@ -203,11 +203,14 @@ int subcommands_ask_for_room(const char *dir, const char *flag, uint64_t bytes)
                : -ENOENT;
 }
 
-static bool has_logs(const struct store *store)
+/* A keeper without writers is about to end, and its heartbeat is the last to go. */
+static bool keeper_is_ending(const struct store *store)
 {
     AUTO_STRINGS strings logs = {0};
+    AUTO_STRINGS strings beats = {0};
     store_list(store, FOLDER_LOGS, &logs);
-    return logs.count;
+    store_list(store, FOLDER_HOSTS, &beats);
+    return !logs.count && (keeper_running(store) || beats.count);
 }
 
 void subcommands_bring_to_rest(const char *dir)
@@ -217,6 +220,6 @@ void subcommands_bring_to_rest(const char *dir)
         return;
     spawn_and_wait((char *[]){command_path(), "-C", store.dir_path, "pack", NULL});
     for (int64_t start = clock_steady();
-         keeper_running(&store) && !has_logs(&store) && clock_steady() - start < REST_WAIT_MAX;)
+         keeper_is_ending(&store) && clock_steady() - start < REST_WAIT_MAX;)
         clock_sleep(10 * MILLISECOND);
 }

@@ -36,6 +36,26 @@ static struct store_name claim_name(const struct claim *claim, uint64_t generati
     return name;
 }
 
+/* Where no file can be made, an old claim's inode and block serve again. */
+static int recycle_claim(const struct claim *claim, const struct buf *text, int error)
+{
+    char own[16];
+    snprintf(own, sizeof own, "new-%08x", random_number());
+    for (uint64_t back = MIN(CLAIMS_KEPT, claim->generation - 1); back > 1; back--) {
+        if (renameat(claim->folder, claim_name(claim, claim->generation - back).text, claim->folder,
+                     own) < 0)
+            continue;
+        int result = store_put_file(&claim->store, claim->folder, own, text);
+        if (result == 0)
+            result = file_rename_new(claim->folder, own, claim->folder,
+                                     claim_name(claim, claim->generation).text);
+        if (result < 0)
+            unlinkat(claim->folder, own, 0);
+        return result;
+    }
+    return error;
+}
+
 static int write_claim(struct claim *claim, int how)
 {
     AUTO_BUF struct buf text = {0};
@@ -44,8 +64,9 @@ static int write_claim(struct claim *claim, int how)
     buf_printf(&text, " beat=%010llu released=%d", (unsigned long long)++claim->beats,
                claim->ending);
     record_end(&text);
-    return store_put_shared(&claim->store, claim->folder, claim_name(claim, claim->generation).text,
-                            &text, how);
+    int result = store_put_shared(&claim->store, claim->folder,
+                                  claim_name(claim, claim->generation).text, &text, how);
+    return how && error_is_no_room(result) ? recycle_claim(claim, &text, result) : result;
 }
 
 /* The holder that a claim's text names, or NULL. */

@@ -65,6 +65,8 @@ static int pack_everything(struct push *push)
     TRY(history_refresh(history));
     TRY(note_moment(history, &push->before));
     TRY(upkeep_pack(history, &upkeep));
+    if (upkeep.waits_for_room) /* a hollow pack cannot be sent */
+        return -ENOSPC;
     TRY(note_moment(history, &push->after));
     TRY(objects_refresh(history->objects));
     push->sent =

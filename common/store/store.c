@@ -48,7 +48,7 @@ static int put_file(const struct store *store, int folder, const char *name, con
     TRY(fd);
     TRY(file_write_all(fd, text->data, text->length));
     TRY(sys_result(ftruncate(fd, text->length)));
-    return how & PUT_DURABLE ? file_sync(fd) : 0;
+    return how & PUT_DURABLE ? file_sync(fd) : file_close_written(&fd);
 }
 
 static int create_root(struct store *store)
@@ -225,8 +225,11 @@ int store_put_shared(const struct store *store, int folder, const char *name,
                                : sys_result(renameat(folder, own, folder, name));
     if (result < 0)
         unlinkat(folder, own, 0);
-    return written == 0 && error_is_no_rename(result) ? put_file(store, folder, name, text, how)
-                                                      : result;
+    /* Without room for a second file, the blocks of the first must do. */
+    bool in_place = written == 0
+                        ? error_is_no_rename(result)
+                        : error_is_no_room(written) && !how && file_exists_at(folder, name);
+    return in_place ? put_file(store, folder, name, text, how) : result;
 }
 
 static int sync_upwards(const char *start)
@@ -279,13 +282,20 @@ void store_keep_reserve(const struct store *store)
     if (fd < 0 || fallocate(fd, 0, 0, RESERVE_SIZE) == 0)
         return;
     AUTO_FREE char *zeros = errno == ENOTSUP ? calloc(1, RESERVE_SIZE) : NULL;
-    if (!zeros || file_write_all(fd, zeros, RESERVE_SIZE) < 0)
+    if (!zeros || file_write_all(fd, zeros, RESERVE_SIZE) < 0 || file_close_written(&fd) < 0)
         unlinkat(store->root, FILE_RESERVE, 0);
+}
+
+static bool reserve_is_spared;
+
+void store_spare_reserve(void)
+{
+    reserve_is_spared = true;
 }
 
 bool store_release_reserve(const struct store *store)
 {
-    if (unlinkat(store->root, FILE_RESERVE, 0) < 0)
+    if (reserve_is_spared || unlinkat(store->root, FILE_RESERVE, 0) < 0)
         return false;
     room_settle(store->root);
     return true;

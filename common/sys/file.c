@@ -128,6 +128,12 @@ int file_sync(int fd)
     return result == -EINVAL || result == -ENOSYS || result == -ENOTSUP ? 0 : result;
 }
 
+int file_close_written(int *fd)
+{
+    int result = sys_result(close(TAKE(*fd, -1)));
+    return result == -EINTR ? 0 : result;
+}
+
 int dir_sync_at(int dir, const char *name)
 {
     AUTO_CLOSE int fd = file_open_at(dir, name, O_RDONLY | O_DIRECTORY, 0);

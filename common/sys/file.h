@@ -41,6 +41,8 @@ ssize_t file_read_text(const char *path, char *text, size_t size);
 /* Never retried: after a failure the kernel may call the lost pages clean. A filesystem that has
  * no fsync for this kind of file counts as success. */
 int file_sync(int fd);
+/* Closes `*fd` and sets it to -1. NFS tells only now that a write has failed. */
+int file_close_written(int *fd);
 int dir_sync_at(int dir, const char *name);
 
 /* Shares all blocks of `from` with the empty file `to`, where the filesystem can. */

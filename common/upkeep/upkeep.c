@@ -75,9 +75,9 @@ static int apply_policy(struct turn *turn, const struct policy *policy, struct u
         TRY(expiry_run(turn));
         collected = collect(turn);
     }
-    TRY(error_is_no_room(collected) ? 0 : collected);
+    TRY((upkeep->waits_for_room = error_is_no_room(collected)) ? 0 : collected);
     TRY(size_limit_enforce(turn, &limit, &upkeep->pruned));
-    return stripped < 0 ? stripped : collected;
+    return stripped;
 }
 
 static int load_policy(struct history *history, const struct upkeep *upkeep, struct policy *policy)
@@ -123,7 +123,10 @@ static int take_turn(struct history *history, struct upkeep *upkeep, bool pack)
     int result = apply_policy(&turn, &policy, upkeep);
     if (pack && (result == 0 || (error_is_no_room(result) && !history->stale)))
         result = pack_within_limits(&turn, &policy, upkeep);
-    return result < 0 || upkeep->dry_run ? result : commit_waiting_records(history);
+    if (result < 0 || upkeep->dry_run)
+        return result;
+    store_keep_reserve(&history->store);
+    return commit_waiting_records(history);
 }
 
 /* Returns whether anything has gone. */
@@ -164,6 +167,7 @@ int upkeep_admit(struct history *history, uint64_t bytes)
     AUTO_POLICY struct policy policy = {0};
     AUTO_VEC version_numbers pruned = {0};
     TRY(turn_begin(&turn, history, LEASE_WAIT_FOR_EVER, NULL));
+    TRY(health_check_versions(history, &turn.pace));
     TRY(policy_load(history, &policy));
     return size_limit_enforce(&turn, &(struct size_limit){&policy, .coming = bytes}, &pruned);
 }

@@ -22,6 +22,7 @@ struct upkeep {
     /* Results: */
     struct loose_packing packing;
     version_numbers pruned, lost_optimizer;
+    bool waits_for_room; /* some packs could not be rewritten yet */
 };
 
 /* Even after a failure. */

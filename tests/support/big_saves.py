@@ -1,14 +1,17 @@
 """Trainings whose saves are big enough to measure, and cannot be compressed."""
 
+import contextlib
+import os
+
 from . import log, protected, strays, wait_for
 from .saves import program
 
 MIB = 1 << 20
 BIG = """
-def big(path, epoch, size=1 << 20):
+def big(path, epoch, size=1 << 20, **more):
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "wb") as file:
-        pickle.dump({"epoch": epoch, "weights": os.urandom(size)}, file)
+        pickle.dump({"epoch": epoch, "weights": os.urandom(size), **more}, file)
 """
 
 
@@ -20,3 +23,13 @@ def train(code, **options):
 
 def epochs(directory="out"):
     return [version["epoch"] for version in log(directory)]
+
+
+def fill_up(disk, leaving=0):
+    """Takes all free blocks but `leaving` bytes' worth, in the file `filler`."""
+    with open(f"{disk}/filler", "ab", buffering=0) as filler:
+        for size in 16 * MIB, MIB, 4096, 1024:
+            with contextlib.suppress(OSError):
+                while True:
+                    os.posix_fallocate(filler.fileno(), os.fstat(filler.fileno()).st_size, size)
+        filler.truncate(os.fstat(filler.fileno()).st_size - int(leaving))

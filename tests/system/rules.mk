@@ -2,5 +2,5 @@
 .PHONY: test-system
 test-system: built
 	@tools/need-packages binutils e2fsprogs xfsprogs iproute2 strace xxhash acl python3-torch rclone \
-		bindfs time nodejs curl git rsync
+		bindfs time nodejs curl git rsync libfaketime
 	@$(PYTEST) -n $(JOBS) tests/system

@@ -95,7 +95,7 @@ struct growth growth_estimate(struct history *history, const struct disk_usage *
             newest = newest ? newest : oldest;
             steps++;
         }
-    if (!newest || newest == oldest)
+    if (!newest || newest == oldest || objects_refresh(history->objects) < 0)
         return growth;
     growth.bytes = round(history_growth(history, usage, newest, oldest->number) +
                          live_growth(history, oldest->number) / steps);

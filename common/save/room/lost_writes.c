@@ -108,14 +108,31 @@ static int write_again(int fd, const struct written_file *file)
     return file->hash ? check_hash(fd, file, false) : 0;
 }
 
-/* What is still on its way fails now, and not into the room that is about to be made. */
-static uint64_t bytes_lacking(int fd, const struct written_file *file)
+/* Where the kept writes are all of the file from some point on; or UINT64_MAX. */
+static uint64_t start_of_kept_tail(const struct kept_writes *kept)
 {
-    struct stat status;
+    const struct kept_range *older = kept->older.ranges.items, *newer = kept->newer.ranges.items;
+    size_t older_count = kept->older.ranges.count, newer_count = kept->newer.ranges.count;
+    const struct kept_range *first = older_count ? older : newer,
+                            *last = newer_count ? newer : older;
+    bool one_run = older_count + newer_count && older_count <= 1 && newer_count <= 1 &&
+                   (first == last || first->offset + first->length == last->offset) &&
+                   last->offset + last->length == kept->end;
+    return one_run ? first->offset : UINT64_MAX;
+}
+
+/* What is still on its way fails now, and not into the room that is about to be made. What will be
+ * written again anyway is cut off, which leaves the pruning some room to work in. */
+static uint64_t prepare_for_room(int fd, const struct written_file *file)
+{
+    struct stat status = {0};
     uint64_t size = MAX(file->size, file->kept ? file->kept->end : 0);
+    uint64_t tail = has_copy(file) && file->hash ? start_of_kept_tail(file->kept) : UINT64_MAX;
     file_sync(fd);
-    return file->coming +
-           (fstat(fd, &status) == 0 ? size - MIN(size, (uint64_t)status.st_blocks * 512) : size);
+    if (fstat(fd, &status) == 0 && tail < (uint64_t)status.st_size &&
+        (uint64_t)status.st_size <= size + file->coming && ftruncate(fd, (off_t)tail) == 0)
+        fstat(fd, &status);
+    return file->coming + size - MIN(size, (uint64_t)status.st_blocks * 512);
 }
 
 int lost_writes_redo(const struct written_file *file, int fd, int error)
@@ -130,7 +147,8 @@ int lost_writes_redo(const struct written_file *file, int fd, int error)
         !(file->hash || (has_copy(file) && !file->kept->unconfirmed)))
         return error;
     int result = error;
-    while (error_is_no_room(result) && room_retry(&tries, result, dir, bytes_lacking(writer, file)))
+    while (error_is_no_room(result) &&
+           room_retry(&tries, result, dir, prepare_for_room(writer, file)))
         result = write_again(writer, file);
     if (result < 0)
         return error;

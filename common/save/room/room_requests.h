@@ -16,7 +16,7 @@ void room_requests_listen(room_listener *listener);
 #define ROOM_MARGIN_FILES 16
 static inline uint64_t room_with_margin(uint64_t bytes)
 {
-    return bytes + bytes / 16 + 256 * KIB;
+    return bytes + bytes / 64 + 256 * KIB;
 }
 
 /* Before a save that will probably take `bytes`. */

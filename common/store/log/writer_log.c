@@ -49,9 +49,10 @@ static int append_records(struct writer_log *log, const struct buf *records, int
     if (log->writer->torn)
         TRY(file_write_all(fd, "\n", 1));
     int result = file_write_all(fd, records->data, records->length);
-    log->writer->torn = result < 0;
     if (early) /* without waiting, which would take a write error away from the fsync */
         sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    result = result < 0 ? result : file_close_written(&fd);
+    log->writer->torn = result < 0;
     return result;
 }
 

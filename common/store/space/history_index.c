@@ -107,7 +107,7 @@ static int put_new(int folder, const char *name, const struct buf *text)
     AUTO_CLOSE int fd = file_open_at(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
     TRY(fd);
     int result = file_write_all(fd, text->data, text->length);
-    if (result < 0)
+    if (result < 0 || (result = file_close_written(&fd)) < 0)
         unlinkat(folder, name, 0);
     return result;
 }

@@ -9,6 +9,7 @@
 #include "sys/disk.h"
 #include "sys/room.h"
 #include "upkeep/garbage.h"
+#include "upkeep/health.h"
 #include "upkeep/optimizer_pruning.h"
 #include "upkeep/space/thinning.h"
 
@@ -40,6 +41,9 @@ static int give_optimizer_state(struct turn *turn, const struct donation *donati
 {
     struct optimizer_pruning pruning = {NULL, donation->owner, .bytes = donation->bytes};
     int result = optimizer_prune(turn, &pruning);
+    if (error_is_no_room(result) && !turn->history->stale && !pruning.dropped.count &&
+        store_release_reserve(&turn->history->store))
+        result = optimizer_prune(turn, &pruning);
     given->optimizer_states += pruning.dropped.count;
     bool any = pruning.dropped.count;
     VEC_FREE(&pruning.dropped);
@@ -75,6 +79,8 @@ static int give(struct turn *turn, const struct donation *donation, enum gift gi
                 struct gifts *given)
 {
     int count;
+    if (gift >= GIVE_OPTIMIZER_STATE) /* to know which is the last finite version */
+        TRY(health_check_versions(turn->history, &turn->pace));
     switch (gift) {
     case GIVE_GARBAGE:
         return tidy(turn, donation);
@@ -130,6 +136,8 @@ int donation_make(const struct donation *donation, enum gift gift, struct gifts 
         given->bytes += before.stored - MIN(before.stored, after.stored);
         given->files += before.files - MIN(before.files, after.files);
     }
+    if (history && count_of(given) > count)
+        store_keep_reserve(&history->store);
     return count_of(given) > count ? true : result;
 }
 

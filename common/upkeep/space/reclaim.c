@@ -197,6 +197,9 @@ static bool take_from(struct reclaiming *reclaiming, struct donor *donor, enum g
     if (gift == GIVE_VERSIONS && donation.bytes)
         donation.bytes = MIN(donation.bytes, fair_share(reclaiming, donor));
     int result = donation_make(&donation, gift, &reclaiming->given);
+    notice(NOTICE_DEBUG, "%s short, and step %d in '%s' has given %s: %s",
+           text_size(donation.bytes).text, (int)gift, donor->dir,
+           text_size(reclaiming->given.bytes - before.bytes).text, store_strerror(MIN(result, 0)));
     donor->has_offer = false;
     donor->gave |= result > 0;
     donor->spent[gift] = result <= 0;
@@ -302,10 +305,13 @@ static int wait_in_line(const char *dir)
     return index;
 }
 
-static void note_limit(const char *dir, enum room_limit limit)
+static void prepare_for_next_time(const char *dir, enum room_limit limit)
 {
     AUTO_STORE struct store store = STORE_CLOSED;
-    if (limit == ROOM_UNSEEN && store_open(dir, false, &store) == 0)
+    if (store_open(dir, false, &store) < 0)
+        return;
+    store_keep_reserve(&store);
+    if (limit == ROOM_UNSEEN)
         shortage_note_hidden_quota(&store);
 }
 
@@ -331,8 +337,11 @@ int reclaim_room(const struct room_request *request, bool background, const stru
     TRY(find_donors(&reclaiming));
     if (!is_hopeless(&reclaiming))
         take_until_enough(&reclaiming);
+    else
+        notice(NOTICE_DEBUG, "%s short in '%s', which all history together cannot give",
+               text_size(first.bytes).text, request->dir);
     tell_what_went(&reclaiming, &first);
-    note_limit(request->dir, first.limit);
+    prepare_for_next_time(request->dir, first.limit);
     if (background && reclaiming.own_is_busy)
         return -EAGAIN;
     if (reclaiming.shortage.bytes || reclaiming.shortage.files)

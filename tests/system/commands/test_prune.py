@@ -1,9 +1,12 @@
 """`ckptsafe prune`."""
 
+import os
+from pathlib import Path
+
 import pytest
-from support import ckptsafe, log, report, snapshot
-from support.big_saves import MIB, epochs, train
-from support.saves import epoch_in
+from support import SHIM, ckptsafe, log, protected, report, run, snapshot
+from support.big_saves import BIG, MIB, epochs, train
+from support.saves import epoch_in, program
 
 
 @pytest.fixture
@@ -32,7 +35,7 @@ def test_prune_keeps_what_is_asked_and_gives_the_rest_back(ten_epochs, flags, ke
     ckptsafe("-C", "out", "verify")
 
 
-@pytest.mark.parametrize("flags", ["", "--keep 0", "--keep two", "--max-size 1,5GB"])
+@pytest.mark.parametrize("flags", ["", "--keep 0", "--keep two", "--max-size 1,5GB", "--older-than 7", "--older-than 3M"])
 def test_prune_refuses_a_rule_that_it_cannot_read(three_epochs, flags):
     ckptsafe("-C", "out", "prune", *flags.split(), status=2)
     assert len(log("out")) == 3
@@ -46,3 +49,29 @@ def test_a_tagged_version_outlasts_any_pruning_and_numbers_never_come_back(ten_e
     ckptsafe("-C", "out", "rollback", "good")
     assert epoch_in("out/model.pt") == 2
     assert [version["version"] for version in log("out")] == [11, 10, 2]
+
+
+def test_recursive_prunes_every_history_and_removed_empties_the_trash():
+    train("for run in 'abc':\n for epoch in 1, 2, 3: big(f'runs/{run}/out/model.pt', epoch)")
+    protected("rm", "-r", "runs/c")
+    before = report(".", "ls")
+    would = report(".", "prune", "-r", "--keep", "1", "--removed", "--dry-run")
+    assert [row["pruned"] for row in would["histories"]] == [[1, 2]] * 2 and len(would["removed"]) == 1
+    assert [row["versions"] for row in report(".", "ls")] == [row["versions"] for row in before]
+
+    assert report(".", "prune", "-r", "--keep", "1")["freed_bytes"] > 3.9 * MIB
+    assert sorted(row["versions"] for row in report(".", "ls")) == [1, 1, 4]
+    assert report(".", "prune", "--removed", "--older-than", "1d", "-r")["removed"] == []
+    assert report(".", "prune", "--removed")["freed_bytes"] > 3 * MIB
+    assert sorted(os.listdir("runs")) == ["a", "b"]
+
+
+def test_older_than_spares_what_is_younger_and_what_another_rule_keeps():
+    code = "for epoch in {}: big('out/model.pt', epoch, 9000)"
+    (faketime,) = Path("/usr/lib").glob("*/faketime/libfaketime.so.1")
+    earlier = {"LD_PRELOAD": f"{SHIM}:{faketime}", "FAKETIME": "-10d", "CKPTSAFE_KEEPER": "off"}
+    run(*program(BIG + code.format("1, 2, 3")), env=earlier | {"NO_FAKE_STAT": 1})
+    train(code.format("4, 5"))
+    assert report("out", "prune", "--older-than", "2 weeks")["pruned"] == []
+    assert report("out", "prune", "--older-than", "7d", "--keep", "3")["pruned"] == [1, 2]
+    assert report("out", "prune", "--older-than", "0s")["pruned"] == [3, 4]

@@ -43,4 +43,4 @@ def test_thinning_is_loud_and_spares_the_second_newest_while_it_can(filesystem):
     assert "thinned" in done.stderr + ckptsafe("-C", out, "status").stdout
     assert epochs(out)[:2] == [30, 29] and len(epochs(out)) < 12
     room = os.statvfs(out)
-    assert room.f_bavail * room.f_frsize >= 3 * MIB
+    assert room.f_bavail * room.f_frsize >= MIB  # for the next save

@@ -1,0 +1,114 @@
+"""`ckptsafe export`: the real safetensors library loads what it writes, bit for bit."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from support import ckptsafe, report
+
+
+def commit(**files):
+    os.makedirs("out", exist_ok=True)
+    for name, value in files.items():
+        torch.save(value, f"out/{name}.pt")
+    ckptsafe("-C", "out", "commit")
+
+
+def exported(*args):
+    ckptsafe("-C", "out", "export", *(args or ["latest"]), "-o", "w.safetensors")
+    return load_file("w.safetensors")
+
+
+def assert_same_bits(got, wanted):
+    assert got.keys() == wanted.keys()
+    for name, tensor in wanted.items():
+        assert (got[name].dtype, got[name].shape) == (tensor.dtype, tensor.shape)
+        bits = [t.detach().contiguous().flatten().view(torch.uint8) for t in (got[name], tensor)]
+        assert torch.equal(*bits), name
+
+
+def linear():
+    return dict(torch.nn.Linear(3, 2).state_dict())
+
+
+def test_every_type_and_view_comes_out_as_it_was():
+    base = torch.randn(700, 500)
+    base[0, :2] = torch.tensor([float("nan"), -0.0])
+    types = torch.bfloat16, torch.float16, torch.float64, torch.int8, torch.bool, torch.complex64
+    state = {f"{dtype}.weight": torch.randn(3).to(dtype) for dtype in (*types, torch.float8_e4m3fn)}
+    state |= {"tied": base, "tied too": base, "transposed": base.t(), "strided": base[1::2, 3:9]}
+    state |= {"count": torch.tensor(5), "empty": torch.ones(0, 4), 'ü"\n': torch.ones(1).expand(4)}
+    commit(model={"state_dict": state, "rng": torch.get_rng_state()})
+    assert_same_bits(exported(), state)
+
+
+@pytest.mark.parametrize("key", ["state_dict", "model", "model_state_dict", "net", "generator"])
+def test_the_wrapper_is_no_part_of_the_names(key):
+    commit(model={key: (state := linear()), "epoch": 3, "rng_state": torch.get_rng_state()})
+    assert_same_bits(exported(), state)
+
+
+@pytest.mark.parametrize("prefix", ["", "model.", "module.", "optimizer.", "state_dict."])
+def test_a_bare_state_dict_keeps_every_name_whole(prefix):
+    state = {f"{prefix}layer{i}.{name}": t for i in range(40) for name, t in linear().items()}
+    commit(model=state)
+    assert_same_bits(exported(), state)
+
+
+def test_a_pickled_module_gives_its_state_dict():
+    commit(model=(model := torch.nn.Sequential(torch.nn.Linear(3, 2), torch.nn.BatchNorm1d(2))))
+    assert_same_bits(exported(), dict(model.state_dict()))
+
+
+def test_a_second_model_in_the_file_is_named_and_all_gives_it():
+    commit(model={"model": linear(), "ema": linear()})
+    assert "'ema'" in ckptsafe("-C", "out", "export", "v1", "-o", "w.safetensors").stderr
+    assert sorted(exported("v1", "--all")) == ["ema.bias", "ema.weight", "model.bias", "model.weight"]
+
+
+def test_the_newest_step_folder_s_shards_are_merged():
+    for step in 1, 2:
+        os.makedirs(f"out/checkpoint-{step}")
+        state = linear()
+        for index, name in enumerate(state, 1):
+            save_file({name: state[name]}, f"out/checkpoint-{step}/model-0000{index}-of-00002.safetensors")
+        torch.save(torch.get_rng_state(), f"out/checkpoint-{step}/rng_state.pth")
+        ckptsafe("-C", "out", "commit")
+    assert_same_bits(exported(), state)
+
+
+def test_a_copy_on_the_side_yields_and_equal_models_must_be_chosen_between():
+    commit(model=(state := linear()), model_best=linear())
+    assert_same_bits(exported(), state)
+    commit(actor=(actor := linear()), critic=linear())
+    assert "v2:" in ckptsafe("-C", "out", "export", "v2", "-o", "w.safetensors", status=1).stderr
+    assert_same_bits(exported("v2:actor.pt"), actor)
+
+
+def test_what_cannot_be_exported_is_refused_with_its_cause_and_nothing_is_written():
+    commit(model={"weight": torch.ones(2, dtype=torch.complex128)})
+    refusal = ckptsafe("-C", "out", "export", "v1", "-o", "w.safetensors", status=1)
+    assert "'weight'" in refusal.stderr and "no such type" in refusal.stderr
+    commit(model={"epoch": 1})
+    assert "no weights" in ckptsafe("-C", "out", "export", "v2", "-o", "w.safetensors", status=1).stderr
+    np.savez_compressed("out/model.npz", weight=np.ones(9))
+    commit()
+    ckptsafe("-C", "out", "export", "v3", "-o", "w.safetensors", status=1)
+    ckptsafe("-C", "out", "export", "v1", status=2)
+    assert os.listdir() == ["out"]
+
+
+def test_it_replaces_an_earlier_export_and_no_other_file():
+    commit(model=linear())
+    ckptsafe("-C", "out", "pack")
+    os.chmod("out/model.pt", 0o600)
+    commit(model=linear())
+    assert exported("v1")["bias"].tolist() != exported("v2")["bias"].tolist()
+    assert os.stat("w.safetensors").st_mode & 0o077 == 0
+    Path("mine").write_text("precious")
+    ckptsafe("-C", "out", "export", "v1", "-o", "mine", status=1)
+    assert Path("mine").read_text() == "precious"
+    assert report("out", "export", "v1", "-o", "mine", "--force")["tensors"] == 2
