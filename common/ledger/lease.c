@@ -36,14 +36,27 @@ static struct store_name claim_name(const struct claim *claim, uint64_t generati
     return name;
 }
 
-/* Where no file can be made, an old claim's inode and block serve again. */
+static bool has_successor(int folder, const char *name)
+{
+    const char *dot = strchr(name, '.');
+    struct store_name next;
+    if (dot)
+        snprintf(next.text, sizeof next.text, "%.*s.%010llu", (int)(dot - name), name,
+                 strtoull(dot + 1, NULL, 10) + 1);
+    return dot && file_exists_at(folder, next.text);
+}
+
+/* Where no file can be made, the inode and block of any lease's old claim serve again. */
 static int recycle_claim(const struct claim *claim, const struct buf *text, int error)
 {
     char own[16];
+    AUTO_STRINGS strings names = {0};
     snprintf(own, sizeof own, "new-%08x", random_number());
-    for (uint64_t back = MIN(CLAIMS_KEPT, claim->generation - 1); back > 1; back--) {
-        if (renameat(claim->folder, claim_name(claim, claim->generation - back).text, claim->folder,
-                     own) < 0)
+    dir_list_at(claim->folder, ".", &names);
+    strings_sort(&names);
+    VEC_EACH (name, &names) {
+        if (!has_successor(claim->folder, *name) ||
+            renameat(claim->folder, *name, claim->folder, own) < 0)
             continue;
         int result = store_put_file(&claim->store, claim->folder, own, text);
         if (result == 0)

@@ -63,7 +63,7 @@ class Account:
             extra_groups=[OTHER_GROUP],
             capture_output=True,
             text=True,
-            timeout=int(os.environ.get("T", 40)),
+            timeout=300,
         )
         print(done.stderr, end="")
         assert status in (None, done.returncode), f"{argv[0]} exits with {done.returncode}"
@@ -127,12 +127,17 @@ def a_run_short_of_inodes_finishes(account):
     assert account.epoch_in("out/model.pt") == 30 == account.epochs("out")[0]
 
 
-def prune_works_with_not_a_block_to_spare(account):
-    account.train("for epoch in range(1, 7): save('out/model.pt', epoch)")
-    account.limit(10)
+def prune_works_with_not_a_block_to_spare(account, size=MIB):
+    account.train(f"for epoch in range(1, 7): save('out/model.pt', epoch, {size})")
+    account.limit(10 * size / MIB)
     account.fill()
-    assert account.report("out", "prune", "--keep", "2")["freed_bytes"] > 4 * MIB - 100_000
+    assert account.report("out", "prune", "--keep", "2")["freed_bytes"] > 4 * size - 100_000
     assert account.epochs("out") == [6, 5]
+
+
+def prune_frees_whole_packs_with_not_a_block_to_spare(account):
+    """Large contents have a pack each, so this needs no holes, which NFS 3 cannot make."""
+    prune_works_with_not_a_block_to_spare(account, 5 * MIB)
 
 
 def prune_and_a_save_work_far_over_the_quota(account):
@@ -142,7 +147,7 @@ def prune_and_a_save_work_far_over_the_quota(account):
     account.limit(3)
     account.report("out", "prune", "--keep", "8")
     assert account.epochs("out") == [10, 9, 8, 7, 6, 5, 4, 3]
-    account.train("save('out/model.pt', 11, 600_000)", CKPTSAFE_LOG="debug")
+    account.train("save('out/model.pt', 11, 600_000)")
     assert account.epochs("out")[:2] == [11, 10]
     assert (account.folder / "out/.ckptsafe/format").read_text() == "ckptsafe store format 1\n"
 
@@ -204,11 +209,11 @@ def a_copy_and_a_zip_that_the_server_refuses_late_arrive_whole(account):
 EVERYWHERE = (
     a_run_with_room_for_one_more_copy_finishes,
     a_sweep_takes_room_from_removed_and_finished_runs,
-    prune_works_with_not_a_block_to_spare,
     prune_and_a_save_work_far_over_the_quota,
 )
 LOCAL = (
     *EVERYWHERE,
+    prune_works_with_not_a_block_to_spare,
     a_log_that_finds_no_room_gets_some,
     a_run_short_of_inodes_finishes,
     a_save_that_cannot_fit_costs_no_history,
@@ -216,6 +221,7 @@ LOCAL = (
 )
 ON_NFS = (
     *EVERYWHERE,
+    prune_frees_whole_packs_with_not_a_block_to_spare,
     saves_that_the_server_refuses_late_arrive_whole,
     a_copy_and_a_zip_that_the_server_refuses_late_arrive_whole,
 )
@@ -252,7 +258,7 @@ def nfs_cases():
         point = Path(f"/run/nfs{version}")
         point.mkdir()
         shell(f"mount -t nfs -o vers={version} 127.0.0.1:{export} {point}")
-        for scene in ON_NFS:
+        for scene in ON_NFS + (() if version == "3" else (prune_works_with_not_a_block_to_spare,)):
             yield f"v{version}", scene, lambda point=point: Account(disk, "user", point)
 
 

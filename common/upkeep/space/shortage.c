@@ -31,7 +31,9 @@ static void try_room(int dir, uint64_t wanted, struct room *room)
 
 struct shortage shortage_measure(const struct room_request *request, int dir, const char *top)
 {
-    uint64_t bytes = MIN(request->bytes, ROOM_UNLIMITED / 4), wished = room_with_margin(bytes);
+    /* XFS refuses a new file while it shows hundreds of KiB free, so no failed call is for free. */
+    uint64_t bytes = MIN(MAX(request->bytes, request->needed), ROOM_UNLIMITED / 4),
+             wished = room_with_margin(bytes);
     struct room room = room_measure(dir, request->needed);
     room_find_project(dir, top, &room);
     if (request->needed || request->tried)
