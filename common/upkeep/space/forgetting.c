@@ -45,3 +45,11 @@ int forgetting_do(struct history *history, struct buf *why)
     history_index_remove(store->dir_path);
     return 0;
 }
+
+void forgetting_finish(const char *dir)
+{
+    AUTO_FREE char *real = realpath(dir, NULL), *store = real ? store_path_for(real) : NULL;
+    AUTO_FREE char *above = store ? path_folder(store) : NULL;
+    AUTO_CLOSE int parent = above ? dir_open_at(AT_FDCWD, above) : -1;
+    discard_finish(parent);
+}

@@ -7,3 +7,5 @@
 int forgetting_check(struct history *history, struct buf *why);
 /* Checks again, under both leases. A kill leaves the whole history or none. */
 int forgetting_do(struct history *history, struct buf *why);
+/* Deletes what a killed one has left of the directory's store. */
+void forgetting_finish(const char *dir);
