@@ -113,6 +113,20 @@ def test_a_failed_fsync_is_reported_and_never_retried(memory, scene, layout):
         check_after(life, done)
 
 
+@pytest.mark.parametrize("error", [errno.ENOSPC, errno.EDQUOT])
+@pytest.mark.parametrize("layout", ["one-file", "big-file", "own-temp"])
+def test_one_want_of_room_at_write_fsync_or_close_costs_nothing(memory, layout, error):
+    """The disk has room, so nothing is pruned, and the program never hears of it."""
+    among = "write,pwrite64,fsync,fdatasync,close"
+    stage = Stage(memory, scenes.save, LAYOUTS[layout])
+    calls = [call for call in stage.calls(among) if re.search(r"-staged-|\.tmp$", call.path)]
+    assert {"close", "fsync"} <= {call.name.replace("data", "") for call in calls}
+    for call in calls:
+        life, done = stage.play(Fault(error, call.count, among))
+        assert (done.returncode, done.stderr) == (0, "") and life.kept == {1, 2, 3, 4}
+        life.check()
+
+
 def test_an_error_that_the_program_swallows_reaches_stderr(memory):
     stage = Stage(memory, scenes.save, LAYOUTS["stdio"])
     writes = [call for call in stage.calls("write") if "/.ckptsafe/" not in call.path]

@@ -1,5 +1,6 @@
 /* The input is a store's records without their checksums, one a line: the ledger's, then a line
- * "--", then a dead writer's log. The store is read, folded, recovered, rolled back and pruned. */
+ * "--", then a dead writer's log, which also serves as the policy and the pruning note. The store
+ * is read, folded, recovered, rolled back and pruned. */
 #include "tests/fuzz/fuzz.h"
 
 #include "fold/evidence/experiment_index.h"
@@ -53,6 +54,11 @@ static void make_store(const char *dir, const char *text)
     put_file(store.root, FOLDER_LEDGER "/0000000100-0000000101",
              &(struct buf){.data = (char *)text, .length = strlen(text)});
     put_file(store.dir, "model.pt", &log);
+    /* Each reader passes over the others' records. */
+    put_file(store.root, "config", &log);
+    AUTO_BUF struct buf format = {0};
+    buf_printf(&format, "ckptsafe store format 2\n%.1000s", buf_text(&log));
+    put_file(store.root, "format", &format);
 }
 
 static void roll_back(struct history *history, const char *ref)
@@ -72,7 +78,7 @@ static void use(struct history *history)
 {
     AUTO_BUF struct buf table = {0};
     CLEANUP(verification_free) struct verification verification = {0};
-    struct upkeep upkeep = {.retention = {.keep = 1}};
+    AUTO_UPKEEP struct upkeep by_policy = {0}, by_count = {.rules.limits.keep = 1};
     experiments_update(history);
     version_table_put(history, 0, false, &table);
     recovery_run(history, &(struct recovery){0});
@@ -81,8 +87,9 @@ static void use(struct history *history)
     if (!history->stale)
         verification_run(history, true, NULL, &verification);
     if (!history->stale)
-        upkeep_prune(history, &upkeep);
-    VEC_FREE(&upkeep.pruned);
+        upkeep_prune(history, &by_policy);
+    if (!history->stale)
+        upkeep_prune(history, &by_count);
 }
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);

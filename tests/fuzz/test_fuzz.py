@@ -10,7 +10,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import BUILD, checkpoints, ckptsafe, protected, python, run
+from support import BUILD, ROOT, checkpoints, ckptsafe, protected, python, run
 
 FORMATS = """torch-zip torch-legacy torch-dcp torch-tar torchscript safetensors pickle joblib npy
     npz hdf5 keras gguf mxnet json""".split()
@@ -87,9 +87,11 @@ def test_so_does_the_reader_of_packs(fuzz, store):
 
 
 def test_so_do_the_readers_of_the_ledger_and_the_logs(fuzz, store):
-    def bodies(folder):
+    def bodies(folder, store=store):
         lines = b"".join(path.read_bytes() for path in sorted(store.glob(f"{folder}/*")))
         return re.sub(rb"(?m)^\w{16} ((segment|follows) .*\n)?", b"", lines)
 
     ledger, log = bodies("ledger"), b"--\n" + bodies("logs")
-    fuzz("store", [ledger, log, ledger + log], runs=400)
+    without_optimizer = bodies("ledger", ROOT / "tests/fixtures/store-2")
+    without_optimizer += b"--\npruned versions=1,3\nkeep value=2\nmax-size value=100K\n"
+    fuzz("store", [ledger, log, ledger + log, without_optimizer], runs=500)

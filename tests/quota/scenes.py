@@ -95,8 +95,8 @@ class Account:
 
 def a_run_with_room_for_one_more_copy_finishes(account):
     account.limit(7)
-    done = account.train("for epoch in range(1, 7): save('out/model.pt', epoch, 3 << 20)")
-    assert account.epoch_in("out/model.pt") == 6 == account.epochs("out")[0]
+    done = account.train("for epoch in range(1, 13): save('out/model.pt', epoch, 3 << 20)")
+    assert account.epoch_in("out/model.pt") == 12 == account.epochs("out")[0]
     assert "thinned" in done.stderr
 
 
@@ -142,7 +142,9 @@ def prune_frees_whole_packs_with_not_a_block_to_spare(account):
 
 def prune_and_a_save_work_far_over_the_quota(account):
     """As when the quota is lowered, or the grace of a soft limit has run out."""
-    account.train("for epoch in range(1, 11): save('out/model.pt', epoch, 600_000)", CKPTSAFE_KEEPER="off")
+    account.train(
+        "for epoch in range(1, 11): save('out/model.pt', epoch, 600_000)", CKPTSAFE_KEEPER="off"
+    )
     account.report("out", "pack")
     account.limit(3)
     account.report("out", "prune", "--keep", "8")
@@ -184,9 +186,7 @@ def a_history_under_another_limit_is_left_alone(account):
 def saves_that_the_server_refuses_late_arrive_whole(account):
     """The error comes at close, or for the large one at a later write, when bytes are lost."""
     account.limit(130)
-    account.train(
-        "for epoch in 1, 2, 3, 4: save('out/model.pt', epoch, 50 << 20)"
-    )
+    account.train("for epoch in 1, 2, 3, 4: save('out/model.pt', epoch, 50 << 20)")
     assert account.epoch_in("out/model.pt") == 4 == account.epochs("out")[0]
 
 
@@ -267,7 +267,9 @@ def main():
     # With one processor, the keeper would take the kernel's own work for a busy training.
     shell("mount --bind /dev/null /proc/stat")
     results = {}
-    for kind, scene, open_account in nfs_cases() if filesystem == "nfs" else local_cases(filesystem):
+    for kind, scene, open_account in (
+        nfs_cases() if filesystem == "nfs" else local_cases(filesystem)
+    ):
         name, began = f"{kind}: {scene.__name__}", time.monotonic()
         if only not in name:
             continue

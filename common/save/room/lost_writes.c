@@ -4,6 +4,7 @@
 #include "store/stamp.h"
 #include "sys/disk.h"
 #include "sys/file.h"
+#include "sys/notice.h"
 #include "sys/path.h"
 
 /* Write-back starts well within this, so the wait for the older half is seldom one. */
@@ -148,8 +149,10 @@ int lost_writes_redo(const struct written_file *file, int fd, int error)
         return error;
     int result = error;
     while (error_is_no_room(result) &&
-           room_retry(&tries, result, dir, prepare_for_room(writer, file)))
+           room_retry(&tries, result, dir, prepare_for_room(writer, file))) {
         result = write_again(writer, file);
+        notice(NOTICE_DEBUG, "wrote '%s' again: %s", file->path, strerror(-result));
+    }
     if (result < 0)
         return error;
     futimens(writer, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, before.st_mtim});

@@ -17,6 +17,7 @@
 /* Others may take the room as it comes, so a few steps without any prove nothing. */
 #define FRUITLESS_STEPS 3
 #define FRUITLESS_TIMES_SHORTAGE 4
+#define LONGEST_PAUSE (2 * SECOND)
 #define DONORS_NAMED 3
 
 struct donor {
@@ -59,6 +60,18 @@ static bool is_short(const struct shortage *shortage)
 static void measure(struct reclaiming *reclaiming)
 {
     reclaiming->shortage = shortage_measure(reclaiming->request, reclaiming->dir, reclaiming->top);
+}
+
+/* A file server gives a deleted file's blocks back when the last host lets go of it. */
+static void await_freed_room(struct reclaiming *reclaiming, int64_t expected)
+{
+    const struct shortage *shortage = &reclaiming->shortage;
+    for (int64_t pause = 25 * MILLISECOND; !disk_is_local(reclaiming->dir) && is_short(shortage) &&
+                                           shortage->left < expected && pause < LONGEST_PAUSE;
+         pause *= 2) {
+        clock_sleep(pause);
+        measure(reclaiming);
+    }
 }
 
 /* Whether deleting in the folder would help. */
@@ -243,9 +256,11 @@ static void take_until_enough(struct reclaiming *reclaiming)
             return;
         freed = reclaiming->given.bytes - freed;
         measure(reclaiming);
-        if (is_short(shortage) && shortage->left - before.left < (int64_t)(freed - freed / 8) + 1) {
+        int64_t expected = before.left + (int64_t)(freed - freed / 8);
+        if (is_short(shortage) && shortage->left <= expected) {
             room_settle(reclaiming->dir);
             measure(reclaiming);
+            await_freed_room(reclaiming, freed > MIB ? expected : 0);
         }
         bool gained = shortage->left > before.left || shortage->wished_files < before.wished_files;
         fruitless = gained ? 0 : fruitless + freed;
@@ -340,6 +355,9 @@ int reclaim_room(const struct room_request *request, bool background, const stru
     else
         notice(NOTICE_DEBUG, "%s short in '%s', which all history together cannot give",
                text_size(first.bytes).text, request->dir);
+    if (request->needed) /* for what a keeper has deleted a moment ago */
+        await_freed_room(&reclaiming,
+                         reclaiming.shortage.left + (int64_t)reclaiming.shortage.bytes);
     tell_what_went(&reclaiming, &first);
     prepare_for_next_time(request->dir, first.limit);
     if (background && reclaiming.own_is_busy)

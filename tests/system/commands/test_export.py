@@ -66,7 +66,12 @@ def test_a_pickled_module_gives_its_state_dict():
 def test_a_second_model_in_the_file_is_named_and_all_gives_it():
     commit(model={"model": linear(), "ema": linear()})
     assert "'ema'" in ckptsafe("-C", "out", "export", "v1", "-o", "w.safetensors").stderr
-    assert sorted(exported("v1", "--all")) == ["ema.bias", "ema.weight", "model.bias", "model.weight"]
+    assert sorted(exported("v1", "--all")) == [
+        "ema.bias",
+        "ema.weight",
+        "model.bias",
+        "model.weight",
+    ]
 
 
 def test_the_newest_step_folder_s_shards_are_merged():
@@ -74,7 +79,9 @@ def test_the_newest_step_folder_s_shards_are_merged():
         os.makedirs(f"out/checkpoint-{step}")
         state = linear()
         for index, name in enumerate(state, 1):
-            save_file({name: state[name]}, f"out/checkpoint-{step}/model-0000{index}-of-00002.safetensors")
+            save_file(
+                {name: state[name]}, f"out/checkpoint-{step}/model-0000{index}-of-00002.safetensors"
+            )
         torch.save(torch.get_rng_state(), f"out/checkpoint-{step}/rng_state.pth")
         ckptsafe("-C", "out", "commit")
     assert_same_bits(exported(), state)
@@ -93,7 +100,10 @@ def test_what_cannot_be_exported_is_refused_with_its_cause_and_nothing_is_writte
     refusal = ckptsafe("-C", "out", "export", "v1", "-o", "w.safetensors", status=1)
     assert "'weight'" in refusal.stderr and "no such type" in refusal.stderr
     commit(model={"epoch": 1})
-    assert "no weights" in ckptsafe("-C", "out", "export", "v2", "-o", "w.safetensors", status=1).stderr
+    assert (
+        "no weights"
+        in ckptsafe("-C", "out", "export", "v2", "-o", "w.safetensors", status=1).stderr
+    )
     np.savez_compressed("out/model.npz", weight=np.ones(9))
     commit()
     ckptsafe("-C", "out", "export", "v3", "-o", "w.safetensors", status=1)

@@ -26,7 +26,9 @@ def test_the_history_goes_and_the_live_files_stay(three_epochs, flags, answer):
 
 def test_it_refuses_while_a_job_or_a_recovery_needs_the_history():
     code = "for e in 1, 2, 3: save('out/model.pt', e); save('out/optimizer.pt', e)\n"
-    with start(*program(code + "save('out/model.pt', 4); pause()"), env={"LD_PRELOAD": SHIM}) as job:
+    with start(
+        *program(code + "save('out/model.pt', 4); pause()"), env={"LD_PRELOAD": SHIM}
+    ) as job:
         wait_until_paused(job)
         assert "is saving" in ckptsafe("-C", "out", "forget", "--force", status=1).stderr
         job.send_signal(signal.SIGKILL)

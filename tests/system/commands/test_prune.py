@@ -35,7 +35,9 @@ def test_prune_keeps_what_is_asked_and_gives_the_rest_back(ten_epochs, flags, ke
     ckptsafe("-C", "out", "verify")
 
 
-@pytest.mark.parametrize("flags", ["", "--keep 0", "--keep two", "--max-size 1,5GB", "--older-than 7", "--older-than 3M"])
+@pytest.mark.parametrize(
+    "flags", ["", "--keep 0", "--keep two", "--max-size 1,5GB", "--older-than 7", "--older-than 3M"]
+)
 def test_prune_refuses_a_rule_that_it_cannot_read(three_epochs, flags):
     ckptsafe("-C", "out", "prune", *flags.split(), status=2)
     assert len(log("out")) == 3
@@ -56,7 +58,9 @@ def test_recursive_prunes_every_history_and_removed_empties_the_trash():
     protected("rm", "-r", "runs/c")
     before = report(".", "ls")
     would = report(".", "prune", "-r", "--keep", "1", "--removed", "--dry-run")
-    assert [row["pruned"] for row in would["histories"]] == [[1, 2]] * 2 and len(would["removed"]) == 1
+    assert [row["pruned"] for row in would["histories"]] == [[1, 2]] * 2 and len(
+        would["removed"]
+    ) == 1
     assert [row["versions"] for row in report(".", "ls")] == [row["versions"] for row in before]
 
     assert report(".", "prune", "-r", "--keep", "1")["freed_bytes"] > 3.9 * MIB

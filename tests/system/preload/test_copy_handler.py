@@ -97,7 +97,10 @@ def test_uploads_and_archives_leave_the_history_out_as_the_manual_says(three_epo
     assert ".ckptsafe/format" in run(*plain, env=offline).stdout
     assert protected(*plain, env=offline).stdout == "model.pt\n"
     assert run(*python(UPLOAD.format(["*.ckptsafe*"])), env=offline).stdout == "model.pt\n"
-    for tar in protected("tar", "cvf", "a.tar", "out"), run("tar", "--exclude=.ckptsafe*", "-cvf", "a.tar", "out"):
+    for tar in (
+        protected("tar", "cvf", "a.tar", "out"),
+        run("tar", "--exclude=.ckptsafe*", "-cvf", "a.tar", "out"),
+    ):
         assert tar.stdout.split() == ["out/", "out/model.pt"]
     run("git", "init", "-q")
     run("git", "add", "out")

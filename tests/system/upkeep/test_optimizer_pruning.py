@@ -86,7 +86,12 @@ def test_old_versions_shrink_to_their_weights(make, options, packed):
 
 def test_a_file_that_lacks_tensors_is_never_served_and_each_refusal_names_export(stripped):
     live = snapshot("out")
-    for command in "restore v1 --to copy", "rollback v1", "rollback v1 -n", "rollback v1 -- model.pt":
+    for command in (
+        "restore v1 --to copy",
+        "rollback v1",
+        "rollback v1 -n",
+        "rollback v1 -- model.pt",
+    ):
         refusal = ckptsafe("-C", "out", *command.replace("-n", "--dry-run").split(), status=1)
         assert "ckptsafe export v1" in refusal.stderr
     assert snapshot("out") == live and not os.path.exists("copy")
@@ -133,7 +138,10 @@ def shares_its_storage(epoch):
 
 
 NOT_PROVEN = {
-    "model.pt": lambda e: {"optical_flow.weight": torch.randn(99), "opt.state.0.w": torch.randn(99)},
+    "model.pt": lambda e: {
+        "optical_flow.weight": torch.randn(99),
+        "opt.state.0.w": torch.randn(99),
+    },
     "shared.pt": shares_its_storage,
     "optimizer.pt": lambda e: {"blob": os.urandom(9000), "all": torch.randn(99)},  # it came alone
     "zero_pp_rank_0_optim_states.pt": lambda e: {

@@ -12,7 +12,9 @@ def saves_of(name):
 
 def settings():
     experiments = report("out", "explain")["experiments"]
-    return [{row["key"]: (row["value"], row["source"]) for row in e["settings"]} for e in experiments]
+    return [
+        {row["key"]: (row["value"], row["source"]) for row in e["settings"]} for e in experiments
+    ]
 
 
 def six_saves(name):
@@ -35,7 +37,9 @@ def test_a_job_s_limit_does_not_bind_another_that_shares_its_keeper():
 def test_a_job_s_limit_holds_though_another_started_the_keeper():
     with start(*program(BIG + six_saves("a.pt") + "pause()"), env={"LD_PRELOAD": SHIM}) as first:
         wait_until_paused(first)
-        with start(*program(BIG + six_saves("b.pt")), env={"LD_PRELOAD": SHIM, "CKPTSAFE_KEEP": 2}) as b:
+        with start(
+            *program(BIG + six_saves("b.pt")), env={"LD_PRELOAD": SHIM, "CKPTSAFE_KEEP": 2}
+        ) as b:
             b.communicate()
         first.communicate("\n")
     wait_for(lambda: not strays(), "the keeper to end")

@@ -20,7 +20,10 @@ def disk(filesystem, monkeypatch):
 
 
 def history(directory, count, more="", pack=True):
-    train(f"for epoch in range(1, {count + 1}): big('{directory}/model.pt', epoch{more})", env=NO_KEEPER)
+    train(
+        f"for epoch in range(1, {count + 1}): big('{directory}/model.pt', epoch{more})",
+        env=NO_KEEPER,
+    )
     ckptsafe("-C", directory, "pack" if pack else "log")
 
 
