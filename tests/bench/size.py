@@ -5,9 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from archives import ARCHIVES
+from archives import ARCHIVES, Ckptsafe
 from rig import HERE, MIB, files_below
-from support import pyenv, run
+from support import ckptsafe, pyenv, run
 
 
 def sizes(series, scratch):
@@ -15,6 +15,9 @@ def sizes(series, scratch):
         archive = kind(scratch / "archive", series)
         archive.take_in()
         yield archive.bytes_on_disk()
+        if kind is Ckptsafe:
+            ckptsafe("-C", archive.folder, "prune", "--keep-optimizer", "2", timeout=None)
+            yield archive.bytes_on_disk()
     files = files_below(series)
     dtype = "bfloat16" if series.name == "bf16" else "float32"
     totals = [0, 0]
@@ -37,8 +40,8 @@ def main():
         if not options.folder:
             env = {"HF_HUB_DISABLE_TELEMETRY": 1}
             run(sys.executable, HERE / "finetune.py", folder, env=env, stderr=None, timeout=None)
-        print("| Series | Raw | ckptsafe | restic | borg | ZipNN | ZipNN, deltas |")
-        print("|---" * 7 + "|")
+        print("| Series | Raw | ckptsafe | keep-optimizer 2 | restic | borg | ZipNN | ZipNN, deltas |")
+        print("|---" * 8 + "|")
         for series in sorted(folder.iterdir()):
             raw = sum(path.stat().st_size for path in files_below(series))
             ratios = " | ".join(f"{size / raw:.3f}" for size in sizes(series, Path(scratch)))

@@ -1,4 +1,4 @@
-"""keep-optimizer drops old optimizer state, keeps every weight, and serves no file as what it is not."""
+"""keep-optimizer drops old optimizer state, keeps every weight, and serves no altered file."""
 
 import errno
 import json
