@@ -46,11 +46,12 @@ static int select_entries(struct restore *restore, struct buf *why)
             wanted |= is_asked(tree_path(restore->history, *entry), *asked);
         if (!wanted)
             continue;
-        if (entry_lacks_optimizer(*entry)) {
+        bool is_file = (*entry)->type == ENTRY_FILE;
+        if (is_file && entry_lacks_optimizer(*entry)) {
             note_lacking(restore, *entry);
             continue;
         }
-        restore->bytes += (*entry)->type == ENTRY_FILE ? (*entry)->stamp.size : 0;
+        restore->bytes += is_file ? (*entry)->stamp.size : 0;
         restore->files += (*entry)->type != ENTRY_FOLDER;
         tree->entries.items[kept++] = *entry;
     }

@@ -27,8 +27,8 @@ struct settings {
 struct setting {
     const char *variable, *flag, *argument, *help;
     const char *expected; /* completes "expected ..." */
-    bool list;
     bool (*parse)(struct settings *settings, const char *text);
+    bool list;
     bool stored; /* `ckptsafe config` can set it for a directory, under the name of its flag */
 };
 

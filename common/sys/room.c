@@ -17,6 +17,7 @@
 #ifndef SYS_quotactl_fd
 #define SYS_quotactl_fd 443
 #endif
+#define FUSE_SUPER_MAGIC 0x65735546
 #define QUOTAS_STAY_OFF_FOR (60 * SECOND)
 #define PROBE_STEPS 16
 #define PROBE_BLOCK (256 * KIB)
@@ -90,13 +91,19 @@ static void apply_quotas(int dir, const struct statfs *disk, bool now, struct ro
         __atomic_store_n(&without_quotas, key, __ATOMIC_RELAXED);
 }
 
+/* A FUSE filesystem may give 0 for what it does not count, as rclone does for its free inodes. */
+static struct allowance allowance_of(const struct statfs *disk, uint64_t total, uint64_t left)
+{
+    bool known = total && (left || disk->f_type != FUSE_SUPER_MAGIC);
+    return (struct allowance){known ? (int64_t)MIN(left, ROOM_UNLIMITED) : ROOM_UNLIMITED,
+                              ROOM_OF_DISK};
+}
+
 static struct room room_of_disk(const struct statfs *disk)
 {
     uint64_t bytes = (uint64_t)disk->f_bavail * (disk->f_frsize ? disk->f_frsize : disk->f_bsize);
-    return (struct room){
-        {disk->f_blocks ? (int64_t)MIN(bytes, ROOM_UNLIMITED) : ROOM_UNLIMITED, ROOM_OF_DISK},
-        {disk->f_files ? (int64_t)MIN(disk->f_ffree, ROOM_UNLIMITED) : ROOM_UNLIMITED,
-         ROOM_OF_DISK}};
+    return (struct room){allowance_of(disk, disk->f_blocks, bytes),
+                         allowance_of(disk, disk->f_files, disk->f_ffree)};
 }
 
 struct room room_measure(int dir, bool now)

@@ -64,26 +64,26 @@ WRAP(ssize_t, writev, (int fd, const struct iovec *parts, int count))
     }
 
 /* A call that changes `fd`, by up to `length` bytes, without our seeing them. */
-#define OTHER(name, arguments, length, copies)                                                   \
-    ({                                                                                           \
-        bool followed = file_table_follows_writes(fd);                                           \
-        if (followed)                                                                            \
-            write_handler_before_other(fd);                                                      \
-        ssize_t result =                                                                         \
-            RETRY_FOR_ROOM(NEXT(name) arguments, write_handler_made_room, fd, MIN(length, MIB)); \
-        if (followed)                                                                            \
-            write_handler_after_other(fd, result < 0 ? last_error() : result, copies);           \
-        result;                                                                                  \
+#define OTHER(name, arguments, length, copies)                                         \
+    ({                                                                                 \
+        bool followed = file_table_follows_writes(fd);                                 \
+        if (followed)                                                                  \
+            write_handler_before_other(fd);                                            \
+        ssize_t result =                                                               \
+            RETRY_FOR_ROOM(NEXT(name) arguments, write_handler_made_room, fd, length); \
+        if (followed)                                                                  \
+            write_handler_after_other(fd, result < 0 ? last_error() : result, copies); \
+        result;                                                                        \
     })
 
-#define SENDFILE(name)                                                                   \
-    WRAP(ssize_t, name, (int fd, int from, off_t *offset, size_t length))                \
-    {                                                                                    \
-        ssize_t sent = file_table_follows_writes(fd)                                     \
-                           ? write_handler_send(fd, from, offset, length)                \
-                           : NOT_OURS;                                                   \
-        return sent != NOT_OURS ? size_result(sent)                                      \
-                                : OTHER(name, (fd, from, offset, length), length, true); \
+#define SENDFILE(name)                                                                             \
+    WRAP(ssize_t, name, (int fd, int from, off_t *offset, size_t length))                          \
+    {                                                                                              \
+        ssize_t sent = file_table_follows_writes(fd)                                               \
+                           ? write_handler_send(fd, from, offset, length)                          \
+                           : NOT_OURS;                                                             \
+        return sent != NOT_OURS ? size_result(sent)                                                \
+                                : OTHER(name, (fd, from, offset, length), MIN(length, MIB), true); \
     }
 
 /* These fail without losing a byte, so an error that remains is the program's business alone. */
@@ -143,7 +143,7 @@ PWRITEV(pwritev) PWRITEV(pwritev64)
 SYNC(fsync) SYNC(fdatasync)
 
 #define PWRITEV2(name) WRAP(ssize_t, name, (int fd, const struct iovec *parts, int count, off_t offset, int flags)) { return OTHER(name, (fd, parts, count, offset, flags), MIB, false); }
-#define COPY(name) WRAP(ssize_t, name, (int from, off_t *in, int fd, off_t *out, size_t length, unsigned flags)) { return OTHER(name, (from, in, fd, out, length, flags), length, true); }
+#define COPY(name) WRAP(ssize_t, name, (int from, off_t *in, int fd, off_t *out, size_t length, unsigned flags)) { return OTHER(name, (from, in, fd, out, length, flags), MIN(length, MIB), true); }
 PWRITEV2(pwritev2) PWRITEV2(pwritev64v2)
 SENDFILE(sendfile) SENDFILE(sendfile64)
 COPY(copy_file_range) COPY(splice)

@@ -51,10 +51,14 @@ def test_everything_works_on_bindfs(memory, tmp_path, fault):
     go_through_everything(Life(tmp_path / "view" / "out", THREE, saves=0), fault)
 
 
-def test_everything_works_on_an_rclone_mount(memory, tmp_path):
+@pytest.mark.parametrize("claims", ["off", "200K"], ids=["no free inodes", "a tiny disk too"])
+def test_everything_works_on_an_rclone_mount(memory, tmp_path, claims):
+    """What it claims to have free is made up, and must cost no version."""
     os.mkdir("view")
     options = ("--config", "/dev/null", "--vfs-cache-mode", "writes", "--cache-dir", "cache")
-    with start(*OFFLINE, need_tool("rclone"), "mount", memory, "view", *options):
+    options += "--vfs-disk-space-total-size", claims
+    remote = memory if claims == "off" else ":memory:bucket"
+    with start(*OFFLINE, need_tool("rclone"), "mount", remote, "view", *options):
         wait_for(lambda: os.path.ismount("view"), "the mount")
         go_through_everything(Life(tmp_path / "view" / "out", THREE, saves=0), Fault())
 

@@ -96,8 +96,8 @@ static struct entry_name entry_name(const char *path)
 {
     struct entry_name name;
     const char *store = settings()->store ? settings()->store : "";
-    snprintf(name.text, sizeof name.text, "%016llx",
-             (unsigned long long)(hash64(path, strlen(path)) + 3 * hash64(store, strlen(store))));
+    uint64_t hash = hash64(path, strlen(path)) + 3 * hash64(store, strlen(store));
+    snprintf(name.text, sizeof name.text, "%016llx", (unsigned long long)hash);
     return name;
 }
 

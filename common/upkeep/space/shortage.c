@@ -36,7 +36,9 @@ struct shortage shortage_measure(const struct room_request *request, int dir, co
              wished = room_with_margin(bytes);
     struct room room = room_measure(dir, request->needed);
     room_find_project(dir, top, &room);
-    if (request->needed || request->tried)
+    /* What a FUSE filesystem says of itself is no proof, and nothing goes on its word. */
+    if (request->needed || request->tried ||
+        (short_of(wished, room.bytes.left) && str_equal(disk_kind(dir), "FUSE")))
         try_room(dir, wished, &room);
     struct shortage shortage = {short_of(bytes, room.bytes.left), short_of(1, room.files.left),
                                 short_of(wished, room.bytes.left),
