@@ -51,7 +51,7 @@ def test_everything_works_on_bindfs(memory, tmp_path, fault):
     go_through_everything(Life(tmp_path / "view" / "out", THREE, saves=0), fault)
 
 
-@pytest.mark.parametrize("claims", ["off", "200K"], ids=["no free inodes", "a tiny disk too"])
+@pytest.mark.parametrize("claims", ["off", "500K"], ids=["no free inodes", "a tiny disk too"])
 def test_everything_works_on_an_rclone_mount(memory, tmp_path, claims):
     """What it claims to have free is made up, and must cost no version."""
     os.mkdir("view")

@@ -45,8 +45,10 @@ int pack_writer_write(struct pack_writer *writer)
     if (!length)
         return 0;
     if (offset + length > MAX(writer->reserved, WRITE_BACK)) {
-        room_reserve(writer->fd, offset, RESERVE_STEP);
-        writer->reserved = offset + RESERVE_STEP;
+        /* What is reserved past the end counts against `max-size` until the pack is finished. */
+        uint64_t step = MAX(length, MIN(RESERVE_STEP, offset / 8));
+        room_reserve(writer->fd, offset, step);
+        writer->reserved = offset + step;
     }
     TRY(file_write_exact(writer->fd, writer->blobs_end - length, length, offset));
     return write_behind_note(&writer->behind, writer->fd, offset, length);
