@@ -40,7 +40,8 @@ def main():
         if not options.folder:
             env = {"HF_HUB_DISABLE_TELEMETRY": 1}
             run(sys.executable, HERE / "finetune.py", folder, env=env, stderr=None, timeout=None)
-        print("| Series | Raw | ckptsafe | keep-optimizer 2 | restic | borg | ZipNN | ZipNN, deltas |")
+        peers = "restic | borg | ZipNN | ZipNN, deltas"
+        print(f"| Series | Raw | ckptsafe | keep-optimizer 2 | {peers} |")
         print("|---" * 8 + "|")
         for series in sorted(folder.iterdir()):
             raw = sum(path.stat().st_size for path in files_below(series))
