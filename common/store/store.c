@@ -295,7 +295,16 @@ void store_spare_reserve(void)
 
 bool store_release_reserve(const struct store *store)
 {
-    if (reserve_is_spared || unlinkat(store->root, FILE_RESERVE, 0) < 0)
+    if (reserve_is_spared)
+        return false;
+    /* A file server frees a truncated file's blocks at once, and a deleted one's only later. */
+    if (!disk_is_local(store->root)) {
+        struct stat status;
+        AUTO_CLOSE int fd = store_open_file(store, store->root, FILE_RESERVE, 0);
+        if (fd >= 0 && fstat(fd, &status) == 0 && status.st_nlink == 1)
+            (void)!ftruncate(fd, 0);
+    }
+    if (unlinkat(store->root, FILE_RESERVE, 0) < 0)
         return false;
     room_settle(store->root);
     return true;

@@ -198,7 +198,7 @@ def a_copy_and_a_zip_that_the_server_refuses_late_arrive_whole(account):
         "import zipfile\n"
         "for epoch in 1, 2, 3: save('out/model.pt', epoch, 2 << 20)\n"
         "shutil.copyfile('/run/source.pt', 'out/model.pt')\n"
-        "for _ in range(3):\n"
+        "for _ in range(8):\n"
         "    with zipfile.ZipFile('out/model.pt', 'w') as z: z.writestr('a', os.urandom(2 << 20))\n"
         "    assert zipfile.ZipFile('out/model.pt').testzip() is None",
         CKPTSAFE_KEEPER="off",

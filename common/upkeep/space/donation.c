@@ -130,8 +130,10 @@ int donation_make(const struct donation *donation, enum gift gift, struct gifts 
         return false;
     TRY(store_size_measure(history->store.root, ".", &before));
     int result = give(&turn, donation, gift, given);
-    if (gift == GIVE_GARBAGE || count_of(given) > count)
-        result = collect_afresh(donation, &turn, &history);
+    if (gift == GIVE_GARBAGE || count_of(given) > count) {
+        int collected = collect_afresh(donation, &turn, &history);
+        result = error_is_no_room(result) ? result : collected; /* so that it is tried again */
+    }
     if (history && store_size_measure(history->store.root, ".", &after) == 0) {
         given->bytes += before.stored - MIN(before.stored, after.stored);
         given->files += before.files - MIN(before.files, after.files);

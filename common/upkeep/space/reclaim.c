@@ -268,6 +268,14 @@ static void take_until_enough(struct reclaiming *reclaiming)
     }
 }
 
+/* Saves that could not be recorded for want of room are no versions yet, and could never go. */
+static void record_waiting_saves(struct reclaiming *reclaiming)
+{
+    VEC_EACH (donor, &reclaiming->donors)
+        if (donor->gave && !donor->spent[GIVE_GARBAGE])
+            take_from(reclaiming, donor, GIVE_GARBAGE);
+}
+
 static void add_count(struct buf *out, size_t count, const char *before, const char *thing,
                       const char *after)
 {
@@ -355,6 +363,7 @@ int reclaim_room(const struct room_request *request, bool background, const stru
     else
         notice(NOTICE_DEBUG, "%s short in '%s', which all history together cannot give",
                text_size(first.bytes).text, request->dir);
+    record_waiting_saves(&reclaiming);
     if (request->needed) /* for what a keeper has deleted a moment ago */
         await_freed_room(&reclaiming,
                          reclaiming.shortage.left + (int64_t)reclaiming.shortage.bytes);

@@ -115,7 +115,8 @@ def test_a_full_disk_keeps_the_good_file(torch_run, filesystem, monkeypatch, for
 
 def test_a_full_disk_that_numpy_does_not_notice_is_reported(filesystem, monkeypatch):
     monkeypatch.chdir(filesystem("tmpfs", 4))
-    protected(*python("import numpy; numpy.save('model.npy', numpy.arange(10))"))
+    # Unprotected, so that there is no history that could make room.
+    run(*python("import numpy; numpy.save('model.npy', numpy.arange(10))"))
     before = snapshot(".")
     code = """
         import numpy, os
