@@ -66,7 +66,7 @@ class Account:
             timeout=300,
         )
         print(done.stderr, end="")
-        assert status in (None, done.returncode), f"{argv[0]} exits with {done.returncode}"
+        assert status in (None, done.returncode), f"exit status {done.returncode}\n{done.stdout}"
         return done
 
     def train(self, code, status=0, **env):
