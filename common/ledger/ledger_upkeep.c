@@ -87,6 +87,12 @@ static bool mirror_lags(const struct store *store, ledger_files *files,
            memchr(buf_text(&other_copy->text), 0, other_copy->text.length);
 }
 
+/* There may have been no room for it, for any number of commits. */
+static bool awaits_mirror(ledger_files *files, const struct ledger_file *file)
+{
+    return !file->mirror && !file_for(files, file->first, file->last, true);
+}
+
 static int tidy(const struct store *store, uint64_t count, bool tail_too)
 {
     AUTO_LEDGER_FILES ledger_files files = {0};
@@ -104,8 +110,9 @@ static int tidy(const struct store *store, uint64_t count, bool tail_too)
         first = tail_end + 1;
     }
     VEC_EACH (file, &files)
-        if (file->first >= MAX(first, count - 1) && file->last <= count &&
-            mirror_lags(store, &files, file))
+        if (file->first >= first && file->last <= count &&
+            (awaits_mirror(&files, file) ||
+             (file->first >= count - 1 && mirror_lags(store, &files, file))))
             TRY(make_whole(store, &files, file->first, file->last));
     return 0;
 }
@@ -133,8 +140,10 @@ int ledger_audit(const struct store *store, bool repair, strings *damaged)
             !other_copy && !file->mirror && !file->segments.count && file == VEC_LAST(&files);
         if (torn || inside_another(&files, file) || (file->whole && other_copy))
             continue;
-        TRY(strings_add(
-            damaged, ledger_file_path(file->first, file->last, file->whole != file->mirror).text));
+        if (!file->whole || !awaits_mirror(&files, file))
+            TRY(strings_add(
+                damaged,
+                ledger_file_path(file->first, file->last, file->whole != file->mirror).text));
         int result = repair ? make_whole(store, &files, file->first, file->last) : 0;
         if (result != -EBADMSG)
             TRY(result);

@@ -113,6 +113,17 @@ Test(ledger, the_mirror_stands_in_for_a_lost_file_and_heals_it)
     cr_expect(ledger_audit(&history->store, false, &after) == 0 && !after.count);
 }
 
+Test(ledger, a_mirror_that_found_no_room_is_no_damage_and_is_written_later)
+{
+    add_versions(6);
+    remove_in_store("mirror/0000000002-0000000002");
+    AUTO_HISTORY struct history *history = reopen();
+    AUTO_STRINGS strings damaged = {0};
+    cr_expect(ledger_audit(&history->store, false, &damaged) == 0 && !damaged.count);
+    add_versions(1);
+    cr_expect(file_exists_at(history->store.root, "mirror/0000000002-0000000002"));
+}
+
 Test(ledger, a_segment_lost_twice_marks_the_versions_that_depend_on_it)
 {
     add_versions(4);
