@@ -51,6 +51,20 @@ def test_everything_works_on_bindfs(memory, tmp_path, fault):
     go_through_everything(Life(tmp_path / "view" / "out", THREE, saves=0), fault)
 
 
+def test_a_write_error_on_a_shared_filesystem_spoils_the_whole_pack(memory, tmp_path):
+    """There, it may be the late report that an earlier content's bytes were refused."""
+    os.mkdir("view")
+    run(need_tool("bindfs"), memory, "view")
+    first, second = (Life(tmp_path / "view" / name, LAYOUTS["one-file"]) for name in "ab")
+    for life in first, second:
+        life.recover()
+    calls = first.pack(Fault(among="pwrite64")).calls
+    last_blob = [call for call in calls if "/packs/" in call.path and call.result > 9999][-1]
+    done = second.pack(Fault(errno.EDQUOT, last_blob.count, "pwrite64"))
+    assert "/packs/" in done.hit.path and os.listdir(second.folder / ".ckptsafe/packs") == []
+    second.check()
+
+
 @pytest.mark.parametrize("claims", ["off", "500K"], ids=["no free inodes", "a tiny disk too"])
 def test_everything_works_on_an_rclone_mount(memory, tmp_path, claims):
     """What it claims to have free is made up, and must cost no version."""

@@ -2,6 +2,7 @@
 
 #include "objects/packs/pack_check.h"
 #include "objects/packs/pack_folder.h"
+#include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/room.h"
 
@@ -38,6 +39,17 @@ int pack_writer_begin(struct pack_writer *writer, struct catalog *catalog,
     return 0;
 }
 
+/* A file server tells once, at any later write, that it has refused bytes. They may be those of a
+ * part that has ended and was read back from the cache, so the whole pack is lost. */
+static int write_at(struct pack_writer *writer, const void *bytes, size_t length, uint64_t offset)
+{
+    TRY(writer->lost);
+    int result = file_write_exact(writer->fd, bytes, length, offset);
+    if (result < 0 && !disk_is_local(writer->fd))
+        writer->lost = result;
+    return result;
+}
+
 int pack_writer_write(struct pack_writer *writer)
 {
     size_t length = TAKE(writer->unwritten, 0);
@@ -50,7 +62,7 @@ int pack_writer_write(struct pack_writer *writer)
         room_reserve(writer->fd, offset, step);
         writer->reserved = offset + step;
     }
-    TRY(file_write_exact(writer->fd, writer->blobs_end - length, length, offset));
+    TRY(write_at(writer, writer->blobs_end - length, length, offset));
     return write_behind_note(&writer->behind, writer->fd, offset, length);
 }
 
@@ -94,9 +106,9 @@ int pack_writer_end_part(struct pack_writer *writer, struct hash home, enum part
                                  .recipe_sum = hash64(pieces->items, recipe_size)};
     header.header_sum = part_header_sum(&header);
     uint64_t table_at = writer->size + sizeof header + writer->data_size;
-    TRY(file_write_exact(writer->fd, writer->table.items, table_size, table_at));
-    TRY(file_write_exact(writer->fd, pieces->items, recipe_size, table_at + table_size));
-    TRY(file_write_exact(writer->fd, &header, sizeof header, writer->size));
+    TRY(write_at(writer, writer->table.items, table_size, table_at));
+    TRY(write_at(writer, pieces->items, recipe_size, table_at + table_size));
+    TRY(write_at(writer, &header, sizeof header, writer->size));
 
     *place = writer->pack;
     place->home = home;
@@ -117,8 +129,8 @@ static int finish_file(struct pack_writer *writer)
     struct pack_trailer trailer = {writer->parts.count, PACK_MAGIC};
     size_t directory = writer->parts.count * sizeof(struct part_header);
     uint64_t size = writer->size + directory + sizeof trailer;
-    TRY(file_write_exact(writer->fd, writer->parts.items, directory, writer->size));
-    TRY(file_write_exact(writer->fd, &trailer, sizeof trailer, size - sizeof trailer));
+    TRY(write_at(writer, writer->parts.items, directory, writer->size));
+    TRY(write_at(writer, &trailer, sizeof trailer, size - sizeof trailer));
     TRY(write_behind_end(&writer->behind));
     struct stat status;
     TRY(sys_result(fstat(writer->fd, &status)));

@@ -12,6 +12,7 @@ struct pack_writer {
     struct part_place pack;
     struct access readers; /* as asked for; the file may have got fewer */
     int fd;
+    int lost; /* an error after which nothing that was written can be trusted */
     struct write_behind behind;
     uint64_t size;     /* of the ended parts */
     uint64_t reserved; /* the file may have blocks up to here */
