@@ -58,7 +58,7 @@ def test_a_write_error_on_a_shared_filesystem_spoils_the_whole_pack(memory, tmp_
     first, second = (Life(tmp_path / "view" / name, LAYOUTS["one-file"]) for name in "ab")
     for life in first, second:
         life.recover()
-    calls = first.pack(Fault(among="pwrite64")).calls
+    calls = [call for call in first.pack(Fault(among="pwrite64")).calls if call.count]
     last_blob = [call for call in calls if "/packs/" in call.path and call.result > 9999][-1]
     done = second.pack(Fault(errno.EDQUOT, last_blob.count, "pwrite64"))
     assert "/packs/" in done.hit.path and os.listdir(second.folder / ".ckptsafe/packs") == []
