@@ -1,6 +1,7 @@
 """A deletion that is killed, or loses power, takes nothing but what it would have taken."""
 
 import contextlib
+import os
 import random
 
 import pytest
@@ -10,7 +11,7 @@ from crash.rig.durability import broken_rules, existing_paths
 from crash.rig.faults import SAVER, Fault
 from crash.rig.layouts import source
 from crash.rig.scenes import sample
-from support import protected
+from support import protected, run
 
 
 def rehearse(deletion):
@@ -76,3 +77,30 @@ def test_the_weights_and_their_record_are_durable_before_the_original_goes(memor
     assert broken_rules(folder, existing, calls) == []
     synced = [call.path for call in calls if call.count]
     assert any("/ledger/" in path for path in synced[synced.index(f"{folder}/.ckptsafe/format") :])
+
+
+def test_bundling_the_ledger_for_want_of_inodes_loses_nothing(memory):
+    """Under a kill at every call, and by the order of its fsyncs under any power cut."""
+
+    def short_of_inodes(runs):
+        run("mount", "-o", "remount,nr_inodes=9999", memory)
+        life = runs.life("tagged", "one-file")
+        life.pack()
+        for number in range(9):
+            life.command("tag", f"tag-{number}", "v1")
+        inodes = os.statvfs(memory)
+        run("mount", "-o", f"remount,nr_inodes={inodes.f_files - inodes.f_ffree + 6}", memory)
+        return "-C", life.folder, "room", "--expected", "1"
+
+    deletion = Deletion(memory, short_of_inodes)
+    deletion.prepare()
+    folder, before = deletion.args[1], deletion.what_is_left()
+    existing = existing_paths(folder)
+    calls = deletion.play(Fault()).calls
+    assert len(os.listdir(folder / ".ckptsafe/ledger")) == 1
+    assert broken_rules(folder, existing, calls) == []
+    for call in sample([call for call in calls if call.count], 25, "inodes"):
+        deletion.prepare()
+        deletion.play(Fault("kill", call.count))
+        assert deletion.what_is_left() == before
+        assert len(deletion.runs.report(folder, "log")[-1]["tags"]) == 9
