@@ -41,9 +41,8 @@ bool room_handler_retry_name(struct room_tries *tries, int error, int dir, const
 {
     GUARD(guard);
     AUTO_FREE char *real = NULL;
-    AUTO_FREE char *plain = guard.entered && path && error_is_no_room(error) ? strdup(path) : NULL;
-    for (size_t length = plain ? strlen(plain) : 0; length > 1 && plain[--length] == '/';)
-        plain[length] = '\0';
+    AUTO_FREE char *plain =
+        guard.entered && path && error_is_no_room(error) ? path_trimmed(path) : NULL;
     if (!plain || path_resolve(dir, plain, true, &real) < 0)
         return false;
     struct stat status;

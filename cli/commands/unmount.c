@@ -14,11 +14,9 @@ static int resolve_mountpoint(const char *given, char **path)
 {
     if ((*path = realpath(given, NULL)))
         return 0;
-    AUTO_FREE char *trimmed = strdup(given);
+    AUTO_FREE char *trimmed = path_trimmed(given);
     if (!trimmed)
         return -ENOMEM;
-    for (size_t length = strlen(trimmed); length > 1 && trimmed[length - 1] == '/';)
-        trimmed[--length] = '\0';
     return path_resolve(AT_FDCWD, trimmed, false, path);
 }
 

@@ -55,11 +55,9 @@ int history_access_lock(struct history *history, struct buf *why)
 char *history_access_path(const struct history *history, const char *typed)
 {
     const char *scope = history->scope ? history->scope : "", *dir = history->store.dir_path;
-    AUTO_FREE char *plain = strdup(typed + (str_starts(typed, "./") ? 2 : 0));
+    AUTO_FREE char *plain = path_trimmed(typed + (str_starts(typed, "./") ? 2 : 0));
     if (!plain)
         return NULL;
-    for (size_t length = strlen(plain); length > 1 && plain[length - 1] == '/';)
-        plain[--length] = '\0';
     if (str_equal(plain, ".") || !*plain)
         return strdup(scope);
     AUTO_FREE char *inside = path_join(scope, plain);

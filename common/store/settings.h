@@ -14,6 +14,11 @@ struct limits {
     uint64_t keep, keep_optimizer, max_size;
 };
 
+static inline bool limits_any(struct limits limits)
+{
+    return limits.keep || limits.keep_optimizer || limits.max_size;
+}
+
 struct settings {
     /* Colon-separated lists, or NULL. `dirs` and `store` are absolute. */
     char *dirs, *include, *exclude, *set, *store;

@@ -18,6 +18,14 @@ char *path_join(const char *folder, const char *name)
     return str_format("%s%s%s", folder, !*folder || str_ends(folder, "/") ? "" : "/", name);
 }
 
+char *path_trimmed(const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    return strndup(path, length);
+}
+
 const char *path_below(const char *folder, const char *path)
 {
     size_t length = strlen(folder);

@@ -13,6 +13,8 @@ static inline const char *path_base(const char *path)
 /* "." if there is no slash. */
 char *path_folder(const char *path);
 char *path_join(const char *folder, const char *name);
+/* Without the slashes at its end, unless it is the root. */
+char *path_trimmed(const char *path);
 /* What follows `folder` and a slash in `path`, or NULL if it does not lie below it. */
 const char *path_below(const char *folder, const char *path);
 /* Relative, not empty, and without "", "." or ".." components. */

@@ -76,9 +76,9 @@ static int list_loose_contents(struct history *history, hashes *loose)
 static bool has_room(const struct batch *batch, const struct entry *entry, bool live)
 {
     uint64_t bytes = batch->bytes + entry->stamp.size;
-    struct room room = room_measure(batch->turn->history->store.root, false);
     if (live && (batch->packing->spare_live || entry->stamp.size > batch->packing->slack))
         return false;
+    struct room room = room_measure(batch->turn->history->store.root, false);
     return !batch->packing->met_limit && room.files.left > (live ? ROOM_MARGIN_FILES + 1 : 2) &&
            room.bytes.left >=
                (int64_t)(bytes + (live ? batch->next_save : room_with_margin(0) / 2));

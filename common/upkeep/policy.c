@@ -3,18 +3,13 @@
 #include "fold/evidence/experiment_index.h"
 #include "store/config.h"
 
-static bool has_limits(struct limits limits)
-{
-    return limits.keep || limits.keep_optimizer || limits.max_size;
-}
-
 /* Experiments are inferred, and may be joined wrongly for a while. So a job speaks only for the
  * roles that were saved under a limit. */
 static int find_bound(struct history *history, struct policy *policy)
 {
     AUTO_MAP struct map roles = {0};
     VEC_EACH (version, &history->versions)
-        if (*version && (*version)->origin && has_limits((*version)->origin->limits))
+        if (*version && (*version)->origin && limits_any((*version)->origin->limits))
             VEC_EACH (entry, &(*version)->changes)
                 TRY(map_put(&roles, track_role(history, (*entry)->track)->name, *entry));
     VEC_EACH (version, &history->versions) {
@@ -48,7 +43,7 @@ int policy_load(struct history *history, struct policy *policy)
         if (version && version->kind == VERSION_SAVE && version->origin && version->experiment &&
             version->experiment <= policy->experiments) {
             policy->of_job[version->experiment] = version->origin->limits;
-            any |= has_limits(version->origin->limits);
+            any |= limits_any(version->origin->limits);
         }
     }
     return any ? find_bound(history, policy) : 0;
@@ -76,10 +71,17 @@ struct limits policy_of_version(const struct policy *policy, const struct versio
                            job.max_size ? job.max_size : stored.max_size};
 }
 
+bool policy_size_binds(const struct policy *policy, uint64_t max_size, uint32_t experiment,
+                       const struct version *version)
+{
+    return policy_of_version(policy, version).max_size == max_size &&
+           (!experiment || version->experiment == experiment);
+}
+
 bool policy_is_empty(const struct policy *policy)
 {
     for (uint32_t experiment = 1; experiment <= policy->experiments; experiment++)
-        if (has_limits(policy->of_job[experiment]))
+        if (limits_any(policy->of_job[experiment]))
             return false;
-    return !has_limits(policy->directory);
+    return !limits_any(policy->directory);
 }

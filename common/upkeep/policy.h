@@ -19,4 +19,7 @@ void policy_free(struct policy *policy);
 struct limits policy_of_job(const struct policy *policy, uint32_t experiment);
 /* Each is the job's if it has one, and else the directory's. */
 struct limits policy_of_version(const struct policy *policy, const struct version *version);
+/* Whether the version counts against this `max_size` of an experiment, or with 0 the directory. */
+bool policy_size_binds(const struct policy *policy, uint64_t max_size, uint32_t experiment,
+                       const struct version *version);
 bool policy_is_empty(const struct policy *policy);

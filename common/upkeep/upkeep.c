@@ -15,8 +15,7 @@
 
 bool prune_rules_are_empty(const struct prune_rules *rules)
 {
-    return !rules->limits.keep && !rules->limits.keep_optimizer && !rules->limits.max_size &&
-           !rules->keep_every && !rules->older_than;
+    return !limits_any(rules->limits) && !rules->keep_every && !rules->older_than;
 }
 
 void upkeep_free(struct upkeep *upkeep)

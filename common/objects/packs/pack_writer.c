@@ -137,8 +137,7 @@ static int finish_file(struct pack_writer *writer)
     if ((uint64_t)status.st_size > size || writer->reserved) /* also if a part was dropped */
         TRY(sys_result(TEMP_FAILURE_RETRY(ftruncate(writer->fd, (off_t)size))));
     TRY(file_sync(writer->fd));
-    /* Some network filesystems send the data only now. */
-    return close(TAKE(writer->fd, -1)) < 0 && errno != EINTR ? last_error() : 0;
+    return file_close_written(&writer->fd);
 }
 
 static int finish_and_rename(struct pack_writer *writer, struct part_place *pack)

@@ -118,7 +118,7 @@ static int write_and_name(const char *to, const struct buf *header, const items 
 {
     mode_t mode = 0666;
     VEC_EACH (item, list)
-        mode &= item->file->entry->stamp.mode | 0600;
+        mode &= item->file->file.entry->stamp.mode | 0600;
     AUTO_FREE char *folder_path = path_folder(to);
     AUTO_FREE char *staged =
         str_format(STAGED_PREFIX "%s", event_tag(writer_id_new().text, 1).text);

@@ -53,16 +53,14 @@ static int consider(struct history *history, const struct entry *entry,
 {
     struct act act;
     VEC_EACH (other, &found->files)
-        if (hash_equal((*other)->entry->hash, entry->hash))
+        if (hash_equal((*other)->file.entry->hash, entry->hash))
             return 0;
     int result = act_of_entry(history, entry, &act);
     if (result == 0 && (part_of(&act) == PART_STATE || part_of(&act) == PART_OUTPUT))
         return 0;
     struct weights_file *file = result == 0 ? add_file(found) : NULL;
-    if (file) {
-        file->entry = entry;
+    if (file)
         TRY(checkpoint_file_of_entry(history, entry, &file->file, why));
-    }
     if (!file || list_weights(file, found->all) < 0)
         return problem_with(why, -ENOMEM, "cannot export");
     file->preference = (file->weights.sure ? PREFER_SURE : 0) |
@@ -168,6 +166,5 @@ int version_weights_find(struct history *history, const struct version *version,
         TRY(checkpoint_file_of_version(history, version->number, found->typed, &file->file, why));
     if (!file || list_weights(file, found->all) < 0)
         return problem_with(why, -ENOMEM, "cannot export");
-    file->entry = file->file.entry;
     return choose_files(version, found, why);
 }

@@ -8,7 +8,6 @@
 #include "sets/weights.h"
 
 struct weights_file {
-    const struct entry *entry;
     struct checkpoint_file file;
     struct weights weights;
     unsigned preference;

@@ -206,9 +206,7 @@ static char *find_folder(const char *dir)
 
 char *removed_dir_find(const char *dir)
 {
-    AUTO_FREE char *plain = strdup(dir);
-    for (size_t length = plain ? strlen(plain) : 0; length > 1 && plain[--length] == '/';)
-        plain[length] = '\0';
+    AUTO_FREE char *plain = path_trimmed(dir);
     AUTO_FREE char *folder = plain ? find_folder(plain) : NULL;
     AUTO_FREE char *store = folder ? path_join(folder, STORE_NAME) : NULL;
     return store && file_exists_at(AT_FDCWD, store) ? TAKE(folder, NULL) : NULL;

@@ -37,8 +37,7 @@ static int measure(struct history *history, const struct scope *scope, struct us
         const struct version *version = *each;
         if (!version || version->pruned || version->source)
             continue;
-        bool bound = policy_of_version(scope->policy, version).max_size == scope->max_size &&
-                     (!scope->experiment || version->experiment == scope->experiment);
+        bool bound = policy_size_binds(scope->policy, scope->max_size, scope->experiment, version);
         VEC_EACH (entry, &version->changes) {
             all += (double)entry_stored_size(*entry);
             own += bound ? (double)entry_stored_size(*entry) : 0;

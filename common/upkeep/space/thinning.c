@@ -29,8 +29,7 @@ static enum worth worth_under(const struct thinning *rule, const struct version 
         return !version_is_owned_by(version, rule->owner) ? WORTH_UNTOUCHABLE
                : standing->best                           ? MAX(standing->worth, WORTH_BEST)
                                                           : standing->worth;
-    bool bound = policy_of_version(rule->policy, version).max_size == rule->max_size &&
-                 (!rule->experiment || version->experiment == rule->experiment);
+    bool bound = policy_size_binds(rule->policy, rule->max_size, rule->experiment, version);
     return bound && standing->worth != WORTH_ABANDONED ? standing->worth : WORTH_UNTOUCHABLE;
 }
 
