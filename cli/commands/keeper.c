@@ -24,7 +24,7 @@ static int run_keeper(const struct invocation *call)
     settings_export();
     if (!settings()->remote && chdir("/") < 0)
         return problem_with(call->why, last_error(), "cannot leave the working directory");
-    store_spare_reserve();
+    store_spare_reserve(true);
     notice_listen(post_notice, NOTICE_WARNING);
     if (flag_value(call, "upkeep"))
         return keeper_child_work(&store);

@@ -18,7 +18,8 @@ static int admit(const char *dir, uint64_t bytes)
 static int run_room(const struct invocation *call)
 {
     AUTO_FREE char *dir = realpath(call->dir, NULL);
-    struct room_request request = {dir, .needed = flag_value(call, "needed")};
+    struct room_request request = {dir, .for_records = flag_value(call, "recorded")};
+    request.needed = request.for_records || flag_value(call, "needed");
     if (call->given.count != 1 || !text_parse_count(call->given.items->value, &request.bytes))
         return invocation_refuse(call, "room takes one number of bytes");
     int answer = !dir                           ? ROOM_LACKING
@@ -32,6 +33,7 @@ const struct command COMMAND_ROOM = {
     .details = "Takes room from history for a program that is short of it. The shim runs it.",
     .flags = (const struct flag[]){{"expected", "BYTES", NULL, 0},
                                    {"needed", "BYTES", NULL, 0},
+                                   {"recorded", "BYTES", NULL, 0},
                                    {"admitted", "BYTES", NULL, 0},
                                    {0}},
     .run = run_room,

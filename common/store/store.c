@@ -276,21 +276,22 @@ void store_keep_reserve(const struct store *store)
     if (file_exists_at(store->root, FILE_RESERVE))
         return;
     struct room room = room_measure(store->root, true);
-    if (room.bytes.left < (int64_t)(2 * RESERVE_SIZE) || room.files.left < 4)
+    uint64_t size = RESERVE_SIZE + room.held_back;
+    if (room.bytes.left < (int64_t)(size + RESERVE_SIZE) || room.files.left < 4)
         return;
     AUTO_CLOSE int fd = store_open_file(store, store->root, FILE_RESERVE, O_CREAT | O_EXCL);
-    if (fd < 0 || fallocate(fd, 0, 0, RESERVE_SIZE) == 0)
+    if (fd < 0 || fallocate(fd, 0, 0, (off_t)size) == 0)
         return;
-    AUTO_FREE char *zeros = errno == ENOTSUP ? calloc(1, RESERVE_SIZE) : NULL;
-    if (!zeros || file_write_all(fd, zeros, RESERVE_SIZE) < 0 || file_close_written(&fd) < 0)
+    AUTO_FREE char *zeros = errno == ENOTSUP ? calloc(1, size) : NULL;
+    if (!zeros || file_write_all(fd, zeros, size) < 0 || file_close_written(&fd) < 0)
         unlinkat(store->root, FILE_RESERVE, 0);
 }
 
 static bool reserve_is_spared;
 
-void store_spare_reserve(void)
+void store_spare_reserve(bool spare)
 {
-    reserve_is_spared = true;
+    reserve_is_spared = spare;
 }
 
 bool store_release_reserve(const struct store *store)

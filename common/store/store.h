@@ -77,6 +77,6 @@ struct store_name store_keyed_name(const char *prefix, uint64_t key);
 void store_keep_reserve(const struct store *store);
 /* Whether there was one to give up. */
 bool store_release_reserve(const struct store *store);
-/* For a process that works beside a running save, which would take the room at once: it never gives
- * one up from now on. */
-void store_spare_reserve(void);
+/* For a process that works beside a running save, which would take the room at once: it gives
+ * none up while it spares them. */
+void store_spare_reserve(bool spare);

@@ -18,6 +18,9 @@
 #define SYS_quotactl_fd 443
 #endif
 #define FUSE_SUPER_MAGIC 0x65735546
+#define XFS_SUPER_MAGIC 0x58465342
+/* XFS sets aside about 200 KiB for making a file, and refuses if that much is not free. */
+#define XFS_HELD_BACK (256 * KIB)
 #define QUOTAS_STAY_OFF_FOR (60 * SECOND)
 #define PROBE_STEPS 16
 #define PROBE_BLOCK (256 * KIB)
@@ -102,8 +105,8 @@ static struct allowance allowance_of(const struct statfs *disk, uint64_t total, 
 static struct room room_of_disk(const struct statfs *disk)
 {
     uint64_t bytes = (uint64_t)disk->f_bavail * (disk->f_frsize ? disk->f_frsize : disk->f_bsize);
-    return (struct room){allowance_of(disk, disk->f_blocks, bytes),
-                         allowance_of(disk, disk->f_files, disk->f_ffree)};
+    return (struct room){.bytes = allowance_of(disk, disk->f_blocks, bytes),
+                         .files = allowance_of(disk, disk->f_files, disk->f_ffree)};
 }
 
 struct room room_measure(int dir, bool now)
@@ -112,6 +115,9 @@ struct room room_measure(int dir, bool now)
     fstatfs(dir, &disk);
     struct room room = room_of_disk(&disk);
     apply_quotas(dir, &disk, now, &room);
+    room.held_back = disk.f_type == XFS_SUPER_MAGIC ? XFS_HELD_BACK : 0;
+    if (room.bytes.left > 0)
+        room.bytes.left -= MIN(room.bytes.left, (int64_t)room.held_back);
     return room;
 }
 

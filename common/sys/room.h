@@ -26,6 +26,7 @@ struct allowance {
 
 struct room {
     struct allowance bytes, files;
+    uint64_t held_back; /* what must be free besides `bytes`, or no file can be made */
 };
 
 /* A soft limit counts, since to pass it starts a clock at whose end all writes fail. With `now`, it

@@ -10,6 +10,7 @@
 #include "sys/disk.h"
 #include "upkeep/history_summary.h"
 #include "upkeep/keeper_child.h"
+#include "upkeep/space/reclaim.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -31,7 +32,7 @@ struct keeper {
     struct host_report report;
 
     struct history *history;
-    uint64_t folded_signature, turns_seen;
+    uint64_t folded_signature, room_made_for, turns_seen;
     int64_t folded_at, changed_at, alive_at, retry_at;
     size_t open_events;
     bool ranked; /* a live writer is one of a launcher's */
@@ -73,6 +74,18 @@ static int fold_once(struct keeper *keeper)
     return result;
 }
 
+/* A live writer asks for this room itself, and its next write would take what we had freed. */
+static int fold_with_room_made(struct keeper *keeper)
+{
+    struct room_request request = {keeper->store->dir_path, ROOM_FOR_RECORDS, .needed = true,
+                                   .for_records = true};
+    store_spare_reserve(false);
+    reclaim_room(&request, false, NULL);
+    int result = fold_once(keeper);
+    store_spare_reserve(true);
+    return result;
+}
+
 /* Of many hosts one folds, so that thousands of logs are not read by each. The rest stand by,
  * and step in if nobody has taken the lease for a timeout. */
 static bool fold_is_due(struct keeper *keeper, const struct host_report *report)
@@ -94,6 +107,9 @@ static void fold_if_due(struct keeper *keeper, const struct host_report *report)
     if (!fold_is_due(keeper, report) || clock_steady() < keeper->retry_at)
         return;
     int result = fold_once(keeper);
+    if (error_is_no_room(result) && !report->alive &&
+        TAKE(keeper->room_made_for, report->signature) != report->signature)
+        result = fold_with_room_made(keeper);
     if (result == -EBUSY)
         return;
     keeper->folded_at = clock_steady();

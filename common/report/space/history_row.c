@@ -5,6 +5,10 @@
 #include "report/json_values.h"
 #include "report/version_description.h"
 #include "store/space/removed_dirs.h"
+#include "sys/clock.h"
+
+/* For the keeper that is recording the end of a job. A stopped command must not hang a listing. */
+#define PATIENCE (5 * SECOND)
 
 static int read_summary(const char *dir, struct history_row *row)
 {
@@ -16,7 +20,7 @@ static int read_summary(const char *dir, struct history_row *row)
     AUTO_FOLD struct fold fold = {.scan = SCAN_FOR_NEW_WRITERS};
     TRY(history_open(dir, false, &history));
     row->running = !row->removed && liveness_seems_running(history);
-    history->patience = 1;
+    history->patience = row->running ? 1 : PATIENCE;
     fold.patient = row->running;
     if (history_fold(history, &fold) < 0 && history->stale) {
         history_cleanup(&history);

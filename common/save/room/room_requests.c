@@ -14,6 +14,7 @@
 #define REQUIRE_STEP_MAX (64 * MIB)
 /* For the records of a save. */
 #define ADMIT_MARGIN (16 * KIB)
+#define RECORD_FILES 4
 
 static room_listener *listener;
 
@@ -21,7 +22,7 @@ static room_listener *listener;
 static struct rest {
     int64_t until;
     uint64_t bytes;
-} after_expected, after_needed;
+} after_expected, after_needed, after_recorded;
 
 void room_requests_listen(room_listener *new_listener)
 {
@@ -77,6 +78,17 @@ uint64_t room_require(const char *dir, uint64_t bytes, bool try_it)
         return MAX(bytes, MIN((uint64_t)room.bytes.left / 16, REQUIRE_STEP_MAX));
     room_retry(&(struct room_tries){.saving = try_it}, -ENOSPC, dir, bytes);
     return room_with_margin(bytes) / 2 + bytes / 2;
+}
+
+void room_for_records(const struct store *store)
+{
+    struct room room = room_measure(store->root, false);
+    if ((room.bytes.left >= (int64_t)ADMIT_MARGIN && room.files.left >= RECORD_FILES) ||
+        is_resting(&after_recorded, 0))
+        return;
+    int64_t start = clock_steady();
+    if (ask(store->dir_path, "recorded", ROOM_FOR_RECORDS) != ROOM_MADE)
+        begin_rest(&after_recorded, start, 0);
 }
 
 /* The fold knows which experiment a limit binds. Here it is enough to know that none is near. */

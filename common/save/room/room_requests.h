@@ -8,15 +8,17 @@
 /* The command's exit status. */
 enum room_answer { ROOM_MADE = 0, ROOM_LACKING = 1, ROOM_WAS_THERE = 3 };
 
-/* Returns that status. `flag` says what the bytes are: "expected", "needed" or "admitted". */
+/* Returns that status. `flag` says what the bytes are: "expected", "needed", "recorded" or
+ * "admitted". */
 typedef int room_listener(const char *dir, const char *flag, uint64_t bytes);
 void room_requests_listen(room_listener *listener);
 
 /* For the records and folders that go with a save, and for one that has grown a little. */
+#define ROOM_FOR_RECORDS (256 * KIB)
 #define ROOM_MARGIN_FILES 16
 static inline uint64_t room_with_margin(uint64_t bytes)
 {
-    return bytes + bytes / 64 + 256 * KIB;
+    return bytes + bytes / 64 + ROOM_FOR_RECORDS;
 }
 
 /* Before a save that will probably take `bytes`. */
@@ -25,6 +27,8 @@ void room_expect(const char *dir, uint64_t bytes);
  * written before it need be asked again, which is no less. With `try_it`, a quota that a file
  * server hides is found too. */
 uint64_t room_require(const char *dir, uint64_t bytes, bool try_it);
+/* Before a finished save is recorded, which may have fitted with nothing to spare. */
+void room_for_records(const struct store *store);
 /* Before history takes in `bytes`, so that it stays under its `max-size`. */
 void room_admit(const struct store *store, uint64_t bytes);
 

@@ -22,7 +22,7 @@ void event_contents_keep(struct writer_log *log, const struct event *event,
     struct event_tag tag = event_tag(log->id.text, event->number);
     intake->path = event->path;
     int result = take_into(log, intake, FOLDER_LOOSE, store_loose_name(event->hash, tag.text).text);
-    log->loose_dirty = true;
+    log->loose_dirty |= result == 0;
     if (result < 0)
         notice_once(log->store.dir_path, "'%s' is saved, but history has no copy of it yet: %s",
                     event->path, strerror(-result));

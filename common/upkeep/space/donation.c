@@ -161,6 +161,25 @@ static uint64_t tagged_bytes(struct history *history)
     return bytes;
 }
 
+/* A reflink of a live file has blocks, and would free none. */
+static uint64_t reflinked_bytes(struct history *history)
+{
+    AUTO_VEC hashes live = {0};
+    AUTO_STRINGS strings names = {0};
+    AUTO_CLOSE int loose = dir_open_at(history->store.root, FOLDER_LOOSE);
+    uint64_t bytes = 0;
+    tree_live_contents(history, &live);
+    dir_list_at(loose, ".", &names);
+    VEC_EACH (name, &names) {
+        struct hash hash;
+        struct stat status;
+        if (hash_parse(*name, &hash) && hashes_have(&live, hash) &&
+            fstatat(loose, *name, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_nlink == 1)
+            bytes += (uint64_t)status.st_blocks * 512;
+    }
+    return bytes;
+}
+
 int donation_offer(const struct donation *donation, struct offer *offer)
 {
     AUTO_HISTORY struct history *history = NULL;
@@ -168,7 +187,9 @@ int donation_offer(const struct donation *donation, struct offer *offer)
     *offer = (struct offer){0};
     TRY(open_donor(donation, &history));
     TRY(store_size_measure(history->store.root, ".", &size));
-    offer->bytes = size.stored - MIN(size.stored, tagged_bytes(history));
+    uint64_t bound =
+        tagged_bytes(history) + (donation->reflinks_count ? 0 : reflinked_bytes(history));
+    offer->bytes = size.stored - MIN(size.stored, bound);
     offer->files = size.files;
     for (enum worth most = WORTH_ORDINARY; most < WORTH_UNTOUCHABLE; most++) {
         struct thinning rule = thinning_for(donation, most);

@@ -233,8 +233,11 @@ static bool take_one_step(struct reclaiming *reclaiming)
     if (take_removed_run(reclaiming))
         return true;
     const struct shortage *shortage = &reclaiming->shortage;
-    bool at_any_cost = reclaiming->request->needed && (shortage->bytes || shortage->files);
-    for (enum gift gift = 0; gift < (at_any_cost ? GIFT_COUNT : GIVE_VERSIONS + 1); gift++)
+    bool needed = reclaiming->request->needed && (shortage->bytes || shortage->files);
+    enum worth most = !needed                            ? WORTH_ORDINARY
+                      : reclaiming->request->for_records ? WORTH_SECOND_NEWEST
+                                                         : WORTH_BEST;
+    for (enum gift gift = 0; gift <= (enum gift)(GIVE_VERSIONS + most); gift++)
         for (struct donor *donor; (donor = next_donor(reclaiming, gift));) {
             if (take_from(reclaiming, donor, gift))
                 return true;

@@ -10,7 +10,8 @@ struct room_request {
     /* A call has failed, or is about to. Only then is a soft limit passed over, and is the room
      * tried as well as asked for. */
     bool needed;
-    bool tried; /* it is tried though nothing has failed, since a hidden quota is known */
+    bool for_records; /* what is needed is history's own, which is worth less than a call */
+    bool tried;       /* it is tried though nothing has failed, since a hidden quota is known */
 };
 
 struct shortage {

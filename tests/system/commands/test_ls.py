@@ -1,10 +1,12 @@
 """`ckptsafe ls`."""
 
+import fcntl
+import json
 import os
 import shutil
 from pathlib import Path
 
-from support import CKPTSAFE, SHIM, ckptsafe, protected, report, run, start
+from support import CKPTSAFE, SHIM, ckptsafe, protected, report, run, start, wait_for
 from support.big_saves import MIB, train
 from support.large_models import NO_KEEPER
 from support.saves import program, wait_until_paused
@@ -45,6 +47,25 @@ def test_it_follows_every_change(three_epochs):
         assert (row["versions"], row["stored"]) == (status["versions"], status["stored_bytes"])
     protected(*program("save('out/model.pt', 9)"), env=NO_KEEPER)
     assert rows()["out"]["epoch"] == 9
+
+
+def test_it_waits_for_a_keeper_that_is_recording_a_finished_job(three_epochs):
+    protected(*program("save('out/model.pt', 4)"), env=NO_KEEPER)
+    wanted = Path("out/.ckptsafe/leases/wanted-ledger")
+    wanted.unlink(missing_ok=True)
+    with open("out/.ckptsafe/leases/ledger", "a") as lease:
+        fcntl.flock(lease, fcntl.LOCK_EX)
+        with start(CKPTSAFE, "ls", "--json") as listing:
+            wait_for(wanted.exists, "ls to ask for the lease")
+            fcntl.flock(lease, fcntl.LOCK_UN)
+            assert json.loads(listing.communicate()[0])[0]["epoch"] == 4
+
+
+def test_a_lease_that_is_never_let_go_does_not_hold_it_up_for_ever(three_epochs):
+    protected(*program("save('out/model.pt', 4)"), env=NO_KEEPER)
+    with open("out/.ckptsafe/leases/ledger", "a") as lease:
+        fcntl.flock(lease, fcntl.LOCK_EX)
+        assert rows()["out"]["epoch"] == 3
 
 
 def test_a_history_that_cannot_be_read_does_not_hide_the_others(three_epochs):

@@ -46,6 +46,63 @@ def test_a_sweep_that_fits_unprotected_fits(filesystem, kind, megabytes, removes
             protected("rm", "-r", f"{disk}/runs/{trial}")
 
 
+def test_room_that_xfs_shows_but_gives_to_no_new_file_does_not_count(filesystem, monkeypatch):
+    monkeypatch.chdir(filesystem("xfs", 300))
+    history("out", 5, pack=False)
+    fill_up(".", leaving=MIB + 300 * 1024)
+    train("big('out/model.pt', 6)", env=NO_KEEPER)
+    Path("within the margin").write_bytes(bytes(200 * 1024))
+    Path("one more").touch()
+    assert epochs()[:2] == [6, 5]
+
+
+@pytest.mark.parametrize("kind, megabytes", DISKS)
+def test_the_keeper_makes_room_for_the_record_of_a_save(filesystem, monkeypatch, kind, megabytes):
+    """Another program has filled the disk between the save and its record."""
+    monkeypatch.chdir(filesystem(kind, megabytes))
+    history("earlier", 5, pack=False)
+    train("big('out/model.pt', 1, 8 << 20)", env=NO_KEEPER)
+    os.unlink("out/.ckptsafe/reserve")
+    fill_up(".")
+    ckptsafe("-C", "out", "keeper")
+    assert os.listdir("out/.ckptsafe/logs") == []
+    assert (epochs(), len(epochs("earlier"))) == ([1], 4)
+
+
+@pytest.mark.parametrize("kind, megabytes", DISKS)
+def test_a_first_save_that_fits_with_nothing_to_spare_is_recorded(
+    filesystem, monkeypatch, kind, megabytes
+):
+    """That is worth a second-newest version, but not a best one."""
+    monkeypatch.chdir(filesystem(kind, megabytes))
+    history("earlier", 3, ", val_loss=epoch + 0.5", pack=False)
+    code = """
+for epoch in 1, 2:
+    with open("out/model.pt", "wb", buffering=0) as file:
+        file.write(state(epoch)); pause()
+    pause()
+"""
+    os.mkdir("out")
+    with start(*program(code), env={"LD_PRELOAD": SHIM} | NO_KEEPER) as job:
+        for _ in 1, 2:
+            wait_until_paused(job)
+            fill_up(".")
+            print(file=job.stdin, flush=True)
+            wait_until_paused(job)
+            assert (epochs()[-1], epochs("earlier")) == (1, [3, 1])
+            print(file=job.stdin, flush=True)
+        job.communicate()
+
+
+@pytest.mark.parametrize("kind, megabytes", DISKS)
+def test_saves_that_are_not_recorded_yet_give_room_too(filesystem, monkeypatch, kind, megabytes):
+    monkeypatch.chdir(filesystem(kind, megabytes))
+    train("for epoch in range(1, 6): big('out/model.pt', epoch)", env=NO_KEEPER)
+    fill_up(".")
+    write_log(1)
+    assert epochs()[:2] == [5, 4]
+
+
 def test_room_is_taken_in_order_and_one_line_says_what_went(disk, torch_run):
     code = """
         import os, torch
