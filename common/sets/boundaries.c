@@ -190,11 +190,24 @@ static bool came_with_first(const struct scan *scan, const struct act *act)
     return past_find(past_with(scan->facts, first_major(scan)), act);
 }
 
+/* A sidecar that counts as its set does, and not as the next, was only late. */
+static bool counts_with_set(const struct scan *scan, const struct act *act, const struct act *next)
+{
+    const struct act *major = first_major(scan);
+    const struct role *own = &act->name.role, *coming = &next->name.role;
+    if (!major || act->kind > ACT_FAILED || act_is_major(act))
+        return false;
+    return (own->epoch == scan->epoch && differ(own->epoch, coming->epoch)) ||
+           (own->step == scan->step && differ(own->step, coming->step)) ||
+           (keys_compare(&act->holds, &major->holds) == KEYS_AGREE &&
+            keys_compare(&act->holds, &next->holds) == KEYS_DIFFER);
+}
+
 /* Whether this member could as well be the start of the next set. */
 static bool could_lead(const struct scan *scan, const struct act *act, const struct act *next)
 {
     if (act == first_major(scan) || act->writer != next->writer || act->kind == ACT_FOLDER ||
-        has_sets_number(scan, act) || act->version)
+        has_sets_number(scan, act) || act->version || counts_with_set(scan, act, next))
         return false;
     return act->kind == ACT_DELETED ||
            (!roles_are_siblings(act->name.role.name, next->name.role.name) &&
