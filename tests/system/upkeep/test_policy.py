@@ -37,6 +37,8 @@ def test_a_job_s_limit_does_not_bind_another_that_shares_its_keeper():
 def test_a_job_s_limit_holds_though_another_started_the_keeper():
     with start(*program(BIG + six_saves("a.pt") + "pause()"), env={"LD_PRELOAD": SHIM}) as first:
         wait_until_paused(first)
+        # A version that came later would hold an old b.pt too, and keep it.
+        wait_for(lambda: saves_of("a.pt") == 6, "the last save to be a version")
         with start(
             *program(BIG + six_saves("b.pt")), env={"LD_PRELOAD": SHIM, "CKPTSAFE_KEEP": 2}
         ) as b:
