@@ -6,13 +6,16 @@
 #include "store/staged_names.h"
 #include "sys/access.h"
 #include "sys/clock.h"
+#include "sys/disk.h"
 #include "sys/file.h"
+#include "sys/notice.h"
 #include "sys/path.h"
 #include "sys/room.h"
 
 #include <stdio.h>
 
 #define NESTED_MAX 32
+#define TRIES_MAX 8
 
 bool path_is_temp_root(const char *dir)
 {
@@ -126,12 +129,12 @@ void removed_dir_expire(const char *parent)
 
 static int open_removed_folder(int parent)
 {
-    bool made = mkdirat(parent, REMOVED_NAME, 0700) == 0;
+    int refusal = sys_result(mkdirat(parent, REMOVED_NAME, 0700));
     int removed = dir_open_at(parent, REMOVED_NAME);
     struct access access;
-    if (made && removed >= 0 && access_of(parent, &access) == 0)
+    if (!refusal && removed >= 0 && access_of(parent, &access) == 0)
         access_apply(removed, &access);
-    return removed;
+    return removed < 0 && error_is_no_room(refusal) ? refusal : removed;
 }
 
 int removed_dir_discard(const char *dir)
@@ -144,6 +147,19 @@ int removed_dir_discard(const char *dir)
     return file_exists_at(parent, path_base(dir)) ? result : 0;
 }
 
+static int move_to_removed_folder(int parent, const char *parent_path, const char *name)
+{
+    AUTO_CLOSE int removed = open_removed_folder(parent);
+    TRY(removed);
+    history_index_add(parent_path);
+    char older[256];
+    snprintf(older, sizeof older, "%.200s.%lld", name, (long long)clock_wall());
+    renameat(removed, name, removed, older);
+    TRY(sys_result(renameat(parent, name, removed, name)));
+    utimensat(removed, name, NULL, AT_SYMLINK_NOFOLLOW);
+    return 0;
+}
+
 int removed_dir_put_aside(const char *dir)
 {
     const char *name = path_base(dir);
@@ -153,14 +169,15 @@ int removed_dir_put_aside(const char *dir)
     if (path_is_temp_root(parent_path))
         return removed_dir_discard(dir);
     removed_dir_expire(parent_path);
-    AUTO_CLOSE int removed = open_removed_folder(parent);
-    TRY(removed);
-    history_index_add(parent_path);
-    char older[256];
-    snprintf(older, sizeof older, "%.200s.%lld", name, (long long)clock_wall());
-    renameat(removed, name, removed, older);
-    TRY(sys_result(renameat(parent, name, removed, name)));
-    utimensat(removed, name, NULL, AT_SYMLINK_NOFOLLOW);
+    int result = -ENOENT;
+    /* Any keeper may take the folder away while it is still empty. */
+    for (int tries = 0; tries < TRIES_MAX && result == -ENOENT; tries++)
+        result = move_to_removed_folder(parent, parent_path, name);
+    if (!error_is_no_room(result))
+        return result;
+    TRY(removed_dir_discard(dir));
+    notice(NOTICE_WARNING, "'%s' is removed, and its history went with it: %s", dir,
+           strerror(-result));
     return 0;
 }
 

@@ -8,7 +8,8 @@
 
 /* Paths are absolute. A file that another process is saving is that process's, not ours. */
 bool removed_dir_is_only_ours(const char *dir);
-/* Takes the directory away, as rmdir would. In the system's temp folder it is deleted. */
+/* Takes the directory away, as rmdir would. It is deleted in the system's temp folder, and where
+ * there is no room to put it aside. */
 int removed_dir_put_aside(const char *dir);
 /* The same, but it is deleted wherever it is. */
 int removed_dir_discard(const char *dir);
