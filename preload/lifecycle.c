@@ -88,6 +88,7 @@ __attribute__((constructor)) static void start_shim(void)
     settings_load();
     notice_listen(print_notice, settings()->log);
     writer_log_listen(subcommands_after_save);
+    writer_log_listen_for_room(room_retry_record);
     room_requests_listen(subcommands_ask_for_room);
     copy_handler_start();
     pthread_atfork(open_file_note_child, NULL, in_fork_child);

@@ -55,7 +55,6 @@ int temp_file_written(struct open_file *file, int fd)
     save->event =
         (struct event){.path = save->place.relative, .flags = EVENT_UNNAMED | EVENT_BLIND};
     const struct hash *hash = save_use_running_hash(save, reader) ? &save->event.hash : NULL;
-    commit_make_room(&log);
     commit_record(&log, &save->event, reader, save->place.path);
     int result = save_redo_writes(save, hash, 0, fd, commit_sync_data(&save->event, fd));
     if (result < 0) {

@@ -11,12 +11,6 @@ struct event commit_event(const struct place *place, unsigned flags)
                           .flags = flags | (place->name == NAME_CHECKPOINT ? 0 : EVENT_MINOR)};
 }
 
-void commit_make_room(const struct writer_log *log)
-{
-    if (!log->error)
-        room_for_records(&log->store);
-}
-
 void commit_record(struct writer_log *log, struct event *event, int fd, const char *from)
 {
     struct stat status;
@@ -96,7 +90,6 @@ void commit_sync_name(const struct event *event, const char *dir, const char *pa
 
 int commit_in_place(struct writer_log *log, struct event *event, const struct place *place, int fd)
 {
-    commit_make_room(log);
     commit_record(log, event, fd, place->path);
     bool overtaken =
         !(event->flags & EVENT_MINOR) && !log->error && !stamp_still_fits(&event->after, fd);

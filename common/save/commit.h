@@ -14,8 +14,6 @@
 
 /* A new event for saving the file at this place. */
 struct event commit_event(const struct place *place, unsigned flags);
-/* Before the first record of a finished save, which may have left no room for that. */
-void commit_make_room(const struct writer_log *log);
 /* Takes the file `from`, open as `fd`, into history and logs the intent. `event->hash` is filled
  * unless it is flagged as known. */
 void commit_record(struct writer_log *log, struct event *event, int fd, const char *from);

@@ -59,7 +59,6 @@ void event_batch_symlink(struct event_batch *batch, const char *path, const char
 void event_batch_save(struct event_batch *batch, const char *path, unsigned flags, int fd,
                       const char *file)
 {
-    commit_make_room(&batch->log);
     struct event unlogged = {0}, *event = add_event(batch, EVENT_SAVE, path, flags);
     struct stamp stamp;
     if (event && stamp_at(AT_FDCWD, file, &stamp) == 0 && recent_saves_find(&stamp, &event->hash))

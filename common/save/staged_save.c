@@ -198,7 +198,6 @@ static int commit_staged(struct save *save, int fd)
 {
     struct event *event = &save->event;
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
-    commit_make_room(&log);
     writer_log_begin(&log, event);
     event_contents_hold_before(&log, event);
     const struct hash *hash = save_use_running_hash(save, fd) ? &event->hash : NULL;

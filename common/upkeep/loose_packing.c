@@ -10,6 +10,7 @@
 #include "sys/notice.h"
 #include "sys/path.h"
 #include "sys/room.h"
+#include "upkeep/garbage.h"
 #include "upkeep/standings.h"
 
 #define BATCH_REQUESTS 256
@@ -131,4 +132,20 @@ int loose_pack(struct turn *turn, struct loose_packing *packing)
         }
     }
     return pack_batch(&batch);
+}
+
+int loose_drop_packed(struct turn *turn)
+{
+    struct objects *objects = turn->history->objects;
+    AUTO_VEC hashes loose = {0};
+    AUTO_VEC VEC(struct pack_request) requests = {0};
+    TRY(objects_refresh(objects));
+    TRY(list_loose_contents(turn->history, &loose));
+    TRY(garbage_leave_out_shared(turn->history, &loose));
+    VEC_EACH (hash, &loose) {
+        struct content_place place;
+        if (objects_locate(objects, *hash, &place) == 0 && place.packed)
+            TRY(VEC_PUSH(&requests, (struct pack_request){*hash, .name = ""}));
+    }
+    return requests.count ? objects_pack(objects, requests.items, requests.count, &turn->pace) : 0;
 }

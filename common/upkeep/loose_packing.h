@@ -13,3 +13,6 @@ struct loose_packing {
 };
 
 int loose_pack(struct turn *turn, struct loose_packing *packing);
+/* Only removes the loose copies of what is packed already, which a packing that was stopped leaves.
+ */
+int loose_drop_packed(struct turn *turn);

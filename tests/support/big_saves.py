@@ -2,8 +2,9 @@
 
 import contextlib
 import os
+from pathlib import Path
 
-from . import log, protected, strays, wait_for
+from . import ckptsafe, log, protected, strays, wait_for
 from .saves import program
 
 MIB = 1 << 20
@@ -23,6 +24,15 @@ def train(code, **options):
 
 def epochs(directory="out"):
     return [version["epoch"] for version in log(directory)]
+
+
+def pack_and_keep_loose_copies(directory):
+    """As a packing leaves it that is stopped just after its pack is durable."""
+    loose = Path(directory, ".ckptsafe/loose")
+    copies = {path: path.read_bytes() for path in loose.iterdir()}
+    ckptsafe("-C", directory, "pack")
+    for path, content in copies.items():
+        path.write_bytes(content)
 
 
 def fill_up(disk, leaving=0):

@@ -13,8 +13,7 @@
 #define REST_TIMES 10
 #define REQUIRE_STEP_MAX (64 * MIB)
 /* For the records of a save. */
-#define ADMIT_MARGIN (16 * KIB)
-#define RECORD_FILES 4
+#define RECORD_BYTES (16 * KIB)
 
 static room_listener *listener;
 
@@ -80,17 +79,6 @@ uint64_t room_require(const char *dir, uint64_t bytes, bool try_it)
     return room_with_margin(bytes) / 2 + bytes / 2;
 }
 
-void room_for_records(const struct store *store)
-{
-    struct room room = room_measure(store->root, false);
-    if ((room.bytes.left >= (int64_t)ADMIT_MARGIN && room.files.left >= RECORD_FILES) ||
-        is_resting(&after_recorded, 0))
-        return;
-    int64_t start = clock_steady();
-    if (ask(store->dir_path, "recorded", ROOM_FOR_RECORDS) != ROOM_MADE)
-        begin_rest(&after_recorded, start, 0);
-}
-
 /* The fold knows which experiment a limit binds. Here it is enough to know that none is near. */
 void room_admit(const struct store *store, uint64_t bytes)
 {
@@ -98,21 +86,32 @@ void room_admit(const struct store *store, uint64_t bytes)
     uint64_t own = settings()->limits.max_size, limit = own ? own : config.parsed.limits.max_size;
     struct store_size size;
     if (limit && run_record_is_rank_zero() && store_size_measure(store->root, ".", &size) == 0 &&
-        size.stored + size.shared + bytes + ADMIT_MARGIN > limit)
-        ask(store->dir_path, "admitted", bytes + ADMIT_MARGIN);
+        size.stored + size.shared + bytes + RECORD_BYTES > limit)
+        ask(store->dir_path, "admitted", bytes + RECORD_BYTES);
+}
+
+static bool ask_after_failure(struct rest *rest, unsigned *idle, const char *dir, const char *flag,
+                              uint64_t bytes)
+{
+    int64_t start = clock_steady();
+    int answer = ask(dir, flag, bytes);
+    /* A killed command has said nothing, and may have made the room. */
+    if (answer == ROOM_MADE || (answer > ROOM_LACKING && (*idle)++ < IDLE_TRIES))
+        return true;
+    begin_rest(rest, start, bytes);
+    return false;
 }
 
 bool room_retry(struct room_tries *tries, int error, const char *dir, uint64_t bytes)
 {
-    if (!error_is_no_room(error) || !dir || (!tries->saving && is_resting(&after_needed, bytes)))
-        return false;
-    int64_t start = clock_steady();
-    int answer = ask(dir, "needed", bytes);
-    /* A killed command has said nothing, and may have made the room. */
-    if (answer == ROOM_MADE || (answer > ROOM_LACKING && tries->idle++ < IDLE_TRIES))
-        return true;
-    begin_rest(&after_needed, start, bytes);
-    return false;
+    return error_is_no_room(error) && dir && (tries->saving || !is_resting(&after_needed, bytes)) &&
+           ask_after_failure(&after_needed, &tries->idle, dir, "needed", bytes);
+}
+
+bool room_retry_record(unsigned *idle, const char *dir)
+{
+    return !is_resting(&after_recorded, RECORD_BYTES) &&
+           ask_after_failure(&after_recorded, idle, dir, "recorded", RECORD_BYTES);
 }
 
 bool room_go_on(const char *dir, uint64_t bytes)

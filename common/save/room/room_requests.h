@@ -27,8 +27,6 @@ void room_expect(const char *dir, uint64_t bytes);
  * written before it need be asked again, which is no less. With `try_it`, a quota that a file
  * server hides is found too. */
 uint64_t room_require(const char *dir, uint64_t bytes, bool try_it);
-/* Before a finished save is recorded, which may have fitted with nothing to spare. */
-void room_for_records(const struct store *store);
 /* Before history takes in `bytes`, so that it stays under its `max-size`. */
 void room_admit(const struct store *store, uint64_t bytes);
 
@@ -40,5 +38,7 @@ struct room_tries {
 
 /* Whether to try a call again that has failed with `error`, and would take `bytes`. */
 bool room_retry(struct room_tries *tries, int error, const char *dir, uint64_t bytes);
+/* The same for a record of a save, as writer_log_listen_for_room() asks. */
+bool room_retry_record(unsigned *idle, const char *dir);
 /* The same for a call that has stopped short without an error. */
 bool room_go_on(const char *dir, uint64_t bytes);

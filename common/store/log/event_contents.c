@@ -6,12 +6,16 @@
 
 #include <stdio.h>
 
-static int take_into(struct writer_log *log, struct file_intake *intake, const char *folder,
-                     const char *name)
+static int take_into(struct writer_log *log, const struct event *event, struct file_intake *intake,
+                     const char *folder, const char *name)
 {
-    AUTO_CLOSE int fd = store_folder(&log->store, folder);
-    TRY(fd);
-    return file_intake_add(&log->store, intake, fd, name);
+    int result;
+    unsigned idle = 0;
+    do {
+        AUTO_CLOSE int fd = store_folder(&log->store, folder);
+        result = fd < 0 ? fd : file_intake_add(&log->store, intake, fd, name);
+    } while (!intake->link_only && writer_log_made_room(log, event, result, &idle));
+    return result;
 }
 
 void event_contents_keep(struct writer_log *log, const struct event *event,
@@ -21,7 +25,8 @@ void event_contents_keep(struct writer_log *log, const struct event *event,
         return;
     struct event_tag tag = event_tag(log->id.text, event->number);
     intake->path = event->path;
-    int result = take_into(log, intake, FOLDER_LOOSE, store_loose_name(event->hash, tag.text).text);
+    int result =
+        take_into(log, event, intake, FOLDER_LOOSE, store_loose_name(event->hash, tag.text).text);
     log->loose_dirty |= result == 0;
     if (result < 0)
         notice_once(log->store.dir_path, "'%s' is saved, but history has no copy of it yet: %s",
@@ -70,10 +75,10 @@ void event_contents_hold_before(struct writer_log *log, struct event *event)
         /* History has it. A link still leaves the slow freeing of a big file to the keeper. */
         intake.link_only = true;
         if (event->before.size >= 4 * MIB && fd >= 0 && disk_is_local(fd))
-            take_into(log, &intake, FOLDER_HELD, tag.text);
+            take_into(log, event, &intake, FOLDER_HELD, tag.text);
         return;
     }
-    int result = fd < 0 ? fd : take_into(log, &intake, FOLDER_HELD, tag.text);
+    int result = fd < 0 ? fd : take_into(log, event, &intake, FOLDER_HELD, tag.text);
     if (result < 0) {
         warn_unheld(log, event, result);
         return;

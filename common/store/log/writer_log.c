@@ -4,6 +4,7 @@
 #include "store/log/run_record.h"
 #include "store/settings.h"
 #include "sys/clock.h"
+#include "sys/disk.h"
 #include "sys/locked.h"
 #include "sys/path.h"
 
@@ -27,6 +28,7 @@ static char *reads[READS_KEPT];
 static size_t read_count;
 static int failures;
 static void (*close_listener)(const struct store *store);
+static bool (*room_listener)(unsigned *idle, const char *dir);
 
 static void note_error(struct writer_log *log, int result)
 {
@@ -115,6 +117,7 @@ struct writer_log writer_log_open(const char *dir)
     if (!log.error)
         log.error = find_or_start_log(&log, dir);
     pthread_mutex_unlock(&lock);
+    log.unstarted = log.error && log.writer;
     if (log.error)
         log.id = writer_id_new();
     return log;
@@ -154,10 +157,29 @@ static int64_t store_clock(struct writer_log *log, bool publish)
     return now;
 }
 
+/* Nothing is given up for the record of a save that is lost anyway, or of a deletion. */
+bool writer_log_made_room(const struct writer_log *log, const struct event *event, int error,
+                          unsigned *idle)
+{
+    return error_is_no_room(error) && room_listener && event->kind == EVENT_SAVE &&
+           event->state <= EVENT_DONE && room_listener(idle, log->store.dir_path);
+}
+
+static void start_once_there_is_room(struct writer_log *log, const struct event *event)
+{
+    for (unsigned idle = 0;
+         log->unstarted && writer_log_made_room(log, event, log->error, &idle);) {
+        LOCKED(&lock);
+        log->error = find_or_start_log(log, log->writer->dir);
+    }
+    log->unstarted = false;
+}
+
 void writer_log_begin(struct writer_log *log, struct event *event)
 {
     if (settings()->background)
         event->flags |= EVENT_BACKGROUND;
+    start_once_there_is_room(log, event);
     if (log->error || event->number)
         return;
     event->number = __atomic_add_fetch(&log->writer->events, 1, __ATOMIC_RELAXED);
@@ -180,9 +202,13 @@ void writer_log_add(struct writer_log *log, struct event *event, enum event_stat
     /* An intent that is written by the time of the data's fsync shares the filesystem's commit. */
     bool early =
         state == EVENT_INTENT && event->kind == EVENT_SAVE && !(event->flags & EVENT_BACKGROUND);
-    pthread_mutex_lock(&lock);
-    note_error(log, append_records(log, &record, 0, early));
-    pthread_mutex_unlock(&lock);
+    int result;
+    unsigned idle = 0;
+    do {
+        LOCKED(&lock);
+        result = append_records(log, &record, 0, early);
+    } while (writer_log_made_room(log, event, result, &idle));
+    note_error(log, result);
     if (state == EVENT_DONE && event->kind == EVENT_SAVE && !log->error)
         recent_saves_add(event);
 }
@@ -213,6 +239,11 @@ void writer_log_sync(struct writer_log *log)
 void writer_log_listen(void (*listener)(const struct store *store))
 {
     close_listener = listener;
+}
+
+void writer_log_listen_for_room(bool (*listener)(unsigned *idle, const char *dir))
+{
+    room_listener = listener;
 }
 
 bool writer_log_exists_in(const char *dir)

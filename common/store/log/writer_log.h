@@ -14,6 +14,7 @@ struct writer_log {
     struct writer *writer; /* what the process remembers of the log between operations */
     struct writer_id id;
     int error;
+    bool unstarted;               /* the error was that of making the log */
     bool loose_dirty, held_dirty; /* these folders have names that are not durable yet */
 };
 
@@ -31,6 +32,12 @@ void writer_log_sync(struct writer_log *log);
 
 /* The listener is called whenever a log is closed without an error. */
 void writer_log_listen(void (*listener)(const struct store *store));
+/* This one is asked to make room when a save's record has found none, and says whether to try
+ * again. `idle` is its to count in, from 0 for each record. */
+void writer_log_listen_for_room(bool (*listener)(unsigned *idle, const char *dir));
+/* Whether to try a part of the event's record again that has failed with `error`. */
+bool writer_log_made_room(const struct writer_log *log, const struct event *event, int error,
+                          unsigned *idle);
 /* Whether this process has a log in the directory's store. */
 bool writer_log_exists_in(const char *dir);
 /* The absolute path of a checkpoint that this process has opened to read. */

@@ -10,6 +10,7 @@
 #include "sys/room.h"
 #include "upkeep/garbage.h"
 #include "upkeep/health.h"
+#include "upkeep/loose_packing.h"
 #include "upkeep/optimizer_pruning.h"
 #include "upkeep/space/thinning.h"
 
@@ -26,7 +27,9 @@ static int open_donor(const struct donation *donation, struct history **history)
 static int tidy(struct turn *turn, const struct donation *donation)
 {
     struct history *history = turn->history;
-    AUTO_FOLD struct fold fold = {.patient = true};
+    /* Until the last save is a version, the one before it is the newest, and cannot go. */
+    AUTO_FOLD struct fold fold = {.patient = true, .prompt = donation->urgent};
+    TRY(loose_drop_packed(turn));
     TRY(history_fold(history, &fold));
     if (!donation->files || room_measure(history->store.root, true).files.left < 2)
         return 0;

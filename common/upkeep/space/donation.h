@@ -23,6 +23,7 @@ struct donation {
     uint64_t bytes, files; /* that are short */
     int64_t left;          /* the room that there is to work in */
     bool reflinks_count;   /* as they do against a quota */
+    bool urgent;           /* a call is waiting, which fails otherwise */
 };
 
 struct gifts {

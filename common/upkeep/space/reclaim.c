@@ -132,7 +132,8 @@ static struct donation donation_of(const struct reclaiming *reclaiming, const st
                              with_margin ? shortage->wished_files : shortage->files,
                              shortage->left,
                              shortage->limit != ROOM_OF_DISK ||
-                                 !(str_equal(kind, "XFS") || str_equal(kind, "btrfs"))};
+                                 !(str_equal(kind, "XFS") || str_equal(kind, "btrfs")),
+                             reclaiming->request->needed && donor->own};
 }
 
 static const struct offer *offer_of(const struct reclaiming *reclaiming, struct donor *donor)

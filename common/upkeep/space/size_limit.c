@@ -4,6 +4,7 @@
 #include "store/space/store_size.h"
 #include "sys/disk.h"
 #include "upkeep/garbage.h"
+#include "upkeep/loose_packing.h"
 #include "upkeep/space/expiry.h"
 #include "upkeep/space/thinning.h"
 
@@ -84,7 +85,7 @@ static int drop_oldest(struct turn *turn, const struct scope *scope, uint64_t by
 static int enforce(struct turn *turn, const struct size_limit *limit, const struct scope *scope,
                    version_numbers *pruned)
 {
-    for (;;) {
+    for (bool tidied = false;; tidied = true) {
         struct usage usage;
         TRY(measure(turn->history, scope, &usage));
         if (usage.counted + limit->coming <= scope->max_size)
@@ -93,6 +94,11 @@ static int enforce(struct turn *turn, const struct size_limit *limit, const stru
         if (limit->dry_run) {
             TRY(drop_oldest(turn, scope, (uint64_t)((double)excess / usage.ratio), true, pruned));
             return 0;
+        }
+        if (!tidied) { /* of what a keeper has left that gave way to us */
+            TRY(loose_drop_packed(turn));
+            TRY(collect(turn));
+            continue;
         }
         int gone = usage.whole ? drop_what_is_no_version(turn, excess) : 0;
         if (!gone)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support import CKPTSAFE, SHIM, ckptsafe, log, messages, protected, python, report, run, start
-from support.big_saves import BIG, MIB, epochs, fill_up, train
+from support.big_saves import BIG, MIB, epochs, fill_up, pack_and_keep_loose_copies, train
 from support.large_models import NO_KEEPER
 from support.saves import epoch_in, program, wait_until_paused
 
@@ -70,6 +70,29 @@ def test_the_keeper_makes_room_for_the_record_of_a_save(filesystem, monkeypatch,
 
 
 @pytest.mark.parametrize("kind, megabytes", DISKS)
+def test_no_record_is_lost_though_the_disk_is_full_at_every_close(
+    filesystem, monkeypatch, kind, megabytes
+):
+    monkeypatch.chdir(filesystem(kind, megabytes))
+    history("earlier", 24, pack=False)
+    code = """
+for epoch in range(1, 11):
+    with open("out/model.pt", "wb", buffering=0) as file:
+        file.write(state(epoch)); pause()
+"""
+    os.mkdir("out")
+    with start(*program(code), env={"LD_PRELOAD": SHIM} | NO_KEEPER) as job:
+        for _ in range(10):
+            wait_until_paused(job)
+            fill_up(".")
+            print(file=job.stdin, flush=True)
+        said = job.communicate()[1]
+    assert [line for line in said.splitlines() if "thinned" not in line] == []
+    os.unlink("filler")
+    assert epochs()[:2] == [10, 9]
+
+
+@pytest.mark.parametrize("kind, megabytes", DISKS[1:])  # where a new folder takes room
 def test_a_first_save_that_fits_with_nothing_to_spare_is_recorded(
     filesystem, monkeypatch, kind, megabytes
 ):
@@ -101,6 +124,20 @@ def test_saves_that_are_not_recorded_yet_give_room_too(filesystem, monkeypatch, 
     fill_up(".")
     write_log(1)
     assert epochs()[:2] == [5, 4]
+
+
+def test_a_save_a_moment_old_lets_the_version_before_it_go(disk):
+    code = """
+for epoch in 1, 2: big('out/model.pt', epoch)
+pause()
+open('out/train.log', 'wb').write(bytes(1 << 19))
+"""
+    with start(*program(BIG + code), env={"LD_PRELOAD": SHIM} | NO_KEEPER) as job:
+        wait_until_paused(job)
+        fill_up(disk)
+        said = job.communicate("\n")[1]
+    assert job.returncode == 0, said
+    assert epochs() == [2]
 
 
 def test_room_is_taken_in_order_and_one_line_says_what_went(disk, torch_run):
@@ -150,6 +187,15 @@ def test_only_as_many_removed_runs_go_as_are_needed_the_oldest_first(disk):
     fill_up(disk)
     write_log(2)
     assert [Path(row["path"]).name for row in report(".", "ls")] == ["b", "c"]
+
+
+def test_what_an_interrupted_packing_has_left_goes_before_versions(disk):
+    history("out", 5, pack=False)
+    pack_and_keep_loose_copies("out")
+    fill_up(disk)
+    write_log(4)
+    assert epochs() == [5, 4, 3, 2, 1]
+    ckptsafe("-C", "out", "verify")
 
 
 def test_the_larger_history_gives_first(disk):
@@ -261,7 +307,8 @@ def test_a_run_finishes_on_a_disk_with_few_inodes(tmp_path):
     ckptsafe("-C", "few/out", "verify")
 
 
-def test_ranks_that_all_run_short_at_once_all_finish(disk):
+@pytest.mark.parametrize("env", [{}, NO_KEEPER], ids=["keeper", "no keeper"])
+def test_ranks_that_all_run_short_at_once_all_finish(disk, env):
     history("earlier", 30, pack=False)
     fill_up(disk, leaving=MIB)
     code = """
@@ -271,8 +318,10 @@ for rank in range(8):
         os._exit(0)
 assert not any(os.wait()[1] for _ in range(8))
 """
-    train(code)
-    assert len(epochs("earlier")) >= 5
+    train(code, env=env)
+    assert len(log("out")[0]["files"]) == 8
+    # The ranks take 16 versions or 17. A keeper goes on to make room for their next checkpoint.
+    assert epochs("earlier")[:2] == [30, 29] and (not env or len(epochs("earlier")) >= 13)
 
 
 WRITERS = {

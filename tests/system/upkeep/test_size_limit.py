@@ -2,7 +2,7 @@
 
 import pytest
 from support import ckptsafe, report
-from support.big_saves import MIB, epochs, train
+from support.big_saves import MIB, epochs, pack_and_keep_loose_copies, train
 from support.large_models import NO_KEEPER
 
 DU = "int(subprocess.run(['du', '-sB1', 'out'], capture_output=True).stdout.split()[0])"
@@ -34,3 +34,11 @@ def test_failed_saves_go_before_versions():
     assert report("out", "status")["aside"]
     assert report("out", "prune", "--max-size", "4M")["pruned"] == []
     assert report("out", "status")["stored_bytes"] <= 4 * MIB
+
+
+def test_what_an_interrupted_packing_has_left_goes_before_versions():
+    limited = NO_KEEPER | {"CKPTSAFE_MAX_SIZE": "5.5M"}  # the replaced file is held for a moment
+    train("for epoch in 1, 2, 3: big('out/model.pt', epoch)", env=limited)
+    pack_and_keep_loose_copies("out")
+    train("big('out/model.pt', 4)", env=limited)
+    assert epochs() == [4, 3, 2, 1]
