@@ -147,15 +147,14 @@ int donation_make(const struct donation *donation, enum gift gift, struct gifts 
 }
 
 /* What tagged versions alone hold of it can never be had. */
-static uint64_t tagged_bytes(struct history *history)
+static uint64_t tagged_bytes(struct history *history, const hashes *live)
 {
-    AUTO_VEC hashes held = {0}, live = {0};
+    AUTO_VEC hashes held = {0};
     uint64_t bytes = 0;
-    tree_live_contents(history, &live);
     VEC_EACH (tag, &history->tags)
         VEC_EACH (track, &history->tracks) {
             const struct entry *entry = track_at(*track, tag->version);
-            if (entry && entry_stored_content(entry) && !hashes_have(&live, entry->hash))
+            if (entry && entry_stored_content(entry) && !hashes_have(live, entry->hash))
                 VEC_PUSH(&held, *entry_stored_content(entry));
         }
     hashes_sort_unique(&held);
@@ -165,18 +164,16 @@ static uint64_t tagged_bytes(struct history *history)
 }
 
 /* A reflink of a live file has blocks, and would free none. */
-static uint64_t reflinked_bytes(struct history *history)
+static uint64_t reflinked_bytes(const struct history *history, const hashes *live)
 {
-    AUTO_VEC hashes live = {0};
     AUTO_STRINGS strings names = {0};
     AUTO_CLOSE int loose = dir_open_at(history->store.root, FOLDER_LOOSE);
     uint64_t bytes = 0;
-    tree_live_contents(history, &live);
     dir_list_at(loose, ".", &names);
     VEC_EACH (name, &names) {
         struct hash hash;
         struct stat status;
-        if (hash_parse(*name, &hash) && hashes_have(&live, hash) &&
+        if (hash_parse(*name, &hash) && hashes_have(live, hash) &&
             fstatat(loose, *name, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_nlink == 1)
             bytes += (uint64_t)status.st_blocks * 512;
     }
@@ -190,8 +187,10 @@ int donation_offer(const struct donation *donation, struct offer *offer)
     *offer = (struct offer){0};
     TRY(open_donor(donation, &history));
     TRY(store_size_measure(history->store.root, ".", &size));
-    uint64_t bound =
-        tagged_bytes(history) + (donation->reflinks_count ? 0 : reflinked_bytes(history));
+    AUTO_VEC hashes live = {0};
+    tree_live_contents(history, &live);
+    uint64_t bound = tagged_bytes(history, &live) +
+                     (donation->reflinks_count ? 0 : reflinked_bytes(history, &live));
     offer->bytes = size.stored - MIN(size.stored, bound);
     offer->files = size.files;
     for (enum worth most = WORTH_ORDINARY; most < WORTH_UNTOUCHABLE; most++) {
