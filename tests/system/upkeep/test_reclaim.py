@@ -320,8 +320,8 @@ assert not any(os.wait()[1] for _ in range(8))
 """
     train(code, env=env)
     assert len(log("out")[0]["files"]) == 8
-    # The ranks take 16 versions or 17. A keeper goes on to make room for their next checkpoint.
-    assert epochs("earlier")[:2] == [30, 29] and (not env or len(epochs("earlier")) >= 13)
+    # The ranks take 16 versions or 17. The rest are too few for the keeper to make room with.
+    assert epochs("earlier")[:2] == [30, 29] and len(epochs("earlier")) >= (13 if env else 5)
 
 
 WRITERS = {
