@@ -9,6 +9,8 @@
 
 /* A call is given up after this many tries for which there was room all along. */
 #define IDLE_TRIES 4
+/* And after this many if room did lack, but others made some and took it again, as ranks do. */
+#define RACED_TRIES 64
 /* Asking in vain takes at most a tenth of the program's time. */
 #define REST_TIMES 10
 #define REQUIRE_STEP_MAX (64 * MIB)
@@ -90,13 +92,20 @@ void room_admit(const struct store *store, uint64_t bytes)
         ask(store->dir_path, "admitted", bytes + RECORD_BYTES);
 }
 
+static bool lacks_room_now(const char *dir, uint64_t bytes)
+{
+    AUTO_CLOSE int fd = dir ? file_open_at(AT_FDCWD, dir, O_PATH, 0) : -1;
+    return fd >= 0 && !has_room(room_measure(fd, true), bytes);
+}
+
 static bool ask_after_failure(struct rest *rest, unsigned *idle, const char *dir, const char *flag,
                               uint64_t bytes)
 {
     int64_t start = clock_steady();
+    unsigned most = lacks_room_now(dir, bytes) ? RACED_TRIES : IDLE_TRIES;
     int answer = ask(dir, flag, bytes);
     /* A killed command has said nothing, and may have made the room. */
-    if (answer == ROOM_MADE || (answer > ROOM_LACKING && (*idle)++ < IDLE_TRIES))
+    if (answer == ROOM_MADE || (answer > ROOM_LACKING && (*idle)++ < most))
         return true;
     begin_rest(rest, start, bytes);
     return false;
@@ -116,7 +125,5 @@ bool room_retry_record(unsigned *idle, const char *dir)
 
 bool room_go_on(const char *dir, uint64_t bytes)
 {
-    AUTO_CLOSE int fd = dir ? file_open_at(AT_FDCWD, dir, O_PATH, 0) : -1;
-    return fd >= 0 && !has_room(room_measure(fd, true), bytes) &&
-           room_retry(&(struct room_tries){0}, -ENOSPC, dir, bytes);
+    return lacks_room_now(dir, bytes) && room_retry(&(struct room_tries){0}, -ENOSPC, dir, bytes);
 }
