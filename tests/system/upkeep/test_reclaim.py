@@ -92,11 +92,12 @@ for epoch in range(1, 11):
     assert epochs()[:2] == [10, 9]
 
 
-@pytest.mark.parametrize("kind, megabytes", DISKS[1:])  # where a new folder takes room
+@pytest.mark.parametrize("kind, megabytes", DISKS)
 def test_a_first_save_that_fits_with_nothing_to_spare_is_recorded(
     filesystem, monkeypatch, kind, megabytes
 ):
     """That is worth a second-newest version, but not a best one."""
+    left = [3, 2, 1] if kind == "tmpfs" else [3, 1]  # a new folder takes no room on tmpfs
     monkeypatch.chdir(filesystem(kind, megabytes))
     history("earlier", 3, ", val_loss=epoch + 0.5", pack=False)
     code = """
@@ -112,7 +113,7 @@ for epoch in 1, 2:
             fill_up(".")
             print(file=job.stdin, flush=True)
             wait_until_paused(job)
-            assert (epochs()[-1], epochs("earlier")) == (1, [3, 1])
+            assert (epochs()[-1], epochs("earlier")) == (1, left)
             print(file=job.stdin, flush=True)
         job.communicate()
 
