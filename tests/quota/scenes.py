@@ -1,4 +1,4 @@
-"""Stories about quotas. They run inside the guest, as root, with the standard library alone."""
+"""Stories about quotas, which run inside the guest."""
 
 import contextlib
 import itertools
@@ -8,12 +8,10 @@ import pickle
 import shutil
 import subprocess
 import time
-import traceback
 from pathlib import Path
 
-FILESYSTEMS = ("ext4", "xfs", "nfs")
-MIB = 1 << 20
-CKPTSAFE, SHIM = "/run/bin/ckptsafe", "/run/bin/libckptsafe.so"
+from inside import CKPTSAFE, DISK, MIB, SHIM, asked, make_disk, play, serve_nfs, shell
+
 PRELUDE = """
 import os, pickle, shutil, sys
 def save(path, epoch, size=1 << 20):
@@ -23,10 +21,6 @@ def save(path, epoch, size=1 << 20):
 """
 OTHER_GROUP = 1999
 IDS = itertools.count(2000)
-
-
-def shell(line, **options):
-    return subprocess.run(line, shell=True, check=True, stdout=subprocess.PIPE, **options).stdout
 
 
 def keepers():
@@ -39,19 +33,19 @@ def keepers():
 class Account:
     """A new user, group and project, of which one has limits, with a folder of its own."""
 
-    def __init__(self, disk, kind, seen_at=None):
-        self.disk, self.kind, self.id = disk, kind, next(IDS)
-        real = disk / str(self.id)
+    def __init__(self, kind, seen_at):
+        self.kind, self.id = kind, next(IDS)
+        real = DISK / str(self.id)
         real.mkdir()
         os.chown(real, self.id, self.id)
         if kind == "project":
             shell(f"chattr +P -p {self.id} {real}")
-        self.folder = (seen_at or disk) / real.name
+        self.folder = seen_at / real.name
 
     def limit(self, mebibytes=0, inodes=0, soft=0):
         kib = f"{int(soft * 1024)} {int(mebibytes * 1024)}"
         flag = {"user": "-u", "group": "-g", "project": "-P"}[self.kind]
-        shell(f"setquota {flag} {self.id} {kib} 0 {inodes} {self.disk}")
+        shell(f"setquota {flag} {self.id} {kib} 0 {inodes} {DISK}")
 
     def run(self, *argv, status=0, **env):
         done = subprocess.run(
@@ -171,7 +165,7 @@ def history_stays_under_a_soft_limit_and_status_names_it(account):
 
 def a_history_under_another_limit_is_left_alone(account):
     """The same user's, but counted against another group or project."""
-    other = account.disk / f"{account.id}-other"
+    other = DISK / f"{account.id}-other"
     other.mkdir()
     os.chown(other, account.id, OTHER_GROUP)
     other.chmod(0o2755)
@@ -227,62 +221,33 @@ ON_NFS = (
 )
 
 
-def make_disk(kind):
-    disk = Path("/srv")
-    options = "-b 4096 -I 256 -O quota,project" if kind == "ext4" else ""
-    shell(f"truncate -s 400M /run/image && mkfs.{kind} -q {options} /run/image")
-    shell(f"mount -o loop,usrquota,grpquota,prjquota /run/image {disk}")
-    return disk
+def case(label, scene, quota, seen_at=DISK):
+    def with_new_account():
+        account = Account(quota, seen_at)
+        try:
+            scene(account)
+        finally:
+            shutil.rmtree(DISK / str(account.id), ignore_errors=True)
+
+    return f"{label}: {scene.__name__}", with_new_account
 
 
 def local_cases(kind):
-    disk = make_disk(kind)
+    make_disk(kind)
     for quota in "user", "group", "project":
         apart = () if quota == "user" else (a_history_under_another_limit_is_left_alone,)
         for scene in LOCAL + apart:
-            yield quota, scene, lambda quota=quota: Account(disk, quota)
+            yield case(quota, scene, quota)
 
 
 def nfs_cases():
-    disk = make_disk("ext4")
-    shell("modprobe -d /mnt -a nfsd nfsv3 nfsv4 && ip link set lo up")
-    shell("mount -t tmpfs tmpfs /var/lib/nfs && mount -t nfsd nfsd /proc/fs/nfsd")
-    shell("cd /var/lib/nfs && mkdir sm sm.bak v4recovery && touch etab rmtab")
-    shell("echo 'hosts: files' >/run/names && mount --bind /run/names /etc/nsswitch.conf")
-    shell("rpcbind >&2 && rpc.statd --no-notify >&2")
-    shell(f"exportfs -i -o rw,sync,fsid=0,no_root_squash,no_subtree_check 127.0.0.1:{disk}")
-    shell("rpc.mountd >&2 && rpc.nfsd 4 >&2")
-    for ending in "nfsd/v4_end_grace", "lockd/nlm_end_grace":
-        Path("/proc/fs", ending).write_text("Y")
-    for version, export in ("3", disk), ("4.2", "/"):
+    serve_nfs()
+    for version, export in ("3", DISK), ("4.2", "/"):
         point = Path(f"/run/nfs{version}")
         point.mkdir()
         shell(f"mount -t nfs -o vers={version} 127.0.0.1:{export} {point}")
         for scene in ON_NFS + (() if version == "3" else (prune_works_with_not_a_block_to_spare,)):
-            yield f"v{version}", scene, lambda point=point: Account(disk, "user", point)
+            yield case(f"v{version}", scene, "user", point)
 
 
-def main():
-    filesystem, only = json.loads(Path("/mnt/asked").read_text())
-    # With one processor, the keeper would take the kernel's own work for a busy training.
-    shell("mount --bind /dev/null /proc/stat")
-    results = {}
-    for kind, scene, open_account in (
-        nfs_cases() if filesystem == "nfs" else local_cases(filesystem)
-    ):
-        name, began = f"{kind}: {scene.__name__}", time.monotonic()
-        if only not in name:
-            continue
-        print("==", name)
-        account = open_account()
-        try:
-            results[name] = scene(account)
-        except Exception:
-            results[name] = traceback.format_exc()
-        print(results[name] or f"holds, in {time.monotonic() - began:.0f} s")
-        shutil.rmtree(account.disk / str(account.id), ignore_errors=True)
-    Path("/mnt/results").write_text(json.dumps(results))
-
-
-if __name__ == "__main__":
-    main()
+play(nfs_cases() if asked("filesystem") == "nfs" else local_cases(asked("filesystem")))
