@@ -55,9 +55,9 @@ bool folder_cache_is_storeless(int dir, const char *path)
            folder_cache_recall(dir, path, path_base(path) - path) == PRESENCE_NO_STORE;
 }
 
-void folder_cache_note_store(int dir, const char *path)
+void folder_cache_note_store(int dir, const char *path, bool on_nfs)
 {
-    note_presence(dir, path, PRESENCE_STORE);
+    note_presence(dir, path, on_nfs ? PRESENCE_STORE_ON_NFS : PRESENCE_STORE);
 }
 
 void folder_cache_note_storeless(int dir, const char *path, const struct place *place)

@@ -4,12 +4,12 @@
 
 #include "store/place.h"
 
-enum store_presence { PRESENCE_UNKNOWN, PRESENCE_NO_STORE, PRESENCE_STORE };
+enum store_presence { PRESENCE_UNKNOWN, PRESENCE_NO_STORE, PRESENCE_STORE, PRESENCE_STORE_ON_NFS };
 
 /* These are about the store that place_find() gives for `path`, whose folder takes `length`. */
 enum store_presence folder_cache_recall(int dir, const char *path, size_t length);
 bool folder_cache_is_storeless(int dir, const char *path);
-void folder_cache_note_store(int dir, const char *path);
+void folder_cache_note_store(int dir, const char *path, bool on_nfs);
 /* Notes nothing unless `place` shows that the whole folder has none. */
 void folder_cache_note_storeless(int dir, const char *path, const struct place *place);
 

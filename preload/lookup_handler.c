@@ -10,8 +10,14 @@
 #include "save/copying_tools.h"
 #include "save/failed_saves.h"
 #include "save/rejection.h"
+#include "store/fresh_names.h"
+#include "store/read_holds.h"
 #include "store/settings.h"
+#include "sys/clock.h"
+#include "sys/nfs.h"
 #include "sys/path.h"
+
+#define ASK_FOR_STORE_EVERY (100 * MILLISECOND)
 
 bool lookup_handler_finds_cut_file(const struct place *place)
 {
@@ -50,10 +56,35 @@ static char *piece_instead(const struct place *place, const char *given)
     return shown ? TAKE(piece, NULL) : NULL;
 }
 
+/* NFS may not show a store that another host has just made. A data set's many folders, which have
+ * none, must not cost a question each. */
+static bool may_ask_for_store(const struct place *place)
+{
+    static int64_t asked_at;
+    int64_t last = __atomic_load_n(&asked_at, __ATOMIC_RELAXED);
+    if (place->protection != PROTECTED || (last && clock_steady() - last < ASK_FOR_STORE_EVERY))
+        return false;
+    __atomic_store_n(&asked_at, clock_steady(), __ATOMIC_RELAXED);
+    return true;
+}
+
+/* Returns whether the place is on NFS, if that has been found out. */
+static bool find_place_afresh(int dir, const char *path, struct place *place, int *result)
+{
+    *result = place_find(dir, path, PLACE_FOLLOW, place);
+    if (*result < 0 || !place->allowed || !(place->has_store || may_ask_for_store(place)) ||
+        !fresh_names_before_read(place))
+        return false;
+    place_free(place);
+    *result = place_find(dir, path, PLACE_FOLLOW, place);
+    return true;
+}
+
 static char *look_up_place(int dir, const char *path, int how)
 {
     AUTO_PLACE struct place place = {0};
-    int result = place_find(dir, path, PLACE_FOLLOW, &place);
+    int result;
+    bool on_nfs = find_place_afresh(dir, path, &place, &result);
     if (result == -ENOENT && place_classify(path) >= NAME_COMPANION)
         recover_above(dir, path);
     if (result < 0 ||
@@ -65,11 +96,14 @@ static char *look_up_place(int dir, const char *path, int how)
     if (piece)
         return piece;
     if (place.has_store)
-        folder_cache_note_store(dir, path);
+        folder_cache_note_store(dir, path, on_nfs);
     else
         folder_cache_note_storeless(dir, path, &place);
-    if (place.has_store && (how & LOOKUP_READ) && place.protection == PROTECTED)
-        writer_log_note_read(place.path);
+    if (!place.has_store || !(how & LOOKUP_READ) || place.protection != PROTECTED)
+        return NULL;
+    writer_log_note_read(place.path);
+    if (on_nfs)
+        read_hold_take(&place);
     return NULL;
 }
 
@@ -84,9 +118,10 @@ static char *staged_instead(int dir, const char *path, int how)
 
 /* Programs read very many small texts, so a folder of them costs one question a second: is there a
  * store in it, or above it if it is a step folder? */
-static bool is_sidecar_near_store(int dir, const char *path, const char *name)
+static bool is_sidecar_near_store(int dir, const char *path, const char *name, int how)
 {
-    if ((dir != AT_FDCWD && *path != '/') || !name_may_be_sidecar(name))
+    if ((dir != AT_FDCWD && *path != '/') ||
+        !(how & LOOKUP_READ ? name_may_be_member(name) : name_may_be_sidecar(name)))
         return false;
     for (const char *end = name, *start; !folder_cache_holds_store(path, end - path); end = start) {
         if (end == path)
@@ -113,9 +148,11 @@ char *lookup_handler_path(int dir, const char *path, int how)
     if (closely) {
         enum store_presence known = folder_cache_recall(dir, path, name - path);
         closely = known == PRESENCE_UNKNOWN ||
-                  (known == PRESENCE_STORE && ((how & LOOKUP_READ) || rejection_was_last(NULL)));
-    } else if (!(how & LOOKUP_CHANGE) && is_sidecar_near_store(dir, path, name)) {
-        closely = folder_cache_recall(dir, path, name - path) == PRESENCE_UNKNOWN;
+                  (known >= PRESENCE_STORE && ((how & LOOKUP_READ) || rejection_was_last(NULL)));
+    } else if (!(how & LOOKUP_CHANGE) && is_sidecar_near_store(dir, path, name, how)) {
+        enum store_presence known = folder_cache_recall(dir, path, name - path);
+        closely = known == PRESENCE_UNKNOWN ||
+                  (known == PRESENCE_STORE_ON_NFS && (how & LOOKUP_READ));
     }
     bool staging = file_table_has_staged() && place_may_matter(path);
     if (!closely && !staging)
@@ -161,6 +198,15 @@ void lookup_handler_folder(int dir, const char *path)
             return;
         }
     }
+}
+
+bool lookup_handler_is_deleted_file(int folder, const char *name)
+{
+    if (!nfs_name_is_of_deleted_file(name))
+        return false;
+    GUARD(guard);
+    AUTO_PLACE struct place place = {0};
+    return guard.entered && place_find(folder, name, 0, &place) == 0 && place.has_store;
 }
 
 bool lookup_handler_just_rejected(int dir, const char *path)

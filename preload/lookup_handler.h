@@ -15,6 +15,9 @@ enum lookup_flag {
 /* Returns the staged file, or the piece of one, to use in the path's stead, or NULL. */
 char *lookup_handler_path(int dir, const char *path, int how);
 void lookup_handler_folder(int dir, const char *path);
+/* Whether this name in the folder is what NFS has left of a deleted checkpoint. It may be the
+ * keeper that has it open, and the program could not delete it. */
+bool lookup_handler_is_deleted_file(int folder, const char *name);
 /* Whether `path` is missing only because this thread's save of it was just rejected. */
 bool lookup_handler_just_rejected(int dir, const char *path);
 

@@ -16,6 +16,8 @@
 #include "save/rejection.h"
 #include "save/room/room_requests.h"
 #include "save/staged_save.h"
+#include "store/fresh_names.h"
+#include "store/log/recent_saves.h"
 #include "store/staged_names.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
@@ -141,15 +143,19 @@ static int open_staged(struct open_file *file, const struct request *request,
     struct save *save = &file->save;
     uint64_t expected =
         save->place.name == NAME_CHECKPOINT ? open_file_expected_size(old->size) : old->size;
-    room_expect(save->place.dir, 0); /* for the first record */
+    bool ample = room_is_there(save->place.dir, expected);
+    if (!ample)
+        room_expect(save->place.dir, 0); /* for the first record */
     int fd = staged_save_create(save, request->flags, request->mode);
     if (fd >= 0) {
         /* Only that record ends the last set, and so lets the version before it go. */
-        if (expected && !save->reserved)
+        if (expected && !ample && !save->reserved)
             room_expect(save->place.dir, expected);
         file->exclusive = request->flags & O_EXCL;
         save->hasher = hasher_new();
-        save->kept.keeps = !disk_is_local(fd);
+        struct disk disk = disk_of(fd);
+        save->kept.keeps = !disk.local;
+        save->on_nfs = disk.nfs;
         return follow_descriptor(file, fd);
     }
     /* Better that the program hears of these than that it writes over its last good file. */
@@ -184,12 +190,17 @@ static int open_again(const struct request *request, const char *path, bool *exi
     return follow_descriptor(earlier, open_existing(request, earlier->save.staged));
 }
 
-static bool would_be_refused(const struct request *request, const char *path,
+static bool would_be_refused(const struct request *request, const struct place *place,
                              const struct stamp *old)
 {
     int needed = (request->flags & O_ACCMODE) == O_RDWR ? R_OK | W_OK : W_OK;
-    return !S_ISREG(old->mode) || is_exclusive(request) ||
-           (faccessat(AT_FDCWD, path, needed, AT_EACCESS) < 0 && !error_is_trouble(-errno));
+    if (!S_ISREG(old->mode) || is_exclusive(request))
+        return true;
+    /* A server need not be asked about a file that this process has saved and may write. */
+    if ((old->mode & 0600) == 0600 && old->uid == geteuid() && recent_saves_find(old, NULL) &&
+        disk_at(place->dir).nfs)
+        return false;
+    return faccessat(AT_FDCWD, place->path, needed, AT_EACCESS) < 0 && !error_is_trouble(-errno);
 }
 
 /* Another process is saving the path. From now on both write the file under its name, unless that
@@ -293,7 +304,7 @@ static int open_protected(const struct request *request, struct place *place)
     for (int tries = 0; tries < TRIES_MAX; tries++) {
         struct stamp old;
         TRY(stamp_at(AT_FDCWD, place->path, &old));
-        if (old.mode && would_be_refused(request, place->path, &old))
+        if (old.mode && would_be_refused(request, place, &old))
             return NOT_OURS;
         /* Beside the folders of a data set, its content may yet show it to be a checkpoint. */
         if (!tries && data_set_includes(place, &old))
@@ -363,6 +374,8 @@ static int open_placed(const struct request *request, enum name_class class, boo
     folder_cache_note_storeless(request->dir, request->path, &place);
     if (!place.allowed)
         return NOT_OURS;
+    if (place.has_store)
+        fresh_names_before_write(&place);
     if (place_may_be_sidecar(&place) && place.has_store &&
         (due || rewrites_sidecar_of_set(request, place.path) || file_table_stages(place.path)))
         place.protection = PROTECTED;
@@ -391,9 +404,10 @@ static bool needs_place(const struct request *request, enum name_class class)
 /* Nothing below may wait for another process, or be interrupted: a FIFO's open does both. */
 static bool is_special(const struct request *request)
 {
-    struct stat status;
-    return !(request->flags & O_EXCL) && fstatat(request->dir, request->path, &status, 0) == 0 &&
-           !S_ISREG(status.st_mode);
+    struct statx status;
+    return !(request->flags & O_EXCL) &&
+           statx(request->dir, request->path, 0, STATX_TYPE, &status) == 0 &&
+           !S_ISREG(status.stx_mode);
 }
 
 int open_handler_decide(int dir, const char *path, int flags, mode_t mode)

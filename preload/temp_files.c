@@ -64,7 +64,7 @@ int temp_file_written(struct open_file *file, int fd)
         save->event = (struct event){0};
         return result;
     }
-    writer_log_sync(&log);
+    writer_log_sync_before_naming(&log);
     return 0;
 }
 

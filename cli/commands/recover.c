@@ -2,6 +2,7 @@
 #include "cli/history_lookup.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
+#include "fold/history_access.h"
 #include "objects/progress_meter.h"
 #include "report/json_values.h"
 #include "rollback/neighbour_recovery.h"
@@ -17,6 +18,8 @@ static int run_recover(const struct invocation *call)
     struct meter meter;
     struct recovery recovery = {automatic, .pace = meter_start(&meter, "recovering", 0)};
     int done = recovery_run(history, &recovery);
+    for (int tries = 1; history_access_reopen(&history, done, tries); tries++)
+        done = recovery_run(history, &recovery);
     meter_end(&meter);
     int next_door =
         done > 0 && recovery.spread ? neighbour_recovery_run(history, recovery.spread) : 0;

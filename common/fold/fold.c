@@ -4,6 +4,7 @@
 #include "fold/dead_writers.h"
 #include "fold/liveness.h"
 #include "fold/set_order.h"
+#include "store/read_holds.h"
 #include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/notice.h"
@@ -125,8 +126,8 @@ static void release_held(struct history *history, const strings *names, const st
                 map_put(&spare, tag, logged);
         }
     VEC_EACH (name, names)
-        if (map_get(&spare, *name) || !logs_need_tag(logs, *name))
-            unlinkat(held, *name, 0);
+        if (map_get(&spare, *name) || !(logs_need_tag(logs, *name) || read_hold_lasts(*name)))
+            tree_remove_at(held, *name);
 }
 
 int fold_locked(struct history *history, struct fold *fold)
@@ -138,7 +139,11 @@ int fold_locked(struct history *history, struct fold *fold)
     AUTO_RUNS struct runs runs = {0};
     TRY(store_list(&history->store, FOLDER_HELD, &held));
     TRY(load_and_judge(history, &logs, fold));
-    bool has_scanned = wants_scan(history, &logs, fold);
+    bool has_scanned = wants_scan(history, &logs, fold), elsewhere = has_scanned;
+    VEC_EACH (log, &logs.all)
+        elsewhere |= !(*log)->local;
+    if (elsewhere)
+        store_refresh(&history->store);
     if (has_scanned) {
         /* A save is logged before it has its name, so the logs then explain all that was seen. */
         TRY(directory_scan_make(history, fold->scan != SCAN_PRESENT, &scanned));
@@ -154,6 +159,8 @@ int fold_locked(struct history *history, struct fold *fold)
     TRY(sets_record_in_order(history, &logs, &runs, request, &fold->due));
     TRY(report_open_work(&runs, fold));
     TRY(logs_stage_cursors(history, &logs));
+    if (fold->before_commit && history->staged.length)
+        TRY(fold->before_commit(history));
     if (!store_in_place(&history->store)) /* the directory was removed under us */
         return -ENOENT;
     TRY(history_commit(history));
@@ -181,7 +188,7 @@ static int fold_with_lease(struct history *history, struct fold *fold)
     if (fold->scan == SCAN_FOR_NEW_WRITERS &&
         store_list(&history->store, FOLDER_LOGS, &logs) == 0 && !logs.count)
         return history_refresh(history);
-    int result = history_lock(history, true);
+    int result = liveness_lock_and_watch(history);
     if (result == -EACCES || result == -EROFS || result == -EPERM)
         return history_refresh(history);
     TRY(result);

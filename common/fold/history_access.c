@@ -1,8 +1,11 @@
 #include "fold/history_access.h"
 
 #include "fold/evidence/experiment_index.h"
+#include "fold/liveness.h"
 #include "sys/notice.h"
 #include "sys/path.h"
+
+#define TRIES_MAX 5
 
 int history_access_open(const char *dir, bool create, struct history **history, struct buf *why)
 {
@@ -14,9 +17,22 @@ int history_access_open(const char *dir, bool create, struct history **history, 
     return result;
 }
 
+bool history_access_reopen(struct history **history, int result, int tries)
+{
+    struct history *fresh;
+    if (result != -ESTALE || tries >= TRIES_MAX || (*history)->store.disk.local ||
+        history_open((*history)->store.dir_path, false, &fresh) < 0)
+        return false;
+    history_cleanup(history);
+    *history = fresh;
+    return true;
+}
+
 int history_access_fold(struct history **history, struct fold *fold, struct buf *why)
 {
     int result = history_fold(*history, fold);
+    for (int tries = 1; history_access_reopen(history, result, tries); tries++)
+        result = history_fold(*history, fold);
     if (result != 0) {
         /* On a full disk, say, what the ledger has can still be read. */
         AUTO_HISTORY struct history *failed = TAKE(*history, NULL);
@@ -46,7 +62,7 @@ int history_access_experiments(struct history *history, struct buf *why)
 
 int history_access_lock(struct history *history, struct buf *why)
 {
-    int result = history_lock(history, true);
+    int result = liveness_lock_and_watch(history);
     if (result < 0)
         problem_with(why, result, "cannot change the history of '%s'", history->store.dir_path);
     return result;

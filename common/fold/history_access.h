@@ -7,6 +7,9 @@
 #include "store/problem.h"
 
 int history_access_open(const char *dir, bool create, struct history **history, struct buf *why);
+/* After `tries` of an operation, the last with this result: whether another host got in between,
+ * so that it is to be tried again. `*history` is a fresh handle then. */
+bool history_access_reopen(struct history **history, int result, int tries);
 /* Folds, so that the last save shows, and sorts the versions into experiments. If the fold fails,
  * it warns and replaces `*history` by a fresh handle on what the ledger has. */
 int history_access_fold(struct history **history, struct fold *fold, struct buf *why);

@@ -3,34 +3,67 @@
 #include "save/completeness.h"
 #include "save/small_changes.h"
 #include "store/file_intake.h"
+#include "sys/nfs.h"
 #include "sys/path.h"
 #include "sys/process.h"
 
 #include <stdio.h>
 
+static int stamp_afresh(const struct history *history, int folder, const char *name,
+                        struct stamp *stamp)
+{
+    if (history->store.disk.nfs)
+        nfs_refresh_name(folder, name);
+    return stamp_at(folder, name, stamp);
+}
+
+/* A file that is deleted while it is open leaves a name behind on NFS, so that its folder cannot be
+ * removed. That goes for the name by which it was opened, so there it is opened by one of ours. */
+static int open_unseen(const struct history *history, int folder, const char *name,
+                       struct stat *status)
+{
+    const struct store *store = &history->store;
+    if (!store->disk.nfs)
+        return file_open_regular(folder, name, status);
+    char own[16];
+    snprintf(own, sizeof own, "open-%08x", random_number());
+    nfs_refresh_name(folder, name);
+    AUTO_CLOSE int held = store_folder(store, FOLDER_HELD);
+    int fd = -ENOENT;
+    if (held >= 0 && linkat(folder, name, held, own, 0) == 0) {
+        fd = file_open_regular(held, own, status);
+        unlinkat(held, own, 0);
+    }
+    return fd == -ENOENT ? file_open_regular(folder, name, status) : fd;
+}
+
 int live_stamp(const struct history *history, const char *path, struct stamp *stamp)
 {
     *stamp = (struct stamp){0};
     if (!strchr(path, '/'))
-        return stamp_at(history->store.dir, path, stamp);
+        return stamp_afresh(history, history->store.dir, path, stamp);
     AUTO_CLOSE int folder = path_open_folder(history->store.dir, path, false);
     if (folder == -ENOENT || folder == -ENOTDIR || folder == -ELOOP)
         return 0;
-    return folder < 0 ? folder : stamp_at(folder, path_base(path), stamp);
+    return folder < 0 ? folder : stamp_afresh(history, folder, path_base(path), stamp);
 }
 
 int live_open(const struct history *history, const char *path, struct stat *status)
 {
     AUTO_CLOSE int folder = path_open_folder(history->store.dir, path, false);
-    return folder < 0 ? folder : file_open_regular(folder, path_base(path), status);
+    return folder < 0 ? folder : open_unseen(history, folder, path_base(path), status);
 }
 
 int live_open_as_saved(const struct history *history, const char *path, const struct entry *entry)
 {
     struct stat status;
+    struct stamp stamp;
+    if (history->store.disk.nfs &&
+        (live_stamp(history, path, &stamp) < 0 || !stamp_unchanged(&stamp, &entry->stamp)))
+        return -ESTALE;
     AUTO_CLOSE int fd = live_open(history, path, &status);
     TRY(fd);
-    struct stamp stamp = stamp_of(&status);
+    stamp = stamp_of(&status);
     return stamp_proves_unchanged(&stamp, &entry->stamp) ? TAKE(fd, -1) : -ESTALE;
 }
 
@@ -95,7 +128,7 @@ int live_link(struct history *history, const char *path, const struct entry *ent
               const char *kept)
 {
     AUTO_CLOSE int folder = path_open_folder(history->store.dir, path, false);
-    AUTO_CLOSE int fd = folder < 0 ? folder : file_open_regular(folder, path_base(path), NULL);
+    AUTO_CLOSE int fd = folder < 0 ? folder : open_unseen(history, folder, path_base(path), NULL);
     TRY(fd);
     struct file_intake taking = {
         fd, folder, path_base(path), path, .link_first = true, .link_only = true};
@@ -107,7 +140,7 @@ int live_keep(struct history *history, const char *path, const struct entry *ent
     if (entry->type != ENTRY_FILE || history->previewing)
         return 0;
     AUTO_CLOSE int folder = path_open_folder(history->store.dir, path, false);
-    AUTO_CLOSE int fd = folder < 0 ? folder : file_open_regular(folder, path_base(path), NULL);
+    AUTO_CLOSE int fd = folder < 0 ? folder : open_unseen(history, folder, path_base(path), NULL);
     return fd < 0 ? fd : live_keep_open_file(history, fd, folder, path_base(path), path, entry);
 }
 

@@ -49,30 +49,52 @@ static uint64_t signs_of_life(const struct history *history, const struct log *l
 }
 
 /* What this host's earlier commands saw, so that each need not wait out the timeout anew. */
-static void recall_silence(int folder, const char *name, const char *key, struct watch *watch,
-                           struct buf *seen)
+struct memo {
+    struct buf text, news;
+    struct map watches;
+    struct arena arena;
+};
+
+static void memo_free(struct memo *memo)
 {
-    AUTO_BUF struct buf text = {0};
-    file_load_at(folder, name, 16 * MIB, &text);
-    struct record_reader reader = {.text = text.data, .length = text.length};
-    int64_t signature = (int64_t)(watch->signature & RECORD_NUMBER_MAX);
-    for (struct record record; record_next(&reader, &record);)
-        if (str_equal(record.type, key) && record_number(&record, "signature") == signature)
-            watch->since = MIN(watch->since, record_number(&record, "since"));
-    record_begin(seen, key);
-    record_put_number(seen, "signature", signature);
-    record_put_number(seen, "since", watch->since);
-    record_end(seen);
+    buf_free(&memo->text);
+    buf_free(&memo->news);
+    map_free(&memo->watches);
+    arena_free(&memo->arena);
+}
+
+static void memo_load(int folder, const char *name, struct memo *memo)
+{
+    file_load_at(folder, name, 16 * MIB, &memo->text);
+    struct record_reader reader = {.text = memo->text.data, .length = memo->text.length};
+    for (struct record record; record_next(&reader, &record);) {
+        struct watch *watch = arena_alloc(&memo->arena, sizeof *watch);
+        if (!watch || map_put(&memo->watches, record.type, watch) < 0)
+            return;
+        watch->signature = record_number(&record, "signature");
+        watch->since = record_number(&record, "since");
+    }
+}
+
+static void recall_silence(struct memo *memo, const char *key, struct watch *watch)
+{
+    const struct watch *earlier = map_get(&memo->watches, key);
+    uint64_t signature = watch->signature & RECORD_NUMBER_MAX;
+    if (earlier && earlier->signature == signature)
+        watch->since = MIN(watch->since, earlier->since);
+    record_begin(&memo->news, key);
+    record_put_number(&memo->news, "signature", (int64_t)signature);
+    record_put_number(&memo->news, "since", watch->since);
+    record_end(&memo->news);
 }
 
 /* The logs are sorted by id, so those of one host are neighbours. */
-static int judge_host(struct history *history, int folder, const char *memo, struct log **first,
-                      struct log **end, struct buf *seen)
+static int judge_host(struct history *history, int folder, struct memo *memo, struct log **first,
+                      struct log **end)
 {
     struct host_key key = host_key_of((*first)->process.host);
-    AUTO_BUF struct buf beat = {0};
-    file_load_at(folder, key.text, 4 * KIB, &beat);
-    uint64_t signature = hash64(buf_text(&beat), beat.length);
+    struct heartbeat beat = heartbeat_read(&history->store, (*first)->process.host);
+    uint64_t signature = (uint64_t)beat.time;
     for (struct log **log = first; log < end; log++) {
         const struct watch *own = watch_signature(history, (*log)->id, (*log)->size);
         if (!own)
@@ -83,8 +105,10 @@ static int judge_host(struct history *history, int folder, const char *memo, str
     struct watch *watch = watch_signature(history, key.text, signature);
     if (!watch)
         return -ENOMEM;
-    recall_silence(folder, memo, key.text, watch, seen);
-    bool silent = clock_steady() - watch->since > settings()->timeout;
+    recall_silence(memo, key.text, watch);
+    /* That host may have a longer timeout, and beat more slowly. */
+    int64_t patience = MAX(settings()->timeout, 2 * MIN(beat.next, HEARTBEAT_SLOWEST));
+    bool silent = clock_steady() - watch->since > patience;
     for (struct log **log = first; log < end; log++)
         if ((*log)->fate == FATE_UNSURE)
             (*log)->fate = silent                                    ? FATE_DEAD
@@ -97,9 +121,9 @@ static int judge_host(struct history *history, int folder, const char *memo, str
 
 int liveness_judge_other_hosts(struct history *history, struct logs *logs)
 {
-    AUTO_BUF struct buf seen = {0};
+    CLEANUP(memo_free) struct memo memo = {0};
     AUTO_CLOSE int folder = -1;
-    char memo[sizeof(struct host_key) + 8] = "";
+    char name[sizeof(struct host_key) + 8] = "";
     struct log **items = logs->all.items;
     for (size_t first = 0, end; first < logs->all.count; first = end) {
         for (end = first + 1; end < logs->all.count &&
@@ -109,58 +133,25 @@ int liveness_judge_other_hosts(struct history *history, struct logs *logs)
             continue;
         if (folder < 0) {
             TRY(folder = store_folder(&history->store, FOLDER_HOSTS));
-            snprintf(memo, sizeof memo, "seen-%s", host_key_of(host_self()).text);
+            snprintf(name, sizeof name, "seen-%s", host_key_of(host_self()).text);
+            memo_load(folder, name, &memo);
         }
-        TRY(judge_host(history, folder, memo, items + first, items + end, &seen));
+        TRY(judge_host(history, folder, &memo, items + first, items + end));
     }
-    if (seen.length)
-        store_put_file(&history->store, folder, memo, &seen);
+    if (memo.news.length)
+        store_put_file(&history->store, folder, name, &memo.news);
     return 0;
 }
 
-/* `word` is " dead", or " dying" for one that has been killed and is still giving back its memory.
- */
-static void note_end(const struct store *store, int logs, const char *id, uint64_t size,
-                     const char *word)
+int liveness_lock_and_watch(struct history *history)
 {
-    char tail[48];
-    size_t length = MIN(size, sizeof tail);
-    AUTO_CLOSE int fd = file_open_regular(logs, id, NULL);
-    if (file_read_exact(fd, tail, length, size - length) == 0 &&
-        memmem(tail, length, word, strlen(word)))
-        return;
-    AUTO_BUF struct buf record = {0};
-    record_begin(&record, word + 1);
-    record_put_number(&record, "seen", heartbeat_last_time(store, host_self()));
-    record_end(&record);
-    log_append(store, id, &record);
-}
-
-int liveness_report(const struct store *store, bool beat, struct host_report *report)
-{
-    struct host_key key = host_key_of(host_self());
-    AUTO_STRINGS strings names = {0};
-    int64_t now = clock_wall();
-    *report = (struct host_report){.leads = report->leads};
-    TRY(store_list(store, FOLDER_LOGS, &names));
-    AUTO_CLOSE int logs = dir_open_at(store->root, FOLDER_LOGS);
-    VEC_EACH (name, &names) {
-        struct process process;
-        struct stamp stamp;
-        bool ours = str_starts(*name, key.text);
-        report->others |= !ours;
-        if (!ours || !writer_id_parse(*name, &process) || stamp_at(logs, *name, &stamp) < 0 ||
-            !stamp.mode)
-            continue;
-        enum vitality vitality = process_vitality(&process);
-        bool alive = vitality != PROCESS_DEAD;
-        if (vitality != PROCESS_ALIVE)
-            note_end(store, logs, *name, stamp.size, alive ? " dying" : " dead");
-        report->logs++;
-        report->alive += alive;
-        report->signature += hash64(*name, strlen(*name)) + 2 * stamp.size + alive;
-    }
-    return beat ? heartbeat_write(store, now, &report->leads) : 0;
+    int result = history_lock(history, false);
+    if (result != -EBUSY)
+        return result;
+    AUTO_LOGS struct logs logs = {0};
+    if (!history->store.disk.local && logs_load(history, &logs) == 0)
+        liveness_judge_other_hosts(history, &logs);
+    return history_lock(history, true);
 }
 
 bool liveness_seems_running(struct history *history)
@@ -170,8 +161,7 @@ bool liveness_seems_running(struct history *history)
     VEC_EACH (each, &logs.all) {
         const struct log *log = *each;
         if (log_is_active(log) && (log->fate == FATE_ALIVE || log->idle < settings()->timeout ||
-                                   clock_age(heartbeat_last_time(
-                                       &history->store, log->process.host)) < settings()->timeout))
+                                   clock_age(heartbeat_read(&history->store, log->process.host).time) < settings()->timeout))
             return true;
     }
     return false;

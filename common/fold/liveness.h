@@ -9,15 +9,9 @@
  * this process has seen its host at work. */
 int liveness_judge_other_hosts(struct history *history, struct logs *logs);
 
-struct host_report {
-    size_t alive, logs; /* of this host */
-    uint64_t signature; /* changes when one of them grows, comes or dies */
-    bool others;        /* other hosts have logs */
-    bool leads;         /* of the hosts with a heartbeat, this one sorts first */
-};
-
-/* The keeper's round. With `beat`, it also gives a sign of life. */
-int liveness_report(const struct store *store, bool beat, struct host_report *report);
+/* Waits for the ledger's lease. Its holder may have vanished with its writers, so the wait for
+ * their silence begins at the same time. */
+int liveness_lock_and_watch(struct history *history);
 
 /* Without waiting: whether a writer is alive here, or its host has had a heartbeat within the
  * timeout, by that host's own clock. */

@@ -4,7 +4,7 @@
 #include "ledger/record_reading.h"
 #include "ledger/record_writing.h"
 #include "sys/clock.h"
-#include "sys/disk.h"
+#include "sys/nfs.h"
 
 #define LAUNCH_MAX (64 * KIB)
 #define LOG_MAX (1 * GIB)
@@ -132,7 +132,7 @@ enum fate fate_at_sight(const struct store *store, const struct process *process
     if (host_equal(process->host, here))
         return process_alive(process) ? FATE_ALIVE : FATE_DEAD;
     /* Only one kernel at a time has a local filesystem. */
-    return process->host.boot != here.boot && disk_is_local(store->root) ? FATE_DEAD : FATE_UNSURE;
+    return process->host.boot != here.boot && store->disk.local ? FATE_DEAD : FATE_UNSURE;
 }
 
 static int load_log(struct history *history, struct logs *logs, int folder, const char *name,
@@ -151,7 +151,7 @@ static int load_log(struct history *history, struct logs *logs, int folder, cons
     log->fate = fate_at_sight(&history->store, &process, here);
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(folder, name, &status);
-    if (fd == -ENOENT || fd == -EINVAL || fd == -ELOOP)
+    if (fd == -ENOENT || fd == -ESTALE || fd == -EINVAL || fd == -ELOOP)
         return 0;
     TRY(fd);
     TRY(VEC_PUSH(&logs->all, log));
@@ -164,9 +164,22 @@ static int load_log(struct history *history, struct logs *logs, int folder, cons
     /* A power cut can take the end off a log whose events the ledger has. */
     TRY(read_log(logs, log, fd,
                  cursor && cursor->offset <= (uint64_t)status.st_size ? cursor->offset : 0));
-    if (log->fate != FATE_ALIVE && !log->end_noted)
-        note_life(log, heartbeat_last_time(&history->store, process.host));
     return 0;
+}
+
+/* The logs of one host are neighbours. */
+static void note_heartbeats(const struct store *store, struct logs *logs)
+{
+    const struct log *last = NULL;
+    int64_t time = 0;
+    VEC_EACH (log, &logs->all) {
+        if ((*log)->fate == FATE_ALIVE || (*log)->end_noted)
+            continue;
+        if (!last || !host_equal(last->process.host, (*log)->process.host))
+            time = heartbeat_read(store, (*log)->process.host).time;
+        last = *log;
+        note_life(*log, time);
+    }
 }
 
 int logs_load(struct history *history, struct logs *logs)
@@ -176,11 +189,12 @@ int logs_load(struct history *history, struct logs *logs)
     TRY(store_list(&history->store, FOLDER_LOGS, &names));
     if (!names.count)
         return 0;
-    AUTO_CLOSE int folder = dir_open_at(history->store.root, FOLDER_LOGS);
+    AUTO_CLOSE int folder = nfs_open_folder(history->store.root, FOLDER_LOGS);
     TRY(folder);
     struct host here = host_self();
     VEC_EACH (name, &names)
         TRY(load_log(history, logs, folder, *name, here));
+    note_heartbeats(&history->store, logs);
     return 0;
 }
 
@@ -298,7 +312,7 @@ int log_append(const struct store *store, const char *id, const struct buf *reco
 
 void logs_retire(struct history *history, const struct logs *logs)
 {
-    AUTO_CLOSE int folder = logs->all.count ? dir_open_at(history->store.root, FOLDER_LOGS) : -1;
+    AUTO_CLOSE int folder = logs->all.count ? nfs_open_folder(history->store.root, FOLDER_LOGS) : -1;
     VEC_EACH (log, &logs->all) {
         bool spent = (*log)->fate == FATE_DEAD && !(*log)->awaited;
         VEC_EACH (logged, &(*log)->events)

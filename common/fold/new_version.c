@@ -5,7 +5,9 @@
 #include "fold/evidence/labels.h"
 #include "fold/live_files.h"
 #include "fold/run_origin.h"
+#include "store/settings.h"
 #include "sys/disk.h"
+#include "sys/nfs.h"
 #include "sys/notice.h"
 #include "sys/path.h"
 
@@ -77,7 +79,7 @@ static int put_gone(struct making *making, const struct event *event)
 
 static int open_copy(const struct history *history, const struct logged *logged)
 {
-    AUTO_CLOSE int loose = dir_open_at(history->store.root, FOLDER_LOOSE);
+    AUTO_CLOSE int loose = nfs_open_folder(history->store.root, FOLDER_LOOSE);
     struct event_tag tag = event_tag(logged->log->id, logged->event.number);
     return loose < 0 ? loose
                      : file_open_regular(loose, store_loose_name(logged->event.hash, tag.text).text,
@@ -87,6 +89,8 @@ static int open_copy(const struct history *history, const struct logged *logged)
 /* What the writer left to us. A failure here is a save that a power cut may tear. */
 static int sync_background(struct making *making, const struct logged *logged, int copy)
 {
+    if (making->history->store.disk.nfs && !settings()->store) /* its close has done it */
+        return 0;
     AUTO_CLOSE int live = live_open(making->history, logged->event.path, NULL);
     making->history->loose_dirty |= copy >= 0;
     if (copy >= 0)

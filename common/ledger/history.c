@@ -108,15 +108,27 @@ void history_cleanup(struct history **history)
     history_close(TAKE(*history, NULL));
 }
 
+static int catch_up(struct history *history)
+{
+    TRY(history_refresh(history));
+    /* The last holder may have died before its commit was durable, and we build on it. */
+    if (!history->is_tidy || !lease_follows_release(&history->lease))
+        history->is_tidy = ledger_tidy(&history->store, history->segments.count) == 0;
+    return 0;
+}
+
 int history_lock(struct history *history, bool wait)
 {
     int64_t patience = history->patience ? history->patience : LEASE_WAIT_FOR_EVER;
     TRY(lease_take_within(&history->store, LEASE_LEDGER, wait ? patience : 0, &history->lease));
-    int result = store_in_place(&history->store) ? history_refresh(history) : -ENOENT;
+    uint64_t turn = lease_turn(&history->lease), last = TAKE(history->last_turn, 0);
+    int result = store_in_place(&history->store) ? 0 : -ENOENT;
+    if (result == 0 && (!last || turn != last + 1 || history->stale))
+        result = catch_up(history);
     if (result < 0)
         history_unlock(history);
-    else /* the last holder may have died before its commit was durable, and we build on it */
-        ledger_tidy(&history->store, history->segments.count);
+    else
+        history->last_turn = turn;
     return result;
 }
 
@@ -177,7 +189,10 @@ static int write_staged(struct history *history)
     TRY(lease_check(&history->lease));
     struct hash id,
         previous = history->segments.count ? *VEC_LAST(&history->segments) : (struct hash){{0}};
-    TRY(ledger_append(store, history->segments.count + 1, previous, &history->staged, &id));
+    int result = ledger_append(store, &history->lease, history->segments.count + 1, previous,
+                               &history->staged, &id);
+    TRY(result);
+    history->is_tidy &= result != LEDGER_UNMIRRORED && (history->segments.count + 1) % LEDGER_BUNDLE;
     return VEC_PUSH(&history->segments, id);
 }
 
@@ -194,7 +209,8 @@ static int try_commit(struct history *history)
         buf_free(&history->staged);
         if (TAKE(history->has_note, false))
             pruning_note_clear(history);
-        ledger_tidy(&history->store, history->segments.count);
+        if (!history->is_tidy)
+            history->is_tidy = ledger_tidy(&history->store, history->segments.count) == 0;
         store_keep_reserve(&history->store);
     }
     if (!recovery_has_work(history) && lease_check(&history->lease) == 0)

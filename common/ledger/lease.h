@@ -1,10 +1,8 @@
 /* The right to do one kind of work in a store, for one process at a time on any host.
  *
- * On a local filesystem it is a flock. Elsewhere it is also a file that only one can make, and that
- * a thread keeps fresh. It passes on when its holder is known to be dead, or has been silent for
- * the timeout, so a paused holder may wake up without it: ask lease_check() before deleting
- * anything.
- */
+ * On a local filesystem it is a flock, on NFS a claim (lease_claim.h), and elsewhere both. A claim
+ * passes on when its holder is known to be dead, or has been silent for the timeout, so a paused
+ * holder may wake up without it: ask lease_check() before deleting anything. */
 #pragma once
 
 #include "store/store.h"
@@ -17,6 +15,7 @@ struct lease {
     bool held;
     int lock;
     struct claim *claim; /* NULL on a local filesystem */
+    int64_t wanted_at, asked; /* on NFS, where a process that waits touches a file */
 };
 
 /* -EBUSY if it is held and `wait` is false. */
@@ -27,8 +26,15 @@ int lease_take_within(const struct store *store, const char *name, int64_t patie
                       struct lease *lease);
 /* -ESTALE if it has passed to someone else. */
 int lease_check(const struct lease *lease);
-/* Whether a process of this host is waiting for it. */
-bool lease_is_wanted(const struct store *store, const char *name);
+/* Whether it is a claim that is too young to have passed on. */
+bool lease_is_sure(const struct lease *lease);
+/* Whether a process is waiting for a packing lease that was taken without waiting. One on another
+ * host may go unnoticed. */
+bool lease_is_wanted(const struct store *store, const char *name, struct lease *lease);
+/* The number of this turn at it, where claims count them; otherwise 0. */
+uint64_t lease_turn(const struct lease *lease);
+/* True only if its last holder is known to have dropped it, and not to have died. */
+bool lease_follows_release(const struct lease *lease);
 /* How often it has been taken, on a shared filesystem. */
 uint64_t lease_turns(const struct store *store, const char *name);
 void lease_drop(struct lease *lease);

@@ -1,6 +1,7 @@
 #include "ledger/ledger.h"
 
 #include "store/record.h"
+#include "sys/nfs.h"
 
 #define LOST_IN_A_ROW_MAX 100000
 
@@ -14,7 +15,7 @@ static int last_committed(int root, ledger_files *files, uint64_t from, uint64_t
             continue;
         TRY(ledger_file_load(root, file));
         if (file->error && file->error != -EINVAL && file->error != -ELOOP && file->error != -EFBIG)
-            return file->error == -ENOENT ? -EAGAIN : file->error;
+            return file->error == -ENOENT || file->error == -ESTALE ? -EAGAIN : file->error;
         if (file->mirror || file->segments.count)
             *last = MAX(*last, file->mirror ? file->last : VEC_LAST(&file->segments)->number);
     }
@@ -55,12 +56,24 @@ static bool clear_torn(const struct store *store, uint64_t number)
 {
     AUTO_LEDGER_FILES ledger_files files = {0};
     uint64_t last;
+    if (store->disk.nfs)
+        nfs_drop_listing(store->root, FOLDER_LEDGER);
     return ledger_files_list(store->root, &files) == 0 &&
            last_committed(store->root, &files, number, &last) == 0 && last < number &&
            ledger_file_remove(store, number, number, false) == 0;
 }
 
-int ledger_import(const struct store *store, const struct segment *segment)
+static int check_stands(const struct store *store, const struct segment *segment)
+{
+    AUTO_LEDGER_FILES ledger_files files = {0};
+    const struct segment *standing;
+    TRY(ledger_files_list(store->root, &files));
+    TRY(ledger_files_find_segment(store->root, &files, segment->number, &standing));
+    return standing && !hash_equal(standing->id, segment->id) ? -ESTALE : 0;
+}
+
+static int add_segment(const struct store *store, const struct lease *lease,
+                       const struct segment *segment)
 {
     uint64_t number = segment->number;
     int result = ledger_file_write(store, number, number, false, segment->raw, segment->raw_length);
@@ -69,19 +82,22 @@ int ledger_import(const struct store *store, const struct segment *segment)
     TRY(result == -EEXIST ? -ESTALE : result);
 
     /* The name was also free if others have gone on and bundled it while we slept. */
-    AUTO_LEDGER_FILES ledger_files files = {0};
-    const struct segment *standing;
-    TRY(ledger_files_list(store->root, &files));
-    TRY(ledger_files_find_segment(store->root, &files, number, &standing));
-    if (standing && !hash_equal(standing->id, segment->id))
-        return -ESTALE;
+    if (!lease || !lease_is_sure(lease))
+        TRY(check_stands(store, segment));
     /* If the mirror cannot be written now, ledger_tidy() writes it later. */
-    ledger_file_write(store, number, number, true, segment->raw, segment->raw_length);
-    return 0;
+    return ledger_file_write(store, number, number, true, segment->raw, segment->raw_length) < 0
+               ? LEDGER_UNMIRRORED
+               : 0;
 }
 
-int ledger_append(const struct store *store, uint64_t number, struct hash previous,
-                  const struct buf *records, struct hash *id)
+int ledger_import(const struct store *store, const struct segment *segment)
+{
+    int result = add_segment(store, NULL, segment);
+    return MIN(result, 0);
+}
+
+int ledger_append(const struct store *store, const struct lease *lease, uint64_t number,
+                  struct hash previous, const struct buf *records, struct hash *id)
 {
     AUTO_BUF struct buf body = {0}, raw = {0};
     record_begin(&body, "follows");
@@ -97,5 +113,5 @@ int ledger_append(const struct store *store, uint64_t number, struct hash previo
     record_end(&raw);
     buf_add(&raw, body.data, body.length);
     TRY(raw.error);
-    return ledger_import(store, &(struct segment){number, *id, raw.data, raw.length, NULL, 0});
+    return add_segment(store, lease, &(struct segment){number, *id, raw.data, raw.length, NULL, 0});
 }

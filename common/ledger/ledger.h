@@ -5,14 +5,17 @@
  * both believe that they hold the lease only one succeeds. */
 #pragma once
 
+#include "ledger/lease.h"
 #include "ledger/ledger_files.h"
 
 /* Visits the segments from number `first` on, in order, in the store whose top is `root`. What
  * `segment` points to lasts only for the call. */
 int ledger_read(int root, uint64_t first,
                 int (*visit)(const struct segment *segment, void *context), void *context);
-/* -ESTALE if that number is taken. `id` is set on success. */
-int ledger_append(const struct store *store, uint64_t number, struct hash previous,
-                  const struct buf *records, struct hash *id);
+#define LEDGER_UNMIRRORED 1
+/* -ESTALE if that number is taken. `id` is set on success, which LEDGER_UNMIRRORED is too. `lease`
+ * may be NULL. */
+int ledger_append(const struct store *store, const struct lease *lease, uint64_t number,
+                  struct hash previous, const struct buf *records, struct hash *id);
 /* Adds a segment that was read from another store's ledger. */
 int ledger_import(const struct store *store, const struct segment *segment);

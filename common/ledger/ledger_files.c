@@ -1,6 +1,7 @@
 #include "ledger/ledger_files.h"
 
 #include "store/record.h"
+#include "sys/nfs.h"
 #include "sys/path.h"
 
 #include <stdio.h>
@@ -79,7 +80,7 @@ int ledger_file_load(int root, struct ledger_file *file)
     if (TAKE(file->loaded, true))
         return 0;
     struct ledger_file_path path = ledger_file_path(file->first, file->last, file->mirror);
-    AUTO_CLOSE int folder = path_open_folder(root, path.text, false);
+    AUTO_CLOSE int folder = nfs_open_folder(root, file->mirror ? FOLDER_MIRROR : FOLDER_LEDGER);
     file->error =
         folder < 0 ? folder : file_load_at(folder, path_base(path.text), FILE_MAX, &file->text);
     if (file->error == -ENOMEM)
@@ -151,6 +152,6 @@ int ledger_file_write(const struct store *store, uint64_t first, uint64_t last, 
 int ledger_file_remove(const struct store *store, uint64_t first, uint64_t last, bool mirror)
 {
     struct ledger_file_path path = ledger_file_path(first, last, mirror);
-    AUTO_CLOSE int folder = path_open_folder(store->root, path.text, false);
+    AUTO_CLOSE int folder = nfs_open_folder(store->root, mirror ? FOLDER_MIRROR : FOLDER_LEDGER);
     return folder < 0 ? folder : tree_remove_at(folder, path_base(path.text));
 }

@@ -98,7 +98,7 @@ static int tidy(const struct store *store, uint64_t count, bool tail_too)
     AUTO_LEDGER_FILES ledger_files files = {0};
     TRY(ledger_files_list(store->root, &files));
     uint64_t first = 1;
-    for (uint64_t span = 4096; span > 1; span /= 16)
+    for (uint64_t span = 4096; span > 1; span /= LEDGER_BUNDLE)
         for (; first + span - 1 <= count; first += span)
             bundle(store, &files, first, first + span - 1);
     uint64_t tail_end = tail_too ? count : 0;

@@ -4,6 +4,8 @@
 
 #include "store/store.h"
 
+#define LEDGER_BUNDLE 16
+
 /* Bundles what can be bundled among `count` segments, and finishes what a kill interrupted. */
 int ledger_tidy(const struct store *store, uint64_t count);
 /* The same, and bundles the newest few too, for a filesystem that is short of inodes. */

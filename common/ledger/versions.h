@@ -195,6 +195,8 @@ struct history {
     uint64_t digest, claimed_digest;
     struct buf staged, deferred;
     struct lease lease;
+    uint64_t last_turn; /* at the lease: if nobody has had it since, nothing has been committed */
+    bool is_tidy;       /* the ledger was when this handle last looked */
     int64_t patience; /* how long history_lock() waits at most; 0 for ever */
     bool has_note;    /* see pruning_note.h */
     bool loose_dirty;

@@ -1,6 +1,7 @@
 #include "objects/catalog.h"
 
 #include "sys/file.h"
+#include "sys/nfs.h"
 
 int catalog_init(struct catalog *catalog, int store)
 {
@@ -24,7 +25,7 @@ void catalog_free(struct catalog *catalog)
 /* The folder may have been replaced, and other threads may be using `*dir`: its number stays. */
 static int list_folder(int store, const char *name, int *dir, strings *names)
 {
-    AUTO_CLOSE int fd = dir_open_at(store, name);
+    AUTO_CLOSE int fd = nfs_open_folder(store, name);
     if (fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP)
         return 0;
     TRY(fd);
@@ -130,6 +131,12 @@ int catalog_refresh(struct catalog *catalog)
 {
     LOCKED(&catalog->lock);
     return refresh_locked(catalog);
+}
+
+int catalog_refresh_loose(struct catalog *catalog)
+{
+    LOCKED(&catalog->lock);
+    return catalog->generation ? refresh_loose(catalog) : refresh_locked(catalog);
 }
 
 int catalog_ready(struct catalog *catalog, uint64_t *generation)

@@ -23,6 +23,7 @@ int catalog_init(struct catalog *catalog, int store);
 void catalog_free(struct catalog *catalog);
 
 int catalog_refresh(struct catalog *catalog);
+int catalog_refresh_loose(struct catalog *catalog);
 /* Makes the first listing if need be, and tells the generation. */
 int catalog_ready(struct catalog *catalog, uint64_t *generation);
 /* Refreshes. Whether anything changed since `*generation`, which it updates. */

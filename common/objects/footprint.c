@@ -15,7 +15,7 @@ uint64_t objects_footprint(struct objects *objects, struct hash hash)
         bytes += fd >= 0 && part_read(fd, place, &part) == 0 ? part_size(&part.header) : 0;
     }
     struct stat status;
-    AUTO_CLOSE int loose = bytes ? -1 : objects_open_loose(objects, hash);
+    AUTO_CLOSE int loose = bytes ? -1 : objects_open_loose(objects, hash, false);
     return loose >= 0 && fstat(loose, &status) == 0 ? (uint64_t)status.st_blocks * 512 : bytes;
 }
 

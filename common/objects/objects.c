@@ -66,12 +66,16 @@ int objects_locate(struct objects *objects, struct hash hash, struct content_pla
     return 0;
 }
 
-int objects_open_loose(struct objects *objects, struct hash hash)
+int objects_open_loose(struct objects *objects, struct hash hash, bool afresh)
 {
     AUTO_STRINGS strings names = {0};
     uint64_t generation;
     TRY(catalog_ready(&objects->catalog, &generation));
     TRY(catalog_loose(&objects->catalog, hash, &names));
+    if (!names.count && afresh) {
+        TRY(catalog_refresh_loose(&objects->catalog));
+        TRY(catalog_loose(&objects->catalog, hash, &names));
+    }
     return names.count ? loose_open(&objects->catalog, names.items[0]) : -ENOENT;
 }
 
@@ -83,7 +87,7 @@ static int open_any_copy(struct objects *objects, struct hash hash)
     VEC_EACH (part, &parts)
         if (part->kind == PART_RECIPE)
             return catalog_open_pack(catalog, part);
-    return objects_open_loose(objects, hash);
+    return objects_open_loose(objects, hash, false);
 }
 
 int objects_access(struct objects *objects, struct hash hash, struct access *access)

@@ -39,7 +39,8 @@ struct content_place {
 /* Where the content lies, as of the last objects_refresh() or later. Reads no content. */
 int objects_locate(struct objects *objects, struct hash hash, struct content_place *place);
 /* Opens a loose copy as it is, unchecked. */
-int objects_open_loose(struct objects *objects, struct hash hash);
+/* With `afresh`, also one that has come since the last refresh. */
+int objects_open_loose(struct objects *objects, struct hash hash, bool afresh);
 /* Who may read the stored copy, or the first one if there are several. */
 int objects_access(struct objects *objects, struct hash hash, struct access *access);
 /* Lists the store's folders again, and forgets the tables that were read. */

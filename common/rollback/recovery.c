@@ -3,6 +3,7 @@
 #include "fold/directory_scan.h"
 #include "fold/evidence/experiment_index.h"
 #include "fold/live_files.h"
+#include "fold/liveness.h"
 #include "ledger/record_writing.h"
 #include "rollback/recovery_messages.h"
 #include "rollback/recovery_plan.h"
@@ -134,7 +135,7 @@ static int recover_locked(struct history *history, struct recovery *recovery)
 
 int recovery_run(struct history *history, struct recovery *recovery)
 {
-    TRY(history_lock(history, true));
+    TRY(liveness_lock_and_watch(history));
     int result = recover_locked(history, recovery);
     history_unlock(history);
     return result;

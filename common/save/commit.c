@@ -17,7 +17,7 @@ void commit_record(struct writer_log *log, struct event *event, int fd, const ch
     uint64_t size;
     writer_log_begin(log, event);
     bool background = event->flags & EVENT_BACKGROUND;
-    if (!background) /* the disk works while we hash */
+    if (!background && !log->store.disk.nfs) /* the disk works while we hash */
         sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     if (log->error)
         return;
@@ -36,6 +36,7 @@ void commit_record(struct writer_log *log, struct event *event, int fd, const ch
                                  AT_FDCWD,
                                  from,
                                  .not_durable = background,
+                                 .log_sync_follows = true,
                                  .link_first = background || small,
                                  .independent = (event->flags & EVENT_BLIND) &&
                                                 (event->flags & EVENT_MINOR) && small};
@@ -69,7 +70,7 @@ void commit_sync_history(struct writer_log *log, const struct event *event)
 {
     /* Even in the background, bytes that only we now hold must not be at risk. */
     if (!(event->flags & EVENT_BACKGROUND) || log->held_dirty)
-        writer_log_sync(log);
+        writer_log_sync_before_naming(log);
 }
 
 void commit_sync_name(const struct event *event, const char *dir, const char *path)
@@ -78,9 +79,12 @@ void commit_sync_name(const struct event *event, const char *dir, const char *pa
         return;
     AUTO_FREE char *folder = strdup(path);
     int result = folder ? 0 : -ENOMEM;
-    while (result == 0 && path_below(dir, folder)) {
+    struct disk disk = disk_at(dir);
+    /* An NFS server answers only once a name is durable. */
+    for (bool done = disk.nfs; !done && result == 0 && path_below(dir, folder);) {
         *strrchr(folder, '/') = '\0';
         result = dir_sync_at(AT_FDCWD, *folder ? folder : "/");
+        done = disk.reach >= SYNC_REACHES_NAMES;
     }
     if (result < 0)
         notice(NOTICE_WARNING,

@@ -6,6 +6,8 @@
  *   C4  Only the data's fsync and the rename can fail a save. No fsync is tried twice,
  *       unless the bytes have been written again (room/lost_writes.h).
  *
+ * That takes three fsyncs, of the bytes, the log and the folder, wherever one of them is known to
+ * cover history's link as well (sys/disk.h).
  * With CKPTSAFE_SYNC=background the fsyncs of C1 to C3 are left to the keeper. */
 #pragma once
 

@@ -71,7 +71,7 @@ void event_batch_save(struct event_batch *batch, const char *path, unsigned flag
 
 void event_batch_sync(struct event_batch *batch)
 {
-    writer_log_sync(&batch->log);
+    writer_log_sync_before_naming(&batch->log);
 }
 
 int event_batch_end(struct event_batch *batch, int result)

@@ -9,7 +9,11 @@
 #include "store/carried_history.h"
 #include "store/log/event_contents.h"
 #include "store/space/removed_dirs.h"
+#include "sys/nfs.h"
 #include "sys/path.h"
+#include "sys/process.h"
+
+#include <stdio.h>
 
 /* A symlink is versioned if its name says checkpoint, or if it leads to one in its directory. */
 static bool link_matters(const struct place *place, const char *target)
@@ -100,11 +104,32 @@ int name_change_mkdir(const struct place *place, struct program_call call)
     return event_batch_commit(&batch, NULL, call);
 }
 
+/* On NFS, a deleted file keeps a name for as long as anyone here is looking at it, as the keeper
+ * may be. A step folder with nothing else goes to held/, which the fold empties. */
+static bool move_if_only_deleted_files(const struct place *place)
+{
+    AUTO_STRINGS strings names = {0};
+    AUTO_STORE struct store store = STORE_CLOSED;
+    if (!place->has_store || !*place->relative || !disk_at(place->path).nfs ||
+        dir_list_at(AT_FDCWD, place->path, &names) < 0)
+        return false;
+    VEC_EACH (name, &names)
+        if (!nfs_name_is_of_deleted_file(*name))
+            return false;
+    char own[24];
+    snprintf(own, sizeof own, "folder-%08x", random_number());
+    AUTO_CLOSE int held =
+        store_open(place->dir, false, &store) < 0 ? -1 : store_folder(&store, FOLDER_HELD);
+    return rmdir(place->path) == 0 || (held >= 0 && renameat(AT_FDCWD, place->path, held, own) == 0);
+}
+
 /* To the program, a directory with only our files in it is empty. */
 static int remove_despite_store(const struct place *place, int error)
 {
-    if ((error != -ENOTEMPTY && error != -EEXIST) || !removed_dir_is_only_ours(place->path))
+    if (error != -ENOTEMPTY && error != -EEXIST)
         return error;
+    if (!removed_dir_is_only_ours(place->path))
+        return move_if_only_deleted_files(place) ? 0 : error;
     if (carried_any() && carried_has_moved(place->path))
         return removed_dir_discard(place->path) == 0 ? 0 : error;
     if (place->has_store && !*place->relative) {
@@ -224,5 +249,5 @@ void name_change_note_found(const struct place *place)
     event_contents_hold_before(&log, &event);
     writer_log_add(&log, &event, EVENT_DONE);
     if (event.flags & EVENT_HELD)
-        writer_log_sync(&log);
+        writer_log_sync_before_naming(&log);
 }

@@ -2,6 +2,7 @@
 
 #include "save/commit.h"
 #include "sys/disk.h"
+#include "sys/nfs.h"
 #include "sys/path.h"
 
 void save_free(struct save *save)
@@ -28,7 +29,12 @@ int save_open_reader(const struct save *save)
 {
     const char *path = save_file(save);
     struct stat status;
-    int fd = file_open_regular(AT_FDCWD, path, NULL);
+    /* NFS 4 tells the server whenever a file's last writer goes and its readers stay. */
+    int fd = save->state == SAVE_STAGED && save->on_nfs
+                 ? nfs_open_undelegated(AT_FDCWD, path, O_RDWR)
+                 : -1;
+    if (fd < 0)
+        fd = file_open_regular(AT_FDCWD, path, NULL);
     if (fd == -EACCES && stat(path, &status) == 0 && chmod(path, status.st_mode | S_IRUSR) == 0) {
         fd = file_open_regular(AT_FDCWD, path, NULL);
         chmod(path, status.st_mode);

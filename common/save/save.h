@@ -62,6 +62,7 @@ struct save {
     struct hasher *hasher;
     uint64_t hashed;
     struct kept_writes kept;
+    bool on_nfs;
     bool reserved;  /* it has blocks past its end */
     bool copied;    /* its bytes came from another file or program */
     uint64_t piece; /* the size of the piece that it goes on with, where there was no file */

@@ -2,6 +2,7 @@
 #include "save/commit.h"
 #include "save/completeness.h"
 #include "save/in_place.h"
+#include "store/fresh_names.h"
 #include "store/log/event_contents.h"
 
 #include "save/copying_tools.h"
@@ -43,37 +44,29 @@ static int log_open(struct save *save)
         event_contents_hold_before(&log, &save->event);
     writer_log_add(&log, &save->event, EVENT_OPEN);
     if (background) /* after a power cut, this record says which file to distrust */
-        writer_log_sync(&log);
+        writer_log_sync_before_naming(&log);
     return 0;
 }
 
 /* Writing over a file leaves the labels that people and tools have put on it. */
-static void inherit_attributes(int fd, int old)
+static void inherit_attributes(int fd, const char *old)
 {
-    ssize_t length = flistxattr(old, NULL, 0);
-    AUTO_FREE char *names = length > 0 ? malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX) : NULL;
+    AUTO_FREE char *names = malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX);
     if (!names)
         return;
     char *value = names + XATTR_LIST_MAX;
-    length = flistxattr(old, names, XATTR_LIST_MAX);
+    ssize_t length = llistxattr(old, names, XATTR_LIST_MAX);
     for (char *name = names; name < names + length; name += strlen(name) + 1) {
-        ssize_t size = str_starts(name, "user.") ? fgetxattr(old, name, value, XATTR_SIZE_MAX) : -1;
+        ssize_t size = str_starts(name, "user.") ? lgetxattr(old, name, value, XATTR_SIZE_MAX) : -1;
         if (size >= 0)
             fsetxattr(fd, name, value, size, 0);
     }
 }
 
-static void inherit_access(int fd, const char *predecessor)
+static void inherit_from(int fd, const char *old, const struct access *access)
 {
-    struct access access;
-    AUTO_CLOSE int old = file_open_regular(AT_FDCWD, predecessor, NULL);
-    if (old == -EACCES)
-        old = file_open_at(AT_FDCWD, predecessor, O_WRONLY, 0);
-    if (old < 0)
-        return;
     inherit_attributes(fd, old);
-    if (access_of(old, &access) == 0)
-        access_apply(fd, &access);
+    access_apply(fd, access);
 }
 
 /* ext4 flushes a file that is renamed over another, unless its blocks are allocated already. */
@@ -97,15 +90,19 @@ int staged_save_create(struct save *save, int flags, mode_t mode)
     int fd = log_open(save);
     bool replaces = save->event.before.mode;
     flags = (flags & ~O_TRUNC) | O_CREAT | O_EXCL;
+    struct access access;
+    bool inherits = replaces && access_at(save->place.path, &access) == 0;
+    if (replaces)
+        mode = inherits ? access_first_mode(&access) : 0600;
     struct room_tries tries = {.saving = true};
     if (fd == 0)
         do
-            fd = sys_result(TEMP_FAILURE_RETRY(open(save->staged, flags, replaces ? 0600 : mode)));
+            fd = sys_result(TEMP_FAILURE_RETRY(open(save->staged, flags, mode)));
         while (room_retry(&tries, fd, save->place.dir, 0));
     if (fd < 0)
         save_cancel(save);
-    else if (replaces)
-        inherit_access(fd, save->place.path);
+    else if (inherits)
+        inherit_from(fd, save->place.path, &access);
     save->reserved = fd >= 0 && reserve_blocks(&save->event, fd);
     return fd;
 }
@@ -126,7 +123,9 @@ static int move_file(const char *from, const char *to)
     TRY(source);
     AUTO_CLOSE int copy = file_open_at(AT_FDCWD, to, O_WRONLY | O_CREAT | O_EXCL, 0600);
     TRY(copy);
-    inherit_access(copy, from);
+    struct access access;
+    if (access_of(source, &access) == 0)
+        inherit_from(copy, from, &access);
     TRY(file_copy(source, copy));
     return sys_result(unlink(from));
 }
@@ -206,6 +205,7 @@ static int commit_staged(struct save *save, int fd)
     int result = save_redo_writes(save, hash, 0, fd, commit_sync_data(event, fd));
     if (result == 0) {
         commit_sync_history(&log, event);
+        fresh_names_warn_of_others(&save->place, &event->before);
         step = "cannot give it its name";
         struct room_tries tries = {.saving = true};
         do

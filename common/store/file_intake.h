@@ -2,9 +2,11 @@
  * the folders above it, keep out. */
 #pragma once
 
-#include "sys/base.h"
+#include "store/cache_handover.h"
 
-struct store;
+/* On NFS, a file of up to this size is copied if there is room, so that it goes from the server
+ * when it is replaced, and no client can open it by mistake (fresh_names.h). */
+#define INTAKE_COPY_ON_NFS_MAX MIB
 
 struct file_intake {
     int fd;       /* the file, open to read */
@@ -15,7 +17,9 @@ struct file_intake {
     bool link_first;  /* a reflink would flush it, or cost an fsync that a link does not */
     bool link_only;   /* -EPERM rather than a copy */
     bool not_durable;
-    bool linked; /* out */
+    bool log_sync_follows;
+    struct cache_handover *handover; /* may be NULL */
+    bool linked;                     /* out */
 };
 
 /* Gives `folder` a copy of a file: a reflink, else a hard link, else a real one. A new file is

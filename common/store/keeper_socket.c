@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-static int open_socket(const struct store *store, bool claim)
+int keeper_socket_open(const struct store *store, int type, bool claim)
 {
     struct stat root;
     TRY(sys_result(fstat(store->root, &root)));
@@ -16,7 +16,7 @@ static int open_socket(const struct store *store, bool claim)
              host.space, geteuid(), (unsigned long long)root.st_dev,
              (unsigned long long)root.st_ino,
              (unsigned long long)hash64(store->path, strlen(store->path)));
-    AUTO_CLOSE int fd = sys_result(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    AUTO_CLOSE int fd = sys_result(socket(AF_UNIX, type | SOCK_CLOEXEC, 0));
     TRY(fd);
     const struct sockaddr *name = (const struct sockaddr *)&address;
     TRY(sys_result(claim ? bind(fd, name, sizeof address) : connect(fd, name, sizeof address)));
@@ -25,11 +25,11 @@ static int open_socket(const struct store *store, bool claim)
 
 int keeper_claim(const struct store *store)
 {
-    return open_socket(store, true);
+    return keeper_socket_open(store, SOCK_DGRAM, true);
 }
 
 bool keeper_running(const struct store *store)
 {
-    AUTO_CLOSE int fd = open_socket(store, false);
+    AUTO_CLOSE int fd = keeper_socket_open(store, SOCK_DGRAM, false);
     return fd >= 0;
 }

@@ -96,6 +96,12 @@ bool name_may_be_sidecar(const char *name)
            extension == EXTENSION_JSON;
 }
 
+bool name_may_be_member(const char *name)
+{
+    enum extension extension = extension_of(strrchr(name, '.'));
+    return extension != EXTENSION_IGNORED && extension != EXTENSION_UNFINISHED;
+}
+
 bool path_suggests_checkpoint(const char *path)
 {
     const char *tail = path + strlen(path);

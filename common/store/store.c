@@ -4,7 +4,8 @@
 #include "store/settings.h"
 #include "store/space/history_index.h"
 #include "store/space/removed_dirs.h"
-#include "sys/disk.h"
+#include "store/stamp.h"
+#include "sys/nfs.h"
 #include "sys/path.h"
 #include "sys/process.h"
 #include "sys/room.h"
@@ -47,7 +48,8 @@ static int put_file(const struct store *store, int folder, const char *name, con
         store_open_file(store, folder, name, O_CREAT | (how & PUT_NEW ? O_EXCL : 0));
     TRY(fd);
     TRY(file_write_all(fd, text->data, text->length));
-    TRY(sys_result(ftruncate(fd, text->length)));
+    if (!(how & PUT_NEW))
+        TRY(sys_result(ftruncate(fd, text->length)));
     return how & PUT_DURABLE ? file_sync(fd) : file_close_written(&fd);
 }
 
@@ -68,6 +70,7 @@ static int create_root(struct store *store)
     if (!made && errno != EEXIST)
         return last_error();
     TRY(store->root = dir_open_at(AT_FDCWD, store->path));
+    store->disk = disk_of(store->root);
     if (!made)
         return 0;
     TRY(copy_access(store->dir, store->root, mask));
@@ -79,11 +82,16 @@ static int create_root(struct store *store)
     return 0;
 }
 
-int store_write_format(const struct store *store)
+static int put_format(const struct store *store, int how)
 {
     AUTO_BUF struct buf text = {0};
     buf_printf(&text, FORMAT_WORDS "%u\n", store->format);
-    return store_put_shared(store, store->root, FILE_FORMAT, &text, PUT_DURABLE);
+    return store_put_shared(store, store->root, FILE_FORMAT, &text, how);
+}
+
+int store_write_format(const struct store *store)
+{
+    return put_format(store, PUT_DURABLE);
 }
 
 int store_raise_format(struct store *store, unsigned format)
@@ -106,7 +114,7 @@ int store_raise_format(struct store *store, unsigned format)
     return 0;
 }
 
-static int check_format(struct store *store, bool create)
+static int read_format(struct store *store, bool create)
 {
     AUTO_BUF struct buf text = {0};
     int result = file_load_at(store->root, FILE_FORMAT, FORMAT_FILE_MAX, &text);
@@ -115,8 +123,9 @@ static int check_format(struct store *store, bool create)
     if (result < 0 && result != -ENOENT && result != -EFBIG)
         return result;
     /* A kill while the store is made leaves it missing or empty; a power cut may leave zeros. */
+    bool may_wait = !settings()->background && store->disk.reach < SYNC_REACHES_EARLIER;
     if (!*buf_text(&text))
-        return create ? store_write_format(store) : 0;
+        return create ? put_format(store, may_wait ? PUT_DURABLE : 0) : 0;
     uint64_t format = 0;
     text.data[strcspn(text.data, "\r\n")] = '\0';
     if (str_starts(text.data, FORMAT_WORDS) &&
@@ -124,6 +133,28 @@ static int check_format(struct store *store, bool create)
         return -EPROTONOSUPPORT;
     store->bad_format_file = format < STORE_FORMAT_FIRST;
     store->format = MAX(format, STORE_FORMAT_FIRST);
+    return 0;
+}
+
+/* Each save opens the store twice, and need not ask a server each time for a file that is as it
+ * was. */
+static int check_format(struct store *store, bool create)
+{
+    static uint64_t last_sound; /* a key, with the format in its lowest byte */
+    struct stamp stamp = {0};
+    if (!create || !store->disk.nfs || stamp_at(store->root, FILE_FORMAT, &stamp) < 0 || !stamp.mode)
+        return read_format(store, create);
+    uint64_t facts[] = {hash64(store->path, strlen(store->path)), stamp.inode, stamp.size,
+                        (uint64_t)stamp.mtime};
+    uint64_t key = hash64(facts, sizeof facts) << 8;
+    uint64_t format = __atomic_load_n(&last_sound, __ATOMIC_RELAXED) ^ key;
+    if (format <= STORE_FORMAT_NEWEST) {
+        store->format = (unsigned)format;
+        return 0;
+    }
+    TRY(read_format(store, create));
+    if (!store->bad_format_file)
+        __atomic_store_n(&last_sound, key | store->format, __ATOMIC_RELAXED);
     return 0;
 }
 
@@ -135,8 +166,10 @@ int store_open(const char *dir, bool create, struct store *store)
     store->path = store_path_for(dir);
     if (!store->dir_path || !store->path)
         return -ENOMEM;
-    TRY(store->dir = dir_open_at(AT_FDCWD, dir));
-    store->root = dir_open_at(AT_FDCWD, store->path);
+    __auto_type open_folder = create ? nfs_open_folder : dir_open_at;
+    TRY(store->dir = open_folder(AT_FDCWD, dir));
+    if ((store->root = open_folder(AT_FDCWD, store->path)) >= 0)
+        store->disk = disk_of(store->root);
     if (store->root == -ENOENT && create)
         TRY(create_root(store));
     TRY(store->root);
@@ -157,6 +190,14 @@ bool store_in_place(const struct store *store)
     return file_is_at(store->root, store->path);
 }
 
+void store_refresh(const struct store *store)
+{
+    if (!store->disk.nfs)
+        return;
+    nfs_refresh_folder(AT_FDCWD, store->dir_path);
+    nfs_refresh_folder(AT_FDCWD, store->path);
+}
+
 const char *store_strerror(int error)
 {
     switch (-error) {
@@ -171,7 +212,7 @@ const char *store_strerror(int error)
 
 int store_folder(const struct store *store, const char *name)
 {
-    AUTO_CLOSE int fd = dir_open_at(store->root, name);
+    AUTO_CLOSE int fd = (store->disk.nfs ? nfs_open_folder : dir_open_at)(store->root, name);
     if (fd != -ENOENT)
         return TAKE(fd, -1);
     bool made = mkdirat(store->root, name, 0777) == 0;
@@ -180,7 +221,8 @@ int store_folder(const struct store *store, const char *name)
     TRY(fd = dir_open_at(store->root, name));
     if (made)
         TRY(copy_access(store->root, fd, 0777));
-    TRY(file_sync(store->root));
+    if (store->disk.reach < SYNC_REACHES_EARLIER)
+        TRY(file_sync(store->root));
     return TAKE(fd, -1);
 }
 
@@ -198,11 +240,14 @@ int store_open_file(const struct store *store, int folder, const char *name, int
             flags & O_EXCL ? -ENOENT : file_open_at(folder, name, flags & ~O_CREAT, 0);
         if (fd != -ENOENT || !(flags & O_CREAT))
             return TAKE(fd, -1);
-        fd = file_open_at(folder, name, flags | O_EXCL, 0600);
+        struct access access;
+        TRY(access_of(store->root, &access));
+        access.mode = (access.mode | 0600) & 0666;
+        fd = file_open_at(folder, name, flags | O_EXCL, access_first_mode(&access));
         if (fd == -EEXIST && !(flags & O_EXCL) && tries < 3)
             continue;
         TRY(fd);
-        TRY(copy_access(store->root, fd, 0666));
+        access_apply(fd, &access);
         return TAKE(fd, -1);
     }
 }
@@ -215,11 +260,11 @@ int store_put_file(const struct store *store, int folder, const char *name, cons
 int store_put_shared(const struct store *store, int folder, const char *name,
                      const struct buf *text, int how)
 {
-    if (disk_is_local(folder))
+    if (store->disk.local)
         return put_file(store, folder, name, text, how);
     char own[16];
     snprintf(own, sizeof own, "new-%08x", random_number());
-    int written = put_file(store, folder, own, text, how), result = written;
+    int written = put_file(store, folder, own, text, how | PUT_NEW), result = written;
     if (written == 0)
         result = how & PUT_NEW ? file_rename_new(folder, own, folder, name)
                                : sys_result(renameat(folder, own, folder, name));
@@ -254,7 +299,7 @@ int store_sync_parents(const struct store *store)
 {
     if (settings()->store)
         TRY(sync_upwards(store->dir_path));
-    return sync_upwards(store->path);
+    return store->disk.reach < SYNC_REACHES_EARLIER ? sync_upwards(store->path) : 0;
 }
 
 struct store_name store_loose_name(struct hash hash, const char *tag)
@@ -299,7 +344,7 @@ bool store_release_reserve(const struct store *store)
     if (reserve_is_spared)
         return false;
     /* A file server frees a truncated file's blocks at once, and a deleted one's only later. */
-    if (!disk_is_local(store->root)) {
+    if (!store->disk.local) {
         struct stat status;
         AUTO_CLOSE int fd = store_open_file(store, store->root, FILE_RESERVE, 0);
         if (fd >= 0 && fstat(fd, &status) == 0 && status.st_nlink == 1)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sys/access.h"
+#include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/hash/hash.h"
 
@@ -27,6 +28,7 @@
 struct store {
     char *dir_path, *path; /* absolute */
     int dir, root;
+    struct disk disk; /* of `root` */
     unsigned format;
     bool bad_format_file;
 };
@@ -36,21 +38,24 @@ struct store {
 /* `dir` is absolute and has no symlinks, here and below. */
 char *store_path_for(const char *dir);
 bool store_exists(const char *dir);
-/* -ENOENT if there is none and `create` is false; -EPROTONOSUPPORT if its format is newer. */
+/* -ENOENT if there is none and `create` is false; -EPROTONOSUPPORT if its format is newer. With
+ * `create`, which is how each save opens it, what NFS has cached will do. */
 int store_open(const char *dir, bool create, struct store *store);
 void store_close(struct store *store);
 #define AUTO_STORE CLEANUP(store_close)
 /* False once the store has been moved or removed. */
 bool store_in_place(const struct store *store);
+/* Has NFS ask whether other hosts have made names in the directory or at the store's top. */
+void store_refresh(const struct store *store);
 int store_write_format(const struct store *store);
 /* Durably, if it has a lower one. It takes no room. */
 int store_raise_format(struct store *store, unsigned format);
 /* strerror(), with the store's own meanings. */
 const char *store_strerror(int error);
 
-/* Opens one of the store's folders, making it if need be. */
+/* Opens one of the store's folders, making it if need be. On NFS, as nfs_open_folder(). */
 int store_folder(const struct store *store, const char *name);
-/* The names in one of them; none if it is missing. */
+/* The names in one of them now; none if it is missing. */
 int store_list(const struct store *store, const char *folder, strings *names);
 /* Opens a file of the store's own for writing. A new one is as open to others as the store is. */
 int store_open_file(const struct store *store, int folder, const char *name, int flags);
@@ -61,7 +66,8 @@ enum { PUT_DURABLE = 1, PUT_NEW = 2 /* or -EEXIST */ };
  * NFS, and hang a SeaweedFS mount. */
 int store_put_shared(const struct store *store, int folder, const char *name,
                      const struct buf *text, int how);
-/* Fsyncs the store's top and every folder above it on its filesystem. */
+/* Sees to it that the store's top and every folder above it are durable, at the latest once a file
+ * in it has been written and fsynced. */
 int store_sync_parents(const struct store *store);
 
 struct store_name {

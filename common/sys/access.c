@@ -1,21 +1,46 @@
 #include "sys/access.h"
 
+#include <stdio.h>
 #include <sys/xattr.h>
 
 static const char ACL_ATTRIBUTE[] = "system.posix_acl_access";
+
+/* `length` is what reading the ACL has returned. */
+static void fill_in(struct access *access, const struct stat *status, ssize_t length)
+{
+    access->uid = status->st_uid;
+    access->gid = status->st_gid;
+    access->mode = status->st_mode & 0777;
+    access->acl_length = MAX(length, 0);
+    if (length < 0 && errno != ENODATA && errno != ENOTSUP && errno != ENOSYS)
+        access->mode &= 0700;
+}
 
 int access_of(int fd, struct access *access)
 {
     struct stat status;
     TRY(sys_result(fstat(fd, &status)));
-    *access =
-        (struct access){.uid = status.st_uid, .gid = status.st_gid, .mode = status.st_mode & 0777};
     ssize_t length = fgetxattr(fd, ACL_ATTRIBUTE, access->acl, sizeof access->acl);
-    if (length > 0)
-        access->acl_length = length;
-    else if (length < 0 && errno != ENODATA && errno != ENOTSUP && errno != ENOSYS)
-        access->mode &= 0700;
+    if (length < 0 && errno == EBADF) { /* it has O_PATH */
+        char path[32];
+        snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+        length = getxattr(path, ACL_ATTRIBUTE, access->acl, sizeof access->acl);
+    }
+    fill_in(access, &status, length);
     return 0;
+}
+
+int access_at(const char *path, struct access *access)
+{
+    struct stat status;
+    TRY(sys_result(lstat(path, &status)));
+    fill_in(access, &status, lgetxattr(path, ACL_ATTRIBUTE, access->acl, sizeof access->acl));
+    return S_ISREG(status.st_mode) ? 0 : -EINVAL;
+}
+
+mode_t access_first_mode(const struct access *access)
+{
+    return !access->acl_length && (access->mode & 0044) == 0044 ? 0644 : 0600;
 }
 
 int access_apply(int fd, const struct access *access)

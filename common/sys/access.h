@@ -17,6 +17,10 @@ struct access {
 };
 
 int access_of(int fd, struct access *access);
+int access_at(const char *path, struct access *access);
+/* The mode to make a file with that is to get this access: if nobody is kept from reading, the
+ * readers' part of the final one, which saves a change. */
+mode_t access_first_mode(const struct access *access);
 /* Gives `fd` this owner (if we may), group, ACL and mode. Where the group or the ACL cannot be set,
  * it narrows the mode instead. An error means that the filesystem refused the mode. */
 int access_apply(int fd, const struct access *access);

@@ -8,34 +8,56 @@
 
 static const struct kind {
     uint32_t magic;
-    bool local;
-    const char *name;
+    struct disk disk;
 } KINDS[] = {
-    {0xef53, true, "ext4"},      {0x58465342, true, "XFS"},     {0x9123683e, true, "btrfs"},
-    {0x01021994, true, "tmpfs"}, {0x794c7630, true, "overlay"}, {0x2fc12fc1, true, "ZFS"},
-    {0xf2f52010, true, "F2FS"},  {0x6969, false, "NFS"},        {0x0bd00bd0, false, "Lustre"},
-    {0x47504653, false, "GPFS"}, {0x00c36400, false, "CephFS"}, {0x65735546, false, "FUSE"},
-    {0, false, "unknown"},
+    {0xef53, {"ext4", .local = true, .reach = SYNC_REACHES_EARLIER}},
+    {0x58465342, {"XFS", .local = true, .reach = SYNC_REACHES_EARLIER}},
+    {0x9123683e, {"btrfs", .local = true, .reach = SYNC_REACHES_NAMES}},
+    {0x2fc12fc1, {"ZFS", .local = true, .reach = SYNC_REACHES_NAMES}},
+    {0xf2f52010, {"F2FS", .local = true, .reach = SYNC_REACHES_NAMES}},
+    {0x794c7630, {"overlay", .local = true, .reach = SYNC_REACHES_NAMES}},
+    {0x01021994, {"tmpfs", .local = true}},
+    {0x6969, {"NFS", .nfs = true, .reach = SYNC_REACHES_EARLIER}},
+    {0x0bd00bd0, {.name = "Lustre"}},
+    {0x47504653, {.name = "GPFS"}},
+    {0x00c36400, {.name = "CephFS"}},
+    {0x65735546, {.name = "FUSE"}},
+    {0, {.name = "unknown"}},
 };
 
-static const struct kind *kind_of(int fd)
+/* 0 if the kernel does not say. Unlike fstat(), this neither asks a server nor flushes a file. */
+static uint64_t device_of(int fd)
 {
+    struct statx status;
+    return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) == 0
+               ? makedev(status.stx_dev_major, status.stx_dev_minor)
+               : 0;
+}
+
+struct disk disk_of(int fd)
+{
+    static const struct kind *nfs;
+    static uint64_t nfs_devices[7];
+    const struct kind *kind = __atomic_load_n(&nfs, __ATOMIC_RELAXED);
+    uint64_t device = kind ? device_of(fd) : 0;
+    if (device &&
+        __atomic_load_n(&nfs_devices[device % COUNT_OF(nfs_devices)], __ATOMIC_RELAXED) == device)
+        return kind->disk;
     struct statfs status = {0};
     fstatfs(fd, &status);
-    const struct kind *kind = KINDS;
-    while (kind->magic && kind->magic != (uint32_t)status.f_type)
+    for (kind = KINDS; kind->magic && kind->magic != (uint32_t)status.f_type;)
         kind++;
-    return kind;
+    if (kind->disk.nfs && (device = device_of(fd))) {
+        __atomic_store_n(&nfs, kind, __ATOMIC_RELAXED);
+        __atomic_store_n(&nfs_devices[device % COUNT_OF(nfs_devices)], device, __ATOMIC_RELAXED);
+    }
+    return kind->disk;
 }
 
-bool disk_is_local(int fd)
+struct disk disk_at(const char *folder)
 {
-    return kind_of(fd)->local;
-}
-
-const char *disk_kind(int fd)
-{
-    return kind_of(fd)->name;
+    AUTO_CLOSE int fd = file_open_at(AT_FDCWD, folder, O_PATH, 0);
+    return disk_of(fd);
 }
 
 static uint64_t read_ahead_of(const char *folder, dev_t device, const char *below)

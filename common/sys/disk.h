@@ -3,9 +3,36 @@
 
 #include "sys/base.h"
 
-/* True only for the kinds that one kernel has to itself, where its locks settle everything. */
-bool disk_is_local(int fd);
-const char *disk_kind(int fd);
+/* What is known to be durable beyond what POSIX says, which is only what has been fsynced. */
+enum sync_reach {
+    SYNC_REACHES_ITSELF,
+    SYNC_REACHES_NAMES, /* a file's fsync covers the names that it has been given */
+    /* Names and sizes become durable in the order in which they change, so any fsync covers all
+     * earlier changes of folders. */
+    SYNC_REACHES_EARLIER,
+};
+
+struct disk {
+    const char *name;
+    bool local; /* one kernel has it to itself, so its locks settle everything */
+    bool nfs;
+    enum sync_reach reach;
+};
+
+/* A file server is asked only once. `fd` may have O_PATH. */
+struct disk disk_of(int fd);
+struct disk disk_at(const char *folder);
+
+static inline bool disk_is_local(int fd)
+{
+    return disk_of(fd).local;
+}
+
+static inline const char *disk_kind(int fd)
+{
+    return disk_of(fd).name;
+}
+
 /* How many bytes the kernel reads ahead in this file at most; 0 if it does not say. */
 uint64_t disk_read_ahead(int fd);
 

@@ -125,6 +125,8 @@ ssize_t file_read_text(const char *path, char *text, size_t size)
 int file_sync(int fd)
 {
     int result = sys_result(fsync(fd));
+    if (result == -EBADF && fd >= 0 && (fcntl(fd, F_GETFL) & (O_PATH | O_ACCMODE)) == O_PATH)
+        return 0;
     return result == -EINVAL || result == -ENOSYS || result == -ENOTSUP ? 0 : result;
 }
 
@@ -132,6 +134,19 @@ int file_close_written(int *fd)
 {
     int result = sys_result(close(TAKE(*fd, -1)));
     return result == -EINTR ? 0 : result;
+}
+
+int file_flush(int fd)
+{
+    int copy = sys_result(fcntl(fd, F_DUPFD_CLOEXEC, 3));
+    return copy < 0 ? file_sync(fd) : file_close_written(&copy);
+}
+
+int file_write_out(int fd)
+{
+    unsigned how = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    int result = sys_result(sync_file_range(fd, 0, 0, how));
+    return result == -ENOSYS || result == -ENOTSUP ? file_sync(fd) : result;
 }
 
 int dir_sync_at(int dir, const char *name)

@@ -39,10 +39,14 @@ int file_load_at(int dir, const char *name, size_t limit, struct buf *out);
 ssize_t file_read_text(const char *path, char *text, size_t size);
 
 /* Never retried: after a failure the kernel may call the lost pages clean. A filesystem that has
- * no fsync for this kind of file counts as success. */
+ * no fsync for this kind of file counts as success, and so does nfs_open_folder()'s folder. */
 int file_sync(int fd);
 /* Closes `*fd` and sets it to -1. NFS tells only now that a write has failed. */
 int file_close_written(int *fd);
+/* Does what a close would, which sends the writes to a file server, but the file stays open. */
+int file_flush(int fd);
+/* Waits until the writes have been handed to the disk, but not until they are durable. */
+int file_write_out(int fd);
 int dir_sync_at(int dir, const char *name);
 
 /* Shares all blocks of `from` with the empty file `to`, where the filesystem can. */

@@ -79,10 +79,32 @@ static int remove_unneeded_loose(struct history *history, hashes *needed)
     return needed->count < count ? file_sync(loose) : 0;
 }
 
+/* Mostly there is none, and to see that takes neither the ledger's lease nor the logs. */
+static int may_have_garbage(struct turn *turn)
+{
+    struct history *history = turn->history;
+    AUTO_STRINGS strings names = {0};
+    AUTO_VEC hashes kept = {0};
+    if (history->lost_segments || history->stale)
+        return true;
+    TRY(store_list(&history->store, FOLDER_LOOSE, &names));
+    TRY(tree_kept_contents(history, &kept));
+    VEC_EACH (name, &names) {
+        struct hash hash;
+        if (hash_parse(*name, &hash) && (!hashes_have(&kept, hash) || strstr(*name, SHARED_TAG)))
+            return true;
+    }
+    TRY(objects_begin_upkeep(history->objects, &turn->pace));
+    return objects_hold_garbage(history->objects, &kept);
+}
+
 int garbage_collect(struct turn *turn)
 {
     struct history *history = turn->history;
     AUTO_VEC hashes needed = {0};
+    int suspected = may_have_garbage(turn);
+    if (suspected <= 0)
+        return suspected < 0 ? suspected : objects_merge_packs(history->objects, &turn->pace);
     TRY(history_lock(history, true));
     /* Without the whole ledger there is no telling what is needed. */
     int result = history->lost_segments ? -EBADMSG : remove_unneeded_loose(history, &needed);

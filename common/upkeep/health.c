@@ -202,29 +202,42 @@ static int stage_verdicts(struct health_check *check)
     VEC_EACH (verdict, &check->verdicts)
         if (history_version(check->history, verdict->version)->finite == FINITE_UNKNOWN)
             TRY(stage_health(check->history, verdict->version, verdict->finite));
-    return history_commit_if_room(check->history);
+    return 0;
+}
+
+static void forget_verdicts(struct health_check *check)
+{
+    VEC_EACH (baseline, &check->baselines)
+        free(baseline->key);
+    VEC_FREE(&check->baselines);
+    VEC_FREE(&check->verdicts);
+}
+
+static void health_check_free(struct health_check *check)
+{
+    forget_verdicts(check);
+    strings_free(&check->earlier_names);
+    free(check->culprit);
 }
 
 static int commit_verdicts(struct health_check *check)
 {
     int result = check->verdicts.count ? history_lock(check->history, true) : 1;
     if (result == 0) {
-        result = stage_verdicts(check);
+        if ((result = stage_verdicts(check)) == 0)
+            result = history_commit_if_room(check->history);
         history_unlock(check->history);
     }
     /* In a store that is not ours to write, the verdicts last as long as this process. */
     VEC_EACH (verdict, &check->verdicts)
         history_version(check->history, verdict->version)->finite = verdict->finite;
-    VEC_EACH (baseline, &check->baselines)
-        free(baseline->key);
-    VEC_FREE(&check->baselines);
-    VEC_FREE(&check->verdicts);
+    forget_verdicts(check);
     return result > 0 || result == -EACCES || result == -EROFS ? 0 : result;
 }
 
 int health_check_versions(struct history *history, const struct pace *pace)
 {
-    struct health_check check = {history, .pace = pace};
+    CLEANUP(health_check_free) struct health_check check = {history, .pace = pace};
     int result = experiments_update(history);
     for (uint32_t number = 1, count = history_count(history); result == 0 && number <= count;
          number++) {
@@ -235,7 +248,17 @@ int health_check_versions(struct history *history, const struct pace *pace)
             result = commit_verdicts(&check);
     }
     int committed = commit_verdicts(&check);
-    strings_free(&check.earlier_names);
-    free(check.culprit);
     return result < 0 ? result : committed;
+}
+
+int health_stage_versions(struct history *history, uint32_t last)
+{
+    CLEANUP(health_check_free) struct health_check check = {.history = history};
+    TRY(experiments_update(history));
+    for (uint32_t number = 1; number <= last; number++) {
+        const struct version *version = history_kept(history, number);
+        if (version && version->finite == FINITE_UNKNOWN && judge_version(&check, version) < 0)
+            break;
+    }
+    return stage_verdicts(&check);
 }

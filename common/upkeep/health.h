@@ -7,3 +7,5 @@
 /* Judges, in order, each version that has not been, and warns of the first to go wrong. It takes
  * the ledger's lease to record the verdicts, so the caller must not hold that. */
 int health_check_versions(struct history *history, const struct pace *pace);
+/* The same up to version `last`, for a caller that holds the ledger's lease and will commit. */
+int health_stage_versions(struct history *history, uint32_t last);

@@ -1,23 +1,23 @@
 #include "upkeep/keeper.h"
 
 #include "fold/fold.h"
-#include "fold/heartbeats.h"
-#include "fold/liveness.h"
 #include "store/keeper_socket.h"
 #include "store/settings.h"
 #include "sys/clock.h"
-#include "sys/command.h"
-#include "sys/disk.h"
+#include "upkeep/cache_keeping.h"
 #include "upkeep/history_summary.h"
+#include "upkeep/host_watch.h"
 #include "upkeep/keeper_child.h"
+#include "upkeep/small_saves.h"
 #include "upkeep/space/reclaim.h"
 
 #include <pthread.h>
-#include <signal.h>
-#include <sys/wait.h>
 
 #define LOCAL_TICK (100 * MILLISECOND)
 #define SHARED_TICK (500 * MILLISECOND)
+/* On a shared filesystem, one fold serves for a burst of changes. */
+#define BURST_ENDS_AFTER (1 * SECOND)
+#define BURST_LONGEST (5 * SECOND)
 /* Longer than any set waits for its end. */
 #define LINGER_MAX (90 * SECOND)
 #define IDLE_AFTER_LOCAL (10 * SECOND)
@@ -28,38 +28,38 @@
 struct keeper {
     const struct store *store;
     int64_t tick;
-    pthread_mutex_t lock; /* for `report` */
-    struct host_report report;
+    struct host_watch watch;
 
     struct history *history;
-    uint64_t folded_signature, room_made_for, turns_seen;
-    int64_t folded_at, changed_at, alive_at, retry_at;
+    uint64_t seen_signature, folded_signature, room_made_for, turns_seen;
+    int64_t burst_began, changed_at, folded_at, alive_at, retry_at;
+    int64_t due_at; /* when a set will have rested for long enough; or 0 */
     size_t open_events;
     bool ranked; /* a live writer is one of a launcher's */
     unsigned failures;
-    uint32_t child_knew; /* the versions that the last child knew of */
-    pid_t child;
-    int hurry_pipe; /* the child's stdin, which is closed to hurry it */
+    uint32_t child_knew; /* the versions that the child's last turn knew of */
+    uint32_t may_wait;   /* and those that were last found not to need it yet */
+    struct keeper_child child;
 };
 
-static void update_report(struct keeper *keeper, bool beat)
+static uint64_t signature_of(const struct host_report *report)
 {
-    pthread_mutex_lock(&keeper->lock);
-    liveness_report(keeper->store, beat, &keeper->report);
-    pthread_mutex_unlock(&keeper->lock);
+    return report->signature + report->news;
 }
 
 /* A thread of its own, since a fold can take longer than other hosts wait. */
-static void *send_heartbeats(void *context)
+static void *send_heartbeats(void *watch)
 {
     for (;; clock_sleep(MIN(SECOND, settings()->timeout / 6)))
-        update_report(context, true);
+        host_watch_beat(watch, false);
     return NULL;
 }
 
 static int fold_once(struct keeper *keeper)
 {
     AUTO_FOLD struct fold fold = {.patient = true};
+    if (keeper->store->disk.nfs && !keeper->child.busy)
+        fold.before_commit = small_saves_check;
     if (keeper->history && keeper->history->stale)
         history_cleanup(&keeper->history);
     if (!keeper->history)
@@ -68,6 +68,7 @@ static int fold_once(struct keeper *keeper)
     int result = fold_locked(keeper->history, &fold);
     history_unlock(keeper->history);
     keeper->open_events = fold.open_events;
+    keeper->due_at = fold.due ? clock_steady() + fold.due : 0;
     keeper->ranked = false;
     VEC_EACH (writer, &fold.alive)
         keeper->ranked |= writer->launched;
@@ -86,26 +87,57 @@ static int fold_with_room_made(struct keeper *keeper)
     return result;
 }
 
-/* Of many hosts one folds, so that thousands of logs are not read by each. The rest stand by,
- * and step in if nobody has taken the lease for a timeout. */
-static bool fold_is_due(struct keeper *keeper, const struct host_report *report)
+static bool stands_by(const struct host_report *report)
 {
-    int64_t since = clock_steady() - keeper->folded_at;
-    if (report->others && !report->leads && report->alive) {
-        if (since <= settings()->timeout)
-            return false;
-        keeper->folded_at = clock_steady();
-        uint64_t before = TAKE(keeper->turns_seen, lease_turns(keeper->store, LEASE_LEDGER) + 1);
-        return before == keeper->turns_seen;
-    }
-    bool waiting = keeper->open_events || report->others || report->alive < report->logs;
-    return report->signature != keeper->folded_signature || (waiting && since > 2 * keeper->tick);
+    return report->others && !report->leads && report->alive;
 }
 
-static void fold_if_due(struct keeper *keeper, const struct host_report *report)
+static void note_changes(struct keeper *keeper, const struct host_report *report)
 {
+    if (TAKE(keeper->seen_signature, signature_of(report)) == signature_of(report))
+        return;
+    keeper->changed_at = clock_steady();
+    if (keeper->burst_began)
+        return;
+    keeper->burst_began = keeper->changed_at;
+    if (stands_by(report))
+        keeper->turns_seen = lease_turns(keeper->store, LEASE_LEDGER);
+}
+
+/* Of many hosts one folds, so that thousands of logs are not read by each. The rest stand by,
+ * and step in if nobody has taken the lease within a timeout of their news. */
+static bool must_step_in(struct keeper *keeper)
+{
+    if (!keeper->burst_began || clock_steady() - keeper->burst_began <= settings()->timeout)
+        return false;
+    if (lease_turns(keeper->store, LEASE_LEDGER) == keeper->turns_seen)
+        return true;
+    keeper->burst_began = 0;
+    return false;
+}
+
+static bool fold_is_due(struct keeper *keeper, const struct host_report *report)
+{
+    int64_t now = clock_steady();
+    bool local = keeper->store->disk.local;
+    if (stands_by(report))
+        return must_step_in(keeper);
+    if (signature_of(report) != keeper->folded_signature)
+        return local || !report->alive || now - keeper->changed_at >= BURST_ENDS_AFTER ||
+               now - keeper->burst_began >= BURST_LONGEST;
+    if (keeper->due_at && now >= keeper->due_at)
+        return true;
+    /* What time alone may decide is asked ever more seldom. */
+    return (keeper->open_events || report->alive < report->logs) &&
+           now - keeper->folded_at > MAX(2 * keeper->tick, (now - keeper->changed_at) / (local ? 4 : 2));
+}
+
+static void fold_if_due(struct keeper *keeper, struct host_report *report)
+{
+    note_changes(keeper, report);
     if (!fold_is_due(keeper, report) || clock_steady() < keeper->retry_at)
         return;
+    *report = host_watch_read_news(&keeper->watch);
     int result = fold_once(keeper);
     if (error_is_no_room(result) && !report->alive &&
         TAKE(keeper->room_made_for, report->signature) != report->signature)
@@ -113,9 +145,9 @@ static void fold_if_due(struct keeper *keeper, const struct host_report *report)
     if (result == -EBUSY)
         return;
     keeper->folded_at = clock_steady();
-    if (report->signature != keeper->folded_signature)
-        keeper->changed_at = keeper->folded_at;
-    keeper->folded_signature = result == 0 ? report->signature : 0;
+    keeper->seen_signature = signature_of(report);
+    keeper->burst_began = 0;
+    keeper->folded_signature = result == 0 ? signature_of(report) : 0;
     keeper->failures = result < 0 ? keeper->failures + 1 : 0;
     if (result < 0)
         keeper->retry_at =
@@ -135,45 +167,11 @@ static bool has_new_versions(const struct keeper *keeper)
     return has_sound_history(keeper) && history_count(keeper->history) != keeper->child_knew;
 }
 
-static void start_child(struct keeper *keeper)
-{
-    /* By its real path where that still exists, so that `ps` and `top` show its name. */
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    const char *argv[] = {
-        self ? self : "/proc/self/exe", "-C", keeper->store->dir_path, "keeper", "--upkeep", NULL};
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        ends[0] = ends[1] = -1;
-    if (command_start(argv, (int[]){ends[0], -1, -1}, &keeper->child) < 0)
-        keeper->child = 0;
-    cleanup_close(&ends[0]);
-    keeper->hurry_pipe = ends[1];
-}
-
 /* The child may take until the next version, so packing keeps up with any training. Once that has
  * ended, an unprotected program may come and write to a file that history still shares. */
 static bool child_may_rest(const struct keeper *keeper, const struct host_report *report)
 {
-    bool sees_new_versions = has_sound_history(keeper) && (report->leads || !report->others);
-    return keeper->child && report->alive && sees_new_versions && !has_new_versions(keeper);
-}
-
-static void tend_child(struct keeper *keeper, const struct host_report *report)
-{
-    int status;
-    bool ended = keeper->child && waitpid(keeper->child, &status, WNOHANG) != 0;
-    if (keeper->hurry_pipe >= 0 && (ended || !child_may_rest(keeper, report)))
-        close(TAKE(keeper->hurry_pipe, -1));
-    if (ended) {
-        keeper->child = 0;
-        if (WIFEXITED(status) && WEXITSTATUS(status) == KEEPER_CHILD_TRY_LATER)
-            keeper->child_knew = 0;
-        return;
-    }
-    if (keeper->child || !has_new_versions(keeper))
-        return;
-    keeper->child_knew = history_count(keeper->history);
-    start_child(keeper);
+    return report->alive && has_sound_history(keeper) && report->leads && !has_new_versions(keeper);
 }
 
 /* A sweep saves to one directory after another from one process, and must not collect keepers. But
@@ -181,9 +179,38 @@ static void tend_child(struct keeper *keeper, const struct host_report *report)
 static bool is_idle(const struct keeper *keeper, const struct host_report *report)
 {
     int64_t idle = clock_steady() - keeper->folded_at;
-    return keeper->folded_signature == report->signature && !keeper->open_events &&
+    return keeper->folded_signature == signature_of(report) && !keeper->open_events &&
            !keeper->ranked && !report->others &&
            idle > (keeper->tick == LOCAL_TICK ? IDLE_AFTER_LOCAL : IDLE_AFTER_SHARED);
+}
+
+static bool needs_child(struct keeper *keeper, const struct host_report *report)
+{
+    if (!has_new_versions(keeper))
+        return false;
+    uint32_t count = history_count(keeper->history);
+    if (!report->alive || is_idle(keeper, report) || (keeper->may_wait != count &&
+                           !small_saves_may_wait(keeper->history, keeper->child_knew)))
+        return true;
+    keeper->may_wait = count;
+    return false;
+}
+
+static void tend_child(struct keeper *keeper, const struct host_report *report)
+{
+    struct keeper_child *child = &keeper->child;
+    if (keeper_child_gave_way(child))
+        keeper->child_knew = keeper->may_wait = 0;
+    if (child->busy) {
+        if (!child_may_rest(keeper, report))
+            keeper_child_hurry(child);
+    } else if (needs_child(keeper, report)) {
+        keeper->child_knew = history_count(keeper->history);
+        keeper_child_give_turn(child, keeper->store);
+    } else if (keeper->store->disk.local || !report->alive || !report->leads) {
+        /* On a shared filesystem it stays, since a new one would read the whole ledger. */
+        keeper_child_dismiss(child, false);
+    }
 }
 
 static bool has_work(struct keeper *keeper, const struct host_report *report)
@@ -193,7 +220,7 @@ static bool has_work(struct keeper *keeper, const struct host_report *report)
     bool logs_left = report->logs && keeper->failures < FAILURES_MAX &&
                      clock_steady() - keeper->alive_at < LINGER_MAX;
     return ((report->alive || logs_left) && !is_idle(keeper, report)) || has_new_versions(keeper) ||
-           keeper->child;
+           keeper->child.busy;
 }
 
 /* While a set is open, the moment of a death is evidence, so a beat a second is too coarse. */
@@ -202,48 +229,47 @@ static bool needs_fine_beats(const struct keeper *keeper)
     return keeper->open_events && clock_steady() - keeper->changed_at < FINE_BEATS_FOR;
 }
 
-static void work_until_idle(struct keeper *keeper)
+static struct host_report work_until_idle(struct keeper *keeper)
 {
-    for (bool alive = false; store_in_place(keeper->store);) {
-        /* On a shared filesystem the heartbeat's own round is often enough. */
-        if (keeper->tick == LOCAL_TICK || !alive)
-            update_report(keeper, alive && needs_fine_beats(keeper));
-        pthread_mutex_lock(&keeper->lock);
-        struct host_report report = keeper->report;
-        pthread_mutex_unlock(&keeper->lock);
+    struct host_report report = {0};
+    while (store_in_place(keeper->store)) {
+        if (keeper->store->disk.local && report.alive && needs_fine_beats(keeper))
+            host_watch_beat(&keeper->watch, true);
+        report = host_watch_look(&keeper->watch, false);
+        cache_keeping_allow(!stands_by(&report));
         fold_if_due(keeper, &report);
         tend_child(keeper, &report);
         if (!has_work(keeper, &report))
-            return;
-        alive = report.alive;
-        clock_sleep(alive ? keeper->tick : keeper->tick / 5);
+            break;
+        clock_sleep(report.alive ? keeper->tick : keeper->tick / 5);
     }
-    if (keeper->child)
-        kill(keeper->child, SIGKILL);
+    keeper_child_dismiss(&keeper->child, keeper->child.busy);
+    return report;
 }
 
 void keeper_serve(const struct store *store)
 {
-    static struct keeper state = {.lock = PTHREAD_MUTEX_INITIALIZER, .hurry_pipe = -1};
+    static struct keeper state;
     struct keeper *keeper = &state; /* static, since the heartbeat's thread outlives this call */
     keeper->store = store;
     keeper->alive_at = clock_steady();
-    keeper->tick = disk_is_local(store->root) ? LOCAL_TICK : SHARED_TICK;
+    keeper->tick = store->disk.local ? LOCAL_TICK : SHARED_TICK;
+    host_watch_start(&keeper->watch, store);
     pthread_t heartbeat;
     int claim = keeper_claim(store);
-    if (claim == -EADDRINUSE || pthread_create(&heartbeat, NULL, send_heartbeats, keeper) != 0)
+    if (claim == -EADDRINUSE || pthread_create(&heartbeat, NULL, send_heartbeats, &keeper->watch))
         return;
+    cache_keeping_start(store);
     /* A writer that saw us just before we let go has started no other keeper. */
+    struct host_report report;
     do {
-        work_until_idle(keeper);
-        if (store_in_place(store) && has_sound_history(keeper) && !keeper->report.logs)
+        report = work_until_idle(keeper);
+        if (store_in_place(store) && has_sound_history(keeper) && !report.logs)
             history_summary_make(keeper->history, &(struct history_summary){0});
         cleanup_close(&claim);
-        update_report(keeper, false);
-    } while (store_in_place(store) && keeper->report.alive &&
-             keeper->report.signature != keeper->folded_signature &&
+        report = host_watch_look(&keeper->watch, true);
+    } while (store_in_place(store) && report.alive &&
+             signature_of(&report) != keeper->folded_signature &&
              (claim = keeper_claim(store)) != -EADDRINUSE);
-    pthread_mutex_lock(&keeper->lock); /* no more beats */
-    if (claim != -EADDRINUSE)
-        heartbeat_end(store, keeper->report.alive);
+    host_watch_end(&keeper->watch, claim != -EADDRINUSE);
 }

@@ -20,5 +20,5 @@ struct throttle {
 /* For good, and for the programs that this process starts. */
 void throttle_lower_priority(void);
 /* An upkeep's pace that rests while the machine is crowded: for a minute in all, and beyond that
- * until the other end of the pipe `hurry_pipe` is closed. */
+ * until there is something to read from `hurry_pipe`, or its other end is closed. */
 const struct pace *throttle_start(struct throttle *throttle, int hurry_pipe);

@@ -134,13 +134,16 @@ static int make_room_for_next_save(struct history *history, const struct upkeep 
     const struct store *store = &history->store;
     struct room_request request = {store->dir_path, standings_checkpoint_size(history),
                                    .tried = shortage_knows_hidden_quota(store)};
+    if (!request.tried && room_is_there(store->dir_path, request.bytes))
+        return false;
     int answer = request.bytes ? reclaim_room(&request, upkeep->yielding, upkeep->pace) : 0;
     return answer == -EAGAIN ? answer : request.bytes && answer == ROOM_MADE;
 }
 
 int upkeep_pack(struct history *history, struct upkeep *upkeep)
 {
-    history_index_add(history->store.dir_path);
+    if (!upkeep->repeated)
+        history_index_add(history->store.dir_path);
     int result = take_turn(history, upkeep, true);
     if (result < 0 && !error_is_no_room(result))
         return result;

@@ -18,6 +18,7 @@ struct upkeep {
     bool dry_run;
     const struct pace *pace;
     bool yielding; /* give up with -EAGAIN when the packing lease is held or wanted */
+    bool repeated; /* this process has done one before */
 
     /* Results: */
     struct loose_packing packing;

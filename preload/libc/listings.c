@@ -32,6 +32,9 @@ WRAP(DIR *, fdopendir, (int fd))
 static const struct dirent *shown_entry(DIR *listing, const struct dirent *entry)
 {
     static SHIM_THREAD_LOCAL struct dirent renamed;
+    if (*entry->d_name == '.' && listing &&
+        lookup_handler_is_deleted_file(dirfd(listing), entry->d_name))
+        return NULL;
     if (*entry->d_name != '.' || !name_is_ours(entry->d_name) || !guard_may_enter())
         return entry;
     QUICK_GUARD(guard);

@@ -47,7 +47,7 @@ static void make_store(const char *dir, const char *text)
     seal_lines(text, &ledger, &log);
     int result = store_open(dir, true, &store);
     assert(result == 0);
-    ledger_append(&store, 1, id, &ledger, &id);
+    ledger_append(&store, NULL, 1, id, &ledger, &id);
     mkdirat(store.root, FOLDER_LOGS, 0755);
     put_file(store.root, LOG_PATH, &log);
     /* The same text unsealed, for the reader of segments. */

@@ -20,7 +20,7 @@ static int examine(const struct source *source, const char *path, const struct e
 static int open_unchanged_copy(struct history *history, const struct entry *entry)
 {
     struct stat status;
-    AUTO_CLOSE int copy = objects_open_loose(history->objects, entry->hash);
+    AUTO_CLOSE int copy = objects_open_loose(history->objects, entry->hash, history->store.disk.nfs);
     TRY(copy);
     TRY(sys_result(fstat(copy, &status)));
     struct stamp stamp = stamp_of(&status);
@@ -29,15 +29,20 @@ static int open_unchanged_copy(struct history *history, const struct entry *entr
     return never_live || stamp_proves_unchanged(&stamp, &entry->stamp) ? TAKE(copy, -1) : -ESTALE;
 }
 
+/* A reflink has no page cache of its own, but on NFS a live file is better left alone. */
+static int open_plain_file(struct history *history, const char *path, const struct entry *entry)
+{
+    int fd = history->store.disk.nfs ? -1 : live_open_as_saved(history, path, entry);
+    return fd < 0 ? open_unchanged_copy(history, entry) : fd;
+}
+
 int saved_contents_examine(struct history *history, const char *path, const struct entry *entry,
                            contents_user *use, void *context)
 {
     if (entry->optimizer == OPTIMIZER_FILE_GONE)
         return -ENOENT;
     bool whole = !entry_lacks_optimizer(entry);
-    AUTO_CLOSE int fd = whole ? live_open_as_saved(history, path, entry) : -1;
-    if (fd < 0 && whole)
-        fd = open_unchanged_copy(history, entry);
+    AUTO_CLOSE int fd = whole ? open_plain_file(history, path, entry) : -1;
     if (fd >= 0) { /* which saves hashing or decoding it */
         struct source source = source_of_fd(fd, entry->stamp.size);
         return examine(&source, path, entry, use, context);

@@ -27,7 +27,7 @@ static bool is_packed_twice(struct objects *objects, const struct part_place *a,
 }
 
 /* From the catalog alone, as long as the answer is no. */
-static int has_garbage(struct objects *objects, const hashes *keep)
+int objects_hold_garbage(struct objects *objects, const hashes *keep)
 {
     AUTO_VEC part_places parts = {0};
     TRY(catalog_parts(&objects->catalog, NULL, &parts));
@@ -136,13 +136,22 @@ static int run_pass(struct collection *collection, const hashes *keep)
     return result;
 }
 
+int objects_merge_packs(struct objects *objects, const struct pace *pace)
+{
+    struct watched_pace watched;
+    pace_watch(&watched, pace);
+    int merged = pack_merge(objects, &watched.pace);
+    TRY(watched.stopped);
+    return error_is_no_room(merged) ? 0 : merged;
+}
+
 int objects_collect(struct objects *objects, const hashes *keep, const struct pace *pace)
 {
     struct collection collection = {
         .rules = {.objects = objects, .pace = &collection.watched.pace}};
     pace_watch(&collection.watched, pace);
     TRY(objects_begin_upkeep(objects, collection.rules.pace));
-    int garbage = has_garbage(objects, keep);
+    int garbage = objects_hold_garbage(objects, keep);
     TRY(garbage);
     if (garbage) {
         TRY(pack_folder_sync(&objects->catalog));
@@ -153,7 +162,6 @@ int objects_collect(struct objects *objects, const hashes *keep, const struct pa
         }
         TRY(collection.error);
     }
-    int merged = pack_merge(objects, collection.rules.pace);
     TRY(collection.watched.stopped);
-    return error_is_no_room(merged) ? 0 : merged;
+    return objects_merge_packs(objects, pace);
 }

@@ -8,3 +8,6 @@
  * were the bases of kept ones. Merges small packs and drops unfinished ones. Works on a nearly
  * full disk. Leaves loose copies alone. */
 int objects_collect(struct objects *objects, const hashes *keep, const struct pace *pace);
+/* Its two parts: whether the packs, as last listed, hold anything else; and the merging. */
+int objects_hold_garbage(struct objects *objects, const hashes *keep);
+int objects_merge_packs(struct objects *objects, const struct pace *pace);

@@ -25,7 +25,7 @@ int pack_folder_sync(struct catalog *catalog)
     int dir = catalog_pack_dir(catalog);
     TRY(dir);
     TRY(file_sync(dir));
-    return dir_sync_at(catalog->store, ".");
+    return file_sync(catalog->store);
 }
 
 int pack_folder_remove(struct catalog *catalog, const struct part_place *pack,

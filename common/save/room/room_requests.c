@@ -54,10 +54,15 @@ static bool has_room(struct room room, uint64_t bytes)
            room.files.left >= ROOM_MARGIN_FILES;
 }
 
-void room_expect(const char *dir, uint64_t bytes)
+bool room_is_there(const char *dir, uint64_t bytes)
 {
     AUTO_CLOSE int fd = file_open_at(AT_FDCWD, dir, O_PATH, 0);
-    if (fd < 0 || has_room(room_measure(fd, false), bytes) || is_resting(&after_expected, bytes))
+    return fd < 0 || has_room(room_measure(fd, false), bytes);
+}
+
+void room_expect(const char *dir, uint64_t bytes)
+{
+    if (room_is_there(dir, bytes) || is_resting(&after_expected, bytes))
         return;
     int64_t start = clock_steady();
     if (ask(dir, "expected", bytes) != ROOM_MADE)

@@ -21,6 +21,7 @@ static inline uint64_t room_with_margin(uint64_t bytes)
     return bytes + bytes / 64 + ROOM_FOR_RECORDS;
 }
 
+bool room_is_there(const char *dir, uint64_t bytes);
 /* Before a save that will probably take `bytes`. */
 void room_expect(const char *dir, uint64_t bytes);
 /* Before `bytes` are written by a way whose failure could not be mended. Returns how many may be

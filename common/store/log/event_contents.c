@@ -25,6 +25,8 @@ void event_contents_keep(struct writer_log *log, const struct event *event,
         return;
     struct event_tag tag = event_tag(log->id.text, event->number);
     intake->path = event->path;
+    intake->handover = log->store.disk.nfs ? &log->handover : NULL;
+    cache_handover_send(&log->store, &log->handover); /* that of a batch's earlier file */
     int result =
         take_into(log, event, intake, FOLDER_LOOSE, store_loose_name(event->hash, tag.text).text);
     log->loose_dirty |= result == 0;
@@ -64,21 +66,22 @@ void event_contents_hold_before(struct writer_log *log, struct event *event)
 {
     struct file_intake intake;
     struct stamp held = event->before;
-    AUTO_CLOSE int fd = open_before(log, event, &intake);
+    /* History has what this process has saved. A link still leaves the slow freeing of a big file
+     * on this host's disk to the keeper. */
+    bool known = !log->error && stamp_at(log->store.dir, event->path, &event->before) == 0 &&
+                 recent_saves_find(&event->before, NULL);
+    bool needless = known && (event->before.size < 4 * MIB || !log->store.disk.local);
+    AUTO_CLOSE int fd = needless ? -ENOENT : open_before(log, event, &intake);
     if ((event->flags & EVENT_HELD) && stamp_unchanged(&held, &event->before))
         return;
     event->flags &= ~EVENT_HELD;
     if (fd == -ENOENT)
         return;
     struct event_tag tag = event_tag(log->id.text, event->number);
-    if (recent_saves_find(&event->before, NULL)) {
-        /* History has it. A link still leaves the slow freeing of a big file to the keeper. */
-        intake.link_only = true;
-        if (event->before.size >= 4 * MIB && fd >= 0 && disk_is_local(fd))
-            take_into(log, event, &intake, FOLDER_HELD, tag.text);
-        return;
-    }
+    intake.link_only = known && recent_saves_find(&event->before, NULL);
     int result = fd < 0 ? fd : take_into(log, event, &intake, FOLDER_HELD, tag.text);
+    if (intake.link_only)
+        return;
     if (result < 0) {
         warn_unheld(log, event, result);
         return;

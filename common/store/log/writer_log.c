@@ -2,13 +2,12 @@
 
 #include "store/log/recent_saves.h"
 #include "store/log/run_record.h"
+#include "store/log/store_clock.h"
 #include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/locked.h"
 #include "sys/path.h"
-
-#include <stdio.h>
 
 #define READS_KEPT 16
 
@@ -36,25 +35,28 @@ static void note_error(struct writer_log *log, int result)
         log->error = result;
 }
 
-static int open_log(const struct writer_log *log, int flags)
+static int open_log(struct writer_log *log, int flags)
 {
+    cleanup_close(&log->file);
     AUTO_CLOSE int logs = store_folder(&log->store, FOLDER_LOGS);
-    TRY(logs);
-    return store_open_file(&log->store, logs, log->id.text, O_APPEND | flags);
+    log->file = logs < 0 ? logs : store_open_file(&log->store, logs, log->id.text, O_APPEND | flags);
+    return MIN(log->file, 0);
 }
 
-static int append_records(struct writer_log *log, const struct buf *records, int flags, bool early)
+static int append_records(struct writer_log *log, const struct buf *records, bool early)
 {
     TRY(records->error);
-    AUTO_CLOSE int fd = open_log(log, flags);
-    TRY(fd);
+    if (log->file < 0)
+        TRY(open_log(log, 0));
     if (log->writer->torn)
-        TRY(file_write_all(fd, "\n", 1));
-    int result = file_write_all(fd, records->data, records->length);
-    if (early) /* without waiting, which would take a write error away from the fsync */
-        sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-    result = result < 0 ? result : file_close_written(&fd);
-    log->writer->torn = result < 0;
+        TRY(file_write_all(log->file, "\n", 1));
+    int result = file_write_all(log->file, records->data, records->length);
+    if (!log->store.disk.local)
+        result = result < 0 ? result : file_flush(log->file);
+    else if (early) /* without waiting, which would take a write error away from the fsync */
+        sync_file_range(log->file, 0, 0, SYNC_FILE_RANGE_WRITE);
+    if ((log->writer->torn = result < 0)) /* NFS would tell this descriptor again */
+        close(TAKE(log->file, -1));
     return result;
 }
 
@@ -72,7 +74,9 @@ static int start_log(struct writer_log *log)
             event_put(&records,
                       &(struct event){++writer->events, EVENT_READ, EVENT_DONE, .path = path});
     }
-    int result = append_records(log, &records, O_CREAT | O_EXCL, false);
+    int result = open_log(log, O_CREAT | O_EXCL);
+    if (result == 0)
+        result = append_records(log, &records, false);
     if (result < 0)
         *writer->id.text = '\0';
     return result;
@@ -100,23 +104,27 @@ static int find_or_start_log(struct writer_log *log, const char *dir)
         __atomic_store_n(&writers, log->writer, __ATOMIC_RELEASE);
     }
     log->id = log->writer->id;
-    char file[sizeof FOLDER_LOGS + sizeof log->id];
-    snprintf(file, sizeof file, FOLDER_LOGS "/%s", log->id.text);
-    struct stamp stamp = {0};
-    if (*log->id.text)
-        TRY(stamp_at(log->store.root, file, &stamp));
-    return stamp.mode ? 0 : start_log(log);
+    int result = *log->id.text ? open_log(log, 0) : -ENOENT;
+    return result == -ENOENT ? start_log(log) : result;
+}
+
+static int open_store_and_log(struct writer_log *log, const char *dir)
+{
+    TRY(store_open(dir, true, &log->store));
+    LOCKED(&lock);
+    return find_or_start_log(log, dir);
 }
 
 struct writer_log writer_log_open(const char *dir)
 {
-    struct writer_log log = {0};
+    struct writer_log log = {.file = -1};
     settings_complain();
-    log.error = store_open(dir, true, &log.store);
-    pthread_mutex_lock(&lock);
-    if (!log.error)
-        log.error = find_or_start_log(&log, dir);
-    pthread_mutex_unlock(&lock);
+    log.error = open_store_and_log(&log, dir);
+    if (log.error == -ESTALE && log.store.disk.nfs) { /* another host has deleted the store */
+        store_refresh(&log.store);
+        store_close(&log.store);
+        log.error = open_store_and_log(&log, dir);
+    }
     log.unstarted = log.error && log.writer;
     if (log.error)
         log.id = writer_id_new();
@@ -131,30 +139,18 @@ void writer_log_close(struct writer_log *log)
                     store_strerror(log->error));
     else if (close_listener)
         close_listener(&log->store);
+    cache_handover_send(&log->store, &log->handover);
+    cleanup_close(&log->file);
     store_close(&log->store);
 }
 
-/* Hosts' clocks differ. Each writer keeps its own at least as late as the last time written to the
- * clock file, so that a save that waited for another one sorts after it. */
-static int64_t store_clock(struct writer_log *log, bool publish)
+/* Now, by this writer's clock, which from here on is later than `latest`. */
+static int64_t time_after(struct writer_log *log, int64_t latest)
 {
-    AUTO_BUF struct buf seen = {0}, text = {0};
-    struct record record;
-    file_load_at(log->store.root, FILE_CLOCK, 256, &seen);
-    struct record_reader reader = {.text = seen.data, .length = seen.length};
-    int64_t latest = record_next(&reader, &record) ? record_number(&record, "time") : 0;
     int64_t wall = clock_wall();
-    pthread_mutex_lock(&lock);
+    LOCKED(&lock);
     log->writer->clock_lead = MAX(log->writer->clock_lead, latest + 1 - wall);
-    int64_t now = wall + log->writer->clock_lead;
-    pthread_mutex_unlock(&lock);
-    if (publish) {
-        record_begin(&text, "clock");
-        record_put_number(&text, "time", now);
-        record_end(&text);
-        store_put_shared(&log->store, log->store.root, FILE_CLOCK, &text, 0);
-    }
-    return now;
+    return wall + log->writer->clock_lead;
 }
 
 /* Nothing is given up for the record of a save that is lost anyway, or of a deletion. */
@@ -183,7 +179,7 @@ void writer_log_begin(struct writer_log *log, struct event *event)
     if (log->error || event->number)
         return;
     event->number = __atomic_add_fetch(&log->writer->events, 1, __ATOMIC_RELAXED);
-    event->began = store_clock(log, false);
+    event->began = time_after(log, store_clock_read(&log->store));
 }
 
 void writer_log_add(struct writer_log *log, struct event *event, enum event_state state)
@@ -195,7 +191,11 @@ void writer_log_add(struct writer_log *log, struct event *event, enum event_stat
     if (!log->writer || (log->error && (state < EVENT_DONE || !event->number)))
         return;
     writer_log_begin(log, event);
-    event->ended = state == EVENT_OPEN ? event->began : store_clock(log, state >= EVENT_DONE);
+    event->ended = state == EVENT_OPEN    ? event->began
+                   : state == EVENT_INTENT ? time_after(log, 0)
+                                           : time_after(log, store_clock_read(&log->store));
+    if (state >= EVENT_DONE)
+        store_clock_write(&log->store, event->ended);
     event->time = clock_wall();
     AUTO_BUF struct buf record = {0};
     event_put(&record, event);
@@ -206,24 +206,29 @@ void writer_log_add(struct writer_log *log, struct event *event, enum event_stat
     unsigned idle = 0;
     do {
         LOCKED(&lock);
-        result = append_records(log, &record, 0, early);
+        result = append_records(log, &record, early);
     } while (writer_log_made_room(log, event, result, &idle));
     note_error(log, result);
     if (state == EVENT_DONE && event->kind == EVENT_SAVE && !log->error)
         recent_saves_add(event);
 }
 
+static bool is_durable(const struct writer_log *log)
+{
+    return __atomic_load_n(&log->writer->durable, __ATOMIC_RELAXED);
+}
+
 static int sync_all(struct writer_log *log)
 {
-    AUTO_CLOSE int file = open_log(log, 0);
-    TRY(file);
-    TRY(file_sync(file));
-    if (TAKE(log->loose_dirty, false))
+    enum sync_reach reach = log->store.disk.reach;
+    TRY(file_sync(log->file));
+    if (TAKE(log->loose_dirty, false) && reach < SYNC_REACHES_NAMES)
         TRY(dir_sync_at(log->store.root, FOLDER_LOOSE));
-    if (TAKE(log->held_dirty, false))
+    if (TAKE(log->held_dirty, false) && reach < SYNC_REACHES_EARLIER)
         TRY(dir_sync_at(log->store.root, FOLDER_HELD));
-    if (!__atomic_load_n(&log->writer->durable, __ATOMIC_RELAXED)) {
-        TRY(dir_sync_at(log->store.root, FOLDER_LOGS));
+    if (!is_durable(log)) {
+        if (reach < SYNC_REACHES_NAMES)
+            TRY(dir_sync_at(log->store.root, FOLDER_LOGS));
         TRY(store_sync_parents(&log->store));
         __atomic_store_n(&log->writer->durable, true, __ATOMIC_RELAXED);
     }
@@ -234,6 +239,21 @@ void writer_log_sync(struct writer_log *log)
 {
     if (!log->error)
         note_error(log, sync_all(log));
+}
+
+void writer_log_sync_before_naming(struct writer_log *log)
+{
+    if (log->error)
+        return;
+    /* The order in which one filesystem writes says nothing of another. */
+    struct stat dir, root;
+    bool together = !settings()->store || (fstat(log->store.dir, &dir) == 0 &&
+                                           fstat(log->store.root, &root) == 0 &&
+                                           dir.st_dev == root.st_dev);
+    bool in_order = together && (log->store.disk.reach == SYNC_REACHES_EARLIER ||
+                                 (is_durable(log) && !log->held_dirty));
+    note_error(log, settings()->background && in_order ? file_write_out(log->file) : sync_all(log));
+    log->held_dirty = false;
 }
 
 void writer_log_listen(void (*listener)(const struct store *store))

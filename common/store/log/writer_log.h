@@ -5,6 +5,7 @@
  * an error, takes no more records, and writer_log_close() warns once. */
 #pragma once
 
+#include "store/cache_handover.h"
 #include "store/log/event.h"
 #include "store/log/writer_id.h"
 #include "store/store.h"
@@ -13,9 +14,11 @@ struct writer_log {
     struct store store;
     struct writer *writer; /* what the process remembers of the log between operations */
     struct writer_id id;
+    int file;
     int error;
     bool unstarted;               /* the error was that of making the log */
     bool loose_dirty, held_dirty; /* these folders have names that are not durable yet */
+    struct cache_handover handover;
 };
 
 /* Makes the store and the log if need be. */
@@ -29,6 +32,10 @@ void writer_log_begin(struct writer_log *log, struct event *event);
 void writer_log_add(struct writer_log *log, struct event *event, enum event_state state);
 /* Makes all that was logged and kept so far durable. */
 void writer_log_sync(struct writer_log *log);
+/* The same before a name changes. With background sync, it only sees to it that they are durable
+ * no later than that change, which takes no fsync where the filesystem keeps such things in order.
+ */
+void writer_log_sync_before_naming(struct writer_log *log);
 
 /* The listener is called whenever a log is closed without an error. */
 void writer_log_listen(void (*listener)(const struct store *store));

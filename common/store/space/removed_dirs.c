@@ -8,6 +8,7 @@
 #include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/file.h"
+#include "sys/nfs.h"
 #include "sys/notice.h"
 #include "sys/path.h"
 #include "sys/room.h"
@@ -30,10 +31,15 @@ bool removed_dir_is_only_ours(const char *dir)
     AUTO_CLOSE int folder = dir_open_at(AT_FDCWD, dir);
     if (folder < 0 || dir_list_at(folder, ".", &names) < 0)
         return false;
-    VEC_EACH (name, &names)
+    bool any = false;
+    VEC_EACH (name, &names) {
+        if (nfs_name_is_of_deleted_file(*name))
+            continue;
         if (!name_is_ours(*name) || staged_name_is_anothers(folder, *name))
             return false;
-    return names.count > 0;
+        any = true;
+    }
+    return any;
 }
 
 static int list_nested(const char *parent, int depth, removed_runs *runs)

@@ -1,6 +1,8 @@
 #include "upkeep/space/reclaim.h"
 
+#include "store/cache_handover.h"
 #include "store/keeper_notices.h"
+#include "store/read_holds.h"
 #include "store/space/history_index.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
@@ -332,6 +334,16 @@ static int wait_in_line(const char *dir)
     return index;
 }
 
+/* What is kept open or linked only to spare NFS clients trouble. */
+static void let_go_of_files(const char *dir)
+{
+    AUTO_STORE struct store store = STORE_CLOSED;
+    if (store_open(dir, false, &store) < 0 || !store.disk.nfs)
+        return;
+    cache_handover_recall(&store);
+    read_holds_drop(&store);
+}
+
 static void prepare_for_next_time(const char *dir, enum room_limit limit)
 {
     AUTO_STORE struct store store = STORE_CLOSED;
@@ -354,6 +366,8 @@ int reclaim_room(const struct room_request *request, bool background, const stru
         close(TAKE(reclaiming.dir, readable));
     AUTO_CLOSE int turn = background ? -1 : wait_in_line(request->dir);
     measure(&reclaiming);
+    if (is_short(&reclaiming.shortage))
+        let_go_of_files(request->dir);
     if (is_short(&reclaiming.shortage) && !background) {
         room_settle(reclaiming.dir);
         measure(&reclaiming);

@@ -1,0 +1,49 @@
+#include "store/fresh_names.h"
+
+#include "store/file_intake.h"
+#include "sys/disk.h"
+#include "sys/file.h"
+#include "sys/nfs.h"
+#include "sys/notice.h"
+
+/* From the directory down, since a removed directory and a step folder live on in history too. */
+static bool refresh_path(const struct place *place, bool with_listings)
+{
+    AUTO_FREE char *path = disk_at(place->dir).nfs ? strdup(place->path) : NULL;
+    if (!path)
+        return false;
+    for (char *slash = path + strlen(place->dir); (slash = strchr(slash, '/')); *slash++ = '/') {
+        *slash = '\0';
+        nfs_refresh_name(AT_FDCWD, path);
+        /* The top of a mount has no name on the server. */
+        if (with_listings && str_equal(path, place->dir))
+            nfs_refresh_folder(AT_FDCWD, path);
+    }
+    nfs_refresh_name(AT_FDCWD, path);
+    return true;
+}
+
+bool fresh_names_before_write(const struct place *place)
+{
+    return refresh_path(place, false);
+}
+
+bool fresh_names_before_read(const struct place *place)
+{
+    return refresh_path(place, true);
+}
+
+void fresh_names_warn_of_others(const struct place *place, const struct stamp *old)
+{
+    struct stat status;
+    struct nfs_mount mount;
+    if (old->size <= INTAKE_COPY_ON_NFS_MAX)
+        return;
+    AUTO_CLOSE int fd = file_open_at(AT_FDCWD, place->path, O_PATH | O_NOFOLLOW, 0);
+    if (fd >= 0 && disk_of(fd).nfs && fstat(fd, &status) == 0 && status.st_nlink > 1 &&
+        nfs_mount_of(fd, &mount) && mount.caches_names)
+        notice_once(place->dir,
+                    "on other NFS clients, unprotected programs may read the earlier '%s' for up "
+                    "to a minute: protect them, or mount with lookupcache=none",
+                    place->path);
+}

@@ -1,0 +1,15 @@
+/* Keeps NFS from showing a protected program a checkpoint that has been replaced.
+ *
+ * A save replaces its file by a rename, and history may keep the old one alive by a link. Another
+ * host would go on opening that for as long as it caches the name (sys/nfs.h). */
+#pragma once
+
+#include "store/place.h"
+#include "store/stamp.h"
+
+/* Both do nothing but on NFS, and return whether the place is on it. */
+bool fresh_names_before_write(const struct place *place);
+/* This one also finds names that were missing a moment ago. */
+bool fresh_names_before_read(const struct place *place);
+/* Before `old` is replaced: says once that unprotected readers may go on seeing it, if they may. */
+void fresh_names_warn_of_others(const struct place *place, const struct stamp *old);
