@@ -68,23 +68,19 @@ static bool may_ask_for_store(const struct place *place)
     return true;
 }
 
-/* Returns whether the place is on NFS, if that has been found out. */
-static bool find_place_afresh(int dir, const char *path, struct place *place, int *result)
+static int find_place_and_store(int dir, const char *path, struct place *place)
 {
-    *result = place_find(dir, path, PLACE_FOLLOW, place);
-    if (*result < 0 || !place->allowed || !(place->has_store || may_ask_for_store(place)) ||
-        !fresh_names_before_read(place))
-        return false;
+    TRY(place_find(dir, path, PLACE_FOLLOW, place));
+    if (place->has_store || !may_ask_for_store(place) || !fresh_names_before_read(place, false))
+        return 0;
     place_free(place);
-    *result = place_find(dir, path, PLACE_FOLLOW, place);
-    return true;
+    return place_find(dir, path, PLACE_FOLLOW, place);
 }
 
 static char *look_up_place(int dir, const char *path, int how)
 {
     AUTO_PLACE struct place place = {0};
-    int result;
-    bool on_nfs = find_place_afresh(dir, path, &place, &result);
+    int result = find_place_and_store(dir, path, &place);
     if (result == -ENOENT && place_classify(path) >= NAME_COMPANION)
         recover_above(dir, path);
     if (result < 0 ||
@@ -92,6 +88,8 @@ static char *look_up_place(int dir, const char *path, int how)
          lookup_handler_finds_cut_file(&place)))
         return NULL;
     subcommands_recover(&place);
+    /* Only now, since it may be another host that has put the files back. */
+    bool on_nfs = place.has_store && fresh_names_before_read(&place, how & LOOKUP_READ);
     char *piece = how & LOOKUP_SIZE ? piece_instead(&place, path) : NULL;
     if (piece)
         return piece;

@@ -10,6 +10,7 @@
 #include "preload/subcommands.h"
 #include "save/folder_rename.h"
 #include "save/name_changes.h"
+#include "store/fresh_names.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/path.h"
@@ -30,6 +31,8 @@ static int find_place(struct at name, int flags, struct place *place)
     place_warn_unseen(name.path, result);
     TRY(result);
     subcommands_recover(place);
+    if (place->has_store && place->protection == PROTECTED)
+        fresh_names_before_write(place, true);
     return 0;
 }
 

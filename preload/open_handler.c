@@ -301,6 +301,7 @@ static int open_protected(const struct request *request, struct place *place)
                       (copying_program_is_tool() || copying_program_is_shell());
     if (!may_finish || !lookup_handler_finds_cut_file(place))
         subcommands_recover(place);
+    fresh_names_before_write(place, request->flags & O_TRUNC);
     for (int tries = 0; tries < TRIES_MAX; tries++) {
         struct stamp old;
         TRY(stamp_at(AT_FDCWD, place->path, &old));
@@ -374,8 +375,6 @@ static int open_placed(const struct request *request, enum name_class class, boo
     folder_cache_note_storeless(request->dir, request->path, &place);
     if (!place.allowed)
         return NOT_OURS;
-    if (place.has_store)
-        fresh_names_before_write(&place);
     if (place_may_be_sidecar(&place) && place.has_store &&
         (due || rewrites_sidecar_of_set(request, place.path) || file_table_stages(place.path)))
         place.protection = PROTECTED;

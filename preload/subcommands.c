@@ -151,6 +151,7 @@ static bool recovery_may_be_due(const struct store *store)
             (!host_equal(writer.host, here) || !process_alive(&writer)))
             return true;
     }
+    store_refresh(store);
     return file_exists_at(store->root, FILE_UNRECOVERED);
 }
 

@@ -95,11 +95,13 @@ static int judge_host(struct history *history, int folder, struct memo *memo, st
     struct host_key key = host_key_of((*first)->process.host);
     struct heartbeat beat = heartbeat_read(&history->store, (*first)->process.host);
     uint64_t signature = (uint64_t)beat.time;
+    int64_t server_time = lease_server_time(&history->lease);
     for (struct log **log = first; log < end; log++) {
         const struct watch *own = watch_signature(history, (*log)->id, (*log)->size);
         if (!own)
             return -ENOMEM;
-        (*log)->idle = clock_steady() - own->since;
+        (*log)->idle = MAX(clock_steady() - own->since,
+                           server_time ? time_span((*log)->mtime, server_time) : 0);
         signature += (*log)->fate == FATE_DEAD ? 0 : signs_of_life(history, *log);
     }
     struct watch *watch = watch_signature(history, key.text, signature);

@@ -157,6 +157,7 @@ static int load_log(struct history *history, struct logs *logs, int folder, cons
     TRY(VEC_PUSH(&logs->all, log));
     TRY(map_put(&logs->by_id, log->id, log));
     const struct log_cursor *cursor = map_get(&history->cursors, name);
+    log->mtime = nanoseconds(status.st_mtim);
     log->is_new = !cursor;
     log->is_mine = status.st_uid == geteuid() || geteuid() == 0;
     if (cursor)

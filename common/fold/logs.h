@@ -41,7 +41,7 @@ struct log {
     bool changed;
     uint32_t index; /* among its run's writers */
     uint64_t size;
-    int64_t idle;
+    int64_t mtime, idle;
 
     struct origin origin;
     const char *run;

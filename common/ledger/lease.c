@@ -148,6 +148,11 @@ uint64_t lease_turn(const struct lease *lease)
     return lease->claim ? claim_generation(lease->claim) : 0;
 }
 
+int64_t lease_server_time(const struct lease *lease)
+{
+    return lease->claim ? claim_server_time(lease->claim) : 0;
+}
+
 bool lease_follows_release(const struct lease *lease)
 {
     return lease->claim && claim_follows_release(lease->claim);

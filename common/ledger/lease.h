@@ -33,6 +33,8 @@ bool lease_is_sure(const struct lease *lease);
 bool lease_is_wanted(const struct store *store, const char *name, struct lease *lease);
 /* The number of this turn at it, where claims count them; otherwise 0. */
 uint64_t lease_turn(const struct lease *lease);
+/* A time that an NFS server's clock has reached a moment ago; 0 elsewhere, or if it is not held. */
+int64_t lease_server_time(const struct lease *lease);
 /* True only if its last holder is known to have dropped it, and not to have died. */
 bool lease_follows_release(const struct lease *lease);
 /* How often it has been taken, on a shared filesystem. */

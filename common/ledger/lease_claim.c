@@ -20,7 +20,7 @@ struct claim {
     const char *name;
     uint64_t generation, beats;
     int64_t made;
-    bool follows_release;
+    bool follows_release, follows_this_host;
     struct writer_id holder;
     pthread_t thread;
     pthread_mutex_t lock;
@@ -224,9 +224,9 @@ static bool is_free(struct claim *claim, uint64_t generation)
     const char *id = parse_claim(&text, &record);
     if (!id)
         return false;
-    return (claim->follows_release = record_number(&record, "released")) ||
-           (writer_id_parse(id, &holder) && host_equal(holder.host, host_self()) &&
-            !process_alive(&holder));
+    claim->follows_release = record_number(&record, "released");
+    claim->follows_this_host = writer_id_parse(id, &holder) && host_equal(holder.host, host_self());
+    return claim->follows_release || (claim->follows_this_host && !process_alive(&holder));
 }
 
 static void give_up(struct claim *claim)
@@ -257,15 +257,18 @@ static int confirm(const struct claim *claim)
 /* -EAGAIN if `last` has turned out not to be the last. */
 static int claim_after(struct claim *claim, uint64_t last, uint64_t own)
 {
-    claim->follows_release = last && last == own;
+    claim->follows_release = claim->follows_this_host = last && last == own;
     if (!claim->follows_release && !is_free(claim, last))
         return -EBUSY;
     claim->generation = last + 1;
     claim->made = clock_read(CLOCK_BOOTTIME);
     int result = write_claim(claim, PUT_NEW);
     TRY(result == -EEXIST ? -EAGAIN : result);
-    if ((result = confirm(claim)) > 0)
+    if ((result = confirm(claim)) > 0) {
+        if (!claim->follows_this_host) /* the last holder may have made folders */
+            store_refresh(&claim->store);
         return 0;
+    }
     if (!names_other_holder(claim))
         give_up(claim);
     return result < 0 ? result : -EAGAIN;
@@ -346,6 +349,12 @@ bool claim_watch(const struct store *store, const char *name)
 uint64_t claim_generation(const struct claim *claim)
 {
     return claim->file >= 0 ? claim->generation : 0;
+}
+
+int64_t claim_server_time(const struct claim *claim)
+{
+    struct stat status;
+    return claim->file >= 0 && fstat(claim->file, &status) == 0 ? nanoseconds(status.st_mtim) : 0;
 }
 
 bool claim_follows_release(const struct claim *claim)

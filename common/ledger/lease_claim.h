@@ -16,6 +16,7 @@ int claim_take(const struct store *store, const char *name, struct claim **claim
 bool claim_watch(const struct store *store, const char *name);
 /* 0 on a filesystem that may let two make one claim. */
 uint64_t claim_generation(const struct claim *claim);
+int64_t claim_server_time(const struct claim *claim);
 bool claim_follows_release(const struct claim *claim);
 bool claim_is_sure(const struct claim *claim);
 /* -ESTALE if it has passed to someone else. */

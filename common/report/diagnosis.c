@@ -6,6 +6,7 @@
 #include "store/settings.h"
 #include "store/store.h"
 #include "sys/disk.h"
+#include "sys/nfs.h"
 #include "sys/path.h"
 
 #include <stdio.h>
@@ -85,6 +86,27 @@ static void judge_filesystem(json_t *checks, int dir, const struct abilities *ca
                               : "O_EXCL works, which commits need");
 }
 
+static void judge_nfs_mount(json_t *checks, int dir)
+{
+    struct nfs_mount mount;
+    if (!nfs_mount_of(dir, &mount))
+        return;
+    add_check(checks, "other clients",
+              !mount.close_to_open ? FAILS
+              : mount.caches_names ? WEAKER
+                                   : HOLDS,
+              !mount.close_to_open ? "with nocto, hosts read old bytes: mount without it"
+              : mount.caches_names
+                  ? "protected programs get the newest save, but unprotected ones may get the one "
+                    "before for up to a minute: protect them, or mount with lookupcache=none"
+                  : "every program gets the newest save");
+    add_check(checks, "open files", mount.keeps_open_files ? HOLDS : WEAKER,
+              mount.keeps_open_files
+                  ? "a file that is replaced stays readable on every host that has it open"
+                  : "an unprotected or very slow reader gets 'Stale file handle' if another host "
+                    "replaces its file: mount with vers=4.1 or later");
+}
+
 static int try_in_scratch_folder(int dir, struct abilities *can)
 {
     AUTO_FREE char *scratch = str_format(STAGED_PREFIX "%s.0", writer_id_new().text);
@@ -106,6 +128,7 @@ void diagnosis_check_directory(json_t *checks, const char *path, int dir)
         return;
     }
     judge_filesystem(checks, dir, &can);
+    judge_nfs_mount(checks, dir);
 
     AUTO_PLACE struct place place = {0};
     AUTO_FREE char *sample = path_join(path, "model.pt");

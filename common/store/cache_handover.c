@@ -59,10 +59,9 @@ void cache_handover_send(const struct store *store, struct cache_handover *hando
     if (!TAKE(handover->begun, false))
         return;
     AUTO_CLOSE int writer = handover->writer, peer = connect_to_keeper(store);
-    struct stat status; /* so that the client learns of the rename while there is a writer */
-    AUTO_CLOSE int loose =
-        peer < 0 || fstat(writer, &status) < 0 ? -1 : store_folder(store, FOLDER_LOOSE);
-    AUTO_CLOSE int fd = loose < 0 ? loose : file_open_regular(loose, handover->name.text, NULL);
+    AUTO_CLOSE int loose = peer < 0 ? peer : store_folder(store, FOLDER_LOOSE);
+    AUTO_CLOSE int fd = loose < 0 ? loose : nfs_open_undelegated(loose, handover->name.text, O_RDWR);
+    (void)writer;
     if (fd < 0)
         return;
     struct message message;
@@ -74,9 +73,11 @@ void cache_handover_send(const struct store *store, struct cache_handover *hando
     sendmsg(peer, &message.header, MSG_NOSIGNAL);
 }
 
-void cache_handover_recall(const struct store *store)
+void cache_handover_recall(const char *dir)
 {
-    AUTO_CLOSE int peer = store->disk.nfs ? connect_to_keeper(store) : -1;
+    AUTO_STORE struct store store = STORE_CLOSED;
+    AUTO_CLOSE int peer =
+        store_open(dir, false, &store) == 0 && store.disk.nfs ? connect_to_keeper(&store) : -1;
     if (peer >= 0 && send(peer, "", 1, MSG_NOSIGNAL) == 1)
         is_readable(peer);
 }

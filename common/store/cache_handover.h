@@ -1,9 +1,10 @@
 /* Lets the keeper pack a save from the page cache on NFS.
  *
- * A link or a rename changes a file's ctime, and the client then drops its pages: at once if nobody
- * has the file open to write, and otherwise at the first open after everybody has closed it. So the
- * shim has it open to write until it has its name, and then passes the keeper a descriptor of
- * history's link, which keeps the file open until it has been packed. */
+ * A link or a rename changes a file's ctime, and the client then drops its pages, unless the file is
+ * open to write. So the shim opens it so before it links it, and passes the keeper such a descriptor
+ * of history's link. Nothing is ever written through it. While it is open, this host would not see
+ * another host change the file in place, so the keeper watches for that, and a protected program
+ * that opens the file has it closed first. */
 #pragma once
 
 #include "store/store.h"
@@ -21,8 +22,8 @@ void cache_handover_begin(struct cache_handover *handover, int from_dir, const c
 /* Once the file has its name. Whatever fails, it costs only a read from the server. */
 void cache_handover_send(const struct store *store, struct cache_handover *handover);
 
-/* Has this host's keeper close them all, since the server cannot free a file that is open. */
-void cache_handover_recall(const struct store *store);
+/* Has this host's keeper of the directory close them all. */
+void cache_handover_recall(const char *dir);
 
 /* The keeper's end: a socket to accept from, and the descriptor that a peer of this user has sent.
  * A peer that sends none recalls the others, and waits for `peer` to be closed. */

@@ -1,6 +1,7 @@
 #include "store/fresh_names.h"
 
 #include "store/file_intake.h"
+#include "store/log/recent_saves.h"
 #include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/nfs.h"
@@ -23,14 +24,29 @@ static bool refresh_path(const struct place *place, bool with_listings)
     return true;
 }
 
-bool fresh_names_before_write(const struct place *place)
+/* The keeper may have it open, which hides what other hosts have written to it. */
+static void recall_from_keeper(const struct place *place, bool if_changed)
 {
-    return refresh_path(place, false);
+    struct stat status;
+    if (lstat(place->path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_nlink < 2)
+        return;
+    struct stamp stamp = stamp_of(&status);
+    if (!if_changed || !recent_saves_find(&stamp, NULL))
+        cache_handover_recall(place->dir);
 }
 
-bool fresh_names_before_read(const struct place *place)
+void fresh_names_before_write(const struct place *place, bool truncates)
 {
-    return refresh_path(place, true);
+    if (refresh_path(place, false) && !truncates)
+        recall_from_keeper(place, false);
+}
+
+bool fresh_names_before_read(const struct place *place, bool opens)
+{
+    bool on_nfs = refresh_path(place, true);
+    if (on_nfs && opens)
+        recall_from_keeper(place, true);
+    return on_nfs;
 }
 
 void fresh_names_warn_of_others(const struct place *place, const struct stamp *old)

@@ -7,9 +7,9 @@
 #include "store/place.h"
 #include "store/stamp.h"
 
-/* Both do nothing but on NFS, and return whether the place is on it. */
-bool fresh_names_before_write(const struct place *place);
-/* This one also finds names that were missing a moment ago. */
-bool fresh_names_before_read(const struct place *place);
+/* Both do nothing but on NFS. */
+void fresh_names_before_write(const struct place *place, bool truncates);
+/* This one also finds names that were missing a moment ago, and returns whether it is NFS. */
+bool fresh_names_before_read(const struct place *place, bool opens);
 /* Before `old` is replaced: says once that unprotected readers may go on seeing it, if they may. */
 void fresh_names_warn_of_others(const struct place *place, const struct stamp *old);

@@ -10,34 +10,46 @@
 #include <sys/socket.h>
 
 #define FILES_MAX 64
-#define KEPT_FOR (600 * SECOND)
 #define LOOK_EVERY_MS 100
+#define ASK_SERVER_EVERY (1 * SECOND)
 
 static struct {
     int listener;
-    _Atomic bool unwanted;
+    _Atomic int64_t released;
     size_t count;
     struct kept {
         int fd;
-        int64_t since;
+        int64_t since, asked_at, mtime;
     } files[FILES_MAX];
 } keeping;
 
-/* Once it has been packed, or is no live file any more, it would only hold room on the server. */
-static bool is_of_use(const struct kept *kept)
+/* 0 once it is no live file any more, and would only hold room on the server. */
+static int64_t mtime_of_live(int fd)
 {
     struct statx status;
+    return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK | STATX_MTIME, &status) == 0 &&
+                   status.stx_nlink > 1
+               ? status.stx_mtime.tv_sec * SECOND + status.stx_mtime.tv_nsec
+               : 0;
+}
+
+static bool is_of_use(struct kept *kept)
+{
     AUTO_FREE char *path = NULL;
-    return !keeping.unwanted && clock_steady() - kept->since < KEPT_FOR &&
-           path_of_fd(kept->fd, &path) == 0 && !nfs_name_is_of_deleted_file(path_base(path)) &&
-           statx(kept->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK, &status) == 0 &&
-           status.stx_nlink > 1;
+    if (kept->since < keeping.released || path_of_fd(kept->fd, &path) < 0 ||
+        nfs_name_is_of_deleted_file(path_base(path)))
+        return false;
+    if (clock_steady() - kept->asked_at > ASK_SERVER_EVERY) {
+        nfs_refresh_name(AT_FDCWD, path);
+        kept->asked_at = clock_steady();
+    }
+    return kept->mtime && mtime_of_live(kept->fd) == kept->mtime;
 }
 
 static void close_files(bool all)
 {
     size_t count = TAKE(keeping.count, 0);
-    for (const struct kept *kept = keeping.files; kept < keeping.files + count; kept++)
+    for (struct kept *kept = keeping.files; kept < keeping.files + count; kept++)
         if (!all && is_of_use(kept))
             keeping.files[keeping.count++] = *kept;
         else
@@ -54,8 +66,10 @@ static void *keep_files(void *unused)
         AUTO_CLOSE int fd = peer < 0 ? -EPIPE : cache_handover_receive(peer);
         if (fd == -ENOENT)
             close_files(true);
-        else if (fd >= 0 && keeping.count < FILES_MAX)
-            keeping.files[keeping.count++] = (struct kept){TAKE(fd, -1), clock_steady()};
+        if (fd < 0 || keeping.count == FILES_MAX)
+            continue;
+        int64_t now = clock_steady(), mtime = mtime_of_live(fd);
+        keeping.files[keeping.count++] = (struct kept){TAKE(fd, -1), now, now, mtime};
     }
     return unused;
 }
@@ -68,7 +82,7 @@ void cache_keeping_start(const struct store *store)
         close(keeping.listener);
 }
 
-void cache_keeping_allow(bool wanted)
+void cache_keeping_release(int64_t before)
 {
-    keeping.unwanted = !wanted;
+    keeping.released = before;
 }

@@ -112,6 +112,15 @@ int garbage_collect(struct turn *turn)
     return result < 0 ? result : objects_collect(history->objects, &needed, &turn->pace);
 }
 
+int garbage_collect_after_packing(struct turn *turn)
+{
+    AUTO_VEC hashes kept = {0};
+    TRY(tree_kept_contents(turn->history, &kept));
+    return objects_hold_garbage(turn->history->objects, &kept)
+               ? garbage_collect(turn)
+               : objects_merge_packs(turn->history->objects, &turn->pace);
+}
+
 struct sharing {
     struct history *history;
     struct logs logs;

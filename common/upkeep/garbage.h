@@ -5,6 +5,8 @@
 
 /* -ENOSPC or -EDQUOT if some of it has to wait for room. What needs none has gone by then. */
 int garbage_collect(struct turn *turn);
+/* The same where only the packs can be news. It merges small ones. */
+int garbage_collect_after_packing(struct turn *turn);
 
 /* Has history keep live files by hard links to them, in place of copies of its own, until about
  * `bytes` are saved. Files that were saved from version `before` on are spared, and without

@@ -229,16 +229,26 @@ static bool needs_fine_beats(const struct keeper *keeper)
     return keeper->open_events && clock_steady() - keeper->changed_at < FINE_BEATS_FOR;
 }
 
+static bool has_saves_to_pack(const struct keeper *keeper, const struct host_report *report)
+{
+    bool unrecorded = keeper->open_events || keeper->folded_signature != signature_of(report);
+    return !stands_by(report) &&
+           (keeper->child.busy || (has_new_versions(keeper) && keeper->may_wait != history_count(keeper->history)) ||
+            (unrecorded && clock_steady() - keeper->changed_at < LINGER_MAX));
+}
+
 static struct host_report work_until_idle(struct keeper *keeper)
 {
     struct host_report report = {0};
     while (store_in_place(keeper->store)) {
         if (keeper->store->disk.local && report.alive && needs_fine_beats(keeper))
             host_watch_beat(&keeper->watch, true);
+        int64_t began = clock_steady();
         report = host_watch_look(&keeper->watch, false);
-        cache_keeping_allow(!stands_by(&report));
         fold_if_due(keeper, &report);
         tend_child(keeper, &report);
+        if (!has_saves_to_pack(keeper, &report))
+            cache_keeping_release(began);
         if (!has_work(keeper, &report))
             break;
         clock_sleep(report.alive ? keeper->tick : keeper->tick / 5);

@@ -6,26 +6,31 @@
 #include "upkeep/policy.h"
 
 #define VERSIONS_MAX 16
-#define BYTES_MAX (16 * MIB)
+#define WAITING_BYTES_MAX (16 * MIB)
+/* The ledger's lease is held while these are read. */
+#define CHECKED_BYTES_MAX (64 * MIB)
 
-/* Adds the size of its new files to `*bytes`. */
-static bool is_small(const struct version *version, uint64_t *bytes)
+struct sizes {
+    uint64_t all, largest;
+};
+
+static void add_new_files(const struct version *version, struct sizes *sizes)
 {
     VEC_EACH (entry, &version->changes) {
         uint64_t size = (*entry)->type == ENTRY_FILE ? (*entry)->stamp.size : 0;
-        if (size > INTAKE_COPY_ON_NFS_MAX)
-            return false;
-        *bytes += size;
+        sizes->all += MIN(size, CHECKED_BYTES_MAX + 1);
+        sizes->largest = MAX(sizes->largest, size);
     }
-    return *bytes <= BYTES_MAX;
 }
 
 int small_saves_check(struct history *history)
 {
     uint32_t last = 0;
-    for (uint64_t bytes = 0; last < history_count(history); last++) {
+    for (struct sizes sizes = {0}; last < history_count(history); last++) {
         const struct version *version = history_kept(history, last + 1);
-        if (version && version->finite == FINITE_UNKNOWN && !is_small(version, &bytes))
+        if (version && version->finite == FINITE_UNKNOWN)
+            add_new_files(version, &sizes);
+        if (sizes.all > CHECKED_BYTES_MAX)
             break;
     }
     return health_stage_versions(history, last);
@@ -33,14 +38,18 @@ int small_saves_check(struct history *history)
 
 bool small_saves_may_wait(struct history *history, uint32_t packed)
 {
-    uint64_t bytes = 0;
+    struct sizes sizes = {0};
     if (!history->store.disk.nfs || history_count(history) - packed >= VERSIONS_MAX)
         return false;
     while (packed < history_count(history)) {
         const struct version *version = history_kept(history, ++packed);
-        if (version && (version->finite == FINITE_UNKNOWN || !is_small(version, &bytes)))
+        if (version && version->finite == FINITE_UNKNOWN)
             return false;
+        if (version)
+            add_new_files(version, &sizes);
     }
+    if (sizes.all > WAITING_BYTES_MAX || sizes.largest > INTAKE_COPY_ON_NFS_MAX)
+        return false;
     AUTO_POLICY struct policy policy = {0};
     AUTO_CONFIG struct config config = config_load(&history->store);
     return !settings()->remote && !config.parsed.remote && policy_load(history, &policy) == 0 &&

@@ -1,6 +1,6 @@
-/* On NFS, a turn of the keeper's child costs the server more than a small save does. History has a
- * copy of its own of such a save, so the keeper checks it while it folds, and its packing waits for
- * others to join it. */
+/* On NFS, a commit or a turn of the keeper's child costs the server more than a small save does. So
+ * the keeper checks such saves while it folds them. Where history has a copy of its own of all
+ * their files, packing also waits for others to join them. */
 #pragma once
 
 #include "ledger/history.h"

@@ -107,7 +107,7 @@ static int pack_within_limits(struct turn *turn, const struct policy *policy, st
         shortage_note_hidden_quota(&history->store);
     if (!packing->packed)
         return 0;
-    int result = garbage_collect(turn); /* which merges small packs */
+    int result = garbage_collect_after_packing(turn);
     TRY(error_is_no_room(result) ? 0 : result);
     return size_limit_enforce(turn, &limit, &upkeep->pruned);
 }

@@ -1,6 +1,7 @@
 """What scenes share. They run inside the guest, as root, with the standard library alone."""
 
 import json
+import re
 import subprocess
 import time
 import traceback
@@ -54,7 +55,7 @@ def play(scenes):
     results = {}
     for name, scene in scenes:
         began = time.monotonic()
-        if asked("only") not in name:
+        if not re.search(asked("only"), name):
             continue
         print("==", name)
         try:

@@ -100,6 +100,7 @@ class Host:
             # The lock daemons of NFS 3 need folders of their own.
             "mount -t tmpfs tmpfs /var/lib/nfs; mkdir /var/lib/nfs/sm /var/lib/nfs/sm.bak",
             "mount -t tmpfs tmpfs /run; cp -r /mnt/bin /run; rpcbind; rpc.statd --no-notify",
+            f"umount {DISK}",  # or the server could not let go of its disk
             f"mount -t nfs -o vers={version},{options} {self.server}:{export} {DISK}",
             "echo up; sleep infinity & wait",
         )
@@ -111,10 +112,11 @@ class Host:
         assert self.init.stdout.readline(), "cannot mount"
         self.spaces = Path(f"/proc/{self.init.pid}/ns")
 
-    def start(self, *argv, protected=True, **env):
+    def start(self, *argv, protected=True, beside="", **env):
+        """`beside` is another library to preload."""
         spaces = [f"--{kind}={self.spaces / kind}" for kind in ("net", "uts")]
         spaces += [f"--mount={self.spaces}/mnt", f"--pid={self.spaces}/pid_for_children"]
-        env |= {"LD_PRELOAD": SHIM} if protected else {}
+        env |= {"LD_PRELOAD": f"{SHIM} {beside}".strip()} if protected else {}
         settings = [f"{name}={value}" for name, value in env.items()]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         command = ["nsenter", *spaces, "env", "-C", self.folder, *settings, *map(str, argv)]
@@ -159,9 +161,6 @@ class Host:
     def calls(self):
         """The RPCs so far, by their names."""
         return collections.Counter({name: int(row[0]) for name, row in self._operations().items()})
-
-    def bytes_read(self):
-        return int(self._operations()["READ"][4])
 
     def vanish(self):
         """The server hears no more of it, so its locks and open files stay."""

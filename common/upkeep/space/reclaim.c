@@ -334,13 +334,13 @@ static int wait_in_line(const char *dir)
     return index;
 }
 
-/* What is kept open or linked only to spare NFS clients trouble. */
+/* An NFS server cannot free what the keeper has open, or a reader has linked. */
 static void let_go_of_files(const char *dir)
 {
     AUTO_STORE struct store store = STORE_CLOSED;
     if (store_open(dir, false, &store) < 0 || !store.disk.nfs)
         return;
-    cache_handover_recall(&store);
+    cache_handover_recall(dir);
     read_holds_drop(&store);
 }
 
