@@ -1,5 +1,6 @@
 #include "remote/rclone.h"
 
+#include "remote/rclone_variables.h"
 #include "sys/command.h"
 #include "sys/file.h"
 #include "sys/text.h"
@@ -52,6 +53,14 @@ static int scratch_file(void)
     return sys_result(memfd_create("rclone", MFD_CLOEXEC));
 }
 
+/* Returns as command_run() does. */
+static int run_rclone(const char *const argv[], const int streams[3])
+{
+    AUTO_VEC rclone_variables variables = {0};
+    TRY(rclone_variables_choose(&variables));
+    return command_run_with(variables.items, argv, streams);
+}
+
 static int parse_listing(int listing, remote_files *files)
 {
     AUTO_BUF struct buf text = {0};
@@ -88,7 +97,7 @@ int rclone_list(const char *remote, remote_files *files, struct buf *why)
                           NULL};
     remote_files_free(files);
     int status =
-        listing < 0 || errors < 0 ? -EMFILE : command_run(argv, (int[]){-1, listing, errors});
+        listing < 0 || errors < 0 ? -EMFILE : run_rclone(argv, (int[]){-1, listing, errors});
     if (status != 0)
         return status == RCLONE_NO_FOLDER ? 0
                                           : explain_status(status, errors, "list the remote", why);
@@ -108,7 +117,7 @@ static int run_with_paths(const char *const argv[], const strings *paths, const 
         buf_printf(&list, "%s\n", *path);
     int status = input < 0 || errors < 0 ? -EMFILE : list.error;
     if (status == 0 && (status = file_write_exact(input, list.data, list.length, 0)) == 0)
-        status = command_run(argv, (int[]){input, STDERR_FILENO, errors});
+        status = run_rclone(argv, (int[]){input, STDERR_FILENO, errors});
     return explain_status(status, errors, doing, why);
 }
 
