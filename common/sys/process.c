@@ -74,6 +74,24 @@ enum vitality process_vitality(const struct process *process)
     return status.flags & FLAG_SIGNALED ? PROCESS_DYING : PROCESS_ALIVE;
 }
 
+struct process process_parent(const struct process *process)
+{
+    struct process_status own, parent;
+    bool known = proc_is_ours() && read_status(process->pid, &own) && own.parent &&
+                 read_status(own.parent, &parent);
+    return known ? (struct process){process->host, own.parent, parent.start} : (struct process){0};
+}
+
+int64_t process_start_time(void)
+{
+    struct process_status status;
+    int64_t age =
+        read_status(0, &status)
+            ? clock_read(CLOCK_BOOTTIME) - (int64_t)status.start * (SECOND / sysconf(_SC_CLK_TCK))
+            : 0;
+    return clock_wall() - MAX(age, 0);
+}
+
 static bool started_with(uint32_t pid, const char *text)
 {
     char path[32];

@@ -32,6 +32,10 @@ static inline bool process_alive(const struct process *process)
     return process_vitality(process) != PROCESS_DEAD;
 }
 
+/* For a process of this host. Its pid is 0 if that cannot be told. */
+struct process process_parent(const struct process *process);
+/* When this process began, by the wall clock. */
+int64_t process_start_time(void);
 /* The furthest ancestor, this process included, up to which all started with `text` in their
  * environment. */
 struct process process_root_with(const char *text);
