@@ -35,6 +35,10 @@ static void read_launch(struct log *log, const struct record *record)
     log->origin.writer = log->id;
     log->run = record_text(record, "run") ? record_text(record, "run") : log->id;
     log->ranks = (uint32_t)record_number(record, "ranks");
+    log->rendezvous = record_text(record, "rendezvous");
+    log->attempt = record_text(record, "attempt");
+    log->node = record_text(record, "node");
+    log->started = record_number(record, "started");
     log->root = (struct process){log->process.host, (uint32_t)record_number(record, "root"),
                                  record_number(record, "root_start")};
 }

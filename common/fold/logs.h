@@ -46,7 +46,9 @@ struct log {
     struct origin origin;
     const char *run;
     uint32_t ranks;
-    struct process root; /* pid 0 if a launcher named the run */
+    const char *rendezvous, *attempt, *node; /* as in store/log/launcher.h; may be NULL */
+    int64_t started;                         /* by its own clock; 0 if unknown */
+    struct process root;                     /* pid 0 if a launcher named the run */
 
     VEC(struct logged) events; /* by number */
     VEC(struct number_range) taken;
