@@ -12,6 +12,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import end_strays, mounts, strays  # noqa: E402
+from support.shard_ranks import Ranks  # noqa: E402
 from support.user import User  # noqa: E402
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -61,3 +62,10 @@ def user(tmp_path):
         stack.callback(mounts.unmount_below, home)
         stack.callback(end_strays, spare=strays())
         yield User(home)
+
+
+@pytest.fixture
+def ranks():
+    """Starts ranks (support.shard_ranks.Ranks), and ends them with the test."""
+    with Ranks() as started:
+        yield started

@@ -2,6 +2,7 @@
 
 #include "fold/evidence/acts.h"
 #include "fold/evidence/experiment_index.h"
+#include "fold/run_names.h"
 #include "fold/stored_set.h"
 #include "sets/jobs.h"
 #include "sets/parts.h"
@@ -118,6 +119,7 @@ int runs_gather(struct history *history, struct logs *logs, const logged_list *e
                 struct runs *runs)
 {
     AUTO_MAP struct map by_name = {0};
+    TRY(run_names_unify(logs));
     VEC_EACH (log, &logs->all) {
         struct run *run;
         TRY(run_for(runs, &by_name, (*log)->run, &run));

@@ -59,6 +59,8 @@ struct run_writer {
     bool ranked;
     int64_t rank;
     bool veteran; /* it has saved before these acts */
+    /* Digests, or 0: of its node's number, and of that node's start of its ranks. */
+    uint64_t node, attempt;
     uint32_t job; /* set by jobs_divide() */
 };
 

@@ -33,19 +33,58 @@ static int note_act(const struct act *act, struct map *savers, struct writer_fac
     return map_put(savers, act->name.role.name, writer_facts);
 }
 
-/* Launches that leave their id at its default all have the same. A rank that comes again after it
- * has ended, and was no mere child, is of the next launch. */
-static bool begins_launch(const struct run_writer *writers, const struct writer_facts *all_facts,
-                          size_t count, size_t index, uint32_t launch)
+/* Whether an agent has started the rank, or its node's ranks, once for each of the two. */
+static bool were_started_apart(const struct run_writer *a, const struct run_writer *b)
 {
-    for (size_t i = 0; writers[index].rank != NO_RANK && i < count; i++)
-        if (i != index && writers[i].job == launch && writers[i].rank == writers[index].rank &&
-            all_facts[i].first && all_facts[i].first < all_facts[index].first &&
-            writers[i].state != WRITER_ALIVE &&
-            writers[i].last_seen <= all_facts[index].first->began &&
-            (is_long_lived(&writers[i], &all_facts[i]) || writers[i].state >= WRITER_STOPPED))
+    return a->attempt && b->attempt && a->attempt != b->attempt &&
+           (a->rank == b->rank || (a->node && a->node == b->node));
+}
+
+static bool ended_before(const struct run_writer *writer, const struct act *act)
+{
+    return writer->state != WRITER_ALIVE && writer->last_seen <= act->began;
+}
+
+/* A restart keeps its run's name, and so do launches that meet at the same place in turn. A rank
+ * comes after a launch if it was started apart from a rank of that one, or if it comes again after
+ * it has ended and was no mere child. */
+static bool comes_after(const struct run_writer *writers, const struct writer_facts *all_facts,
+                        size_t count, size_t index, uint32_t launch)
+{
+    const struct run_writer *later = &writers[index];
+    const struct act *first = all_facts[index].first;
+    for (size_t i = 0; later->rank != NO_RANK && i < count; i++) {
+        const struct run_writer *earlier = &writers[i];
+        const struct act *own = all_facts[i].first;
+        bool was_first =
+            own ? own < first
+                : earlier->veteran && !later->veteran && earlier->state != WRITER_ALIVE;
+        if (earlier->job != launch || !was_first)
+            continue;
+        if (were_started_apart(earlier, later) ||
+            (earlier->rank == later->rank && ended_before(earlier, first) &&
+             (earlier->state >= WRITER_STOPPED || (own && is_long_lived(earlier, &all_facts[i])))))
             return true;
+    }
     return false;
+}
+
+/* A rank stays with those that it was started with, and else is of the `latest` launch or begins
+ * the next. */
+static uint32_t launch_of_rank(const struct run_writer *writers,
+                               const struct writer_facts *all_facts, size_t count, size_t index,
+                               uint32_t *latest)
+{
+    const struct run_writer *rank = &writers[index];
+    const struct act *first = all_facts[index].first;
+    for (size_t i = 0; rank->attempt && rank->node && i < count; i++)
+        if (writers[i].job != *latest && writers[i].attempt == rank->attempt &&
+            all_facts[i].first && all_facts[i].first < first && !ended_before(&writers[i], first) &&
+            !comes_after(writers, all_facts, count, index, writers[i].job))
+            return writers[i].job;
+    if (comes_after(writers, all_facts, count, index, *latest))
+        *latest = index + 1;
+    return *latest;
 }
 
 /* A helper works for the independent writer that was there when it began. */
@@ -114,11 +153,12 @@ int jobs_divide(const struct act *list, size_t count, struct run_writer *writers
         struct run_writer *writer = &writers[act->writer];
         if (all_facts[act->writer].first != act || writer->job)
             continue;
-        if (writer->ranked && begins_launch(writers, all_facts, writer_count, act->writer, launch))
-            launch = act->writer + 1;
-        writer->job = writer->ranked || !any_independent
-                          ? launch
-                          : job_of_helper(writers, all_facts, writer_count, act->writer, launch);
+        if (writer->ranked)
+            writer->job = launch_of_rank(writers, all_facts, writer_count, act->writer, &launch);
+        else if (any_independent)
+            writer->job = job_of_helper(writers, all_facts, writer_count, act->writer, launch);
+        else
+            writer->job = launch;
     }
     for (size_t i = 0; i < writer_count; i++)
         if (!all_facts[i].first && writers[i].state == WRITER_ALIVE)

@@ -1,6 +1,6 @@
 /* Which of a run's writers save their checkpoints together. A script or a sweep starts many
  * processes: its ranks and its short-lived children make one job, and each long-lived process with
- * weights of its own makes another. No set spans two jobs. */
+ * weights of its own makes another. So does each restart of the ranks. No set spans two jobs. */
 #pragma once
 
 #include "sets/act.h"

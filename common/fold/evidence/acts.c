@@ -160,7 +160,9 @@ struct run_writer writer_of(const struct log *log)
                                hash64(&log->process.host, sizeof log->process.host),
                                ranked,
                                has_rank ? (int64_t)(rank & INT32_MAX) : NO_RANK,
-                               .veteran = log->taken.count};
+                               .veteran = log->taken.count,
+                               .node = run_key(log->node),
+                               .attempt = run_key(log->attempt)};
 }
 
 void acts_forget_names(struct history *history)
