@@ -78,7 +78,9 @@ static size_t hold_on_to_logs(const struct job *job)
     }
     VEC_EACH (log, &run->logs) {
         const struct run_writer *writer = &run->writers.items[(*log)->index];
-        (*log)->awaited |= writer->ranked && writer->state >= WRITER_STOPPED &&
+        /* Its log is what shows a restart's rank not to be the one that the set is waiting for. */
+        bool may_restart = writer->attempt && job->set.wanting;
+        (*log)->awaited |= writer->ranked && (writer->state >= WRITER_STOPPED || may_restart) &&
                            writer->job == run->writers.items[job_first_act(job)->writer].job;
     }
     return open;
