@@ -3,7 +3,6 @@
 #include "preload/folder_cache.h"
 #include "store/keeper_notices.h"
 #include "store/keeper_socket.h"
-#include "store/log/run_record.h"
 #include "store/log/writer_log.h"
 #include "store/settings.h"
 #include "sys/clock.h"
@@ -46,13 +45,6 @@ static char *command_path(void)
         notice_once("", "the ckptsafe command is not beside libckptsafe.so: saves are atomic and "
                         "kept, but nothing packs history or recovers a broken set");
     return path;
-}
-
-static void show_notice(const char *text, int64_t time, void *context)
-{
-    (void)time, (void)context;
-    if (run_record_is_rank_zero())
-        notice(NOTICE_WARNING, "%s", text);
 }
 
 static void tell_run(const struct store *store)
@@ -117,7 +109,7 @@ void subcommands_after_save(const struct store *store)
         tell_run(store);
     }
     if (!visit->time || clock_steady() - visit->time > CHECK_EVERY) {
-        keeper_notices_read(store, &visit->notices, show_notice, NULL);
+        keeper_notices_pass_on(store, &visit->notices);
         start_keeper(store);
         visit->time = clock_steady();
         free(TAKE(visit->unread, NULL));
@@ -134,7 +126,7 @@ void subcommands_at_exit(void)
         if (!__atomic_exchange_n(&visit->busy, true, __ATOMIC_ACQUIRE) && visit->unread &&
             store_open(visit->unread, false, &store) == 0 &&
             visit->store == (key_of(&store) ^ getpid()))
-            keeper_notices_read(&store, &visit->notices, show_notice, NULL);
+            keeper_notices_pass_on(&store, &visit->notices);
     }
 }
 

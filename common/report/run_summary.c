@@ -6,6 +6,7 @@
 #include "report/space/disk_usage.h"
 #include "report/version_description.h"
 #include "rollback/recovery.h"
+#include "store/keeper_notices.h"
 #include "store/keeper_socket.h"
 #include "store/log/run_record.h"
 #include "store/settings.h"
@@ -31,6 +32,7 @@ static int sum_up_directory(const struct ended_run *run, const char *dir, int64_
         return problem_with(why, result, "'%s' may hold files of different saves: cannot recover",
                             dir);
     let_keeper_finish(&history->store, ended);
+    keeper_notices_pass_on_unshown(&history->store, run->started);
     history_refresh(history);
     size_t saved = 0;
     VEC_EACH (version, &history->versions)
@@ -74,6 +76,7 @@ void run_summary_give(const struct ended_run *run, void (*complain)(const struct
                run->command, obstacle);
     else if (settings()->log > NOTICE_LOSS &&
              run_record_is_rank_zero()) /* often rank 0 alone saves */
-        notice(NOTICE_WARNING, "nothing was protected: no checkpoint was saved. If one was, its "
-                               "name or place is not covered: see --include and --dir");
+        notice(NOTICE_WARNING,
+               "nothing was protected on this host: no checkpoint was saved here. If one was, its "
+               "name or place is not covered: see --include and --dir");
 }
