@@ -2,6 +2,7 @@
 
 #include "fold/evidence/neighbour_groups.h"
 #include "fold/set_recording.h"
+#include "fold/unprotected_ranks.h"
 
 static bool saved_earlier(const struct job *job, const struct act *later)
 {
@@ -76,6 +77,7 @@ int sets_record_in_order(struct history *history, const struct logs *logs, struc
             bool unseen = !VEC_LAST(&job->acts)->version && job->set.due;
             if (unseen && (!*due || job->set.due < *due))
                 *due = job->set.due;
+            TRY(unprotected_ranks_review(history, job));
             continue;
         }
         struct job *earlier = overwritten_by(runs, job);
@@ -85,6 +87,7 @@ int sets_record_in_order(struct history *history, const struct logs *logs, struc
             job = earlier;
         if (needs_review(job))
             TRY(neighbours_review(history, job));
+        TRY(unprotected_ranks_review(history, job));
         job->waiting = job->set.state == SET_RESTING;
         TRY(job_record_set(history, logs, job));
     }
