@@ -2,6 +2,7 @@
 
 #include "preload/close_handler.h"
 #include "preload/copy_handler.h"
+#include "preload/deepspeed_launcher.h"
 #include "preload/folder_cache.h"
 #include "preload/libc/allocator.h"
 #include "preload/open_handler.h"
@@ -79,8 +80,10 @@ static void in_fork_child(void)
     guard_inside = inside;
 }
 
-__attribute__((constructor)) static void start_shim(void)
+/* glibc gives a constructor the arguments of main(). */
+__attribute__((constructor)) static void start_shim(int argc, char **argv)
 {
+    (void)argc;
     int saved = errno;
     wrapper_find_libc();
     if (&ckptsafe_unprotected)
@@ -95,5 +98,6 @@ __attribute__((constructor)) static void start_shim(void)
     on_exit(at_exit, NULL);
     guard_start();
     open_handler_follow_stdout();
+    deepspeed_launcher_prepare(argv);
     errno = saved;
 }

@@ -160,6 +160,10 @@ void settings_load(void)
 {
     for (size_t i = 0; SETTINGS[i].variable; i++) {
         const char *text = secure_getenv(SETTINGS[i].variable);
+        /* DeepSpeed quotes a value for a shell even where it hands it to mpirun. */
+        bool quoted = text && *text == '"' && str_ends(text + 1, "\"");
+        AUTO_FREE char *bare = quoted ? strndup(text + 1, strlen(text) - 2) : NULL;
+        text = bare ? bare : text;
         free(TAKE(rejected[i], NULL));
         if ((bad[i] = text && *text && !SETTINGS[i].parse(&settings_in_force, text)))
             rejected[i] = strdup(text);
