@@ -315,6 +315,7 @@ static int open_protected(const struct request *request, struct place *place)
             return refuse_open(place->path, -ENOMEM, "");
         file->save.place = TAKE(*place, (struct place){0});
         file->save.changes.appends = request->flags & O_APPEND;
+        file->save.changes.direct = request->flags & O_DIRECT;
         if ((fd = open_save(file, request, &old, exists)) != TRY_AGAIN)
             return fd;
         *place = TAKE(file->save.place, (struct place){0});

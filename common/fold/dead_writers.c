@@ -149,13 +149,16 @@ static bool is_never_undone(struct traces *traces)
     return traces->event->flags & (EVENT_APPENDED | EVENT_SYNCED);
 }
 
-/* Whoever went on with it may have been copying a file that is cut itself. */
+/* Whoever went on with it may have been copying a file that is cut itself. But if its own
+ * writer left it cut and then failed, the rest never came. */
 static bool was_left_over_no_good_file(struct traces *traces)
 {
     const struct event *event = traces->event;
     bool had_good_file =
         (event->flags & EVENT_BLIND) || (event->before.mode && !(event->flags & EVENT_OVER_CUT));
-    return event->state == EVENT_LEFT && !had_good_file;
+    const struct log *log = traces->logged->log;
+    bool cut_off = (event->flags & EVENT_CUT) && (!log->exited || log->status);
+    return event->state == EVENT_LEFT && !had_good_file && !cut_off;
 }
 
 /* To go back past small changes that history has skipped takes more than a doubt. */
@@ -376,6 +379,8 @@ static int resolve_event(struct traces *traces)
         if (event->kind == EVENT_SAVE)
             TRY(put_staged_aside(traces));
         TRY(follow_table(table_for(event), traces));
+        if ((event->flags & EVENT_CUT) && is_done(traces) && is_proven_broken(traces))
+            completeness_warn(event->path, "the rest of it never came");
     }
     if (!is_background_save(event))
         return 0;
@@ -391,7 +396,7 @@ static bool outlasts(const struct logged *other, const struct event *event)
         return false;
     return other->event.state == EVENT_DONE
                ? other->event.ended > event->ended
-               : other->event.state == EVENT_OPEN && other->log->fate == FATE_ALIVE;
+               : other->event.state == EVENT_OPEN && other->log->fate != FATE_DEAD;
 }
 
 static bool is_overtaken(const struct logs *logs, const struct logged *logged)

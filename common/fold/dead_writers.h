@@ -30,7 +30,8 @@
  *   P2  It is overtaken, or left no trace.                                            cancelled
  *   P3  It reached its intent, and the live file is what it announced.                live
  *   P4  It only appended, or the program had fsynced it.                              live
- *   P5  Another program went on with it, and there was no good file before.           live
+ *   P5  Another program went on with it, and there was no good file before;
+ *       but not if its writer left it cut, and then failed.                           live
  *   P6  The host went down while it was open, and the earlier bytes were copied.      spoiled
  *   P7  The live file is proven broken.                                               spoiled
  *   P8  Otherwise.                                                                    live

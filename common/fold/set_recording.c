@@ -44,8 +44,13 @@ static bool is_worth_version(const struct recording *recording, const struct act
 static int stage_readings(struct recording *recording)
 {
     size_t count = 0;
+    int64_t end = INT64_MIN;
+    for (size_t i = 0; i < recording->count; i++)
+        end = MAX(end, recording->acts[i].ended);
     VEC_EACH (logged, &recording->job->run->inert) {
         const struct event *event = &(*logged)->event;
+        if ((event->flags & EVENT_IN_PLACE) && event->began > end) /* see joint_saves.h */
+            continue;
         if (!(*logged)->taken && event->kind == EVENT_READ && count++ < READINGS_KEPT)
             TRY(stage_reading(recording->history, &(struct reading){event->path, recording->last}));
         logged_take(*logged);

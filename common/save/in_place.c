@@ -2,6 +2,7 @@
 #include "save/commit.h"
 #include "save/completeness.h"
 #include "store/log/event_contents.h"
+#include "store/log/launcher.h"
 #include "store/word_lists.h"
 
 #include "save/copying_tools.h"
@@ -167,10 +168,11 @@ void in_place_leave(struct save *save)
 static uint64_t bytes_changed(const struct save *save, int fd, uint64_t size)
 {
     const struct changes_in_place *changes = &save->changes;
+    uint64_t growth = size - MIN(size, save->event.before.size);
     if (!changes->overwrites)
-        return size - MIN(size, save->event.before.size);
-    if (!changes->unseen)
-        return changes->written;
+        return growth;
+    if (!changes->unseen) /* other ranks may have added to it */
+        return MAX(changes->written, growth);
     return word_among("tmpfs zfs", disk_kind(fd), strlen(disk_kind(fd)))
                ? size
                : changes->written + bytes_dirtied() - changes->dirtied;
@@ -180,7 +182,7 @@ static bool skip_small_changes(struct save *save, struct writer_log *log, int fd
                                const struct stamp *now)
 {
     struct event *event = &save->event;
-    if (log->error || now->size < SMALL_CHANGES_FILE_MIN ||
+    if (log->error || now->size < SMALL_CHANGES_FILE_MIN || !save->changes.was_good ||
         !(save->changes.uncopied || (event->flags & EVENT_COPIED)))
         return false;
     uint64_t bytes = save->changes.skipped + bytes_changed(save, fd, now->size);
@@ -209,6 +211,14 @@ static bool others_are_writing(const struct save *save, int fd)
            process_other_writes(save->place.path);
 }
 
+/* Nothing shows whether a rank on another host has the file open. */
+static bool rest_may_come(const struct save *save, int fd)
+{
+    return save->changes.shared || (save->changes.direct && !save->changes.appends) ||
+           (launcher_has_other_ranks() && !save->changes.appends &&
+            (!disk_is_local(fd) || file_has_writers(fd) > 0));
+}
+
 static const char *flaw_of(const struct save *save, int fd)
 {
     struct check check = completeness_check(fd, path_base(save->place.path));
@@ -226,9 +236,11 @@ static int finish_flawed(struct save *save, struct writer_log *log, int fd, cons
     struct event *event = &save->event;
     const struct changes_in_place *changes = &save->changes;
     const char *path = save->place.path;
-    if (changes->shared && !save->error) /* the rest may be yet to come */
-        return sync_and_log(save, log, fd, EVENT_LEFT);
     bool is_copy = !save->error && (save->copied || copying_made_file(fd, path_base(path)));
+    if (!save->error && (is_copy ? changes->shared : rest_may_come(save, fd))) {
+        event->flags |= is_copy ? 0 : EVENT_CUT;
+        return sync_and_log(save, log, fd, EVENT_LEFT);
+    }
     if (changes->created && !is_copy) {
         rejection_of_save(log, event, &save->place, path, save->error ? "a write failed" : flaw,
                           save->error);
@@ -258,8 +270,11 @@ int in_place_finish(struct save *save, int fd)
     struct event *event = &save->event;
     struct stat status;
     struct stamp now = fd >= 0 && fstat(fd, &status) == 0 ? stamp_of(&status) : event->before;
-    if (!place_covers(&save->place, fd) ||
-        (save->state == SAVE_UNCHANGED && stamp_unchanged(&now, &event->before))) {
+    /* Whatever way it came, an append would show in the size. */
+    bool stamp_tells = save->state == SAVE_UNCHANGED ||
+                       (fd >= 0 && save->changes.appends && !save->changes.overwrites &&
+                        !save->error && !(event->flags & EVENT_BLIND));
+    if (!place_covers(&save->place, fd) || (stamp_tells && stamp_unchanged(&now, &event->before))) {
         save_cancel(save);
         return 0;
     }
@@ -269,8 +284,10 @@ int in_place_finish(struct save *save, int fd)
     }
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
     event->flags &= ~(EVENT_REWRITING | (event->flags & EVENT_CONTINUES ? EVENT_APPENDED : 0));
-    if (!save->error && others_are_writing(save, fd))
+    if (!save->error && others_are_writing(save, fd)) {
+        event->after = now;
         return sync_and_log(save, &log, fd, EVENT_LEFT);
+    }
     /* The check of a long stream of records would read all of it. */
     bool unchecked = !save->error && (event->flags & EVENT_APPENDED);
     const char *flaw = unchecked ? NULL : flaw_of(save, fd);

@@ -40,6 +40,7 @@ struct changes_in_place {
     bool overwrites; /* it has done more than add to the end of an earlier file */
     bool created;    /* with O_EXCL */
     bool shared;     /* another process has been writing the file too */
+    bool direct;     /* with O_DIRECT, which cannot write a tail that fills no block */
     bool uncopied;   /* history has no copy of the earlier file: see small_changes.h */
     /* Until the first change, the file was of a known format; that has no parts which are updated
      * alone; and nothing showed it to be damaged. */

@@ -47,6 +47,7 @@ enum event_flag {
     EVENT_APPENDED = 1 << 15,  /* it only added to the end of the file, so it is never undone */
     EVENT_REWRITING = 1 << 16, /* it is being written anew from its start, and not to its end yet */
     EVENT_OVER_CUT = 1 << 17,  /* it replaces a file that was incomplete itself */
+    EVENT_CUT = 1 << 18,       /* it was left incomplete, as the rest may be yet to come */
 };
 
 struct event {

@@ -34,6 +34,16 @@ const char *launcher_rank(void)
     return ENV("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID");
 }
 
+static const char *rank_count(void)
+{
+    return ENV("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS");
+}
+
+bool launcher_has_other_ranks(void)
+{
+    return rank_count() && !str_equal(rank_count(), "1");
+}
+
 static void add_values(struct buf *out, const char *label, const char *const names[])
 {
     buf_puts(out, label);
@@ -118,7 +128,7 @@ void launcher_read(struct launcher *launcher)
 {
     *launcher = (struct launcher){
         .rank = launcher_rank(),
-        .ranks = ENV("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"),
+        .ranks = rank_count(),
         .job = ENV("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "TORCHELASTIC_RUN_ID")};
     struct buf *run = &launcher->run;
     const char *tasks = ENV("SLURM_STEP_NUM_TASKS");

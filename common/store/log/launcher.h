@@ -20,3 +20,4 @@ void launcher_free(struct launcher *launcher);
 #define AUTO_LAUNCHER CLEANUP(launcher_free)
 
 const char *launcher_rank(void);
+bool launcher_has_other_ranks(void);
