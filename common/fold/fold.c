@@ -2,6 +2,7 @@
 
 #include "fold/adoption.h"
 #include "fold/dead_writers.h"
+#include "fold/joint_saves.h"
 #include "fold/liveness.h"
 #include "fold/set_order.h"
 #include "store/read_holds.h"
@@ -151,6 +152,7 @@ int fold_locked(struct history *history, struct fold *fold)
         TRY(directory_scan_make(history, fold->scan != SCAN_PRESENT, &scanned));
         TRY(load_and_judge(history, &logs, fold));
     }
+    TRY(joint_saves_merge(&logs));
     TRY(dead_writers_resolve(history, &logs));
     remove_stray_staged_files(history, &scanned, &logs);
     TRY(logged_in_order(&logs, &events));
