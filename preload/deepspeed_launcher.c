@@ -57,7 +57,8 @@ static int add_users_file(struct buf *lines, const char *folder, const char *nam
 static int make_lines(struct buf *lines)
 {
     const char *name = getenv("DS_ENV_FILE"), *home = getenv("HOME"), *shim = NULL;
-    AUTO_FREE char *preloads = strdup(getenv(PRELOAD) ? getenv(PRELOAD) : "");
+    const char *present = getenv(PRELOAD);
+    AUTO_FREE char *preloads = strdup(present ? present : "");
     AUTO_BUF struct buf joined = {0};
     /* A space would get quotes, which MPI's launchers take for a part of the value. */
     for (char *rest = preloads, *item; (item = strsep(&rest, " :"));) {
@@ -75,8 +76,8 @@ static int make_lines(struct buf *lines)
     return preloads && !joined.error ? lines->error : -ENOMEM;
 }
 
-/* The descriptor stays open. The path has our pid, so that it also serves the launcher's children.
- */
+/* Returns a descriptor that must stay open. The path has our pid, so that it also serves the
+ * launcher's children. */
 static int replace_file(void)
 {
     AUTO_BUF struct buf lines = {0};
@@ -89,8 +90,7 @@ static int replace_file(void)
     AUTO_FREE char *path = str_format("/proc/%s/fd/%d", self, fd);
     TRY(path ? sys_result(access(path, R_OK)) : -ENOMEM);
     TRY(sys_result(setenv("DS_ENV_FILE", path, 1)));
-    fd = -1;
-    return 0;
+    return TAKE(fd, -1);
 }
 
 void deepspeed_launcher_prepare(char *const argv[])

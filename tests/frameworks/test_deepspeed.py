@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import CKPTSAFE, OFFLINE, SHIM, ckptsafe, log, messages, pyenv, run, snapshot, xxh128
+from support import CKPTSAFE, OFFLINE, SHIM, ckptsafe, log, messages, pyenv, run, xxh128
 from support.saves import PRELUDE
 from support.shard_ranks import saves
 
