@@ -19,6 +19,14 @@ static bool is_in_place(const struct event *event)
            event->state != EVENT_FAILED && !(event->flags & EVENT_RESOLVED);
 }
 
+/* The writer of a staged file learns only at its close that another has joined it. */
+static bool may_be_joined(const struct logged *logged)
+{
+    const struct event *event = &logged->event;
+    return is_in_place(event) || (event->kind == EVENT_SAVE && event->state == EVENT_OPEN &&
+                                  logged->log->fate != FATE_DEAD);
+}
+
 static bool awaits_rest(const struct event *event)
 {
     return event->state == EVENT_LEFT
@@ -36,7 +44,7 @@ static struct logged **end_of_joint(struct logged **first, struct logged **end)
 {
     const struct event *last = &(*first)->event;
     struct logged **next = first + 1;
-    for (; next < end && is_in_place(last) && is_in_place(&(*next)->event); next++) {
+    for (; next < end && may_be_joined(*first) && is_in_place(&(*next)->event); next++) {
         const struct event *event = &(*next)->event;
         if (event->began > end_of(last) && !awaits_rest(last))
             break;
@@ -62,6 +70,17 @@ static const struct event *last_done(struct logged **first, struct logged **end)
         if ((*first)->event.state == EVENT_DONE && (!last || (*first)->event.ended >= last->ended))
             last = &(*first)->event;
     return last;
+}
+
+/* History may hold what is done by a link to the very file that another is still changing. */
+static void wait_for_open_ones(struct logged **first, struct logged **end)
+{
+    bool open = false;
+    for (struct logged **each = first; each < end; each++)
+        open |= (*each)->event.state < EVENT_DONE && (*each)->log->fate != FATE_DEAD;
+    for (struct logged **each = first; open && each < end; each++)
+        if ((*each)->event.state == EVENT_DONE && !was_copied(&(*each)->event, first, end))
+            (*each)->event.state = EVENT_LEFT;
 }
 
 static void cancel_all_but_last(struct logged **first, struct logged **end)
@@ -101,6 +120,7 @@ static void merge_path(struct logged **first, struct logged **end)
 {
     for (struct logged **start = first, **next; start < end; start = next) {
         next = end_of_joint(start, end);
+        wait_for_open_ones(start, next);
         cancel_all_but_last(start, next);
         share_predecessor(start, next);
     }

@@ -4,8 +4,8 @@
  *
  * Events of one run and path are joint if they overlap in time, or if one goes on with a file that
  * the one before left empty or cut. They all replace what the first one found, and the last that is
- * done speaks for the rest, which become cancelled. This is done in memory, at each fold, so
- * none of them may be taken before that last one is. */
+ * done speaks for the rest, which become cancelled. While one is open, none is done. All this is in
+ * memory, at each fold, so none of them may be taken before that last one is. */
 #pragma once
 
 #include "fold/logs.h"

@@ -286,6 +286,8 @@ int in_place_finish(struct save *save, int fd)
     event->flags &= ~(EVENT_REWRITING | (event->flags & EVENT_CONTINUES ? EVENT_APPENDED : 0));
     if (!save->error && others_are_writing(save, fd)) {
         event->after = now;
+        if (launcher_has_other_ranks() && !save->changes.appends && flaw_of(save, fd))
+            event->flags |= EVENT_CUT;
         return sync_and_log(save, &log, fd, EVENT_LEFT);
     }
     /* The check of a long stream of records would read all of it. */

@@ -144,3 +144,14 @@ def test_launches_in_turn_on_one_node_are_told_apart_by_their_agents():
         ]
         protected("sh", "-ec", "\n".join([*starts, ":"]), env=NO_KEEPER)
     assert "are experiments" in ckptsafe("-C", "out", "explain").stdout
+
+
+def test_launches_in_turn_with_the_same_master_are_two_experiments(ranks):
+    for name in "ab":
+        launch = [ranks.start(torchrun(number, launch=name) | NO_KEEPER) for number in (0, 1)]
+        for epoch in 1, 2:
+            save_shards(launch, epoch, name)
+        assert [rank.leave() for rank in launch] == ["", ""]
+    assert saves() == [("save", [f"{name}_rank0.pt", f"{name}_rank1.pt"]) for name in "aabb"]
+    ckptsafe("-C", "out", "rollback", "v1")
+    assert [epoch_in(path) for path in sorted(Path("out").glob("*.pt"))] == [1, 1, 2, 2]

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-from pathlib import Path
 
 import pytest
 from support import (
@@ -37,19 +36,23 @@ for epoch in 1, 2, 3:
 """
 
 
-@pytest.mark.parametrize("library", ["ompio", "romio321"])
-def test_parallel_hdf5_leaves_the_same_files_and_one_version_of_each(library):
+def save_with_hdf5(folder, library, *prefix):
+    """Returns what ckptsafe said, and the hashes of the file after each epoch."""
     mpirun = [*OFFLINE, need_tool("mpirun"), "--allow-run-as-root", "--oversubscribe", "-n", 2]
     mpirun += ["--mca", "io", library, "--mca", "btl", "self,vader"]
-    left = {}
-    for folder, prefix in ("plain", []), ("protected", [CKPTSAFE, "run", "--"]):
-        os.makedirs(f"{folder}/out")
-        done = run(*mpirun, *prefix, "/usr/bin/python3", "-c", HDF5, cwd=folder)
-        left[folder] = [xxh128(Path(f"{folder}/{epoch}.log")) for epoch in (1, 2, 3)]
-    assert left["protected"] == left["plain"]
-    assert [line for line in messages(done) if "3 checkpoints kept" not in line] == []
-    assert [each["files"][0]["xxh128"] for each in log("protected/out")] == left["plain"][::-1]
-    ckptsafe("-C", "protected/out", "verify")
+    os.makedirs(f"{folder}/out")
+    done = run(*mpirun, *prefix, "/usr/bin/python3", "-c", HDF5, cwd=folder)
+    return messages(done), [xxh128(f"{folder}/{epoch}.log") for epoch in (1, 2, 3)]
+
+
+def test_parallel_hdf5_leaves_the_same_files_and_one_version_of_each():
+    _, plain = save_with_hdf5("plain", "ompio")
+    for library in "ompio", "romio321":
+        said, hashes = save_with_hdf5(library, library, CKPTSAFE, "run", "--")
+        assert hashes == plain
+        assert [line for line in said if "3 checkpoints kept" not in line] == []
+        assert [each["files"][0]["xxh128"] for each in log(f"{library}/out")] == plain[::-1]
+        ckptsafe("-C", f"{library}/out", "verify")
 
 
 @pytest.fixture(params=["containers on one disk", "mounts of a shared filesystem"])
@@ -79,7 +82,7 @@ def test_ranks_on_two_hosts_write_one_file_whoever_closes_it_first(ranks, two_ho
     both = [ranks.start(launch | {"PMIX_RANK": n}, host) for n, host in enumerate(two_hosts)]
     halves = ["state({})[:10_000], 0", "state({})[10_000:], 10_000"]
     ways = itertools.product(["os.O_EXCL", "os.O_TRUNC", "0"], [(0, 1), (1, 0)])
-    path = "out/model.pt"
+    path, command = "out/model.pt", [*two_hosts[0], CKPTSAFE, "-C", "out"]
     for epoch, (creation, order) in enumerate(ways, 1):
         if epoch == 2:
             both[0].do(f"os.unlink({path!r})")
@@ -88,10 +91,24 @@ def test_ranks_on_two_hosts_write_one_file_whoever_closes_it_first(ranks, two_ho
         both[0].do("os.ftruncate(fd, 0)")
         for number in order:
             both[number].do(f"os.pwrite(fd, {halves[number].format(epoch)}); os.close(fd)")
+            if number == order[0] == 1:  # a fold between the closes makes no version of half a file
+                run(*command, "log")
         assert epoch_in(f"disk/{path}") == epoch
     assert [rank.leave() for rank in both] == ["", ""]
-    command = [*two_hosts[0], CKPTSAFE, "-C", "out"]
     assert "nothing" in run(*command, "recover").stdout
     run(*command, "verify")
     versions = [(each["epoch"], each["state"]) for each in log("disk/out")]
     assert versions[::-1] == [(epoch, "complete") for epoch in range(1, 7)]
+
+
+def test_a_shared_file_that_its_ranks_never_finish_goes_back(ranks):
+    launch = {"PMIX_NAMESPACE": "job", "OMPI_COMM_WORLD_SIZE": 2, "CKPTSAFE_KEEPER": "off"}
+    both = [ranks.start(launch | {"PMIX_RANK": number}) for number in (0, 1)]
+    both[0].save("out/epoch-1.pt", 1)
+    both[0].do("fd = os.open('out/epoch-2.pt', os.O_RDWR | os.O_CREAT | os.O_EXCL)")
+    both[1].do("fd = os.open('out/epoch-2.pt', os.O_RDWR)")
+    both[0].do("os.pwrite(fd, state(2)[:10_000], 0); os.close(fd)")
+    for rank in both:
+        rank.kill()
+    ckptsafe("-C", "out", "recover")
+    assert [name for name in os.listdir("out") if name.endswith(".pt")] == ["epoch-1.pt"]
