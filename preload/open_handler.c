@@ -18,6 +18,7 @@
 #include "save/staged_save.h"
 #include "store/fresh_names.h"
 #include "store/log/recent_saves.h"
+#include "store/object_stores.h"
 #include "store/staged_names.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
@@ -302,6 +303,7 @@ static int open_protected(const struct request *request, struct place *place)
     if (!may_finish || !lookup_handler_finds_cut_file(place))
         subcommands_recover(place);
     fresh_names_before_write(place, request->flags & O_TRUNC);
+    place->has_store = place->has_store || store_exists(place->dir);
     for (int tries = 0; tries < TRIES_MAX; tries++) {
         struct stamp old;
         TRY(stamp_at(AT_FDCWD, place->path, &old));
@@ -381,7 +383,7 @@ static int open_placed(const struct request *request, enum name_class class, boo
         place.protection = PROTECTED;
     enum open_file_state state = state_by_place(request, &place);
     if (state == OPEN_SAVING)
-        return open_protected(request, &place);
+        return object_store_holds(place.dir) ? NOT_OURS : open_protected(request, &place);
     if (state == OPEN_TEMP && !will_be_presized(request, &place))
         room_expect(place.dir, open_file_expected_size(0));
     return open_watched(request, state, &place);

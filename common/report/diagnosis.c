@@ -2,6 +2,7 @@
 
 #include "report/shim_obstacle.h"
 #include "store/log/writer_id.h"
+#include "store/object_stores.h"
 #include "store/place.h"
 #include "store/settings.h"
 #include "store/store.h"
@@ -122,6 +123,10 @@ static int try_in_scratch_folder(int dir, struct abilities *can)
 void diagnosis_check_directory(json_t *checks, const char *path, int dir)
 {
     struct abilities can = {0};
+    if (object_store_holds(path)) {
+        add_check(checks, "writable", FAILS, "it can only upload whole files: saves go unprotected");
+        return;
+    }
     int result = try_in_scratch_folder(dir, &can);
     if (result < 0) {
         add_check(checks, "writable", FAILS, strerror(-result));

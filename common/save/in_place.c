@@ -9,6 +9,7 @@
 #include "save/rejection.h"
 #include "save/small_changes.h"
 #include "sys/disk.h"
+#include "sys/nfs.h"
 #include "sys/notice.h"
 #include "sys/path.h"
 
@@ -269,6 +270,11 @@ int in_place_finish(struct save *save, int fd)
 {
     struct event *event = &save->event;
     struct stat status;
+    /* While a file is open to write, NFS goes on showing its pages as they were. */
+    if ((save->changes.shared || launcher_has_other_ranks()) && disk_of(fd).nfs) {
+        nfs_refresh_name(AT_FDCWD, save->place.path);
+        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+    }
     struct stamp now = fd >= 0 && fstat(fd, &status) == 0 ? stamp_of(&status) : event->before;
     /* Whatever way it came, an append would show in the size. */
     bool stamp_tells = save->state == SAVE_UNCHANGED ||

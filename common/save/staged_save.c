@@ -10,6 +10,7 @@
 #include "save/room/room_requests.h"
 #include "store/staged_names.h"
 #include "sys/disk.h"
+#include "sys/nfs.h"
 #include "sys/notice.h"
 #include "sys/path.h"
 #include "sys/room.h"
@@ -193,6 +194,18 @@ static int replace_by_copy(struct save *save, struct writer_log *log, int fd, in
     return 0;
 }
 
+static bool has_been_joined(const struct save *save, int fd)
+{
+    if (save->on_nfs) {
+        nfs_refresh_name(AT_FDCWD, save->staged);
+        fresh_names_before_read(&save->place, false);
+    }
+    return !file_exists_at(AT_FDCWD, save->staged) && file_is_at(fd, save->place.path);
+}
+
+/* Another process has given the file its name at the last moment, and may have written to it. */
+#define JOINED 1
+
 static int commit_staged(struct save *save, int fd)
 {
     struct event *event = &save->event;
@@ -213,8 +226,12 @@ static int commit_staged(struct save *save, int fd)
         while (room_retry(&tries, result, save->place.dir, 0));
         if (error_is_no_rename(result))
             result = replace_by_copy(save, &log, fd, result);
-        if (result == -ENOENT && file_is_at(fd, save->place.path)) /* joined just now */
-            result = 0;
+        if (result == -ENOENT && has_been_joined(save, fd)) {
+            event_contents_drop(&log, event);
+            event->flags &= ~EVENT_HASHED;
+            staged_save_was_joined(save);
+            return JOINED;
+        }
     }
     if (result < 0) {
         rejection_of_save(&log, event, &save->place, save->staged, step, result);
@@ -225,6 +242,12 @@ static int commit_staged(struct save *save, int fd)
     }
     save_set_in_place(save, SAVE_UNCHANGED);
     return result;
+}
+
+static int commit_and_finish(struct save *save, int fd)
+{
+    int result = commit_staged(save, fd);
+    return result == JOINED ? in_place_finish(save, fd) : result;
 }
 
 int staged_save_finish(struct save *save, int fd)
@@ -243,10 +266,9 @@ int staged_save_finish(struct save *save, int fd)
                             : fd < 0    ? "its staged file is gone"
                                         : completeness_objection(fd, save->place.path);
     if (!objection)
-        return commit_staged(save, fd);
+        return commit_and_finish(save, fd);
     bool for_content = fd >= 0 && !save->error;
-    if (for_content && !file_exists_at(AT_FDCWD, save->staged) &&
-        file_is_at(fd, save->place.path)) {
+    if (for_content && has_been_joined(save, fd)) {
         staged_save_was_joined(save);
         return in_place_finish(save, fd);
     }
@@ -254,7 +276,7 @@ int staged_save_finish(struct save *save, int fd)
         for_content && (save->copied || copying_made_file(fd, path_base(save->place.path)));
     if (is_copy && !completeness_is_good_file(save->place.path)) {
         completeness_warn(save->place.path, objection);
-        return commit_staged(save, fd);
+        return commit_and_finish(save, fd);
     }
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
     rejection_of_save(&log, &save->event, &save->place, save->staged, objection, save->error);
@@ -270,6 +292,8 @@ int staged_save_sync(struct save *save, int fd)
         return 0;
     release_blocks(save);
     int result = commit_staged(save, fd);
+    if (result == JOINED)
+        return 0;
     struct stamp saved = save->event.after;
     if (result < 0 || !saved.mode)
         stamp_at(AT_FDCWD, save->place.path, &saved);

@@ -115,7 +115,7 @@ bool name_is_ours(const char *name)
 {
     return *name == '.' && (str_equal(name, STORE_NAME) || str_equal(name, REMOVED_NAME) ||
                             str_starts(name, STAGED_PREFIX) || str_starts(name, DISCARDED_PREFIX) ||
-                            str_starts(name, INDEX_PREFIX));
+                            str_starts(name, INDEX_PREFIX) || str_starts(name, PROBE_PREFIX));
 }
 
 bool path_is_versionable(const char *path)

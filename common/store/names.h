@@ -8,6 +8,7 @@
 #define REMOVED_NAME STORE_NAME "-removed"
 #define STAGED_PREFIX STORE_NAME "-staged-"
 #define DISCARDED_PREFIX STORE_NAME "-discarded-"
+#define PROBE_PREFIX STORE_NAME "-probe-"
 #define INDEX_PREFIX STORE_NAME "-index-"
 
 enum name_class {

@@ -1,5 +1,6 @@
 # Power cuts, kills and failing calls. Needs root; touches only loop images of its own.
-CRASH_TOOLS := $(BUILD)/crash/saver $(BUILD)/crash/fault $(BUILD)/crash/starve.so
+CRASH_TOOLS := $(BUILD)/crash/saver $(BUILD)/crash/fault $(BUILD)/crash/starve.so \
+	$(BUILD)/crash/bucket
 TSAN := -O1 -g -fsanitize=thread
 SOAK_CUTS ?= 10000
 
@@ -9,9 +10,11 @@ $(BUILD)/crash/%.so: $(BUILD)/obj/tests/crash/%.o
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) $< -o $@
 
+$(BUILD)/obj/tests/crash/bucket.o: ALL_CFLAGS += $(FUSE_CFLAGS)
+$(BUILD)/crash/bucket: TOOL_LIBS := $(FUSE_LIBS)
 $(BUILD)/crash/%: $(BUILD)/obj/tests/crash/%.o
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) $< -o $@
+	$(CC) $(ALL_LDFLAGS) $< $(TOOL_LIBS) -o $@
 
 crash-tools: built
 	@tools/need-packages e2fsprogs xfsprogs btrfs-progs bindfs rclone acl

@@ -7,7 +7,8 @@ import pytest
 from crash.rig.faults import AsUser, Fault
 from crash.rig.layouts import LAYOUTS, number_of
 from crash.rig.life import Life
-from support import OFFLINE, messages, need_tool, run, start, wait_for
+from support import BUILD, OFFLINE, ckptsafe, messages, need_tool, protected, run, start, wait_for
+from support.saves import epoch_in, program
 
 THREE = LAYOUTS["three-files"]
 NO_RENAME = Fault(errno.ENOSYS, "1+", "rename,renameat,renameat2")
@@ -89,6 +90,22 @@ def test_without_rename_one_line_says_that_saves_are_not_atomic(memory):
     assert done.returncode == 0
     assert ["not atomic" in line for line in messages(done)] == [True]
     life.check()
+
+
+def test_on_an_object_store_s_mount_saves_go_through_with_one_warning(memory, tmp_path):
+    os.mkdir("view")
+    run(BUILD / "crash/bucket", tmp_path / "view", cwd=memory)
+    code = """
+        for epoch in 1, 2:
+            save("view/out/model.pt", epoch)
+            save(f"view/out/checkpoint-{epoch}/model.pt", epoch)
+    """
+    for _ in range(2):
+        assert ["unprotected" in line for line in messages(protected(*program(code)))] == [True]
+    saved = {str(path.relative_to(memory)): epoch_in(path) for path in memory.rglob("*.pt")}
+    assert saved == {f"out/checkpoint-{n}/model.pt": n for n in (1, 2)} | {"out/model.pt": 2}
+    assert [path.name for path in memory.rglob(".*")] == [f".ckptsafe-probe-{os.geteuid()}"]
+    assert "upload" in ckptsafe("-C", "view/out", "doctor", status=1).stdout
 
 
 def make_read_only(store):

@@ -127,8 +127,8 @@ def a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open(a, b):
 def an_unprotected_reader_gets_the_newest_save_or_the_writer_is_told(a, b):
     writer, reader = a.program(), b.program(protected=False)
     for epoch in range(1, 5):
-        writer.do(f"save('out/small.pt', {epoch})")
-        assert reader("load('out/small.pt')") == epoch
+        writer.do(f"save('small/model.pt', {epoch})")
+        assert reader("load('small/model.pt')") == epoch
     for epoch in 1, 2:
         writer.do(f"save('out/model.pt', {epoch}, {BIG})")
         assert reader("load('out/model.pt')") == epoch
@@ -136,8 +136,8 @@ def an_unprotected_reader_gets_the_newest_save_or_the_writer_is_told(a, b):
     assert writer.end() == ""
     writer = a.program(**NO_KEEPER)
     writer.do(f"[save('out/model.pt', epoch, {BIG}) for epoch in (3, 4, 5)]")
-    (line,) = writer.end().splitlines()
-    assert "lookupcache=none" in line
+    said = writer.end()
+    assert said.count("\n") == 1 and "lookupcache=none" in said, said
     (check,) = [each for each in b.command("doctor")["checks"] if each["name"] == "other clients"]
     assert check["holds"] == "weaker" and "lookupcache=none" in check["detail"]
 
@@ -229,7 +229,8 @@ def hosts_take_turns_to_crash_and_resume(a, b):
         job = host.program()
         assert not turn or (found := job(RESUME)) == [3 * turn] * 3, (turn, found, job.end())
         break_a_set(job, 3 * turn + 3)
-        assert [line for line in job.die().splitlines() if "put back" not in line] == []
+        said = job.die()
+        assert said.count("\n") == bool(turn) and "cannot" not in said, said
 
 
 def saves_that_wait_for_each_other_keep_their_order_whatever_the_clocks(a, b):
@@ -296,14 +297,14 @@ def cut_the_server_s_power():
     """What it has not made durable is lost, and it comes back with no memory of its clients."""
     assert Path("/sys/block/loop0/loop/backing_file").read_text() == "/run/image\n"
     assert shell(f"findmnt -no SOURCE {DISK}") == b"/dev/loop0\n"
-    shell("rpc.nfsd 0 && exportfs -ua"); print(1)
+    shell("rpc.nfsd 0 && exportfs -ua")
     shutdown, without_flushing = 0x8004587D, 2
     disk = os.open(DISK, os.O_RDONLY)
     fcntl.ioctl(disk, shutdown, struct.pack("I", without_flushing))
     os.close(disk)
-    shell(f"umount {DISK}"); print(2)
-    mount_disk(); print(3)
-    start_nfs_threads(); print(4)
+    shell(f"umount {DISK}")
+    mount_disk()
+    start_nfs_threads()
 
 
 def a_save_outlasts_a_power_cut_on_the_server(a, b):
@@ -313,7 +314,7 @@ def a_save_outlasts_a_power_cut_on_the_server(a, b):
     job.do(f"(file := open('out/model.pt', 'wb')).write(data[:{6 * BIG}]), file.flush()")
     staged = Path(a.folder, "out").glob
     wait_for(lambda: [path for path in staged(".*staged*") if path.stat().st_size], "some bytes")
-    print(0); cut_the_server_s_power()
+    cut_the_server_s_power()
     assert pickle.loads(Path(a.folder, "out/model.pt").read_bytes())["epoch"] == 2
     job.do(f"file.write(data[{6 * BIG}:]), file.close()")
     assert "fail" not in job.end()

@@ -3,6 +3,7 @@
 #include "store/log/recent_saves.h"
 #include "store/log/run_record.h"
 #include "store/log/store_clock.h"
+#include "store/object_stores.h"
 #include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
@@ -119,6 +120,8 @@ struct writer_log writer_log_open(const char *dir)
 {
     struct writer_log log = {.file = -1};
     settings_complain();
+    if (!writer_log_exists_in(dir) && object_store_holds(dir))
+        return (struct writer_log){STORE_CLOSED, .file = -1, .error = -EMEDIUMTYPE};
     log.error = open_store_and_log(&log, dir);
     if (log.error == -ESTALE && log.store.disk.nfs) { /* another host has deleted the store */
         store_refresh(&log.store);
@@ -134,10 +137,10 @@ struct writer_log writer_log_open(const char *dir)
 void writer_log_close(struct writer_log *log)
 {
     const char *dir = log->store.dir_path ? log->store.dir_path : "";
-    if (log->error)
+    if (log->error && log->error != -EMEDIUMTYPE) /* which has been said */
         notice_once(dir, "saves in '%s' stay atomic and durable, but history misses some: %s", dir,
                     store_strerror(log->error));
-    else if (close_listener)
+    else if (!log->error && close_listener)
         close_listener(&log->store);
     cache_handover_send(&log->store, &log->handover);
     cleanup_close(&log->file);
