@@ -76,6 +76,15 @@ static int go_between(void *context)
     return 0;
 }
 
+/* qemu-user makes only threads and ordinary children. Such a child has a copy of our memory, which
+ * is why `launch` is a shared mapping. */
+static int start_go_between(struct launch *launch)
+{
+    char *stack = launch->between_stack + STACK_SIZE;
+    int pid = sys_result(clone(go_between, stack, CLONE_VM, launch));
+    return pid == -EINVAL ? sys_result(clone(go_between, stack, SIGCHLD, launch)) : pid;
+}
+
 static int spawn(char *const argv[], bool detach)
 {
     AUTO_VEC VEC(char *) environment = {0};
@@ -84,7 +93,7 @@ static int spawn(char *const argv[], bool detach)
             TRY(VEC_PUSH(&environment, *setting));
     TRY(VEC_PUSH(&environment, NULL));
     struct launch *launch = mmap(NULL, sizeof *launch, PROT_READ | PROT_WRITE,
-                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+                                 MAP_SHARED | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (launch == MAP_FAILED)
         return last_error();
     launch->argv = argv;
@@ -95,9 +104,9 @@ static int spawn(char *const argv[], bool detach)
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    int pid = sys_result(clone(go_between, launch->between_stack + STACK_SIZE, CLONE_VM, launch));
+    int pid = start_go_between(launch);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    while (pid > 0 && RAW_CALL(SYS_wait4, pid, NULL, __WCLONE, NULL) == -EINTR)
+    while (pid > 0 && RAW_CALL(SYS_wait4, pid, NULL, __WALL, NULL) == -EINTR)
         continue;
     int result = pid < 0 ? pid : launch->result;
     munmap(launch, sizeof *launch);
