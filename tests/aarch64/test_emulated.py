@@ -13,7 +13,7 @@ NO_KEEPER = {"CKPTSAFE_KEEPER": "off"}
 def test_the_unit_tests_pass(aarch64):
     sources = (ROOT / "tests/unit").rglob("*.c")
     count = sum(len(re.findall(r"(?m)^Test\(", path.read_text())) for path in sources)
-    done = aarch64.run("unit-tests", timeout=None)
+    done = aarch64.run("unit-tests", "--jobs=1", timeout=None)
     assert f"Tested: {count} | Passing: {count} |" in done.stderr
 
 

@@ -1,6 +1,15 @@
 #include "objects/codec/planes.h"
 
 #include "objects/codec/planes_avx2.h"
+#include "objects/codec/planes_neon.h"
+
+#ifdef __aarch64__
+#define SPLIT_VECTORS planes_split_neon
+#define JOIN_VECTORS planes_join_neon
+#else
+#define SPLIT_VECTORS planes_split_avx2
+#define JOIN_VECTORS planes_join_avx2
+#endif
 
 /* Inlined into each case of a switch, so that the width is a constant. */
 #define SPECIALISED static inline __attribute__((always_inline))
@@ -52,7 +61,7 @@ static bool is_plain_copy(const struct planes *planes)
 
 void planes_split(const struct planes *planes, const uint8_t *elements, const uint8_t *base)
 {
-    size_t done = planes_split_avx2(planes, elements, base);
+    size_t done = SPLIT_VECTORS(planes, elements, base);
     if (is_plain_copy(planes))
         memcpy(planes->plane[0], elements, planes->count);
     else if (planes->width == 1)
@@ -67,7 +76,7 @@ void planes_split(const struct planes *planes, const uint8_t *elements, const ui
 
 void planes_join(const struct planes *planes, uint8_t *elements)
 {
-    size_t done = planes_join_avx2(planes, elements);
+    size_t done = JOIN_VECTORS(planes, elements);
     if (is_plain_copy(planes))
         memcpy(elements, planes->plane[0], planes->count);
     else if (planes->width == 1)

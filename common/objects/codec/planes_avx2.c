@@ -125,18 +125,4 @@ size_t planes_join_avx2(const struct planes *planes, uint8_t *elements)
     return vector_count(planes);
 }
 
-#else
-
-size_t planes_split_avx2(const struct planes *planes, const uint8_t *elements, const uint8_t *base)
-{
-    (void)planes, (void)elements, (void)base;
-    return 0;
-}
-
-size_t planes_join_avx2(const struct planes *planes, uint8_t *elements)
-{
-    (void)planes, (void)elements;
-    return 0;
-}
-
 #endif

@@ -16,7 +16,7 @@ static uint64_t by_definition(uint64_t value, uint64_t base, unsigned bits,
 
 Test(planes, vector_and_portable_code_both_follow_the_definition)
 {
-    enum { COUNT = 127 }; /* 96 for the vector code, 31 for the other */
+    enum { COUNT = 127 }; /* which leaves the vector code a remainder */
     struct content values = content_noise(1, COUNT * 8), bases = content_noise(2, COUNT * 8);
     uint8_t split[WIDTH_MAX][COUNT], joined[COUNT * 8];
     for (unsigned width = 1; width <= WIDTH_MAX; width *= 2) {
