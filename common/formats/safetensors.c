@@ -30,6 +30,7 @@ static const char DTYPE_CODES[][12] = {
     [DTYPE_F64] = "F64",         [DTYPE_C64] = "C64",
     [DTYPE_F8_E4M3] = "F8_E4M3", [DTYPE_F8_E4M3_FNUZ] = "F8_E4M3FNUZ",
     [DTYPE_F8_E5M2] = "F8_E5M2", [DTYPE_F8_E5M2_FNUZ] = "F8_E5M2FNUZ",
+    [DTYPE_F8_E8M0] = "F8_E8M0", [DTYPE_F4_PAIR] = "F4",
 };
 
 const char *safetensors_dtype_code(enum dtype dtype)
@@ -43,6 +44,25 @@ static enum dtype dtype_named(const char *name)
         if (str_equal(name, DTYPE_CODES[i]))
             return (enum dtype)i;
     return DTYPE_OPAQUE;
+}
+
+/* The header counts values of 4 bits, where a tensor of ours counts their pairs, as torch does. */
+static void count_pairs(struct tensor *tensor)
+{
+    if (tensor->rank && tensor->shape[tensor->rank - 1] % 2 == 0)
+        tensor->shape[tensor->rank - 1] /= 2;
+    else
+        tensor->dtype = DTYPE_OPAQUE;
+}
+
+struct tensor safetensors_header_shape(const struct tensor *tensor)
+{
+    struct tensor shown = *tensor;
+    if (shown.dtype == DTYPE_F4_PAIR && shown.rank)
+        shown.shape[shown.rank - 1] *= 2;
+    else if (shown.dtype == DTYPE_F4_PAIR)
+        shown.shape[shown.rank++] = 2;
+    return shown;
 }
 
 /* The rest of an array of at most `room` counts. Returns how many it has. */
@@ -74,6 +94,8 @@ static int read_tensor(struct cursor *cursor, uint64_t data, struct tensor *tens
     if (range[0] > range[1] || range[1] >= LIMIT_FILE_BYTES)
         cursor_fail(cursor, -EBADMSG);
     TRY(cursor->error);
+    if (tensor->dtype == DTYPE_F4_PAIR)
+        count_pairs(tensor);
     TRY(tensor_place(tensor, data + range[0], false));
     tensor->storage_length = range[1] - range[0];
     return 0;

@@ -11,3 +11,5 @@ int safetensors_check(const struct file_head *head, struct check *check);
 int safetensors_list(struct span file, struct listing *listing);
 /* "F32", or NULL for a type that the format lacks. */
 const char *safetensors_dtype_code(enum dtype dtype);
+/* The tensor, with the rank and shape that a header gives it. */
+struct tensor safetensors_header_shape(const struct tensor *tensor);

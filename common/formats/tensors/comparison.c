@@ -114,7 +114,7 @@ static void add_batch(struct batch *old, struct batch *new, size_t count, struct
     enum dtype old_type = old->reader.view.dtype, new_type = new->reader.view.dtype;
     norms->differ |=
         old_type != new_type || memcmp(old->bytes, new->bytes, count * dtype_size(old_type)) != 0;
-    count *= dtype_is_complex(old_type) ? 2 : 1;
+    count *= dtype_values(old_type);
     elements_to_doubles(dtype_component(old_type), old->bytes, count, old->values);
     elements_to_doubles(dtype_component(new_type), new->bytes, count, new->values);
     for (size_t i = 0; i < count; i++) {
@@ -140,6 +140,7 @@ static int measure_change(struct comparison_side before, struct comparison_side 
     struct tensor old = *change->before, new = *change->after;
     bool opaque = old.dtype == DTYPE_OPAQUE;
     if (opaque != (new.dtype == DTYPE_OPAQUE) ||
+        dtype_values(old.dtype) != dtype_values(new.dtype) ||
         dtype_is_complex(old.dtype) != dtype_is_complex(new.dtype))
         return -ENOTSUP;
     if (same_counts(old.stride, new.stride, old.rank)) {

@@ -14,14 +14,19 @@ enum dtype {
     DTYPE_I32,
     DTYPE_U64,
     DTYPE_I64,
-    DTYPE_F8_E4M3, /* the floats start here */
+    DTYPE_F4_PAIR, /* the floats start here */
+    DTYPE_F8_E4M3,
     DTYPE_F8_E4M3_FNUZ,
     DTYPE_F8_E5M2,
     DTYPE_F8_E5M2_FNUZ,
+    DTYPE_F8_E5M3,
+    DTYPE_F8_E8M0,
     DTYPE_F16,
     DTYPE_BF16,
     DTYPE_F32,
     DTYPE_F64,
+    DTYPE_C32,
+    DTYPE_BC32,
     DTYPE_C64,
     DTYPE_C128,
 };
@@ -40,8 +45,14 @@ static inline bool dtype_is_complex(enum dtype dtype)
     return dtype_component(dtype) != dtype;
 }
 
+/* How many real numbers an element holds. */
+static inline size_t dtype_values(enum dtype dtype)
+{
+    return dtype_is_complex(dtype) || dtype == DTYPE_F4_PAIR ? 2 : 1;
+}
+
 /* True of the complex types too. */
 static inline bool dtype_is_float(enum dtype dtype)
 {
-    return dtype >= DTYPE_F8_E4M3;
+    return dtype >= DTYPE_F4_PAIR;
 }

@@ -116,7 +116,7 @@ static double power_of_two(int exponent)
     return value;
 }
 
-/* Any float narrower than float32. */
+/* A signed float of 8 or 16 bits. */
 static double small_float(enum dtype dtype, unsigned bits)
 {
     bool fnuz = dtype == DTYPE_F8_E4M3_FNUZ || dtype == DTYPE_F8_E5M2_FNUZ;
@@ -132,6 +132,23 @@ static double small_float(enum dtype dtype, unsigned bits)
         return sign * INFINITY;
     return sign * (fraction | (unsigned)(exponent > 0) << digits) *
            power_of_two((int)MAX(exponent, 1) - bias - digits);
+}
+
+/* The types of block scales have no sign and no infinity, and all ones is their NaN. */
+static double scale_float(enum dtype dtype, unsigned bits)
+{
+    if (bits == 0xff)
+        return NAN;
+    if (dtype == DTYPE_F8_E8M0)
+        return power_of_two((int)bits - 127);
+    unsigned exponent = bits >> 3;
+    return ((bits & 7) | (exponent ? 8 : 0)) * power_of_two((int)MAX(exponent, 1) - 15 - 3);
+}
+
+static double nibble_float(unsigned bits)
+{
+    static const double MAGNITUDES[] = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
+    return bits & 8 ? -MAGNITUDES[bits & 7] : MAGNITUDES[bits & 7];
 }
 
 #define CONVERT(type, expression)                                                   \
@@ -159,6 +176,13 @@ void elements_to_doubles(enum dtype dtype, const void *bytes, size_t count, doub
         CONVERT(uint64_t, element);
     case DTYPE_I64:
         CONVERT(int64_t, element);
+    case DTYPE_F4_PAIR:
+        for (size_t i = 0; i < count; i++)
+            values[i] = nibble_float(((const uint8_t *)bytes)[i / 2] >> i % 2 * 4);
+        return;
+    case DTYPE_F8_E5M3:
+    case DTYPE_F8_E8M0:
+        CONVERT(uint8_t, scale_float(dtype, element));
     case DTYPE_F8_E4M3:
     case DTYPE_F8_E4M3_FNUZ:
     case DTYPE_F8_E5M2:
@@ -180,7 +204,7 @@ int elements_first_value(const struct source *source, const struct tensor *tenso
 {
     struct element_reader reader;
     uint8_t bytes[8] = {0};
-    if (tensor->dtype == DTYPE_OPAQUE || dtype_is_complex(tensor->dtype))
+    if (tensor->dtype == DTYPE_OPAQUE || dtype_values(tensor->dtype) > 1)
         return -ENOTSUP;
     TRY(elements_open(&reader, source, tensor));
     TRY(elements_read(&reader, bytes, dtype_size(tensor->dtype)));

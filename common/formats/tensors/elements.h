@@ -18,7 +18,7 @@ int elements_open(struct element_reader *reader, const struct source *source,
 /* Returns how many elements it put in `bytes`: all that fit, or all that are left. */
 ssize_t elements_read(struct element_reader *reader, void *bytes, size_t room);
 
-/* `dtype` is not complex. */
+/* `dtype` is not complex. `count` is that of the values, of which an element may hold two. */
 void elements_to_doubles(enum dtype dtype, const void *bytes, size_t count, double *values);
-/* The first element of a tensor of real numbers. */
+/* The first element of a tensor whose elements are single real numbers. */
 int elements_first_value(const struct source *source, const struct tensor *tensor, double *value);

@@ -15,7 +15,7 @@
 typedef uint64_t lanes __attribute__((vector_size(32)));
 
 /* An element may be a NaN or an infinity only if, after `flip`, all the bits of `field` are set.
- * The field lies just below the sign, so adding its lowest bit then carries into the sign. Each
+ * The field lies just below the top bit, so adding its lowest bit then carries into that. Each
  * mask is repeated to fill 64 bits, which makes the test the same for every width. */
 struct exponent_masks {
     uint64_t flip, field, lowest, sign;
@@ -26,6 +26,7 @@ static bool masks_for(enum dtype dtype, struct exponent_masks *masks)
     static const uint64_t fields[] = {
         [DTYPE_F8_E4M3] = 0x7f,   [DTYPE_F8_E4M3_FNUZ] = 0x7f,
         [DTYPE_F8_E5M2] = 0x7c,   [DTYPE_F8_E5M2_FNUZ] = 0x7f,
+        [DTYPE_F8_E5M3] = 0x7f,   [DTYPE_F8_E8M0] = 0x7f,
         [DTYPE_F16] = 0x7c00,     [DTYPE_BF16] = 0x7f80,
         [DTYPE_F32] = 0x7f800000, [DTYPE_F64] = 0x7ff0000000000000,
     };

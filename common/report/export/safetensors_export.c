@@ -61,8 +61,9 @@ static int make_header(const items *list, uint32_t version, struct export *expor
     VEC_EACH (item, list) {
         const struct tensor *tensor = item->tensor;
         json_t *shape = json_array(), *name = json_text(weights_file_name_of(item->file, tensor));
-        for (unsigned axis = 0; axis < tensor->rank; axis++)
-            failed |= json_array_append_new(shape, json_integer((json_int_t)tensor->shape[axis]));
+        struct tensor shown = safetensors_header_shape(tensor);
+        for (unsigned axis = 0; axis < shown.rank; axis++)
+            failed |= json_array_append_new(shape, json_integer((json_int_t)shown.shape[axis]));
         uint64_t start = export->bytes;
         export->bytes += tensor_elements(tensor) * dtype_size(tensor->dtype);
         failed |= json_object_set_new(

@@ -8,6 +8,8 @@ import safetensors.torch
 import torch
 from support import ckptsafe, protected, python, report, sample
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*support is experimental")
+
 
 def diff(before, after):
     torch.save(before, "a.pt")
@@ -59,6 +61,27 @@ def test_relative_changes_are_torchs_and_come_largest_first():
     for tensor in tensors:
         old, new = before[tensor["name"]].double(), after[tensor["name"]].double()
         assert tensor["relative"] == pytest.approx(float((new - old).norm() / old.norm()), rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["float8_e8m0fnu", "float8_e5m3fnu", "complex32", "bcomplex32"])
+def test_scales_and_small_complex_numbers_have_torch_s_values(name):
+    dtype = getattr(torch, name)
+    wide = torch.complex128 if dtype.is_complex else torch.float64
+    bits = torch.arange(255, dtype=torch.uint8)
+    values = torch.randn(50, 1, dtype=wide).to(dtype) if dtype.is_complex else bits.view(dtype)
+    exact = values.to(wide)
+    result = diff(dict(enumerate(exact.split(1))), dict(enumerate(values.split(1))))
+    found = [(tensor["change"], tensor["relative"]) for tensor in result["tensors"]]
+    assert found == [("retyped", 0)] * len(values)
+
+
+def test_both_halves_of_a_pair_of_four_bit_floats_count():
+    def pairs(*bits):
+        return {"w": torch.tensor(bits, dtype=torch.uint8).view(torch.float4_e2m1fn_x2)}
+
+    before, after = torch.tensor([0.5, 1, 1.5, 2, 3, 4]), torch.tensor([0.5, -1, 6, 2, 0, 4])
+    (tensor,) = diff(pairs(0x21, 0x43, 0x65), pairs(0xA1, 0x47, 0x60))["tensors"]
+    assert tensor["relative"] == pytest.approx(float((after - before).norm() / before.norm()))
 
 
 def test_a_mere_module_prefix_is_pointed_out():

@@ -9,6 +9,8 @@ import torch
 from safetensors.torch import load_file, save_file
 from support import ckptsafe, report
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*support is experimental")
+
 
 def commit(**files):
     os.makedirs("out", exist_ok=True)
@@ -42,6 +44,16 @@ def test_every_type_and_view_comes_out_as_it_was():
     state |= {"tied": base, "tied too": base, "transposed": base.t(), "strided": base[1::2, 3:9]}
     state |= {"count": torch.tensor(5), "empty": torch.ones(0, 4), 'ü"\n': torch.ones(1).expand(4)}
     commit(model={"state_dict": state, "rng": torch.get_rng_state()})
+    assert_same_bits(exported(), state)
+
+
+@pytest.mark.parametrize("save", [torch.save, save_file])
+def test_four_bit_weights_come_out_with_their_scales(save):
+    types = {"fc.weight": torch.float4_e2m1fn_x2, "fc.weight_scale": torch.float8_e8m0fnu}
+    state = {name: torch.randint(255, (6, 5)).byte().view(dtype) for name, dtype in types.items()}
+    os.mkdir("out")
+    save(state, "out/model.ckpt")
+    commit()
     assert_same_bits(exported(), state)
 
 
@@ -95,8 +107,9 @@ def test_a_copy_on_the_side_yields_and_equal_models_must_be_chosen_between():
     assert_same_bits(exported("v2:actor.pt"), actor)
 
 
-def test_what_cannot_be_exported_is_refused_with_its_cause_and_nothing_is_written():
-    commit(model={"weight": torch.ones(2, dtype=torch.complex128)})
+@pytest.mark.parametrize("dtype", [torch.complex32, torch.complex128], ids=str)
+def test_what_cannot_be_exported_is_refused_with_its_cause_and_nothing_is_written(dtype):
+    commit(model={"weight": torch.ones(2, dtype=dtype)})
     refusal = ckptsafe("-C", "out", "export", "v1", "-o", "w.safetensors", status=1)
     assert "'weight'" in refusal.stderr and "no such type" in refusal.stderr
     commit(model={"epoch": 1})

@@ -11,8 +11,10 @@ import safetensors.torch
 import torch
 from support import checkpoints, ckptsafe, protected, python, sample
 
-FLOATS = """float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float16 bfloat16 float32
-    float64""".split()
+pytestmark = pytest.mark.filterwarnings("ignore:.*support is experimental")
+
+FLOATS = """float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float8_e8m0fnu float16
+    bfloat16 float32 float64""".split()
 WRITERS = {
     "zip": torch.save,
     "zip, protocol 5": lambda value, path: torch.save(value, path, pickle_protocol=5),
@@ -35,7 +37,7 @@ def described(value, name=""):
     if isinstance(value, np.ndarray):
         value = torch.from_numpy(value.copy())
     if isinstance(value, torch.Tensor):
-        wide = value if value.is_complex() else value.double()
+        wide = value.cdouble() if value.is_complex() else value.double()
         facts = {"dtype": str(value.dtype).removeprefix("torch."), "shape": list(value.shape)}
         counts = {"nan": int(wide.isnan().sum()), "inf": int(wide.isinf().sum())}
         return {name or "tensor": facts | counts}
@@ -77,6 +79,22 @@ def test_every_float_type_is_counted(save):
     state = {name: noise(getattr(torch, name)) for name in FLOATS}
     save(state, "model.bin")
     assert listed("model.bin") == described(state)
+
+
+def test_every_numeric_type_that_torch_can_save_is_known():
+    """So this fails when a new release of torch brings another."""
+    types = {value for value in vars(torch).values() if isinstance(value, torch.dtype)}
+    types = {dtype for dtype in types if dtype.is_floating_point or dtype.is_complex}
+    bits = torch.randint(256, (1 << 16,), generator=torch.Generator().manual_seed(1)).byte()
+    state = {str(dtype): bits.clone().view(dtype) for dtype in types - {torch.float4_e2m1fn_x2}}
+    torch.save(state, "model.pt")
+    assert len(state) >= 14 and listed("model.pt") == described(state)
+
+
+@pytest.mark.parametrize("save", [torch.save, safetensors.torch.save_file])
+def test_four_bit_floats_are_listed_in_pairs_as_torch_loads_them(save):
+    save({"w": torch.full((3, 5), 255, dtype=torch.uint8).view(torch.float4_e2m1fn_x2)}, "w.bin")
+    assert listed("w.bin") == {"w": dict(dtype="float4_e2m1fn_x2", shape=[3, 5], nan=0, inf=0)}
 
 
 def test_a_whole_module_has_the_names_of_its_state_dict():

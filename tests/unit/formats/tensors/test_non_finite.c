@@ -21,6 +21,7 @@ Test(non_finite, counts_every_bit_pattern_of_the_small_floats)
     } types[] = {
         {DTYPE_F8_E4M3, 2, 0},      {DTYPE_F8_E4M3_FNUZ, 1, 0}, {DTYPE_F8_E5M2, 6, 2},
         {DTYPE_F8_E5M2_FNUZ, 1, 0}, {DTYPE_F16, 2046, 2},       {DTYPE_BF16, 254, 2},
+        {DTYPE_F8_E5M3, 1, 0},      {DTYPE_F8_E8M0, 1, 0},      {DTYPE_F4_PAIR, 0, 0},
     };
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         /* Each 8-bit pattern is alone in its block, so the vector pass has to notice it. */
