@@ -84,7 +84,7 @@ struct open_file {
     /* It is open on a good file, while a piece that ends at `piece_end` awaits the rest. */
     bool may_continue;
     uint64_t piece_end;
-    unsigned superblocks; /* how often an HDF5 file's first block has been written */
+    unsigned superblocks; /* how often an HDF5 file's superblock has been written */
 };
 
 /* Locked and in use, or NULL. */

@@ -1,5 +1,6 @@
 #include "preload/write_handler.h"
 
+#include "formats/hdf5.h"
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
 #include "preload/open_handler.h"
@@ -51,12 +52,12 @@ static void continue_piece(int fd, off_t offset)
     errno = saved;
 }
 
-/* HDF5 writes its first block when it makes a file, when it flushes and when it closes. A program
+/* HDF5 writes its superblock when it makes a file, when it flushes and when it closes. A program
  * that goes on after a flush counts on what it has flushed, so a new file gets its name then. */
 static void watch_for_flush(struct open_file *file, const struct iovec *parts, off_t offset)
 {
     static const char SIGNATURE[] = "\x89HDF";
-    if (offset == 0 && parts->iov_len >= strlen(SIGNATURE) && parts->iov_base &&
+    if (hdf5_may_start_at(offset) && parts->iov_len >= strlen(SIGNATURE) && parts->iov_base &&
         memcmp(parts->iov_base, SIGNATURE, strlen(SIGNATURE)) == 0)
         file->superblocks++;
     else if (file->superblocks > 1 && !file->save.event.before.mode && open_file_still_staged(file))

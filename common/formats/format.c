@@ -13,7 +13,8 @@
 
 /* The formats, in the order in which they are tried. A file has a format if it starts with the
  * signature, unless the row has a function to recognise it, which then also gives the name.
- * Either way, a file that ends within a signature is doubtful. Pickle stays last. */
+ * Either way, a file that ends within a signature is doubtful. The last two rows stay last:
+ * one is the fallback for unmarked pickles, and the other reads beyond the head. */
 #define FORMATS(ROW)                                                                \
     /* name, signature, recognise, check, list */                                   \
     ROW("npy", NPY_SIGNATURE, NULL, npy_check, npy_list)                            \
@@ -25,7 +26,8 @@
     ROW(NULL, ZIP_MEMBER_SIGNATURE, archive_recognise, archive_check, archive_list) \
     ROW(NULL, "", torch_legacy_recognise, torch_legacy_check, torch_legacy_list)    \
     ROW(NULL, TORCH_TAR_SIGNATURE, torch_tar_recognise, torch_tar_check, NULL)      \
-    ROW(NULL, PICKLE_SIGNATURE, pickle_recognise, pickle_check, pickle_list)
+    ROW(NULL, PICKLE_SIGNATURE, pickle_recognise, pickle_check, pickle_list)        \
+    ROW(NULL, "", hdf5_recognise_user_block, hdf5_check, NULL)
 
 /* The last column is an array of its own, so that the linker leaves it out of the shim, together
  * with all the code that lists. */
@@ -42,7 +44,7 @@ static const struct format {
 
 static int (*const listers[])(struct span file, struct listing *listing) = {FORMATS(LIST_COLUMN)};
 
-#define PICKLE_FORMAT (&formats[COUNT_OF(formats) - 1])
+#define PICKLE_FORMAT (&formats[COUNT_OF(formats) - 2])
 
 static int read_head(const struct source *source, const char *name, struct file_head *head)
 {

@@ -127,7 +127,7 @@ def by_format():
             written(lambda file, save=save: save(file, **arrays))
             for save in (np.savez, np.savez_compressed)
         ],
-        "hdf5": [hdf5(), hdf5(libver="latest")],
+        "hdf5": [hdf5(), hdf5(libver="latest"), hdf5(fs_strategy="fsm", userblock_size=512)],
         "keras": [written(keras)],
         "gguf": [gguf(arrays)],
         "mxnet": [mxnet(arrays)],

@@ -8,6 +8,8 @@
 /* A safetensors header, a JSON file or the strings of one GGUF file. */
 #define LIMIT_HEADER_BYTES (100 * MIB)
 #define LIMIT_NPY_HEADER_BYTES (1 * MIB)
+/* Each doubling costs a read of every file that has no other format. */
+#define LIMIT_HDF5_USER_BLOCK_BYTES (1 * MIB)
 /* Tensors of a file that are listed, and storages of a file that are checked. */
 #define LIMIT_TENSORS ((size_t)1 << 17)
 #define LIMIT_ZIP_MEMBERS ((uint64_t)1 << 20)

@@ -61,6 +61,20 @@ die()
     assert int(read.stdout) == earlier + flushes
 
 
+def test_flushed_hdf5_with_a_user_block_survives_a_kill():
+    os.mkdir("out")
+    code = """
+file = h5py.File("out/model.h5", "w", userblock_size=1024)
+for epoch in range(3):
+    file[str(epoch)] = [epoch] * 9000
+    file.flush()
+die()
+"""
+    hdf5_job(code, status=KILLED)
+    ckptsafe("-C", "out", "recover")
+    assert hdf5_job("print(len(h5py.File('out/model.h5')))", run).stdout == "3\n"
+
+
 def test_hdf5_that_was_never_flushed_does_not_get_a_name():
     os.mkdir("out")
     hdf5_job("file = h5py.File('out/model.h5', 'w'); file['a'] = [1] * 9000; die()", status=KILLED)
