@@ -50,8 +50,9 @@ $(CORE): $(call objects_in,$(addprefix common/,$(LAYERS)))
 	$(AR) rcs $@ $^
 
 # Before glibc 2.34, libdl and libpthread are separate parts of libc.
-$(BUILD)/libckptsafe.so: $(call objects_in,preload) $(SHIM_CORE)
-	$(CC) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-z,nodelete $^ -Wl,--as-needed -ldl -pthread -o $@
+$(BUILD)/libckptsafe.so: $(call objects_in,preload) $(SHIM_CORE) preload/libc/versions.map
+	$(CC) -shared $(ALL_LDFLAGS) -Wl,-z,defs,-z,nodelete -Wl,--version-script,$(filter %.map,$^) \
+		$(filter %.o,$^) -Wl,--as-needed -ldl -pthread -o $@
 
 # The shim stands down in a program that exports ckptsafe_unprotected.
 UNPROTECTED := -Wl,-u,ckptsafe_unprotected -Wl,--export-dynamic

@@ -241,6 +241,15 @@ bool file_table_name_of_staged(const char *name, char *target, size_t size)
     return false;
 }
 
+char *file_table_path_of_staged(const char *name)
+{
+    LOCKED(&lock);
+    for (struct open_file *file = indexed; file; file = file->next)
+        if (file->staged_path && str_equal(file->staged_name, name))
+            return strdup(file->staged_path);
+    return NULL;
+}
+
 /* The saves are the parent's to finish. The child follows only the files that nobody has changed
  * yet, in case it is the first to. The rest are dropped, not freed: other threads were using them.
  */

@@ -91,5 +91,7 @@ bool file_table_has_mappings(void);
 bool file_table_may_map(const void *address);
 /* The name that the program believes the staged file `name` to have, if that is ours and new. */
 bool file_table_name_of_staged(const char *name, char *target, size_t size);
+/* The absolute path that the staged file `name` stands for, if that is ours, or NULL. */
+char *file_table_path_of_staged(const char *name);
 
 void file_table_after_fork(void);

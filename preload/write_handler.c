@@ -241,6 +241,18 @@ void write_handler_after_other(int fd, ssize_t written, bool copied)
     after_change(fd, NULL, 0, written, AT_CURRENT_OFFSET, copied);
 }
 
+void write_handler_after_async(int fd, const void *bytes, int error)
+{
+    QUICK_GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    if (file && error) {
+        open_file_note_error(file, error, bytes);
+    } else if (file && bytes && file->failed_bytes == bytes) { /* it was made again */
+        file->failed_bytes = NULL;
+        file->save.error = 0;
+    }
+}
+
 void write_handler_before_truncate(int fd, uint64_t size)
 {
     GUARD(guard);

@@ -13,6 +13,8 @@ ssize_t write_handler_write(int fd, const struct iovec *parts, int count, off_t 
  * says that the bytes are another file's. */
 void write_handler_before_other(int fd);
 void write_handler_after_other(int fd, ssize_t written, bool copied);
+/* When the program hears that a write of `bytes` in the background has ended, with 0 or -errno. */
+void write_handler_after_async(int fd, const void *bytes, int error);
 /* The file may change at any time from now on, as it does behind a stream. */
 void write_handler_may_change(int fd);
 /* For a call that has failed for want of room: whether to try it again. */

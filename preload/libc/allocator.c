@@ -17,8 +17,7 @@
         (__typeof__(&own_##name))host_symbol(&cached, #name); \
     })
 
-/* libc's other names for these, which take the caller's buffer. */
-char *realpath_into(const char *path, char *buffer, size_t size) __asm__("__realpath_chk");
+/* libc's other name for it, which takes the caller's buffer. */
 char *getcwd_into(char *buffer, size_t size, size_t room) __asm__("__getcwd_chk");
 
 /* Each block is a mapping, which lasts until the process ends. */
@@ -117,16 +116,6 @@ OWN(char *, strndup, (const char *text, size_t most))
 OWN(char *, strdup, (const char *text))
 {
     return own_strndup(text, strlen(text));
-}
-
-OWN(char *, realpath, (const char *path, char *given))
-{
-    AUTO_FREE char *own = given ? NULL : own_malloc(PATH_MAX);
-    char *buffer = given ? given : own;
-    if (!buffer || !realpath_into(path, buffer, PATH_MAX))
-        return NULL;
-    own = NULL;
-    return buffer;
 }
 
 OWN(char *, getcwd, (char *given, size_t size))

@@ -3,6 +3,7 @@
 #include "sys/base.h"
 #include "sys/raw_call.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 
@@ -60,5 +61,9 @@ void *fallback_for(const char *name)
     for (size_t i = 0; i < COUNT_OF(FALLBACKS); i++)
         if (str_equal(name, FALLBACKS[i].name))
             return FALLBACKS[i].function;
-    return (void *)not_implemented;
+    /* Before 2.34 aio is in librt, which only a plug-in may have loaded, and out of our sight. */
+    bool is_aio = str_starts(name, "aio_") || str_starts(name, "lio_");
+    void *library = is_aio ? dlopen("librt.so.1", RTLD_LAZY) : NULL;
+    void *function = library ? dlsym(library, name) : NULL;
+    return function ? function : (void *)not_implemented;
 }

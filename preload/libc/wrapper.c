@@ -54,6 +54,20 @@ void *wrapper_find_symbol(void **cached, const char *name)
     return symbol;
 }
 
+/* Before glibc 2.36, dlsym() finds the oldest version. Another library's function comes first. */
+void *wrapper_find_version(void **cached, const char *name, const char *version)
+{
+    int saved = errno;
+    void *symbol;
+    wrapper_find_symbol(&symbol, name);
+    if (strverscmp(version, FIRST_GLIBC) > 0 && symbol == dlvsym(RTLD_NEXT, name, FIRST_GLIBC))
+        symbol = dlvsym(RTLD_NEXT, name, version);
+    dlerror();
+    __atomic_store_n(cached, symbol, __ATOMIC_RELAXED);
+    errno = saved;
+    return symbol;
+}
+
 void wrapper_find_libc(void)
 {
     libc = (struct libc_calls){

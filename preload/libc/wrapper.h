@@ -24,8 +24,22 @@
         (type) wrapper_next_symbol(&cached, name); \
     })
 #define NEXT(name) NEXT_AS(__typeof__(&wrap_##name), #name)
+/* For a function that libc has in several versions, of which we stand for the one given. */
+#define NEXT_SINCE(type, name, version)                                         \
+    ({                                                                          \
+        static void *cached;                                                    \
+        void *symbol = __atomic_load_n(&cached, __ATOMIC_RELAXED);              \
+        (type)(symbol ? symbol : wrapper_find_version(&cached, name, version)); \
+    })
+
+#ifdef __x86_64__
+#define FIRST_GLIBC "GLIBC_2.2.5"
+#else
+#define FIRST_GLIBC "GLIBC_2.17"
+#endif
 
 void *wrapper_find_symbol(void **cached, const char *name);
+void *wrapper_find_version(void **cached, const char *name, const char *version);
 
 static inline void *wrapper_next_symbol(void **cached, const char *name)
 {

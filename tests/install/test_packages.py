@@ -164,6 +164,18 @@ def test_the_wheel_does_the_main_job_on_a_real_glibc_2_28(wheel, libc):
     assert protected(saves, status=-signal.SIGKILL).stderr == ""
     loads = "print(load('out/model.pt'), load('out/optimizer.pt'), sorted(os.listdir('out')))"
     assert protected(loads).stdout == "3 3 ['model.pt', 'optimizer.pt']\n"
+    versioned = """
+        import ctypes
+        libc, seen = ctypes.CDLL(None), []
+        libc.realpath.restype = ctypes.c_char_p
+        assert libc.realpath(b"out", None) == os.path.abspath(b"out")
+        ACTIONRETVAL, SKIP_SUBTREE = 16, 2  # which the oldest version of nftw() lacks
+        visitor = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p)
+        visit = visitor(lambda path: seen.append(path) or SKIP_SUBTREE)
+        assert libc.nftw(b"out", visit, 4, ACTIONRETVAL) == 0 and seen == [b"out"]
+        assert libc.aio_error(ctypes.create_string_buffer(256)) == 0
+    """
+    protected(versioned)
     on_old(command, "-C", "out", "pack")
     on_old(command, "-C", "out", "rollback", "epoch=1")
     assert protected(loads).stdout.startswith("1 1 ")
@@ -176,6 +188,7 @@ def test_no_wrapper_is_a_dead_end_on_glibc_2_28(wheel, libc):
 
     zipfile.ZipFile(wheel).extractall()
     lacking = defined(*Path().rglob("libckptsafe.so")) - defined(libc / "libc-2.28.so")
+    lacking -= {name for name in defined(libc / "librt.so.1") if name.startswith(("aio_", "lio_"))}
     assert lacking == set(
         re.findall(r'{"(\w+)", own_', (ROOT / "preload/libc/fallbacks.c").read_text())
     )
