@@ -25,7 +25,8 @@ SAVE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 
 def openat2(path, flags=os.O_RDONLY, resolve=0, folder=-100, mode=None):
     mode = (0o644 if flags & os.O_CREAT else 0) if mode is None else mode
-    fd = libc.syscall(long(437), long(folder), path, struct.pack("3Q", flags, mode, resolve), long(24))
+    how = struct.pack("3Q", flags, mode, resolve)
+    fd = libc.syscall(long(437), long(folder), path, how, long(len(how)))
     return fd if fd >= 0 else -ctypes.get_errno()
 """
 WALKS = {
