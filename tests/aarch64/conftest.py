@@ -69,9 +69,9 @@ class Emulated(Machine):
             "QEMU_SET_ENV": f"LD_PRELOAD={BUILD}/exec_under_qemu.so:{BUILD}/empty_libgit2.so",
         }
 
-    def run(self, program, *args, flags=(), env=None, **options):
+    def run(self, program, *args, flags=(), env=None, launch=run, **options):
         env = self.settings | (env or {})
-        return run(self.qemu, *flags, BUILD / program, *args, env=env, **options)
+        return launch(self.qemu, *flags, BUILD / program, *args, env=env, **options)
 
     def protected(self, *argv, **options):
         return self.run(*argv, flags=["-E", f"LD_PRELOAD={self.shim}"], **options)

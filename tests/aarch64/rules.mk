@@ -16,9 +16,11 @@ $(BUILD)/exec_under_qemu.so: $(BUILD)/obj/tests/aarch64/exec_under_qemu.o
 $(BUILD)/empty_libgit2.so: $(BUILD)/obj/tests/aarch64/empty_libgit2.o
 	$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,libgit2.so.1.5 $< -o $@
 
-# Optimising the tests' own code would take longer than it saves.
+# Optimising takes most of the build's time. So only the shim and the layers that work on bytes are
+# built as they are shipped.
+UNOPTIMISED := tests cli fusefs $(addprefix common/,ledger fold rollback upkeep remote report)
 ifdef CROSS
-$(BUILD)/obj/tests/%.o: ALL_CFLAGS += -O0
+$(foreach folder,$(UNOPTIMISED),$(BUILD)/obj/$(folder)/%.o): ALL_CFLAGS += -O0
 endif
 
 aarch64-programs:

@@ -5,7 +5,7 @@ import re
 import signal
 from pathlib import Path
 
-from support import ROOT, messages, snapshot, strays, wait_for
+from support import ROOT, messages, snapshot, start, strays, wait_for
 
 NO_KEEPER = {"CKPTSAFE_KEEPER": "off"}
 
@@ -34,6 +34,13 @@ def test_the_keeper_packs_the_saves_and_a_rollback_brings_one_back(aarch64, epoc
     assert [version["epoch"] for version in aarch64.report("log")] == [3, 2, 1]
     aarch64.ckptsafe("rollback", "epoch=1")
     assert snapshot("out") == snapshot("1")
+
+
+def test_a_living_writer_is_not_taken_for_dead(aarch64, epochs):
+    pause = ["say", "saved", "wait", "-"]
+    with aarch64.save(epochs[1], then=pause, env=NO_KEEPER, launch=start) as writer:
+        assert writer.stdout.readline() == "saved\n"
+        assert [each["pid"] for each in aarch64.report("status")["writers"]] == [writer.pid]
 
 
 def test_a_cut_save_replaces_nothing(aarch64, epochs):
