@@ -29,13 +29,17 @@ struct process_status {
     unsigned long long start;
 };
 
-/* Of this process if `pid` is 0. */
+/* Of this process if `pid` is 0. It reads the first thread's file, because qemu-user makes up a
+ * process's own, with another start than the one that others see. */
 static bool read_status(uint32_t pid, struct process_status *status)
 {
-    char path[32] = "/proc/self/stat", text[1024];
+    char path[48], text[1024];
     if (pid)
-        snprintf(path, sizeof path, "/proc/%u/stat", pid);
-    file_read_text(path, text, sizeof text);
+        snprintf(path, sizeof path, "/proc/%u/task/%u/stat", pid, pid);
+    else
+        snprintf(path, sizeof path, "/proc/self/task/%d/stat", getpid());
+    if (file_read_text(path, text, sizeof text) < 0 && !pid) /* /proc may number us otherwise */
+        file_read_text("/proc/self/stat", text, sizeof text);
     const char *after_name = strrchr(text, ')');
     return after_name &&
            sscanf(after_name,
