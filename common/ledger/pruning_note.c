@@ -1,6 +1,9 @@
 #include "ledger/pruning_note.h"
 
 #include "store/record.h"
+#include "sys/nfs.h"
+
+#define NOTE_MIN 32 /* a record's checksum and type, and the first line, are longer */
 
 static size_t first_line_length(const struct buf *text)
 {
@@ -27,6 +30,12 @@ static int add_ranges(const struct history *history, const char *text, version_n
 int pruning_note_read(const struct history *history, version_numbers *numbers)
 {
     AUTO_BUF struct buf text = {0};
+    struct stamp stamp; /* so that NFS need not open it for a first line alone */
+    if (history->store.disk.nfs) {
+        nfs_refresh_name(history->store.root, FILE_FORMAT);
+        if (stamp_at(history->store.root, FILE_FORMAT, &stamp) == 0 && stamp.size < NOTE_MIN)
+            return false;
+    }
     if (file_load_at(history->store.root, FILE_FORMAT, FORMAT_FILE_MAX, &text) == -ENOMEM)
         return -ENOMEM;
     struct record_reader reader = {text.data, text.length, first_line_length(&text), 0};

@@ -66,7 +66,7 @@ static int add_parts_of(struct catalog *catalog, const struct part_place *pack)
 {
     if (pack->form != PACK_LISTED)
         return pack->form == PACK_NAMED ? VEC_PUSH(&catalog->parts, *pack) : 0;
-    AUTO_CLOSE int fd = stored_file_open(catalog->pack_dir, pack_name(pack).text);
+    AUTO_CLOSE int fd = stored_pack_open(catalog->pack_dir, pack_name(pack).text);
     return fd == -EBADMSG ? 0 : fd < 0 ? fd : pack_list(fd, pack, &catalog->parts);
 }
 
@@ -257,5 +257,5 @@ int catalog_pack_dir(struct catalog *catalog)
 int catalog_open_pack(struct catalog *catalog, const struct part_place *pack)
 {
     int dir = catalog_pack_dir(catalog);
-    return dir < 0 ? dir : stored_file_open(dir, pack_name(pack).text);
+    return dir < 0 ? dir : stored_pack_open(dir, pack_name(pack).text);
 }

@@ -2,10 +2,19 @@
 
 #include "sys/file.h"
 
+static int result_of_open(int fd)
+{
+    return fd == -EINVAL || fd == -ELOOP || fd == -ENXIO ? -EBADMSG : fd;
+}
+
 int stored_file_open(int dir, const char *name)
 {
-    int fd = file_open_regular(dir, name, NULL);
-    return fd == -EINVAL || fd == -ELOOP || fd == -ENXIO ? -EBADMSG : fd;
+    return result_of_open(file_open_regular(dir, name, NULL));
+}
+
+int stored_pack_open(int dir, const char *name)
+{
+    return result_of_open(file_open_lasting(dir, name, NULL));
 }
 
 int stored_file_read(int fd, void *bytes, size_t length, uint64_t offset)

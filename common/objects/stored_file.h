@@ -5,6 +5,7 @@
 #include "sys/base.h"
 
 int stored_file_open(int dir, const char *name);
+int stored_pack_open(int dir, const char *name);
 int stored_file_read(int fd, void *bytes, size_t length, uint64_t offset);
 
 /* Of two reasons why copies could not be read, the one to report. */

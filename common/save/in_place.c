@@ -270,8 +270,10 @@ int in_place_finish(struct save *save, int fd)
 {
     struct event *event = &save->event;
     struct stat status;
-    /* While a file is open to write, NFS goes on showing its pages as they were. */
-    if ((save->changes.shared || launcher_has_other_ranks()) && disk_of(fd).nfs) {
+    /* While a file is open to write, NFS goes on showing its pages as they were, whatever
+     * other hosts have written. */
+    bool own = save->changes.created || !save->event.before.mode || save->state == SAVE_UNCHANGED;
+    if ((!own || save->changes.shared || launcher_has_other_ranks()) && disk_of(fd).nfs) {
         nfs_refresh_name(AT_FDCWD, save->place.path);
         posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
     }

@@ -1,7 +1,6 @@
 #include "store/cache_handover.h"
 
 #include "store/keeper_socket.h"
-#include "sys/nfs.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -49,7 +48,7 @@ void cache_handover_begin(struct cache_handover *handover, int from_dir, const c
 {
     if (handover->begun)
         return;
-    handover->writer = nfs_open_undelegated(from_dir, from, O_RDWR);
+    handover->writer = file_open_undelegated(from_dir, from, O_RDWR);
     handover->begun = handover->writer >= 0;
     strncpy(handover->name.text, name, sizeof handover->name.text - 1);
 }
@@ -60,7 +59,7 @@ void cache_handover_send(const struct store *store, struct cache_handover *hando
         return;
     AUTO_CLOSE int writer = handover->writer, peer = connect_to_keeper(store);
     AUTO_CLOSE int loose = peer < 0 ? peer : store_folder(store, FOLDER_LOOSE);
-    AUTO_CLOSE int fd = loose < 0 ? loose : nfs_open_undelegated(loose, handover->name.text, O_RDWR);
+    AUTO_CLOSE int fd = loose < 0 ? loose : file_open_undelegated(loose, handover->name.text, O_RDWR);
     (void)writer;
     if (fd < 0)
         return;

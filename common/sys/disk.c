@@ -48,6 +48,7 @@ struct disk disk_of(int fd)
     for (kind = KINDS; kind->magic && kind->magic != (uint32_t)status.f_type;)
         kind++;
     if (kind->disk.nfs && (device = device_of(fd))) {
+        file_shun_delegations();
         __atomic_store_n(&nfs, kind, __ATOMIC_RELAXED);
         __atomic_store_n(&nfs_devices[device % COUNT_OF(nfs_devices)], device, __ATOMIC_RELAXED);
     }

@@ -15,14 +15,45 @@ int file_open_at(int dir, const char *name, int flags, mode_t mode)
     return sys_result(TEMP_FAILURE_RETRY(openat(dir, name, flags | O_CLOEXEC | O_NOCTTY, mode)));
 }
 
-int file_open_regular(int dir, const char *name, struct stat *status)
+static bool shuns_delegations;
+
+void file_shun_delegations(void)
+{
+    __atomic_store_n(&shuns_delegations, true, __ATOMIC_RELAXED);
+}
+
+/* The client asks for none if a file is opened for direct I/O. */
+int file_open_undelegated(int dir, const char *name, int flags)
+{
+    flags |= O_NOFOLLOW | O_NONBLOCK;
+    AUTO_CLOSE int fd = file_open_at(dir, name, flags | O_DIRECT, 0);
+    if (fd == -EINVAL)
+        return file_open_at(dir, name, flags, 0);
+    TRY(fd);
+    TRY(sys_result(fcntl(fd, F_SETFL, 0)));
+    return TAKE(fd, -1);
+}
+
+static int keep_if_regular(int opened, struct stat *status)
 {
     struct stat own;
     status = status ? status : &own;
-    AUTO_CLOSE int fd = file_open_at(dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
+    AUTO_CLOSE int fd = opened;
     TRY(fd);
     TRY(sys_result(fstat(fd, status)));
     return S_ISREG(status->st_mode) ? TAKE(fd, -1) : -EINVAL;
+}
+
+int file_open_lasting(int dir, const char *name, struct stat *status)
+{
+    return keep_if_regular(file_open_at(dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0), status);
+}
+
+int file_open_regular(int dir, const char *name, struct stat *status)
+{
+    return __atomic_load_n(&shuns_delegations, __ATOMIC_RELAXED)
+               ? keep_if_regular(file_open_undelegated(dir, name, O_RDONLY), status)
+               : file_open_lasting(dir, name, status);
 }
 
 int dir_open_at(int dir, const char *name)

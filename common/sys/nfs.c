@@ -40,14 +40,6 @@ int nfs_create_own(int dir, const char *name, int flags, mode_t mode)
                                                                               : -EEXIST;
 }
 
-int nfs_open_undelegated(int dir, const char *name, int flags)
-{
-    AUTO_CLOSE int fd = file_open_at(dir, name, flags | O_DIRECT | O_NOFOLLOW | O_NONBLOCK, 0);
-    TRY(fd);
-    TRY(sys_result(fcntl(fd, F_SETFL, 0)));
-    return TAKE(fd, -1);
-}
-
 static bool has_option(const char *line, const char *option)
 {
     const char *found = strstr(line, option);

@@ -21,8 +21,6 @@ void nfs_drop_listing(int dir, const char *name);
 int nfs_open_folder(int dir, const char *name);
 /* Makes a file whose name nobody else can know, or returns -EEXIST. O_EXCL would cost a call. */
 int nfs_create_own(int dir, const char *name, int flags, mode_t mode);
-/* Opens a file that is about to change, so that an NFS 4 server's delegation would be in vain. */
-int nfs_open_undelegated(int dir, const char *name, int flags);
 
 struct nfs_mount {
     bool keeps_open_files; /* the server knows of them, as from version 4 on */

@@ -98,13 +98,18 @@ def an_append_goes_to_the_file_that_has_the_name_now(a, b):
 
 
 def two_hosts_write_one_file_and_each_sees_the_other_s_part(a, b):
-    first, second = a.program(), b.program()
-    second.do("save('out/rank1.pt', 0)")
-    first.do(f"(file := open('out/model.pt', 'wb')).write(bytes({BIG})), file.flush(), os.fsync(file)")
+    launch = {"CKPTSAFE_RUN": "one", "WORLD_SIZE": 2}
+    first, second = a.program(RANK=0, **launch), b.program(RANK=1, **launch)
+    second("os.mkdir('out'), os.path.exists('out/model.pt')")
+    first.do("(file := open('out/model.pt', 'wb')).fileno()")
     second.do("(file := open('out/model.pt', 'r+b')).write(b'second'), file.close()")
-    first.do("file.seek(-5, 2), file.write(b'first'), file.close()")
+    first.do(f"file.seek({BIG}), file.write(b'first'), file.close()")
     ends = "(data := open('out/model.pt', 'rb').read())[:6], data[-5:]"
     assert (found := [first(ends), second(ends)]) == [(b"second", b"first")] * 2, found
+    assert [first.end(), second.end()] == ["", ""]
+    b.command("verify")
+    a.command("restore", "latest", "model.pt", "--to", "copy")
+    assert Path(a.folder, "copy/model.pt").read_bytes() == Path(a.folder, "out/model.pt").read_bytes()
 
 
 def a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open(a, b):
@@ -202,7 +207,11 @@ def saves_follow_a_directory_that_another_host_has_made_anew(a, b):
 
 def a_resume_waits_once_for_a_host_that_vanished_with_the_lease(a, b):
     timeout = {"CKPTSAFE_TIMEOUT": 12}
-    break_a_set(a.program(**timeout, **NO_KEEPER), 3)
+    job = a.program(**timeout, **NO_KEEPER)
+    job.do(f"[save(path, 0, {BIG}) for path in {SET}]")
+    a.command("pack")
+    break_a_set(job, 3)
+    a.command("verify")
     stop_holding_the_lease(a, "recover", **timeout)
     resumed = b.program(**timeout)
     a.vanish()
