@@ -149,8 +149,8 @@ char *lookup_handler_path(int dir, const char *path, int how)
                   (known >= PRESENCE_STORE && ((how & LOOKUP_READ) || rejection_was_last(NULL)));
     } else if (!(how & LOOKUP_CHANGE) && is_sidecar_near_store(dir, path, name, how)) {
         enum store_presence known = folder_cache_recall(dir, path, name - path);
-        closely = known == PRESENCE_UNKNOWN ||
-                  (known == PRESENCE_STORE_ON_NFS && (how & LOOKUP_READ));
+        closely =
+            known == PRESENCE_UNKNOWN || (known == PRESENCE_STORE_ON_NFS && (how & LOOKUP_READ));
     }
     bool staging = file_table_has_staged() && place_may_matter(path);
     if (!closely && !staging)

@@ -3,6 +3,7 @@
 #include "preload/folder_cache.h"
 #include "store/keeper_notices.h"
 #include "store/keeper_socket.h"
+#include "store/log/own_launch.h"
 #include "store/log/writer_log.h"
 #include "store/settings.h"
 #include "sys/clock.h"
@@ -137,12 +138,17 @@ static bool recovery_may_be_due(const struct store *store)
     AUTO_STRINGS strings logs = {0};
     store_list(store, FOLDER_LOGS, &logs);
     struct host here = logs.count ? host_self() : (struct host){0};
+    bool elsewhere = false;
     VEC_EACH (name, &logs) {
         struct process writer;
-        if (writer_id_parse(*name, &writer) &&
-            (!host_equal(writer.host, here) || !process_alive(&writer)))
+        if (!writer_id_parse(*name, &writer))
+            continue;
+        if (host_equal(writer.host, here) && !process_alive(&writer))
             return true;
+        elsewhere |= !host_equal(writer.host, here);
     }
+    if (elsewhere && !own_launch_has_begun(store, &logs))
+        return true;
     store_refresh(store);
     return file_exists_at(store->root, FILE_UNRECOVERED);
 }
@@ -151,7 +157,13 @@ static bool recovery_may_be_due(const struct store *store)
 static bool run_recovery(const char *dir)
 {
     AUTO_STORE struct store store = STORE_CLOSED;
-    if (store_open(dir, false, &store) < 0 || !recovery_may_be_due(&store) || !command_path())
+    if (store_open(dir, false, &store) < 0)
+        return false;
+    if (!recovery_may_be_due(&store)) {
+        own_launch_note_clean(dir);
+        return false;
+    }
+    if (!command_path())
         return false;
     /* A scheduler sends its signals to every process of the job, whatever its group. */
     int result, tries = 0;
@@ -161,6 +173,8 @@ static bool run_recovery(const char *dir)
     while ((result > 128 || result == -EINTR) && ++tries < RECOVERY_TRIES);
     if (result < 0 || result > 1)
         notice_once(dir, "'%s' may hold files of different saves: recovery did not finish", dir);
+    else if (result == 0)
+        own_launch_note_clean(dir);
     return true;
 }
 
@@ -170,6 +184,8 @@ void subcommands_recover(const struct place *place)
 {
     static uint64_t last_dir;
     static int64_t rest_until;
+    if (place->allowed && !place->has_store)
+        own_launch_note_clean(place->dir);
     if (!place->allowed || !place->has_store || writer_log_exists_in(place->dir))
         return;
     LOCKED(&recovering);

@@ -23,7 +23,8 @@ struct fold {
     bool force;   /* end every open set now */
     bool prompt;  /* someone wants to see the last save, though its writer lives on */
     uint32_t failed_root; /* the first process of a run that is known to have failed, or 0 */
-    /* May be NULL. It stages records of its own about the new versions, which share their commit. */
+    /* May be NULL. It stages records of its own about the new versions, which share their commit.
+     */
     int (*before_commit)(struct history *history);
 
     /* Results: */

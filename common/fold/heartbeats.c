@@ -22,7 +22,8 @@ static struct store_name last_beat_name(struct host_key key)
 static int open_own(const struct store *store)
 {
     AUTO_CLOSE int folder = store_folder(store, FOLDER_HOSTS);
-    return folder < 0 ? folder : store_open_file(store, folder, host_key_of(host_self()).text, O_CREAT);
+    return folder < 0 ? folder
+                      : store_open_file(store, folder, host_key_of(host_self()).text, O_CREAT);
 }
 
 int heartbeat_write(const struct store *store, struct heartbeat beat, int *file)

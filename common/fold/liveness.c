@@ -162,8 +162,10 @@ bool liveness_seems_running(struct history *history)
     logs_load(history, &logs);
     VEC_EACH (each, &logs.all) {
         const struct log *log = *each;
-        if (log_is_active(log) && (log->fate == FATE_ALIVE || log->idle < settings()->timeout ||
-                                   clock_age(heartbeat_read(&history->store, log->process.host).time) < settings()->timeout))
+        if (log_is_active(log) &&
+            (log->fate == FATE_ALIVE || log->idle < settings()->timeout ||
+             clock_age(heartbeat_read(&history->store, log->process.host).time) <
+                 settings()->timeout))
             return true;
     }
     return false;

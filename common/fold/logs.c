@@ -317,7 +317,8 @@ int log_append(const struct store *store, const char *id, const struct buf *reco
 
 void logs_retire(struct history *history, const struct logs *logs)
 {
-    AUTO_CLOSE int folder = logs->all.count ? nfs_open_folder(history->store.root, FOLDER_LOGS) : -1;
+    AUTO_CLOSE int folder =
+        logs->all.count ? nfs_open_folder(history->store.root, FOLDER_LOGS) : -1;
     VEC_EACH (log, &logs->all) {
         bool spent = (*log)->fate == FATE_DEAD && !(*log)->awaited;
         VEC_EACH (logged, &(*log)->events)

@@ -192,7 +192,8 @@ static int write_staged(struct history *history)
     int result = ledger_append(store, &history->lease, history->segments.count + 1, previous,
                                &history->staged, &id);
     TRY(result);
-    history->is_tidy &= result != LEDGER_UNMIRRORED && (history->segments.count + 1) % LEDGER_BUNDLE;
+    history->is_tidy &=
+        result != LEDGER_UNMIRRORED && (history->segments.count + 1) % LEDGER_BUNDLE;
     return VEC_PUSH(&history->segments, id);
 }
 

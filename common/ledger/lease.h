@@ -14,7 +14,7 @@
 struct lease {
     bool held;
     int lock;
-    struct claim *claim; /* NULL on a local filesystem */
+    struct claim *claim;      /* NULL on a local filesystem */
     int64_t wanted_at, asked; /* on NFS, where a process that waits touches a file */
 };
 

@@ -136,8 +136,8 @@ static void load_claim(const struct claim *claim, uint64_t generation, struct bu
         return;
     }
     /* Past the cache, since NFS 3 cannot tell two writes within a tick of the server's clock. */
-    AUTO_CLOSE int fd = file_open_at(claim->folder, name.text,
-                                     O_RDONLY | O_DIRECT | O_NOFOLLOW | O_NONBLOCK, 0);
+    AUTO_CLOSE int fd =
+        file_open_at(claim->folder, name.text, O_RDONLY | O_DIRECT | O_NOFOLLOW | O_NONBLOCK, 0);
     char *room = fd < 0 ? NULL : buf_reserve(text, KIB);
     ssize_t got = room ? read(fd, room, KIB) : 0;
     if (room)
@@ -278,9 +278,8 @@ static int try_claim(struct claim *claim)
 {
     /* On NFS a listing costs more than to go on from our own last claim, if that is still there. */
     uint64_t own = claim->store.disk.nfs ? TAKE(memory_of(claim)->released, 0) : 0, last;
-    int result = own && claim_exists(claim, own)
-                     ? claim_after(claim, last_from(claim, own), own)
-                     : -EAGAIN;
+    int result =
+        own && claim_exists(claim, own) ? claim_after(claim, last_from(claim, own), own) : -EAGAIN;
     if (result != -EAGAIN)
         return result;
     TRY(highest_generation(claim, &last));

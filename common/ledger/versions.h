@@ -197,8 +197,8 @@ struct history {
     struct lease lease;
     uint64_t last_turn; /* at the lease: if nobody has had it since, nothing has been committed */
     bool is_tidy;       /* the ledger was when this handle last looked */
-    int64_t patience; /* how long history_lock() waits at most; 0 for ever */
-    bool has_note;    /* see pruning_note.h */
+    int64_t patience;   /* how long history_lock() waits at most; 0 for ever */
+    bool has_note;      /* see pruning_note.h */
     bool loose_dirty;
     bool previewing; /* nothing staged will be committed, so no content is taken in */
 };

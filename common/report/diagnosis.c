@@ -124,7 +124,8 @@ void diagnosis_check_directory(json_t *checks, const char *path, int dir)
 {
     struct abilities can = {0};
     if (object_store_holds(path)) {
-        add_check(checks, "writable", FAILS, "it can only upload whole files: saves go unprotected");
+        add_check(checks, "writable", FAILS,
+                  "it can only upload whole files: saves go unprotected");
         return;
     }
     int result = try_in_scratch_folder(dir, &can);

@@ -120,7 +120,8 @@ static bool move_if_only_deleted_files(const struct place *place)
     snprintf(own, sizeof own, "folder-%08x", random_number());
     AUTO_CLOSE int held =
         store_open(place->dir, false, &store) < 0 ? -1 : store_folder(&store, FOLDER_HELD);
-    return rmdir(place->path) == 0 || (held >= 0 && renameat(AT_FDCWD, place->path, held, own) == 0);
+    return rmdir(place->path) == 0 ||
+           (held >= 0 && renameat(AT_FDCWD, place->path, held, own) == 0);
 }
 
 /* To the program, a directory with only our files in it is empty. */

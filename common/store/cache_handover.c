@@ -59,7 +59,8 @@ void cache_handover_send(const struct store *store, struct cache_handover *hando
         return;
     AUTO_CLOSE int writer = handover->writer, peer = connect_to_keeper(store);
     AUTO_CLOSE int loose = peer < 0 ? peer : store_folder(store, FOLDER_LOOSE);
-    AUTO_CLOSE int fd = loose < 0 ? loose : file_open_undelegated(loose, handover->name.text, O_RDWR);
+    AUTO_CLOSE int fd =
+        loose < 0 ? loose : file_open_undelegated(loose, handover->name.text, O_RDWR);
     (void)writer;
     if (fd < 0)
         return;

@@ -1,10 +1,10 @@
 /* Lets the keeper pack a save from the page cache on NFS.
  *
- * A link or a rename changes a file's ctime, and the client then drops its pages, unless the file is
- * open to write. So the shim opens it so before it links it, and passes the keeper such a descriptor
- * of history's link. Nothing is ever written through it. While it is open, this host would not see
- * another host change the file in place, so the keeper watches for that, and a protected program
- * that opens the file has it closed first. */
+ * A link or a rename changes a file's ctime, and the client then drops its pages, unless the file
+ * is open to write. So the shim opens it so before it links it, and passes the keeper such a
+ * descriptor of history's link. Nothing is ever written through it. While it is open, this host
+ * would not see another host change the file in place, so the keeper watches for that, and a
+ * protected program that opens the file has it closed first. */
 #pragma once
 
 #include "store/store.h"

@@ -26,7 +26,8 @@ enum name_class name_classify(const char *name);
 bool name_may_start_resume(const char *name);
 /* As quick, for the lesser names that a resume may start with: meta.json, last_checkpoint. */
 bool name_may_be_sidecar(const char *name);
-/* Those, and the names of files that their content or their folder may make part of a checkpoint. */
+/* Those, and the names of files that their content or their folder may make part of a checkpoint.
+ */
 bool name_may_be_member(const char *name);
 /* Whether the file's name or its nearest folders speak of models, optimizers or checkpoints. */
 bool path_suggests_checkpoint(const char *path);

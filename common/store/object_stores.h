@@ -1,5 +1,5 @@
-/* Some mounts of object stores, such as Mountpoint for Amazon S3, can only upload a whole file. With
- * no rename, and no way to read or add to a file that is being written, nothing can be staged,
+/* Some mounts of object stores, such as Mountpoint for Amazon S3, can only upload a whole file.
+ * With no rename, and no way to read or add to a file that is being written, nothing can be staged,
  * checked or logged there, so saves go through untouched. */
 #pragma once
 

@@ -33,8 +33,8 @@ void read_hold_take(const struct place *place)
     AUTO_CLOSE int fd = held < 0 || file_exists_at(held, name)
                             ? -1
                             : file_open_regular(AT_FDCWD, place->path, NULL);
-    struct file_intake intake = {fd, AT_FDCWD, place->path, place->relative, .link_first = true,
-                                 .link_only = true};
+    struct file_intake intake = {
+        fd, AT_FDCWD, place->path, place->relative, .link_first = true, .link_only = true};
     if (fd >= 0)
         file_intake_add(&store, &intake, held, name);
 }

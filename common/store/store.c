@@ -142,7 +142,8 @@ static int check_format(struct store *store, bool create)
 {
     static uint64_t last_sound; /* a key, with the format in its lowest byte */
     struct stamp stamp = {0};
-    if (!create || !store->disk.nfs || stamp_at(store->root, FILE_FORMAT, &stamp) < 0 || !stamp.mode)
+    if (!create || !store->disk.nfs || stamp_at(store->root, FILE_FORMAT, &stamp) < 0 ||
+        !stamp.mode)
         return read_format(store, create);
     uint64_t facts[] = {hash64(store->path, strlen(store->path)), stamp.inode, stamp.size,
                         (uint64_t)stamp.mtime};

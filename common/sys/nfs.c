@@ -60,7 +60,8 @@ bool nfs_mount_of(int fd, struct nfs_mount *mount)
         if (!type)
             continue;
         bool asks = has_option(type, ",lookupcache=none") || has_option(type, ",acdirmax=0");
-        *mount = (struct nfs_mount){str_starts(type, " - nfs4 "), !asks, !has_option(type, ",nocto")};
+        *mount =
+            (struct nfs_mount){str_starts(type, " - nfs4 "), !asks, !has_option(type, ",nocto")};
         return true;
     }
     return false;

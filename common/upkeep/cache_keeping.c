@@ -27,7 +27,8 @@ static struct {
 static int64_t mtime_of_live(int fd)
 {
     struct statx status;
-    return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK | STATX_MTIME, &status) == 0 &&
+    return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK | STATX_MTIME, &status) ==
+                       0 &&
                    status.stx_nlink > 1
                ? status.stx_mtime.tv_sec * SECOND + status.stx_mtime.tv_nsec
                : 0;

@@ -121,8 +121,8 @@ static bool listing_may_be_old(struct host_watch *watch)
     watch->logs = logs;
     if (changed)
         watch->logs_changed_at = now;
-    if (watch->report.leads && (store->disk.local ? watch->report.others
-                                                  : now - watch->clock_read_at >= slowest_beat()))
+    if (watch->report.leads &&
+        (store->disk.local ? watch->report.others : now - watch->clock_read_at >= slowest_beat()))
         changed |= read_clock(watch);
     return changed || (!store->disk.nfs && now - watch->logs_changed_at < LIST_AGAIN_FOR);
 }

@@ -129,7 +129,8 @@ static bool fold_is_due(struct keeper *keeper, const struct host_report *report)
         return true;
     /* What time alone may decide is asked ever more seldom. */
     return (keeper->open_events || report->alive < report->logs) &&
-           now - keeper->folded_at > MAX(2 * keeper->tick, (now - keeper->changed_at) / (local ? 4 : 2));
+           now - keeper->folded_at >
+               MAX(2 * keeper->tick, (now - keeper->changed_at) / (local ? 4 : 2));
 }
 
 static void fold_if_due(struct keeper *keeper, struct host_report *report)
@@ -189,8 +190,8 @@ static bool needs_child(struct keeper *keeper, const struct host_report *report)
     if (!has_new_versions(keeper))
         return false;
     uint32_t count = history_count(keeper->history);
-    if (!report->alive || is_idle(keeper, report) || (keeper->may_wait != count &&
-                           !small_saves_may_wait(keeper->history, keeper->child_knew)))
+    if (!report->alive || is_idle(keeper, report) ||
+        (keeper->may_wait != count && !small_saves_may_wait(keeper->history, keeper->child_knew)))
         return true;
     keeper->may_wait = count;
     return false;
@@ -233,7 +234,8 @@ static bool has_saves_to_pack(const struct keeper *keeper, const struct host_rep
 {
     bool unrecorded = keeper->open_events || keeper->folded_signature != signature_of(report);
     return !stands_by(report) &&
-           (keeper->child.busy || (has_new_versions(keeper) && keeper->may_wait != history_count(keeper->history)) ||
+           (keeper->child.busy ||
+            (has_new_versions(keeper) && keeper->may_wait != history_count(keeper->history)) ||
             (unrecorded && clock_steady() - keeper->changed_at < LINGER_MAX));
 }
 

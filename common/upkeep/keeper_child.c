@@ -85,7 +85,7 @@ static int take_turn(const struct store *store, struct history **history)
                                         .pace =
                                             remote ? NULL : throttle_start(&throttle, STDIN_FILENO),
                                         .yielding = true,
-.repeated = *history != NULL};
+                                        .repeated = *history != NULL};
     int result = *history ? 0 : history_open(store->dir_path, false, history);
     if (result == 0)
         result = upkeep_pack(*history, &upkeep);

@@ -47,7 +47,8 @@ static int make_folder(const char *path, mode_t mode)
 static int open_object(const char *path, struct fuse_file_info *file)
 {
     bool writes = file->flags & O_ACCMODE;
-    AUTO_CLOSE int fd = sys_result(openat(top, below_top(path), O_RDWR | (file->flags & O_CREAT), 0644));
+    AUTO_CLOSE int fd =
+        sys_result(openat(top, below_top(path), O_RDWR | (file->flags & O_CREAT), 0644));
     TRY(fd);
     if ((writes && !(file->flags & (O_TRUNC | O_CREAT))) ||
         flock(fd, (writes ? LOCK_EX : LOCK_SH) | LOCK_NB) < 0 || (writes && ftruncate(fd, 0) < 0))

@@ -106,7 +106,14 @@ class Host:
         )
         apart = "unshare --mount --uts --pid --fork --mount-proc --kill-child"
         self.init = subprocess.Popen(
-            ["nsenter", f"--net=/run/netns/{self.link}", *apart.split(), "sh", "-ec", "\n".join(steps)],
+            [
+                "nsenter",
+                f"--net=/run/netns/{self.link}",
+                *apart.split(),
+                "sh",
+                "-ec",
+                "\n".join(steps),
+            ],
             stdout=subprocess.PIPE,
         )
         assert self.init.stdout.readline(), "cannot mount"

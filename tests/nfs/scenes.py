@@ -81,7 +81,10 @@ def a_protected_reader_gets_the_newest_save(a, b):
 def it_does_so_from_the_first_protected_save_on(a, b):
     reader = b.program()
     a.program(protected=False).do(f"save('out/model.pt', 1, {BIG})")
-    assert b.program(protected=False)("load('out/model.pt'), os.path.exists('out/.ckptsafe')") == (1, False)
+    assert b.program(protected=False)("load('out/model.pt'), os.path.exists('out/.ckptsafe')") == (
+        1,
+        False,
+    )
     writer = a.program(**NO_KEEPER)
     writer.do(f"save('out/model.pt', 2, {BIG})")
     writer.end()
@@ -106,10 +109,12 @@ def two_hosts_write_one_file_and_each_sees_the_other_s_part(a, b):
     first.do(f"file.seek({BIG}), file.write(b'first'), file.close()")
     ends = "(data := open('out/model.pt', 'rb').read())[:6], data[-5:]"
     assert (found := [first(ends), second(ends)]) == [(b"second", b"first")] * 2, found
-    assert [first.end(), second.end()] == ["", ""]
+    assert (said := first.end() + second.end()) == "", said
     b.command("verify")
     a.command("restore", "latest", "model.pt", "--to", "copy")
-    assert Path(a.folder, "copy/model.pt").read_bytes() == Path(a.folder, "out/model.pt").read_bytes()
+    assert (
+        Path(a.folder, "copy/model.pt").read_bytes() == Path(a.folder, "out/model.pt").read_bytes()
+    )
 
 
 def a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open(a, b):
@@ -130,13 +135,17 @@ def a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open(a, b):
 
 
 def an_unprotected_reader_gets_the_newest_save_or_the_writer_is_told(a, b):
+    def wait_until_read(path, epoch):
+        """After any rename, NFS 4 frees the old file a moment late. A name is cached for 30 s."""
+        wait_for(lambda: reader(f"load('{path}')") == epoch, "the newest save", patience=15)
+
     writer, reader = a.program(), b.program(protected=False)
     for epoch in range(1, 5):
         writer.do(f"save('small/model.pt', {epoch})")
-        assert reader("load('small/model.pt')") == epoch
+        wait_until_read("small/model.pt", epoch)
     for epoch in 1, 2:
         writer.do(f"save('out/model.pt', {epoch}, {BIG})")
-        assert reader("load('out/model.pt')") == epoch
+        wait_until_read("out/model.pt", epoch)
         wait_for(lambda: os.stat(f"{a.folder}/out/model.pt").st_nlink == 1, "the keeper to pack")
     assert writer.end() == ""
     writer = a.program(**NO_KEEPER)
@@ -207,6 +216,7 @@ def saves_follow_a_directory_that_another_host_has_made_anew(a, b):
 
 def a_resume_waits_once_for_a_host_that_vanished_with_the_lease(a, b):
     timeout = {"CKPTSAFE_TIMEOUT": 12}
+    print(time.monotonic())
     job = a.program(**timeout, **NO_KEEPER)
     job.do(f"[save(path, 0, {BIG}) for path in {SET}]")
     a.command("pack")
@@ -214,10 +224,12 @@ def a_resume_waits_once_for_a_host_that_vanished_with_the_lease(a, b):
     a.command("verify")
     stop_holding_the_lease(a, "recover", **timeout)
     resumed = b.program(**timeout)
+    print(time.monotonic())
     a.vanish()
     began = time.monotonic()
     assert resumed(RESUME) == [3, 3, 3]
     print(f"resumed in {(waited := time.monotonic() - began):.1f} s")
+    print(time.monotonic())
     assert 12 < waited < 2 * 12
 
 
@@ -293,7 +305,9 @@ def idle_keepers_make_under_a_call_a_second(a, b):
         host.program(CKPTSAFE_RUN="one").do(f"save('out/model_rank{rank}.pt', 1)")
     ledger = Path(a.folder, "out/.ckptsafe/ledger")
     wait_for(
-        lambda: all(name in "".join(map(Path.read_text, ledger.glob("*"))) for name in ("k0.pt", "k1.pt")),
+        lambda: all(
+            name in "".join(map(Path.read_text, ledger.glob("*"))) for name in ("k0.pt", "k1.pt")
+        ),
         "a keeper to record the other host's save",
     )
     wait_for(lambda: not is_leased(a, "ledger"), "the end of that fold")

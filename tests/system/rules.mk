@@ -1,6 +1,6 @@
 # The built programs under real PyTorch and a real mount.
 .PHONY: test-system
 test-system: built
-	@tools/need-packages binutils e2fsprogs xfsprogs iproute2 strace xxhash acl python3-torch rclone \
+	@tools/need-packages binutils e2fsprogs xfsprogs btrfs-progs iproute2 strace xxhash acl python3-torch rclone \
 		bindfs time nodejs curl git rsync libfaketime
 	@$(PYTEST) -n $(JOBS) tests/system

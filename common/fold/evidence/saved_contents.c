@@ -20,7 +20,8 @@ static int examine(const struct source *source, const char *path, const struct e
 static int open_unchanged_copy(struct history *history, const struct entry *entry)
 {
     struct stat status;
-    AUTO_CLOSE int copy = objects_open_loose(history->objects, entry->hash, history->store.disk.nfs);
+    AUTO_CLOSE int copy =
+        objects_open_loose(history->objects, entry->hash, history->store.disk.nfs);
     TRY(copy);
     TRY(sys_result(fstat(copy, &status)));
     struct stamp stamp = stamp_of(&status);

@@ -30,7 +30,8 @@ int pack_writer_begin(struct pack_writer *writer, struct catalog *catalog,
     int dir = pack_folder_open(catalog);
     TRY(dir);
     struct part_place pack = {.serial = serial, .nonce = new_nonce(), .form = PACK_UNFINISHED};
-    int fd = file_open_at(dir, pack_name(&pack).text, O_RDWR | O_CREAT | O_EXCL, access_first_mode(readers));
+    int fd = file_open_at(dir, pack_name(&pack).text, O_RDWR | O_CREAT | O_EXCL,
+                          access_first_mode(readers));
     TRY(fd);
     *writer = (struct pack_writer){.catalog = catalog, .pack = pack, .readers = *readers, .fd = fd};
     struct access access = *readers;

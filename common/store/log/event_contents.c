@@ -25,7 +25,8 @@ void event_contents_keep(struct writer_log *log, const struct event *event,
         return;
     struct event_tag tag = event_tag(log->id.text, event->number);
     intake->path = event->path;
-    intake->handover = log->store.disk.nfs && !(event->flags & EVENT_IN_PLACE) ? &log->handover : NULL;
+    intake->handover =
+        log->store.disk.nfs && !(event->flags & EVENT_IN_PLACE) ? &log->handover : NULL;
     cache_handover_send(&log->store, &log->handover); /* that of a batch's earlier file */
     int result =
         take_into(log, event, intake, FOLDER_LOOSE, store_loose_name(event->hash, tag.text).text);

@@ -40,7 +40,8 @@ static int open_log(struct writer_log *log, int flags)
 {
     cleanup_close(&log->file);
     AUTO_CLOSE int logs = store_folder(&log->store, FOLDER_LOGS);
-    log->file = logs < 0 ? logs : store_open_file(&log->store, logs, log->id.text, O_APPEND | flags);
+    log->file =
+        logs < 0 ? logs : store_open_file(&log->store, logs, log->id.text, O_APPEND | flags);
     return MIN(log->file, 0);
 }
 
@@ -194,7 +195,7 @@ void writer_log_add(struct writer_log *log, struct event *event, enum event_stat
     if (!log->writer || (log->error && (state < EVENT_DONE || !event->number)))
         return;
     writer_log_begin(log, event);
-    event->ended = state == EVENT_OPEN    ? event->began
+    event->ended = state == EVENT_OPEN     ? event->began
                    : state == EVENT_INTENT ? time_after(log, 0)
                                            : time_after(log, store_clock_read(&log->store));
     if (state >= EVENT_DONE)
@@ -250,9 +251,9 @@ void writer_log_sync_before_naming(struct writer_log *log)
         return;
     /* The order in which one filesystem writes says nothing of another. */
     struct stat dir, root;
-    bool together = !settings()->store || (fstat(log->store.dir, &dir) == 0 &&
-                                           fstat(log->store.root, &root) == 0 &&
-                                           dir.st_dev == root.st_dev);
+    bool together =
+        !settings()->store || (fstat(log->store.dir, &dir) == 0 &&
+                               fstat(log->store.root, &root) == 0 && dir.st_dev == root.st_dev);
     bool in_order = together && (log->store.disk.reach == SYNC_REACHES_EARLIER ||
                                  (is_durable(log) && !log->held_dirty));
     note_error(log, settings()->background && in_order ? file_write_out(log->file) : sync_all(log));
