@@ -5,7 +5,6 @@
 #include "fold/evidence/labels.h"
 #include "fold/live_files.h"
 #include "fold/run_origin.h"
-#include "store/settings.h"
 #include "sys/disk.h"
 #include "sys/nfs.h"
 #include "sys/notice.h"
@@ -89,8 +88,11 @@ static int open_copy(const struct history *history, const struct logged *logged)
 /* What the writer left to us. A failure here is a save that a power cut may tear. */
 static int sync_background(struct making *making, const struct logged *logged, int copy)
 {
-    if (making->history->store.disk.nfs && !settings()->store) /* its close has done it */
-        return 0;
+    /* On NFS the name is durable already, and the close has sent the live file's bytes. */
+    if (disk_of(making->history->store.dir).nfs) {
+        making->history->loose_dirty |= copy >= 0;
+        return copy < 0 ? 0 : file_sync(copy);
+    }
     AUTO_CLOSE int live = live_open(making->history, logged->event.path, NULL);
     making->history->loose_dirty |= copy >= 0;
     if (copy >= 0)

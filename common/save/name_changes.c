@@ -9,6 +9,7 @@
 #include "store/carried_history.h"
 #include "store/log/event_contents.h"
 #include "store/space/removed_dirs.h"
+#include "sys/clock.h"
 #include "sys/nfs.h"
 #include "sys/path.h"
 #include "sys/process.h"
@@ -120,8 +121,13 @@ static bool move_if_only_deleted_files(const struct place *place)
     snprintf(own, sizeof own, "folder-%08x", random_number());
     AUTO_CLOSE int held =
         store_open(place->dir, false, &store) < 0 ? -1 : store_folder(&store, FOLDER_HELD);
-    return rmdir(place->path) == 0 ||
-           (held >= 0 && renameat(AT_FDCWD, place->path, held, own) == 0);
+    if (held >= 0 && renameat(AT_FDCWD, place->path, held, own) == 0)
+        return true;
+    /* The store is on another filesystem, or the name has just gone. */
+    for (int64_t start = clock_steady(); rmdir(place->path) < 0; clock_sleep(20 * MILLISECOND))
+        if (clock_steady() - start > 2 * SECOND)
+            return false;
+    return true;
 }
 
 /* To the program, a directory with only our files in it is empty. */

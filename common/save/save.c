@@ -30,7 +30,7 @@ int save_open_reader(const struct save *save)
     struct stat status;
     /* NFS 4 tells the server whenever a file's last writer goes and its readers stay. */
     int fd = save->state == SAVE_STAGED && save->on_nfs
-                 ? file_open_undelegated(AT_FDCWD, path, O_RDWR)
+                 ? file_open_undelegated(AT_FDCWD, path, O_RDWR, 0)
                  : -1;
     if (fd < 0)
         fd = file_open_regular(AT_FDCWD, path, NULL);

@@ -48,7 +48,7 @@ void cache_handover_begin(struct cache_handover *handover, int from_dir, const c
 {
     if (handover->begun)
         return;
-    handover->writer = file_open_undelegated(from_dir, from, O_RDWR);
+    handover->writer = file_open_undelegated(from_dir, from, O_RDWR, 0);
     handover->begun = handover->writer >= 0;
     strncpy(handover->name.text, name, sizeof handover->name.text - 1);
 }
@@ -60,7 +60,7 @@ void cache_handover_send(const struct store *store, struct cache_handover *hando
     AUTO_CLOSE int writer = handover->writer, peer = connect_to_keeper(store);
     AUTO_CLOSE int loose = peer < 0 ? peer : store_folder(store, FOLDER_LOOSE);
     AUTO_CLOSE int fd =
-        loose < 0 ? loose : file_open_undelegated(loose, handover->name.text, O_RDWR);
+        loose < 0 ? loose : file_open_undelegated(loose, handover->name.text, O_RDWR, 0);
     (void)writer;
     if (fd < 0)
         return;

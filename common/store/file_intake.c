@@ -58,9 +58,9 @@ static int make_file(const struct store *store, const struct file_intake *intake
                             : file_open_at(folder, name, O_WRONLY | O_CREAT | O_EXCL, mode);
     TRY(fd);
     int result = way == BY_WRITING ? write_copy(intake->fd, fd) : file_reflink(intake->fd, fd);
-    /* A reflink writes nothing but metadata. NFS makes a file durable when it is closed. */
-    bool covered = store->disk.nfs || (result == 0 && intake->log_sync_follows &&
-                                       store->disk.reach == SYNC_REACHES_EARLIER);
+    /* A reflink writes nothing but metadata. */
+    bool covered = result == 0 && store->disk.local && intake->log_sync_follows &&
+                   store->disk.reach == SYNC_REACHES_EARLIER;
     if (result < 0 && way == BY_REFLINK_OR_COPY)
         result = copy_if_room(intake->fd, folder, fd);
     if (result == 0) {

@@ -4,6 +4,7 @@
 #include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/notice.h"
+#include "sys/process.h"
 
 #include <stdio.h>
 
@@ -18,11 +19,13 @@ static bool can_open(int dir, const char *name, int flags)
     return !is_refusal(fd);
 }
 
-/* The name is always the same, since the mount may not let the file be deleted. */
+/* Each host has one name, since the mount may not let the file be deleted. */
 static bool only_uploads(int dir)
 {
-    char name[40], other[48];
-    snprintf(name, sizeof name, PROBE_PREFIX "%u", (unsigned)geteuid());
+    char name[56], other[64];
+    struct host host = host_self();
+    snprintf(name, sizeof name, PROBE_PREFIX "%08x%08x-%u", host.boot, host.space,
+             (unsigned)geteuid());
     snprintf(other, sizeof other, "%s-moved", name);
     AUTO_CLOSE int fd = file_open_at(dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
     if (fd < 0 && fd != -EEXIST)

@@ -19,10 +19,11 @@ void read_hold_take(const struct place *place)
     struct nfs_mount mount;
     AUTO_STORE struct store store = STORE_CLOSED;
     AUTO_STRINGS strings logs = {0};
-    if (lstat(place->path, &status) < 0 || !S_ISREG(status.st_mode) ||
-        status.st_size <= (off_t)INTAKE_COPY_ON_NFS_MAX ||
-        store_open(place->dir, false, &store) < 0 || !nfs_mount_of(store.dir, &mount) ||
-        mount.keeps_open_files || store_list(&store, FOLDER_LOGS, &logs) < 0 || !logs.count)
+    AUTO_CLOSE int file = file_open_at(AT_FDCWD, place->path, O_PATH | O_NOFOLLOW, 0);
+    if (fstat(file, &status) < 0 || !S_ISREG(status.st_mode) ||
+        status.st_size <= (off_t)INTAKE_COPY_ON_NFS_MAX || !nfs_mount_of(file, &mount) ||
+        mount.keeps_open_files || store_open(place->dir, false, &store) < 0 ||
+        store_list(&store, FOLDER_LOGS, &logs) < 0 || !logs.count)
         return;
     int64_t end =
         clock_wall() / SECOND + MIN(status.st_size / (off_t)SLOWEST_READ, LONGEST_SECONDS / 2);

@@ -235,16 +235,16 @@ int store_list(const struct store *store, const char *folder, strings *names)
 
 int store_open_file(const struct store *store, int folder, const char *name, int flags)
 {
+    __auto_type open_file = store->disk.nfs ? file_open_undelegated : file_open_at;
     flags |= O_WRONLY | O_NOFOLLOW | O_NONBLOCK;
     for (int tries = 0;; tries++) {
-        AUTO_CLOSE int fd =
-            flags & O_EXCL ? -ENOENT : file_open_at(folder, name, flags & ~O_CREAT, 0);
+        AUTO_CLOSE int fd = flags & O_EXCL ? -ENOENT : open_file(folder, name, flags & ~O_CREAT, 0);
         if (fd != -ENOENT || !(flags & O_CREAT))
             return TAKE(fd, -1);
         struct access access;
         TRY(access_of(store->root, &access));
         access.mode = (access.mode | 0600) & 0666;
-        fd = file_open_at(folder, name, flags | O_EXCL, access_first_mode(&access));
+        fd = open_file(folder, name, flags | O_EXCL, access_first_mode(&access));
         if (fd == -EEXIST && !(flags & O_EXCL) && tries < 3)
             continue;
         TRY(fd);

@@ -23,14 +23,14 @@ void file_shun_delegations(void)
 }
 
 /* The client asks for none if a file is opened for direct I/O. */
-int file_open_undelegated(int dir, const char *name, int flags)
+int file_open_undelegated(int dir, const char *name, int flags, mode_t mode)
 {
     flags |= O_NOFOLLOW | O_NONBLOCK;
-    AUTO_CLOSE int fd = file_open_at(dir, name, flags | O_DIRECT, 0);
+    AUTO_CLOSE int fd = file_open_at(dir, name, (flags & ~O_APPEND) | O_DIRECT, mode);
     if (fd == -EINVAL)
-        return file_open_at(dir, name, flags, 0);
+        return file_open_at(dir, name, flags, mode);
     TRY(fd);
-    TRY(sys_result(fcntl(fd, F_SETFL, 0)));
+    TRY(sys_result(fcntl(fd, F_SETFL, flags & O_APPEND)));
     return TAKE(fd, -1);
 }
 
@@ -52,7 +52,7 @@ int file_open_lasting(int dir, const char *name, struct stat *status)
 int file_open_regular(int dir, const char *name, struct stat *status)
 {
     return __atomic_load_n(&shuns_delegations, __ATOMIC_RELAXED)
-               ? keep_if_regular(file_open_undelegated(dir, name, O_RDONLY), status)
+               ? keep_if_regular(file_open_undelegated(dir, name, O_RDONLY, 0), status)
                : file_open_lasting(dir, name, status);
 }
 

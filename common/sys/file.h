@@ -11,11 +11,11 @@ int file_open_at(int dir, const char *name, int flags, mode_t mode);
 /* Opens a regular file to read. Follows no final symlink and never blocks on a FIFO.
  * `status` may be NULL. -EINVAL for any other kind of file. */
 int file_open_regular(int dir, const char *name, struct stat *status);
-/* An NFS 4 server may delegate a file to a host that reads it. If that host vanishes, nobody can
+/* An NFS 4 server may delegate a file to a host that opens it. If that host vanishes, nobody can
  * change the file until the server gives it up, which takes 90 seconds. From this call on,
  * file_open_regular() asks for no delegation. */
 void file_shun_delegations(void);
-int file_open_undelegated(int dir, const char *name, int flags);
+int file_open_undelegated(int dir, const char *name, int flags, mode_t mode);
 /* As file_open_regular(), for a file that recovery never changes, so a delegation only helps. */
 int file_open_lasting(int dir, const char *name, struct stat *status);
 /* Follows no final symlink. */

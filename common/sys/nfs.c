@@ -33,7 +33,7 @@ int nfs_open_folder(int dir, const char *name)
 int nfs_create_own(int dir, const char *name, int flags, mode_t mode)
 {
     struct stat status;
-    AUTO_CLOSE int fd = file_open_at(dir, name, flags | O_CREAT | O_NOFOLLOW | O_NONBLOCK, mode);
+    AUTO_CLOSE int fd = file_open_undelegated(dir, name, flags | O_CREAT, mode);
     TRY(fd);
     TRY(sys_result(fstat(fd, &status)));
     return S_ISREG(status.st_mode) && !status.st_size && status.st_nlink == 1 ? TAKE(fd, -1)

@@ -192,6 +192,8 @@ void host_watch_beat(struct host_watch *watch, bool anyway)
     if (now > watch->beat_due + SECOND && watch->beat_file >= 0) /* it may have been removed */
         close(TAKE(watch->beat_file, -1));
     heartbeat_write(watch->store, (struct heartbeat){time, interval}, &watch->beat_file);
+    if (!watch->report.alive && watch->beat_file >= 0) /* people may delete the directory now */
+        close(TAKE(watch->beat_file, -1));
     watch->beat_at = now;
     watch->beat_due = now + interval;
 }

@@ -104,7 +104,7 @@ def test_on_an_object_store_s_mount_saves_go_through_with_one_warning(memory, tm
         assert ["unprotected" in line for line in messages(protected(*program(code)))] == [True]
     saved = {str(path.relative_to(memory)): epoch_in(path) for path in memory.rglob("*.pt")}
     assert saved == {f"out/checkpoint-{n}/model.pt": n for n in (1, 2)} | {"out/model.pt": 2}
-    assert [path.name for path in memory.rglob(".*")] == [f".ckptsafe-probe-{os.geteuid()}"]
+    assert [path.name.startswith(".ckptsafe-probe-") for path in memory.rglob(".*")] == [True]
     assert "upload" in ckptsafe("-C", "view/out", "doctor", status=1).stdout
 
 

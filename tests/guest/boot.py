@@ -12,7 +12,7 @@ HERE = Path(__file__).parent
 
 
 def play_in_guest(scratch, suite, memory="1G", **asked):
-    """Fails with the tracebacks of the scenes that fail. GUEST_SCENES is a pattern for their names."""
+    """Fails with the tracebacks of the scenes that fail. The pattern GUEST_SCENES picks some."""
     for folder in "bin", "lib":
         (scratch / folder).mkdir()
     for program in CKPTSAFE, SHIM:

@@ -17,11 +17,10 @@ static int examine(const struct source *source, const char *path, const struct e
 }
 
 /* A loose copy, if it is still as it was saved. */
-static int open_unchanged_copy(struct history *history, const struct entry *entry)
+static int open_unchanged_copy(struct history *history, const struct entry *entry, bool afresh)
 {
     struct stat status;
-    AUTO_CLOSE int copy =
-        objects_open_loose(history->objects, entry->hash, history->store.disk.nfs);
+    AUTO_CLOSE int copy = objects_open_loose(history->objects, entry->hash, afresh);
     TRY(copy);
     TRY(sys_result(fstat(copy, &status)));
     struct stamp stamp = stamp_of(&status);
@@ -33,8 +32,9 @@ static int open_unchanged_copy(struct history *history, const struct entry *entr
 /* A reflink has no page cache of its own, but on NFS a live file is better left alone. */
 static int open_plain_file(struct history *history, const char *path, const struct entry *entry)
 {
-    int fd = history->store.disk.nfs ? -1 : live_open_as_saved(history, path, entry);
-    return fd < 0 ? open_unchanged_copy(history, entry) : fd;
+    bool on_nfs = disk_of(history->store.dir).nfs;
+    int fd = on_nfs ? -1 : live_open_as_saved(history, path, entry);
+    return fd < 0 ? open_unchanged_copy(history, entry, on_nfs) : fd;
 }
 
 int saved_contents_examine(struct history *history, const char *path, const struct entry *entry,

@@ -34,7 +34,7 @@ enum event_flag {
     EVENT_MOVED = 1 << 2,      /* one half of a rename between two protected names */
     EVENT_CONTINUES = 1 << 3,  /* the same save as this writer's last one of this path */
     EVENT_SYNCED = 1 << 4,     /* the program has fsynced it, so it must not be undone */
-    EVENT_BACKGROUND = 1 << 5, /* nothing but its first record was fsynced */
+    EVENT_BACKGROUND = 1 << 5, /* nothing of it was fsynced */
     EVENT_UNNAMED = 1 << 6,    /* `path` is a temp file that a raw system call will rename */
     EVENT_SPOILED = 1 << 7,    /* it failed, and the live file shows it */
     EVENT_RESOLVED = 1 << 8,   /* a fold has judged it, after its writer's death */
