@@ -29,8 +29,10 @@ lint:
 	@tools/need-packages $(BUILD_PACKAGES) libcriterion-dev clang-format clang-tidy shellcheck
 	+@$(SUBMAKE) -k lint-format lint-python lint-shell lint-warnings lint-tidy
 
+# A build in which every warning has been an error may be named as STRICT_BUILD.
+STRICT_BUILD ?= $(BUILD)/lint
 lint-warnings:
-	@$(MAKE) -s BUILD=$(BUILD)/lint WERROR=-Werror all $(BUILD)/lint/unit-tests lint-layers
+	@$(MAKE) -s BUILD=$(STRICT_BUILD) WERROR=-Werror all $(STRICT_BUILD)/unit-tests lint-layers
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES) $(H_FILES)

@@ -21,7 +21,8 @@ def play_in_guest(scratch, suite, memory="1G", **asked):
         shutil.copy(file, scratch)
     (scratch / "lib/modules").symlink_to("/usr/lib/uml/modules")
     only = os.environ.get("GUEST_SCENES", "")
-    (scratch / "asked").write_text(json.dumps(asked | {"only": only}))
+    asked |= {"only": only, "thorough": "GUEST_THOROUGH" in os.environ}
+    (scratch / "asked").write_text(json.dumps(asked))
     kernel = need_tool("linux.uml"), f"mem={memory}", "rootfstype=hostfs", "ro", "con=null"
     options = f"init={scratch}/init", f"uml_dir={scratch}", "umid=g", "con0=null,fd:1"
     with start(*kernel, *options, env={"LD_PRELOAD": BUILD / "wide_registers.so"}) as guest:

@@ -46,7 +46,7 @@ def wait_for(condition, what, patience=120):
     deadline = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(0.1)
     return value
 
 
@@ -99,7 +99,8 @@ class Host:
             "mount --bind /dev/null /proc/stat",
             # The lock daemons of NFS 3 need folders of their own.
             "mount -t tmpfs tmpfs /var/lib/nfs; mkdir /var/lib/nfs/sm /var/lib/nfs/sm.bak",
-            "mount -t tmpfs tmpfs /run; cp -r /mnt/bin /run; rpcbind; rpc.statd --no-notify",
+            "mount -t tmpfs tmpfs /run; ln -s /mnt/bin /run",
+            "rpcbind; rpc.statd --no-notify" if version == "3" else "",
             f"umount {DISK}",  # or the server could not let go of its disk
             f"mount -t nfs -o vers={version},{options} {self.server}:{export} {DISK}",
             "echo up; sleep infinity & wait",

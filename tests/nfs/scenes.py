@@ -216,7 +216,6 @@ def saves_follow_a_directory_that_another_host_has_made_anew(a, b):
 
 def a_resume_waits_once_for_a_host_that_vanished_with_the_lease(a, b):
     timeout = {"CKPTSAFE_TIMEOUT": 12}
-    print(time.monotonic())
     job = a.program(**timeout, **NO_KEEPER)
     job.do(f"[save(path, 0, {BIG}) for path in {SET}]")
     a.command("pack")
@@ -224,12 +223,10 @@ def a_resume_waits_once_for_a_host_that_vanished_with_the_lease(a, b):
     a.command("verify")
     stop_holding_the_lease(a, "recover", **timeout)
     resumed = b.program(**timeout)
-    print(time.monotonic())
     a.vanish()
     began = time.monotonic()
     assert resumed(RESUME) == [3, 3, 3]
     print(f"resumed in {(waited := time.monotonic() - began):.1f} s")
-    print(time.monotonic())
     assert 12 < waited < 2 * 12
 
 

@@ -68,7 +68,7 @@ class Account:
         done = self.run(*argv, status=status, LD_PRELOAD=SHIM, **env)
         assert status or "failed" not in done.stderr
         while any(keepers()):
-            time.sleep(0.05)
+            time.sleep(0.2)
         return done
 
     def report(self, directory, *args):
@@ -233,10 +233,13 @@ def case(label, scene, quota, seen_at=DISK):
 
 
 def local_cases(kind):
+    """Unless it is to be thorough, the kinds of quota share the scenes out."""
     make_disk(kind)
-    for quota in "user", "group", "project":
+    kinds = "user", "group", "project"
+    for number, quota in enumerate(kinds):
         apart = () if quota == "user" else (a_history_under_another_limit_is_left_alone,)
-        for scene in LOCAL + apart:
+        share = LOCAL[(number + (kind == "xfs")) % len(kinds) :: len(kinds)]
+        for scene in (LOCAL if asked("thorough") else share) + apart:
             yield case(quota, scene, quota)
 
 

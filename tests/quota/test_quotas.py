@@ -1,4 +1,4 @@
-"""Each of scenes.py's stories, under each kind of quota. One guest plays all of a filesystem's."""
+"""scenes.py's stories, under each kind of quota. One guest plays all of a filesystem's."""
 
 from pathlib import Path
 
