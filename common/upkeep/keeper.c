@@ -92,16 +92,20 @@ static bool stands_by(const struct host_report *report)
     return report->others && !report->leads && report->alive;
 }
 
+static void begin_burst(struct keeper *keeper, const struct host_report *report)
+{
+    keeper->burst_began = clock_steady();
+    if (stands_by(report))
+        keeper->turns_seen = lease_turns(keeper->store, LEASE_LEDGER);
+}
+
 static void note_changes(struct keeper *keeper, const struct host_report *report)
 {
     if (TAKE(keeper->seen_signature, signature_of(report)) == signature_of(report))
         return;
     keeper->changed_at = clock_steady();
-    if (keeper->burst_began)
-        return;
-    keeper->burst_began = keeper->changed_at;
-    if (stands_by(report))
-        keeper->turns_seen = lease_turns(keeper->store, LEASE_LEDGER);
+    if (!keeper->burst_began)
+        begin_burst(keeper, report);
 }
 
 /* Of many hosts one folds, so that thousands of logs are not read by each. The rest stand by,
@@ -148,6 +152,8 @@ static void fold_if_due(struct keeper *keeper, struct host_report *report)
     keeper->folded_at = clock_steady();
     keeper->seen_signature = signature_of(report);
     keeper->burst_began = 0;
+    if (stands_by(report) && (result < 0 || keeper->due_at)) /* it must step in once more */
+        begin_burst(keeper, report);
     keeper->folded_signature = result == 0 ? signature_of(report) : 0;
     keeper->failures = result < 0 ? keeper->failures + 1 : 0;
     if (result < 0)

@@ -48,6 +48,11 @@ def is_leased(host, lease):
     return claims and "released=0" in claims[-1].read_text()
 
 
+def is_recorded(host, text):
+    with contextlib.suppress(FileNotFoundError):
+        return any(text in path.read_text() for path in in_store(host, "ledger"))
+
+
 def break_a_set(job, last):
     for epoch in range(last - 2, last + 1):
         job.do(f"[save(path, {epoch}) for path in {SET}]")
@@ -251,6 +256,20 @@ def hosts_take_turns_to_crash_and_resume(a, b):
         assert said.count("\n") == bool(turn) and "cannot" not in said, said
 
 
+def a_keeper_steps_in_when_the_folding_host_has_vanished(a, b):
+    jobs, keys = {}, {}
+    for host in a, b:
+        jobs[host] = host.program(CKPTSAFE_TIMEOUT=2)
+        jobs[host].do(f"save('out/{host.link}.pt', 1)")
+        wait_for(functools.partial(is_recorded, host, f"{host.link}.pt"), "its version")
+        (log,) = [log for log in in_store(host, "logs") if log.name[:16] not in keys.values()]
+        keys[host] = log.name[:16]
+    folding, other = sorted(keys, key=keys.get)
+    folding.vanish()
+    jobs[other].do(f"save('out/{other.link}.pt', 77)")
+    wait_for(lambda: is_recorded(other, "epoch=77"), "the other keeper to record it")
+
+
 def saves_that_wait_for_each_other_keep_their_order_whatever_the_clocks(a, b):
     (faketime,) = Path("/usr/lib").glob("*/faketime/libfaketime.so.1")
     ahead = {"FAKETIME": "+1h", "NO_FAKE_STAT": 1, "DONT_FAKE_MONOTONIC": 1, "beside": faketime}
@@ -300,13 +319,7 @@ def idle_keepers_make_under_a_call_a_second(a, b):
     seconds = 12
     for rank, host in enumerate((a, b)):
         host.program(CKPTSAFE_RUN="one").do(f"save('out/model_rank{rank}.pt', 1)")
-    ledger = Path(a.folder, "out/.ckptsafe/ledger")
-    wait_for(
-        lambda: all(
-            name in "".join(map(Path.read_text, ledger.glob("*"))) for name in ("k0.pt", "k1.pt")
-        ),
-        "a keeper to record the other host's save",
-    )
+    wait_for(lambda: all(is_recorded(a, f"rank{rank}.pt") for rank in (0, 1)), "both saves' record")
     wait_for(lambda: not is_leased(a, "ledger"), "the end of that fold")
     calls = calls_of([a, b], lambda: time.sleep(seconds))
     print(calls.total(), dict(calls))
@@ -376,6 +389,7 @@ SCENES = (
     a_resume_waits_once_for_a_host_that_vanished_with_the_lease,
     a_recovery_that_has_lost_its_lease_raises_no_alarm,
     hosts_take_turns_to_crash_and_resume,
+    a_keeper_steps_in_when_the_folding_host_has_vanished,
     saves_that_wait_for_each_other_keep_their_order_whatever_the_clocks,
     a_save_costs_the_server_few_calls,
     idle_keepers_make_under_a_call_a_second,
