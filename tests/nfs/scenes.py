@@ -252,8 +252,8 @@ def hosts_take_turns_to_crash_and_resume(a, b):
         job = host.program()
         assert not turn or (found := job(RESUME)) == [3 * turn] * 3, (turn, found, job.end())
         break_a_set(job, 3 * turn + 3)
-        said = job.die()
-        assert said.count("\n") == bool(turn) and "cannot" not in said, said
+        said = [line for line in job.die().splitlines() if "waiting up to" not in line]
+        assert ["Put back" in line for line in said] == [True] * bool(turn), said
 
 
 def a_keeper_steps_in_when_the_folding_host_has_vanished(a, b):
@@ -312,7 +312,7 @@ def a_save_costs_the_server_few_calls(a, b):
     assert least(20_000, lambda _: None).total() <= 100
     big = least(BIG, wait_until_packed)
     assert big["READ"] <= 4  # small files of the store; the save would take 16
-    assert big.total() - big["WRITE"] <= 100
+    assert big.total() - big["WRITE"] <= 120  # leases and open files are checked by the clock
 
 
 def idle_keepers_make_under_a_call_a_second(a, b):
