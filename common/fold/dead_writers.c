@@ -374,6 +374,7 @@ static const struct row *table_for(const struct event *event)
 static int resolve_event(struct traces *traces)
 {
     struct event *event = traces->event;
+    bool seemed_done = is_done(traces);
     TRY(live_stamp(traces->history, event->path, &traces->live));
     if (is_unfinished(event)) {
         if (event->kind == EVENT_SAVE)
@@ -386,7 +387,10 @@ static int resolve_event(struct traces *traces)
         return 0;
     if (is_done(traces) && !copy_is_sound(traces))
         event->state = EVENT_FAILED;
-    return follow_table(BACKGROUND_SAVE, traces);
+    TRY(follow_table(BACKGROUND_SAVE, traces));
+    if (seemed_done && event->state == EVENT_FAILED)
+        event->flags |= EVENT_LOST;
+    return 0;
 }
 
 /* Of several processes that write one file in place, the last to end speaks for all. */

@@ -15,11 +15,11 @@
  *   N1  It is overtaken, or the name is as it was meant to be.                        done
  *   N2  Otherwise.                                                                    cancelled
  *
- *   A staged save. Its staged file is first moved to aside/, and offered to recovery if it is
- * whole. S1  The rename happened, and history's copy is sound.                             done S2
- * The rename happened after an fsync, and the live file is the one it renamed.  live S3  It was to
- * come with a renamed folder.                                         cancelled S4  Otherwise.
- * failed
+ *   A staged save. Its staged file is first moved to aside/, and offered to recovery if whole.
+ *   S1  The rename happened, and history's copy is sound.                             done
+ *   S2  The rename happened after an fsync, and the live file is the one it renamed.  live
+ *   S3  It was to come with a renamed folder.                                         cancelled
+ *   S4  Otherwise.                                                                    failed
  *
  *   A temp file that a raw system call was to rename
  *   T1  A file in its folder has its inode. The event takes that file's name.         done
@@ -37,14 +37,16 @@
  *   P8  Otherwise.                                                                    live
  *
  *   Nothing of a background save was synced, so after a power cut its name may hold anything.
- * Unless it is cancelled it goes through this table as well, even if its writer called it done.
- * First, a done one whose copy is not sound becomes failed. B1  It is overtaken, spoiled already,
- * or only appended.                           as it is B2  The live file is the last one that is
- * known to be done.                       as it is B3  The live file has its hash. live B4  It is
- * not done, and the live file is whole and newer.                         live B5  It is done, and
- * the live file is whole and newer.                             as it is B6  It is not done, and
- * the live file is the one that it found.                   as it is B7  The file is gone, and the
- * writer exited. A power cut leaves no exit record.   as it is B8  Otherwise. spoiled
+ *   Unless it is cancelled it goes through this table as well, even if its writer called it done.
+ *   First, a done one whose copy is not sound becomes failed. If it stays so, it is marked lost.
+ *   B1  It is overtaken, spoiled already, or only appended.                           as it is
+ *   B2  The live file is the last one that is known to be done.                       as it is
+ *   B3  The live file has its hash.                                                   live
+ *   B4  It is not done, and the live file is whole and newer.                         live
+ *   B5  It is done, and the live file is whole and newer.                             as it is
+ *   B6  It is not done, and the live file is the one that it found.                   as it is
+ *   B7  The file is gone, and the writer exited. A power cut leaves no exit record.   as it is
+ *   B8  Otherwise.                                                                    spoiled
  *
  * The outcome is added to the writer's log, so that every later fold agrees. No live file changes.
  */

@@ -6,6 +6,7 @@
 #include "fold/stored_set.h"
 #include "sets/jobs.h"
 #include "sets/parts.h"
+#include "sets/rotation.h"
 
 /* No set has a role so often, so the first one lies within the acts up to there. */
 #define REPEATS_LOOKED_AHEAD 3
@@ -134,6 +135,8 @@ int runs_gather(struct history *history, struct logs *logs, const logged_list *e
         TRY(add_acts(history, events, &by_name, runs));
     VEC_EACH (run, &runs->all)
         TRY(divide(runs, *run));
+    VEC_EACH (job, &runs->jobs)
+        rotation_mark_misled((*job)->acts.items, (*job)->acts.count);
     return 0;
 }
 

@@ -61,7 +61,8 @@ int flagged_groups_read_group(struct history *history, const struct record *reco
         .orphaned = record_number(record, "orphaned"),
         .numbered = record_number(record, "numbered"),
         .experiment_folder = (uint32_t)record_number(record, "home"),
-        .spread = record_number(record, "spread")};
+        .spread = record_number(record, "spread"),
+        .torn = record_number(record, "torn")};
     return version ? add_flagged_group(history, version, flagged) : 0;
 }
 
@@ -110,13 +111,17 @@ int flagged_groups_note_entry(struct history *history, struct entry *entry)
     const struct version *version = history_version(history, entry->version);
     const struct flagged_group *own = entry->previous ? entry->previous->flagged : NULL;
     for (size_t i = history->flagged_groups.count; i-- > 0;) {
-        const struct flagged_group *flagged = history->flagged_groups.items[i];
+        struct flagged_group *flagged = history->flagged_groups.items[i];
         bool mended = version->kind == VERSION_RECOVERY || version->kind == VERSION_ROLLBACK;
         bool replaces =
             own && flagged == own && (!entry->minor || flagged->tracks.count == 1 || mended);
-        if (flagged->last < entry->version &&
-            (replaces || (entry_is_checkpoint(entry) && version->kind != VERSION_RECOVERY &&
-                          flagged_group_has_role(history, flagged, entry->track))))
+        if (flagged->last >= entry->version ||
+            !(replaces || (entry_is_checkpoint(entry) && version->kind != VERSION_RECOVERY &&
+                           flagged_group_has_role(history, flagged, entry->track))))
+            continue;
+        if (flagged->torn && flagged->numbered && !replaces)
+            flagged->outlived = true;
+        else
             close_at(history, i);
     }
     /* Such a ledger has no proof against a whole file under a new name outside a step folder. */

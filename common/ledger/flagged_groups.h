@@ -1,5 +1,6 @@
 /* The groups that were judged broken or doubtful, as the ledger's records tell. One is open until
- * recovery has dealt with it, or something else has taken the place of its files. */
+ * recovery has dealt with it, or something else has taken the place of its files. Torn files under
+ * a number of their own would still be there to be loaded, so a successor does not end those. */
 #pragma once
 
 #include "ledger/versions.h"

@@ -192,6 +192,7 @@ int stage_flagged_group(struct history *history, const struct flagged_group *fla
     record_put_number(&out, "numbered", flagged->numbered);
     record_put_number(&out, "home", flagged->experiment_folder);
     record_put_number(&out, "spread", flagged->spread);
+    record_put_number(&out, "torn", flagged->torn);
     VEC_EACH (path, paths) {
         record_end(&out);
         record_begin(&out, "member");

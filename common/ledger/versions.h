@@ -122,6 +122,8 @@ struct flagged_group {
     bool numbered; /* a later file of the same role takes its place, under whatever number */
     uint32_t experiment_folder; /* in the folder whose path has this length */
     bool spread;                /* it has members in a neighbouring directory */
+    bool torn;                  /* a power cut has left a file of it unfit to read */
+    bool outlived;              /* it is torn, and a later one has taken its place */
     VEC(struct track *) tracks;
 };
 

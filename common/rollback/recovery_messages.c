@@ -26,7 +26,8 @@ static void put_command(struct buf *out, const struct history *history, uint32_t
 static void put_verdict(struct buf *out, const struct history *history,
                         const struct flagged_group *flagged)
 {
-    buf_printf(out, "the last save in '%s', ", history->store.dir_path);
+    buf_printf(out, "%s save in '%s', ", flagged->outlived ? "an earlier" : "the last",
+               history->store.dir_path);
     put_version(out, history_version(history, flagged->last));
     buf_puts(out, flagged_group_is_broken(flagged) ? ", is incomplete: " : ", may be incomplete: ");
     reason_put(out, &flagged->reason);
@@ -43,7 +44,7 @@ void recovery_tell_put_back(const struct history *history, const struct flagged_
     buf_printf(&message, ". %s '%s'", named->to ? "Put back" : "Took away", named->track->path);
     if (plan->steps.count > 1)
         buf_printf(&message, " and changed %zu more", plan->steps.count - 1);
-    if (plan->source) {
+    if (plan->source && !flagged->outlived) {
         buf_puts(&message, ", back to ");
         put_version(&message, history_version(history, plan->source));
     }

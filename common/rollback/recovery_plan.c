@@ -28,9 +28,11 @@ static const struct entry *predecessor(struct history *history, const struct fla
         const struct version *before = history_version(history, number);
         for (size_t i = before ? before->changes.count : 0; i-- > 0;) {
             const struct entry *entry = before->changes.items[i];
-            if (entry->type != ENTRY_FOLDER &&
-                (entry->type != ENTRY_GONE || !flagged->numbered || before->source) &&
-                flagged_group_has_role(history, flagged, entry->track))
+            /* All that a broken one has left may be its folder, or what it deleted. */
+            bool counts = flagged_group_is_broken(entry->flagged) ||
+                          (entry->type != ENTRY_FOLDER &&
+                           (entry->type != ENTRY_GONE || !flagged->numbered || before->source));
+            if (counts && flagged_group_has_role(history, flagged, entry->track))
                 return entry;
         }
     }
@@ -86,12 +88,31 @@ static uint32_t base_of(const struct history *history, const struct flagged_grou
     return 0;
 }
 
+/* There is a later checkpoint to resume from, so nothing needs to return. */
+static int plan_removal(struct history *history, const struct flagged_group *flagged,
+                        const struct version *whole, struct rollback_plan *plan)
+{
+    *plan = (struct rollback_plan){VERSION_RECOVERY, flagged->first - 1, whole->number,
+                                   .experiment = whole->experiment};
+    AUTO_MAP struct map planned = {0};
+    VEC_EACH (track, &flagged->tracks)
+        if (!track_now(*track))
+            TRY(map_put(&planned, (*track)->path, *track));
+    int changed = plan_members(history, flagged, flagged->last, &planned, plan);
+    rollback_plan_sort(plan);
+    return changed > 0 ? RECOVERY_TOO_LATE : changed;
+}
+
 int recovery_plan_make(struct history *history, const struct flagged_group *flagged,
                        struct rollback_plan *plan)
 {
     AUTO_MAP struct map planned = {0};
     AUTO_VEC VEC(const struct flagged_group *) chain = {0};
     TRY(experiments_update(history));
+    uint32_t experiment = history_version(history, flagged->last)->experiment;
+    const struct version *newest = experiment_last_complete(history, experiment, UINT32_MAX);
+    if (flagged->outlived && newest && newest->number > flagged->last)
+        return plan_removal(history, flagged, newest, plan);
     /* Saves that broke one after another go back together. */
     const struct entry *before = NULL;
     const struct flagged_group *earlier = flagged;
@@ -100,8 +121,7 @@ int recovery_plan_make(struct history *history, const struct flagged_group *flag
         before = predecessor(history, flagged, earlier->first);
         earlier = before && before->flagged != earlier ? before->flagged : NULL;
     } while (flagged_group_is_broken(earlier));
-    uint32_t first = (*VEC_LAST(&chain))->first,
-             experiment = history_version(history, flagged->last)->experiment;
+    uint32_t first = (*VEC_LAST(&chain))->first;
     const struct version *source = before ? history_version(history, before->version) : NULL;
     const struct version *whole = experiment_last_complete(history, experiment, first);
     source = source ? history_version(history, source->last) : flagged->numbered ? whole : NULL;

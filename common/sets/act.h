@@ -26,6 +26,7 @@ struct act {
     unsigned flags;   /* its event's */
     bool fresh;       /* it found no file to replace */
     bool own;         /* what it deleted, its run had written or read */
+    bool misled;      /* it deleted after a save that a power cut has undone since */
     bool ranked;      /* a rank of a launch did it */
     uint32_t writer;  /* an index into the writers that come with it */
     uint64_t process; /* 0 if the file was found unprotected */

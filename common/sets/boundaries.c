@@ -89,16 +89,27 @@ static const struct act *earlier_save(const struct scan *scan, const struct act 
     return NULL;
 }
 
+/* How often the set has saved this act's role before it, or tried to. */
+static unsigned round_of(const struct scan *scan, const struct act *act)
+{
+    unsigned round = 0;
+    while ((act = earlier_save(scan, act, act->name.role.name)))
+        round++;
+    return round;
+}
+
 static bool repeats(const struct scan *scan, const struct act *act)
 {
     const struct act *earlier =
         act_is_major(act) ? earlier_save(scan, act, act->name.role.name) : NULL;
     if (!earlier || (act->flags & EVENT_CONTINUES))
         return false;
-    /* A save that failed may be tried again, as long as nothing was saved meanwhile. */
+    /* A save that failed may be tried again, as long as nothing was saved meanwhile but others that
+     * are being tried again with it. */
+    unsigned round = round_of(scan, act);
     for (const struct act *since = earlier; since < scan->acts + scan->extent; since++)
         if (since->in_set && since->kind == ACT_SAVED && act_is_major(since) &&
-            since->writer == earlier->writer)
+            since->writer == earlier->writer && round_of(scan, since) < round)
             return true;
     return false;
 }

@@ -28,6 +28,19 @@ static bool clears_out(const struct job_facts *facts, size_t extent, const struc
     return false;
 }
 
+void rotation_mark_misled(struct act *list, size_t count)
+{
+    const struct act *lost = NULL;
+    for (struct act *act = list; act < list + count; act++) {
+        if (act->flags & EVENT_LOST)
+            lost = act;
+        else if (lost && act->kind == ACT_SAVED &&
+                 str_equal(act->name.role.name, lost->name.role.name))
+            lost = NULL;
+        act->misled = lost && act->kind == ACT_DELETED;
+    }
+}
+
 void rotation_recognise(const struct job_facts *facts, size_t extent, struct groups *groups)
 {
     bool cleared = false;
@@ -37,7 +50,7 @@ void rotation_recognise(const struct job_facts *facts, size_t extent, struct gro
     }
     EACH_ACT (act, facts, extent)
         if (act->kind == ACT_DELETED)
-            act->own = (act->own && !cleared) || makes_way(facts, act);
+            act->own = (act->own && !cleared) || makes_way(facts, act) || act->misled;
     /* A pointer that is left behind is affected by its target's deletion. */
     VEC_EACH (member, &groups->members.all)
         if ((*member)->bond == BOND_POINTER && rotation_left_without(groups, (*member)->group))
@@ -121,10 +134,16 @@ void rotation_follow_broken(const struct job_facts *facts, size_t extent, struct
                 if (target->kind != ACT_DELETED && str_equal(target->path, act->holds.points) &&
                     group_is_broken(target->group))
                     act->group = target->group;
+    struct group *lost = NULL;
     EACH_ACT (act, facts, extent) {
         const struct member *member = member_of(groups, act);
+        if ((act->flags & EVENT_LOST) && group_is_broken(act->group))
+            lost = act->group;
         if (act->kind == ACT_DELETED && act->own)
             act->group =
                 group_needing_deleted(groups, member->now ? member->now->group : member->group);
+        /* A final model has taken the place of the numbered checkpoints. */
+        if (act->misled && !act->group && !member->now)
+            act->group = lost;
     }
 }

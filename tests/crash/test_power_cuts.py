@@ -49,8 +49,11 @@ class Cutter:
         self.stop("save", lambda fault: self.life.save(2, fault))
 
     def background(self):
-        setting = {"CKPTSAFE_SYNC": "background"}
-        self.stop("background", lambda fault: self.life.save(2, fault, setting, trusted=False))
+        setting, count = {"CKPTSAFE_SYNC": "background"}, self.random.choice((2, 4))
+        self.stop(
+            f"background {count}",
+            lambda fault: self.life.save(count, fault, setting, trusted=False),
+        )
 
     def keeper(self):
         """With nothing traced: the cut falls inside calls, while the keeper works as well."""

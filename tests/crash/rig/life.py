@@ -121,6 +121,7 @@ class Life:
         self.command("verify")
 
     def check(self, *, whole=True, by_resuming=False):
+        """With `whole` off, files may be torn until recovery has run."""
         if whole:
             self.check_whole()
         if by_resuming:
@@ -132,6 +133,8 @@ class Life:
             if done.returncode and not self.kept and not (self.folder / ".ckptsafe").exists():
                 return self.check_resume()
             assert done.returncode == 0, done.stderr
+        if not whole:
+            self.check_whole()
         self.check_resume()
         self.check_history()
         return None
