@@ -30,8 +30,10 @@ static int find_place(struct at name, int flags, struct place *place)
     int result = path ? place_find(name.dir, path, flags, place) : -ENOMEM;
     place_warn_unseen(name.path, result);
     TRY(result);
+    if (place->protection == PROTECTED)
+        fresh_names_find_store(place);
     subcommands_recover(place);
-    if (place->has_store && place->protection == PROTECTED)
+    if (place->protection == PROTECTED)
         fresh_names_before_write(place, true);
     return 0;
 }

@@ -18,7 +18,6 @@
 #include "save/staged_save.h"
 #include "store/fresh_names.h"
 #include "store/log/recent_saves.h"
-#include "store/object_stores.h"
 #include "store/staged_names.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
@@ -198,8 +197,8 @@ static bool would_be_refused(const struct request *request, const struct place *
     if (!S_ISREG(old->mode) || is_exclusive(request))
         return true;
     /* A server need not be asked about a file that this process has saved and may write. */
-    if ((old->mode & 0600) == 0600 && old->uid == geteuid() && recent_saves_find(old, NULL) &&
-        disk_at(place->dir).nfs)
+    if (place->on_nfs && (old->mode & 0600) == 0600 && old->uid == geteuid() &&
+        recent_saves_find(old, NULL))
         return false;
     return faccessat(AT_FDCWD, place->path, needed, AT_EACCESS) < 0 && !error_is_trouble(-errno);
 }
@@ -298,12 +297,12 @@ static int open_protected(const struct request *request, struct place *place)
     int fd = open_again(request, place->path, &exists);
     if (fd != NOT_OURS)
         return fd;
+    fresh_names_find_store(place);
     bool may_finish = !(request->flags & (O_TRUNC | O_EXCL)) &&
                       (copying_program_is_tool() || copying_program_is_shell());
     if (!may_finish || !lookup_handler_finds_cut_file(place))
         subcommands_recover(place);
     fresh_names_before_write(place, request->flags & O_TRUNC);
-    place->has_store = place->has_store || store_exists(place->dir);
     for (int tries = 0; tries < TRIES_MAX; tries++) {
         struct stamp old;
         TRY(stamp_at(AT_FDCWD, place->path, &old));
@@ -383,7 +382,7 @@ static int open_placed(const struct request *request, enum name_class class, boo
         place.protection = PROTECTED;
     enum open_file_state state = state_by_place(request, &place);
     if (state == OPEN_SAVING)
-        return object_store_holds(place.dir) ? NOT_OURS : open_protected(request, &place);
+        return writer_log_is_impossible_in(place.dir) ? NOT_OURS : open_protected(request, &place);
     if (state == OPEN_TEMP && !will_be_presized(request, &place))
         room_expect(place.dir, open_file_expected_size(0));
     return open_watched(request, state, &place);

@@ -2,6 +2,7 @@
 
 #include "store/file_intake.h"
 #include "store/log/recent_saves.h"
+#include "store/store.h"
 #include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/nfs.h"
@@ -35,9 +36,18 @@ static void recall_from_keeper(const struct place *place, bool if_changed)
         cache_handover_recall(place->dir);
 }
 
-void fresh_names_before_write(const struct place *place, bool truncates)
+void fresh_names_find_store(struct place *place)
 {
-    if (refresh_path(place, false) && !truncates)
+    if (place->has_store)
+        return;
+    refresh_path(place, true);
+    place->has_store = store_exists(place->dir);
+}
+
+void fresh_names_before_write(struct place *place, bool truncates)
+{
+    place->on_nfs = place->has_store && refresh_path(place, false);
+    if (place->on_nfs && !truncates)
         recall_from_keeper(place, false);
 }
 

@@ -7,8 +7,10 @@
 #include "store/place.h"
 #include "store/stamp.h"
 
-/* Both do nothing but on NFS. */
-void fresh_names_before_write(const struct place *place, bool truncates);
+/* Brings `has_store` up to date, as recovery needs before anything is changed. */
+void fresh_names_find_store(struct place *place);
+/* After recovery, which may have been another host's. */
+void fresh_names_before_write(struct place *place, bool truncates);
 /* This one also finds names that were missing a moment ago, and returns whether it is NFS. */
 bool fresh_names_before_read(const struct place *place, bool opens);
 /* Before `old` is replaced: says once that unprotected readers may go on seeing it, if they may. */

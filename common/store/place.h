@@ -20,6 +20,7 @@ struct place {
     bool allowed; /* no setting or rule keeps us out */
     bool named;   /* the user asked for it by a setting */
     bool has_store;
+    bool on_nfs;  /* known only after fresh_names_before_write() */
     bool carried; /* not allowed, since it is a copy: see carried_history.h */
 };
 

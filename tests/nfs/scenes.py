@@ -96,6 +96,26 @@ def it_does_so_from_the_first_protected_save_on(a, b):
     assert reader("load('out/model.pt')") == 2
 
 
+def a_first_save_finds_the_store_that_another_host_has_just_made(a, b):
+    """Otherwise it would build on the broken set, which then could not go back."""
+    write = "(file := open('{}', 'wb')).write(state(9)), file.close()"
+    ways = (
+        write.format("{}/scheduler.pt"),
+        write.format("new") + ", os.rename('new', '{}/scheduler.pt')",
+    )
+    for folder, way in zip(("out", "other"), ways, strict=True):
+        a.program(protected=False).do(f"save('{folder}/notes', 0)")
+        job, other = a.program(**NO_KEEPER, **BRIEF), b.program(**NO_KEEPER, **BRIEF)
+        paths = [path.replace("out", folder) for path in SET]
+        assert not b.program(protected=False)(f"os.path.exists('{folder}/.ckptsafe')")
+        for epoch in 1, 2, 3:
+            job.do(f"[save(path, {epoch}) for path in {paths}]")
+        job.do(f"save('{paths[0]}', 4)")
+        job.die()
+        other.do(way.format(folder))
+        assert "Put back" in other.die()
+
+
 def an_append_goes_to_the_file_that_has_the_name_now(a, b):
     writer, other = a.program(**NO_KEEPER, **BRIEF), b.program(**NO_KEEPER)
     other.do(f"save('out/model.pt', 1, {BIG})")
@@ -377,6 +397,7 @@ def dcp_resumes_from_the_last_whole_set(a, b):
 SCENES = (
     a_protected_reader_gets_the_newest_save,
     it_does_so_from_the_first_protected_save_on,
+    a_first_save_finds_the_store_that_another_host_has_just_made,
     an_append_goes_to_the_file_that_has_the_name_now,
     two_hosts_write_one_file_and_each_sees_the_other_s_part,
     a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open,

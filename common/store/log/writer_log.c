@@ -121,7 +121,7 @@ struct writer_log writer_log_open(const char *dir)
 {
     struct writer_log log = {.file = -1};
     settings_complain();
-    if (!writer_log_exists_in(dir) && object_store_holds(dir))
+    if (writer_log_is_impossible_in(dir))
         return (struct writer_log){STORE_CLOSED, .file = -1, .error = -EMEDIUMTYPE};
     log.error = open_store_and_log(&log, dir);
     if (log.error == -ESTALE && log.store.disk.nfs) { /* another host has deleted the store */
@@ -274,6 +274,11 @@ bool writer_log_exists_in(const char *dir)
 {
     LOCKED(&lock);
     return find_writer(dir) != NULL;
+}
+
+bool writer_log_is_impossible_in(const char *dir)
+{
+    return !writer_log_exists_in(dir) && object_store_holds(dir);
 }
 
 bool writer_log_has_read_in(const char *dir)

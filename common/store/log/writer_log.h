@@ -47,6 +47,8 @@ bool writer_log_made_room(const struct writer_log *log, const struct event *even
                           unsigned *idle);
 /* Whether this process has a log in the directory's store. */
 bool writer_log_exists_in(const char *dir);
+/* On a mount that can only upload whole files, which it says once. */
+bool writer_log_is_impossible_in(const char *dir);
 /* The absolute path of a checkpoint that this process has opened to read. */
 void writer_log_note_read(const char *path);
 bool writer_log_has_read_in(const char *dir);
