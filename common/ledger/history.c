@@ -121,7 +121,7 @@ int history_lock(struct history *history, bool wait)
 {
     int64_t patience = history->patience ? history->patience : LEASE_WAIT_FOR_EVER;
     TRY(lease_take_within(&history->store, LEASE_LEDGER, wait ? patience : 0, &history->lease));
-    uint64_t turn = lease_turn(&history->lease), last = TAKE(history->last_turn, 0);
+    uint64_t turn = lease_generation(&history->lease), last = TAKE(history->last_turn, 0);
     int result = store_in_place(&history->store) ? 0 : -ENOENT;
     if (result == 0 && (!last || turn != last + 1 || history->stale))
         result = catch_up(history);

@@ -124,8 +124,9 @@ void lease_prepare(const struct store *store, const char *name)
     (void)lock;
 }
 
-bool lease_is_wanted(const struct store *store, const char *name, struct lease *lease)
+bool lease_is_wanted(const struct store *store, struct lease *lease)
 {
+    const char *name = LEASE_PACKING;
     AUTO_CLOSE int folder = nfs_open_folder(store->root, FOLDER_LEASES);
     if (!store->disk.nfs) {
         AUTO_CLOSE int wanted = open_wanted(store, folder, name);
@@ -138,12 +139,12 @@ bool lease_is_wanted(const struct store *store, const char *name, struct lease *
     return last_wanted(folder, name) != lease->wanted_at;
 }
 
-uint64_t lease_turns(const struct store *store, const char *name)
+uint64_t lease_last_generation(const struct store *store, const char *name)
 {
     return claim_last_generation(store, name);
 }
 
-uint64_t lease_turn(const struct lease *lease)
+uint64_t lease_generation(const struct lease *lease)
 {
     return lease->claim ? claim_generation(lease->claim) : 0;
 }

@@ -30,15 +30,15 @@ int lease_check(const struct lease *lease);
 bool lease_is_sure(const struct lease *lease);
 /* Whether a process is waiting for a packing lease that was taken without waiting. One on another
  * host may go unnoticed. */
-bool lease_is_wanted(const struct store *store, const char *name, struct lease *lease);
-/* The number of this turn at it, where claims count them; otherwise 0. */
-uint64_t lease_turn(const struct lease *lease);
+bool lease_is_wanted(const struct store *store, struct lease *lease);
+/* How often it had been taken by now, where claims count that; otherwise 0. */
+uint64_t lease_generation(const struct lease *lease);
 /* A time that an NFS server's clock has reached a moment ago; 0 elsewhere, or if it is not held. */
 int64_t lease_server_time(const struct lease *lease);
 /* True only if its last holder is known to have dropped it, and not to have died. */
 bool lease_follows_release(const struct lease *lease);
-/* How often it has been taken, on a shared filesystem. */
-uint64_t lease_turns(const struct store *store, const char *name);
+/* The generation of its latest holder, on a shared filesystem. */
+uint64_t lease_last_generation(const struct store *store, const char *name);
 void lease_drop(struct lease *lease);
 #define AUTO_LEASE CLEANUP(lease_drop)
 

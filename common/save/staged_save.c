@@ -52,15 +52,13 @@ static int log_open(struct save *save)
 /* Writing over a file leaves the labels that people and tools have put on it. */
 static void inherit_attributes(int fd, const char *old)
 {
-    AUTO_FREE char *names = malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX);
-    if (!names)
-        return;
-    char *value = names + XATTR_LIST_MAX;
-    ssize_t length = llistxattr(old, names, XATTR_LIST_MAX);
-    for (char *name = names; name < names + length; name += strlen(name) + 1) {
-        ssize_t size = str_starts(name, "user.") ? lgetxattr(old, name, value, XATTR_SIZE_MAX) : -1;
+    AUTO_FREE char *names = malloc(XATTR_LIST_MAX);
+    ssize_t length = names ? llistxattr(old, names, XATTR_LIST_MAX) : 0;
+    for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
+        AUTO_FREE char *value = str_starts(names + at, "user.") ? malloc(XATTR_SIZE_MAX) : NULL;
+        ssize_t size = value ? lgetxattr(old, names + at, value, XATTR_SIZE_MAX) : -1;
         if (size >= 0)
-            fsetxattr(fd, name, value, size, 0);
+            fsetxattr(fd, names + at, value, size, 0);
     }
 }
 

@@ -31,11 +31,18 @@ bool store_exists(const char *dir)
     return path && file_exists_at(AT_FDCWD, path);
 }
 
+/* What the store makes is as open as `like`, within `mask`, and always open to its owner. */
+static int access_like(int like, mode_t mask, struct access *access)
+{
+    TRY(access_of(like, access));
+    access->mode = (access->mode | 0700) & mask;
+    return 0;
+}
+
 static int copy_access(int from, int to, mode_t mask)
 {
     struct access access;
-    TRY(access_of(from, &access));
-    access.mode = (access.mode | 0700) & mask;
+    TRY(access_like(from, mask, &access));
     access_apply(to, &access); /* some filesystems have no modes to set */
     return 0;
 }
@@ -242,8 +249,7 @@ int store_open_file(const struct store *store, int folder, const char *name, int
         if (fd != -ENOENT || !(flags & O_CREAT))
             return TAKE(fd, -1);
         struct access access;
-        TRY(access_of(store->root, &access));
-        access.mode = (access.mode | 0600) & 0666;
+        TRY(access_like(store->root, 0666, &access));
         fd = open_file(folder, name, flags | O_EXCL, access_first_mode(&access));
         if (fd == -EEXIST && !(flags & O_EXCL) && tries < 3)
             continue;

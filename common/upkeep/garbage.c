@@ -79,30 +79,40 @@ static int remove_unneeded_loose(struct history *history, hashes *needed)
     return needed->count < count ? file_sync(loose) : 0;
 }
 
+static int loose_may_have_garbage(const struct store *store, const hashes *kept)
+{
+    AUTO_STRINGS strings names = {0};
+    TRY(store_list(store, FOLDER_LOOSE, &names));
+    VEC_EACH (name, &names) {
+        struct hash hash;
+        if (hash_parse(*name, &hash) && (!hashes_have(kept, hash) || strstr(*name, SHARED_TAG)))
+            return true;
+    }
+    return false;
+}
+
 /* Mostly there is none, and to see that takes neither the ledger's lease nor the logs. */
-static int may_have_garbage(struct turn *turn)
+static int may_have_garbage(struct turn *turn, bool just_packed)
 {
     struct history *history = turn->history;
-    AUTO_STRINGS strings names = {0};
     AUTO_VEC hashes kept = {0};
     if (history->lost_segments || history->stale)
         return true;
-    TRY(store_list(&history->store, FOLDER_LOOSE, &names));
     TRY(tree_kept_contents(history, &kept));
-    VEC_EACH (name, &names) {
-        struct hash hash;
-        if (hash_parse(*name, &hash) && (!hashes_have(&kept, hash) || strstr(*name, SHARED_TAG)))
-            return true;
+    if (!just_packed) {
+        int found = loose_may_have_garbage(&history->store, &kept);
+        if (found)
+            return found;
+        TRY(objects_begin_upkeep(history->objects, &turn->pace));
     }
-    TRY(objects_begin_upkeep(history->objects, &turn->pace));
     return objects_hold_garbage(history->objects, &kept);
 }
 
-int garbage_collect(struct turn *turn)
+static int collect(struct turn *turn, bool just_packed)
 {
     struct history *history = turn->history;
     AUTO_VEC hashes needed = {0};
-    int suspected = may_have_garbage(turn);
+    int suspected = may_have_garbage(turn, just_packed);
     if (suspected <= 0)
         return suspected < 0 ? suspected : objects_merge_packs(history->objects, &turn->pace);
     TRY(history_lock(history, true));
@@ -112,13 +122,14 @@ int garbage_collect(struct turn *turn)
     return result < 0 ? result : objects_collect(history->objects, &needed, &turn->pace);
 }
 
+int garbage_collect(struct turn *turn)
+{
+    return collect(turn, false);
+}
+
 int garbage_collect_after_packing(struct turn *turn)
 {
-    AUTO_VEC hashes kept = {0};
-    TRY(tree_kept_contents(turn->history, &kept));
-    return objects_hold_garbage(turn->history->objects, &kept)
-               ? garbage_collect(turn)
-               : objects_merge_packs(turn->history->objects, &turn->pace);
+    return collect(turn, true);
 }
 
 struct sharing {

@@ -10,9 +10,8 @@ int garbage_collect_after_packing(struct turn *turn);
 
 /* Has history keep live files by hard links to them, in place of copies of its own, until about
  * `bytes` are saved. Files that were saved from version `before` on are spared, and without
- * `loose_too` so are those that are not packed. Returns how many
- * it has linked. Their copies go with the next garbage_collect(), and are made again when there is
- * room to pack. */
+ * `loose_too` so are those that are not packed. Returns how many it has linked. Their copies go
+ * with the next garbage_collect(), and are made again when there is room to pack. */
 int garbage_share_live(struct turn *turn, uint64_t bytes, uint32_t before, bool loose_too);
 
 /* Takes out of the sorted `contents` those that are kept by such a link. */

@@ -96,7 +96,7 @@ static void begin_burst(struct keeper *keeper, const struct host_report *report)
 {
     keeper->burst_began = clock_steady();
     if (stands_by(report))
-        keeper->turns_seen = lease_turns(keeper->store, LEASE_LEDGER);
+        keeper->turns_seen = lease_last_generation(keeper->store, LEASE_LEDGER);
 }
 
 static void note_changes(struct keeper *keeper, const struct host_report *report)
@@ -114,7 +114,7 @@ static bool must_step_in(struct keeper *keeper)
 {
     if (!keeper->burst_began || clock_steady() - keeper->burst_began <= settings()->timeout)
         return false;
-    if (lease_turns(keeper->store, LEASE_LEDGER) == keeper->turns_seen)
+    if (lease_last_generation(keeper->store, LEASE_LEDGER) == keeper->turns_seen)
         return true;
     keeper->burst_began = 0;
     return false;

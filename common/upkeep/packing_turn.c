@@ -10,7 +10,7 @@ static int check_may_go_on(struct turn *turn)
     TRY(lease_check(&turn->lease));
     if (!store_in_place(&turn->history->store))
         return -ENOENT;
-    if (turn->yielding && lease_is_wanted(&turn->history->store, LEASE_PACKING, &turn->lease))
+    if (turn->yielding && lease_is_wanted(&turn->history->store, &turn->lease))
         return -EAGAIN;
     turn->checked = clock_steady();
     return 0;

@@ -43,14 +43,18 @@ void event_contents_drop(const struct writer_log *log, const struct event *event
     unlinkat(loose, store_loose_name(event->hash, tag.text).text, 0);
 }
 
+/* False only if there is certainly no file to keep. */
+static bool stamp_before(const struct writer_log *log, struct event *event)
+{
+    return !log->error && (stamp_at(log->store.dir, event->path, &event->before) < 0 ||
+                           S_ISREG(event->before.mode));
+}
+
 static int open_before(struct writer_log *log, struct event *event, struct file_intake *intake)
 {
     struct stat status;
     *intake =
         (struct file_intake){-1, log->store.dir, event->path, event->path, .link_first = true};
-    if (log->error || (stamp_at(log->store.dir, event->path, &event->before) == 0 &&
-                       !S_ISREG(event->before.mode)))
-        return -ENOENT;
     int fd = intake->fd = file_open_regular(log->store.dir, event->path, &status);
     if (fd >= 0)
         event->before = stamp_of(&status);
@@ -69,9 +73,9 @@ void event_contents_hold_before(struct writer_log *log, struct event *event)
     struct stamp held = event->before;
     /* History has what this process has saved. A link still leaves the slow freeing of a big file
      * on this host's disk to the keeper. */
-    bool known = !log->error && stamp_at(log->store.dir, event->path, &event->before) == 0 &&
-                 recent_saves_find(&event->before, NULL);
-    bool needless = known && (event->before.size < 4 * MIB || !log->store.disk.local);
+    bool needless =
+        !stamp_before(log, event) || ((event->before.size < 4 * MIB || !log->store.disk.local) &&
+                                      recent_saves_find(&event->before, NULL));
     AUTO_CLOSE int fd = needless ? -ENOENT : open_before(log, event, &intake);
     if ((event->flags & EVENT_HELD) && stamp_unchanged(&held, &event->before))
         return;
@@ -79,7 +83,7 @@ void event_contents_hold_before(struct writer_log *log, struct event *event)
     if (fd == -ENOENT)
         return;
     struct event_tag tag = event_tag(log->id.text, event->number);
-    intake.link_only = known && recent_saves_find(&event->before, NULL);
+    intake.link_only = fd >= 0 && recent_saves_find(&event->before, NULL);
     int result = fd < 0 ? fd : take_into(log, event, &intake, FOLDER_HELD, tag.text);
     if (intake.link_only)
         return;
@@ -116,7 +120,7 @@ static int copy_before(struct writer_log *log, struct event *event, struct file_
 void event_contents_copy_before(struct writer_log *log, struct event *event)
 {
     struct file_intake intake;
-    AUTO_CLOSE int fd = open_before(log, event, &intake);
+    AUTO_CLOSE int fd = stamp_before(log, event) ? open_before(log, event, &intake) : -ENOENT;
     if (fd == -ENOENT)
         return;
     int result = copy_before(log, event, &intake);
