@@ -388,7 +388,7 @@ static int resolve_event(struct traces *traces)
     if (is_done(traces) && !copy_is_sound(traces))
         event->state = EVENT_FAILED;
     TRY(follow_table(BACKGROUND_SAVE, traces));
-    if (seemed_done && event->state == EVENT_FAILED)
+    if (seemed_done && event->state == EVENT_FAILED && host_went_down(traces))
         event->flags |= EVENT_LOST;
     return 0;
 }

@@ -38,7 +38,8 @@
  *
  *   Nothing of a background save was synced, so after a power cut its name may hold anything.
  *   Unless it is cancelled it goes through this table as well, even if its writer called it done.
- *   First, a done one whose copy is not sound becomes failed. If it stays so, it is marked lost.
+ *   First, a done one whose copy is not sound becomes failed. One that was done and ends as
+ *   failed or spoiled is marked lost, if its host went down.
  *   B1  It is overtaken, spoiled already, or only appended.                           as it is
  *   B2  The live file is the last one that is known to be done.                       as it is
  *   B3  The live file has its hash.                                                   live

@@ -158,7 +158,7 @@ static int record_group(const struct recording *recording, const struct group *g
                 continue;
             TRY(add_path(&paths, &added, act, broken && act->kind != ACT_DELETED));
             flagged.orphaned &= recording->job->facts.writers[act->writer].state != WRITER_ALIVE;
-            flagged.torn |= (act->flags & EVENT_SPOILED) && (act->flags & EVENT_BACKGROUND);
+            flagged.torn |= (act->flags & EVENT_SPOILED) && (act->flags & EVENT_LOST);
             flagged.numbered |= act_is_numbered(act);
             flagged.experiment_folder = act->name.experiment_folder
                                             ? act->name.experiment_folder + 1

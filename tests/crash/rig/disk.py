@@ -16,11 +16,10 @@ BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
 class Disk:
-    def __init__(self, scratch, kind):
+    def __init__(self, scratch, kind, new_boot):
         self.point = make_filesystem(scratch / kind, kind, 320)
         self.image = self.point.with_suffix(".img")
-        self.boot_id = scratch / "boot_id"
-        self.boot_id.write_text(f"{uuid.uuid4()}\n")
+        self.new_boot = new_boot
 
     def _prove_own(self, fd):
         # btrfs has a device number of its own, so the mount table names the loop device.
@@ -54,16 +53,28 @@ class Disk:
 
         wait_for(is_off, "the unmount")
         run("mount", "-o", "loop", self.image, self.point)
-        self.boot_id.write_text(f"{uuid.uuid4()}\n")
+        self.new_boot()
+
+
+@contextlib.contextmanager
+def own_boot_id(file):
+    """Gives a function, after which programs in this mount namespace see a new boot."""
+    assert os.readlink("/proc/self/ns/mnt") != os.readlink(f"/proc/{os.getppid()}/ns/mnt")
+
+    def new_boot():
+        file.write_text(f"{uuid.uuid4()}\n")
+
+    new_boot()
+    run("mount", "--bind", file, BOOT_ID)
+    try:
+        yield new_boot
+    finally:
+        run("umount", BOOT_ID)
 
 
 @contextlib.contextmanager
 def disk(scratch, kind):
-    """The image is in memory. Programs in this mount namespace see a new boot after each cut."""
-    assert os.readlink("/proc/self/ns/mnt") != os.readlink(f"/proc/{os.getppid()}/ns/mnt")
-    made = Disk(make_filesystem(scratch / "images", "tmpfs", 400), kind)
-    run("mount", "--bind", made.boot_id, BOOT_ID)
-    try:
-        yield made
-    finally:
-        run("umount", BOOT_ID)
+    """The image is in memory."""
+    images = make_filesystem(scratch / "images", "tmpfs", 400)
+    with own_boot_id(images / "boot_id") as new_boot:
+        yield Disk(images, kind, new_boot)
