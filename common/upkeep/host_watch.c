@@ -82,19 +82,21 @@ static void note_end(const struct host_watch *watch, int logs, const struct own_
         store_clock_write(store, store_clock_read(store) + 1);
 }
 
-/* Returns whether it has changed. */
+/* Returns whether it has changed. A death counts even if the log is out of reach, or the keeper
+ * would wait for that writer for ever. It is then noted in a later round. */
 static bool look_at(const struct host_watch *watch, int logs, struct own_writer *writer)
 {
     struct stamp stamp;
     int64_t now = clock_wall();
     enum vitality vitality =
         writer->vitality == PROCESS_DEAD ? PROCESS_DEAD : process_vitality(&writer->process);
-    if (stamp_at(logs, writer->id.text, &stamp) < 0)
-        return false;
-    bool changed = TAKE(writer->size, stamp.size) != stamp.size;
+    bool changed = TAKE(writer->vitality, vitality) != vitality;
     if (vitality == PROCESS_ALIVE)
         writer->seen = now;
-    if (TAKE(writer->vitality, vitality) == vitality)
+    if (stamp_at(logs, writer->id.text, &stamp) < 0)
+        return changed;
+    changed |= TAKE(writer->size, stamp.size) != stamp.size;
+    if (TAKE(writer->noted, vitality) == vitality)
         return changed;
     if (stamp.mode)
         note_end(watch, logs, writer);

@@ -21,8 +21,9 @@ struct own_writer {
     struct writer_id id;
     struct process process;
     uint64_t size;
-    enum vitality vitality; /* as its log has it */
-    int64_t seen;           /* alive, by the wall clock; 0 if never */
+    enum vitality vitality;
+    enum vitality noted; /* in its log */
+    int64_t seen;        /* alive, by the wall clock; 0 if never */
 };
 
 struct host_watch {

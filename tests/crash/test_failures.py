@@ -113,6 +113,14 @@ def test_a_failed_fsync_is_reported_and_never_retried(memory, scene, layout):
         check_after(life, done)
 
 
+@pytest.mark.parametrize("among", ["openat", "newfstatat"])
+def test_a_keeper_that_cannot_reach_a_dead_writers_log_still_ends(memory, among):
+    stage = Stage(memory, scenes.keeper, LAYOUTS["one-file"])
+    calls = [call for call in stage.calls(among) if "/.ckptsafe/logs" in call.path][:6]
+    play_all(stage, [Fault(errno.ESTALE, f"{call.count}+", among) for call in calls])
+    assert calls
+
+
 @pytest.mark.parametrize("error", [errno.ENOSPC, errno.EDQUOT])
 @pytest.mark.parametrize("layout", ["one-file", "big-file", "own-temp"])
 def test_one_want_of_room_at_write_fsync_or_close_costs_nothing(memory, layout, error):
