@@ -155,7 +155,11 @@ static int load_log(struct history *history, struct logs *logs, int folder, cons
     log->fate = fate_at_sight(&history->store, &process, here);
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(folder, name, &status);
-    if (fd == -ENOENT || fd == -ESTALE || fd == -EINVAL || fd == -ELOOP)
+    if (fd == -ESTALE) { /* another host may have retired it, but only its name can prove that */
+        nfs_refresh_name(folder, name);
+        fd = file_open_regular(folder, name, &status);
+    }
+    if (fd == -ENOENT || fd == -EINVAL || fd == -ELOOP)
         return 0;
     TRY(fd);
     TRY(VEC_PUSH(&logs->all, log));

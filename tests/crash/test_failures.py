@@ -113,6 +113,17 @@ def test_a_failed_fsync_is_reported_and_never_retried(memory, scene, layout):
         check_after(life, done)
 
 
+def test_a_log_with_a_stale_handle_is_not_taken_for_gone(memory):
+    stage = Stage(memory, scenes.recovery, LAYOUTS["three-files"])
+    calls = [call for call in stage.calls("openat") if re.search(r"/logs/\w", call.path)]
+    for call in calls:
+        life, done = stage.play(Fault(errno.ESTALE, call.count, "openat"))
+        assert done.returncode == 0, done.stderr
+        life.check_resume()
+        life.check()
+    assert calls
+
+
 @pytest.mark.parametrize("among", ["openat", "newfstatat"])
 def test_a_keeper_that_cannot_reach_a_dead_writers_log_still_ends(memory, among):
     stage = Stage(memory, scenes.keeper, LAYOUTS["one-file"])
