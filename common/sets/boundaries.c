@@ -102,7 +102,9 @@ static bool repeats(const struct scan *scan, const struct act *act)
 {
     const struct act *earlier =
         act_is_major(act) ? earlier_save(scan, act, act->name.role.name) : NULL;
-    if (!earlier || (act->flags & EVENT_CONTINUES))
+    /* A file may be opened to append only to be synced, which shows when it is closed. */
+    if (!earlier || (act->flags & EVENT_CONTINUES) ||
+        (act->kind == ACT_PENDING && (act->flags & EVENT_APPENDED)))
         return false;
     /* A save that failed may be tried again, as long as nothing was saved meanwhile but others that
      * are being tried again with it. */

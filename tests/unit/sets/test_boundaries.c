@@ -69,6 +69,7 @@ Test(sets, names_end_a_set)
         {"a marker written twice", {"a.pt latest latest ~50 a.pt latest latest", EXITED}, "3 3"},
         {"a failed save tried again", {"model.pt !optimizer.pt optimizer.pt", EXITED}, "3"},
         {"the next has begun", {PAIR "?model.pt", ALIVE(0)}, "2 0?"},
+        {"an append that may add nothing", {"a.pt ?&a.pt", ALIVE(0)}, "1?"},
     };
     check(ROWS, COUNT_OF(ROWS));
 }
