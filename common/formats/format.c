@@ -53,11 +53,12 @@ static int read_head(const struct source *source, const char *name, struct file_
     return span_read(head->file, 0, head->bytes, head->length);
 }
 
-/* Returns the file's row, or NULL, and leaves `*name` NULL then. */
-static const struct format *find_format(const struct file_head *head, const char **name)
+/* Returns the file's row among the first `rows`, or NULL, and leaves `*name` NULL then. */
+static const struct format *find_format(const struct file_head *head, size_t rows,
+                                        const char **name)
 {
     *name = NULL;
-    for (const struct format *row = formats; row < formats + COUNT_OF(formats); row++) {
+    for (const struct format *row = formats; row < formats + rows; row++) {
         if (row->recognise)
             *name = row->recognise(head);
         else if (head->length >= row->signature_length &&
@@ -82,10 +83,23 @@ const char *format_recognise(const struct source *source)
 {
     struct file_head head;
     const char *name;
-    if (read_head(source, NULL, &head) < 0 || !find_format(&head, &name))
+    if (read_head(source, NULL, &head) < 0 || !find_format(&head, COUNT_OF(formats), &name))
         return NULL;
     /* A zip of anything else is no checkpoint, though its end can be checked. */
     return str_equal(name, "zip") ? NULL : name;
+}
+
+enum format_class format_class_of(const struct source *source)
+{
+    static const char *const containers[] = {"npy", "npz", "pickle", "zip", "hdf5"};
+    struct file_head head;
+    const char *name;
+    if (read_head(source, NULL, &head) < 0 || !find_format(&head, COUNT_OF(formats) - 1, &name))
+        return FORMAT_UNKNOWN;
+    for (size_t i = 0; i < COUNT_OF(containers); i++)
+        if (str_equal(name, containers[i]))
+            return FORMAT_CONTAINER;
+    return FORMAT_MODEL;
 }
 
 /* The first piece that split(1) or a download makes of a file is cut short on purpose. */
@@ -106,7 +120,7 @@ static int check_file(const struct source *source, const char *name, const struc
     struct file_head head;
     *check = (struct check){0};
     TRY(read_head(source, name, &head));
-    *format = find_format(&head, &check->format);
+    *format = find_format(&head, COUNT_OF(formats), &check->format);
     if (!*format && pickle_is_unmarked(&head))
         *format = PICKLE_FORMAT; /* whose check names the format if the file is one */
 

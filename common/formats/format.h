@@ -13,6 +13,15 @@
 /* The format's name from the first bytes alone, or NULL. format_check() may find a closer one. */
 const char *format_recognise(const struct source *source);
 
+enum format_class {
+    FORMAT_UNKNOWN,
+    FORMAT_CONTAINER, /* a generic one, which could as well hold data */
+    FORMAT_MODEL,     /* the content alone proves a model, or a simulation's restart file */
+};
+
+/* From the first bytes, so the file may be cut short. One small read settles most files. */
+enum format_class format_class_of(const struct source *source);
+
 /* Runs inside the host program: under 512 KiB of memory and 16 KiB of stack for any real
  * checkpoint, and it reads structure only. `name` is the file's name, for the formats that only a
  * name tells apart; it may be NULL. A read error or a lack of memory gives VERDICT_UNKNOWN. */
