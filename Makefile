@@ -9,7 +9,7 @@ DEFINES := -D_GNU_SOURCE -DCKPTSAFE_VERSION='"$(VERSION)"' -iquote common -iquot
 ALL_CFLAGS = -std=gnu11 $(DEFINES) $(WARNINGS) -fPIC -fno-plt -fvisibility=hidden \
 	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -Wl,--gc-sections -Wl,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
-CORE_LIBS ?= -lzstd -lm -pthread
+CORE_LIBS ?= -lzstd -lz -lbz2 -llzma -llz4 -lm -pthread
 CLI_LIBS ?= -ljansson
 FUSE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags fuse3 2>/dev/null))
 FUSE_LIBS := $(shell $(PKG_CONFIG) --libs fuse3 2>/dev/null)
@@ -28,7 +28,8 @@ all: $(PROGRAMS)
 	$(if $(FUSE_LIBS),,@echo "ckptsafe-mount is not built: it needs libfuse3-dev and pkg-config")
 
 # Names the Debian package of each header that is missing, before the compiler complains.
-HEADERS := stdio.h:build-essential xxhash.h:libxxhash-dev zstd.h:libzstd-dev jansson.h:libjansson-dev
+HEADERS := stdio.h:build-essential xxhash.h:libxxhash-dev zstd.h:libzstd-dev jansson.h:libjansson-dev \
+	zlib.h:zlib1g-dev bzlib.h:libbz2-dev lzma.h:liblzma-dev lz4frame.h:liblz4-dev
 headers:
 	@missing=; for pair in $(HEADERS); do \
 		$(CC) $(CPPFLAGS) -E -include $${pair%:*} -x c /dev/null >/dev/null 2>&1 || \

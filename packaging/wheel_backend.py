@@ -1,7 +1,8 @@
 """A PEP 517 backend that wraps `make install` in a wheel.
 
 Zig's C compiler carries glibc's headers and symbol versions for old releases, so the wheel runs on
-glibc 2.28 wherever it was built. zstd and Jansson are linked in; only the mount needs libfuse3.
+glibc 2.28 wherever it was built. Jansson and the compression libraries are linked in; only the mount
+needs libfuse3.
 """
 
 import os
@@ -39,6 +40,7 @@ def system_library(name: str) -> str:
 
 def install_into(data: Path, build: Path) -> None:
     compiler = f"{sys.executable} -m ziglang cc -target {platform.machine()}-linux-gnu.2.28"
+    codecs = [system_library(f"lib{name}.a") for name in ("zstd", "z", "bz2", "lzma", "lz4")]
     compat = "packaging/glibc_compat.c"
     settings = {
         "BUILD": build,
@@ -49,7 +51,7 @@ def install_into(data: Path, build: Path) -> None:
         # The system's libfuse3 may need a newer glibc than we link against.
         "LDFLAGS": f"-s -Wl,--allow-shlib-undefined -L{Path(system_library('libfuse3.so')).parent}",
         # libgcc has the table behind __builtin_cpu_supports.
-        "CORE_LIBS": f"{system_library('libzstd.a')} {system_library('libgcc.a')} -lm -pthread",
+        "CORE_LIBS": " ".join([*codecs, system_library("libgcc.a"), "-lm -pthread"]),
         "CLI_LIBS": f"{system_library('libjansson.a')} {compat}",
         "PREFIX": data / "data",
         "BINDIR": data / "scripts",

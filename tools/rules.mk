@@ -1,6 +1,6 @@
 # The targets that install what they lack: `make test`, `make lint`, and what the suites share.
 BUILD_PACKAGES := build-essential pkg-config libxxhash-dev libzstd-dev libjansson-dev libfuse3-dev \
-	fuse3
+	zlib1g-dev libbz2-dev liblzma-dev liblz4-dev fuse3
 JOBS ?= $(shell nproc)
 # A sub-make that sees the packages just installed, and shares the caller's -j if there is one.
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))

@@ -3,7 +3,8 @@
 NATIVE_BUILD ?= $(BUILD)
 AARCH64 := $(BUILD)/aarch64
 AARCH64_PACKAGES := libzstd1 libjansson4 libfuse3-3 libcriterion3 libxxhash-dev libzstd-dev \
-	libjansson-dev libfuse3-dev libcriterion-dev
+	libjansson-dev libfuse3-dev libcriterion-dev zlib1g libbz2-1.0 liblzma5 liblz4-1 zlib1g-dev \
+	libbz2-dev liblzma-dev liblz4-dev
 AARCH64_TOOLS := unit-tests crash/saver entry_points exec_under_qemu.so empty_libgit2.so
 
 .PHONY: aarch64-programs test-aarch64
