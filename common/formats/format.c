@@ -9,7 +9,10 @@
 #include "formats/safetensors.h"
 #include "formats/torch/legacy.h"
 #include "formats/torch/tar.h"
+#include "formats/yaml_listing.h"
 #include "formats/zip/archive.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* The formats, in the order in which they are tried. A file has a format if it starts with the
  * signature, unless the row has a function to recognise it, which then also gives the name.
@@ -156,9 +159,11 @@ int format_list(const struct source *source, const char *name, struct listing *l
     const struct format *format;
     TRY(check_file(source, name, &format, &contents->check));
     if (!format || !contents->check.format) {
-        int result = json_list(span_of(source), listing);
+        struct span text = span_of(source);
+        text.start += span_has(text, 0, BYTE_ORDER_MARK, 3) ? 3 : 0;
+        int result = json_list(text, listing);
         contents->json_ends_early = result == -ENODATA;
-        return result;
+        return result == -EBADMSG && !contents->scalars.count ? yaml_list(text, listing) : result;
     }
     size_t row = format - formats;
     return listers[row] ? listers[row](span_of(source), listing) : 0;

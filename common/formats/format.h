@@ -30,5 +30,5 @@ struct check format_check(const struct source *source, const char *name);
 struct listing;
 
 /* Checks the file, and then has the same parser add to the listing. A file of no known format is
- * read as JSON. Errors are those of parsing/cursor.h. Commands use contents_read(). */
+ * read as JSON or YAML. Errors are those of parsing/cursor.h. Commands use contents_read(). */
 int format_list(const struct source *source, const char *name, struct listing *listing);

@@ -31,6 +31,8 @@ const struct framework FRAMEWORKS[] = {
      .flat = true},
     {"DeepSpeed", .names = {[TRAIT_COMPANION] = "latest zero_to_fp32.py"}},
     {"Megatron", .names = {[TRAIT_COMPANION] = "latest_checkpointed_iteration.txt"}},
+    {"Composer", .names = {[TRAIT_STEP] = "state.timestamp.batch state.timestamp.timestamp.batch"}},
+    {"SpeechBrain", .names = {[TRAIT_COUNTS_EPOCH] = "counter.ckpt"}},
     {"Lightning", .names = {[TRAIT_METRIC_FALLBACK] = "callbacks.*.current_score"}},
     {"TensorFlow",
      .names = {[TRAIT_COMPANION] = "checkpoint *.index",
@@ -43,6 +45,8 @@ const struct framework FRAMEWORKS[] = {
                         [TRAIT_CHECKPOINT] = "*_metadata*",
                         [TRAIT_TEMP_FOLDER] = "*.orbax-checkpoint-tmp*"}},
     {"MXNet", .names = {[TRAIT_COMPANION] = "*-symbol.json"}},
+    {"XGBoost", .names = {[TRAIT_COUNTS_STEP] = "*.ubj"}},
+    {"darknet", .names = {[TRAIT_COUNTS_STEP] = "*.weights"}},
     {"Hydra", .experiment_mark = ".hydra"},
     {0},
 };

@@ -9,19 +9,21 @@
 
 enum trait {
     /* Of a file's name: */
-    TRAIT_COMPANION,   /* holds no tensors, and is a part of the checkpoint all the same */
-    TRAIT_SIGN,        /* a folder that holds it has this framework's layout */
-    TRAIT_MARKER,      /* the file that the layout needs, and that is written last */
-    TRAIT_SHARD,       /* its numbers count shards */
-    TRAIT_COUNTS_STEP, /* a bare number in it is a step, not an epoch */
-    TRAIT_PROGRESS,    /* says best where training stands */
-    TRAIT_NO_PROGRESS, /* any step in it is something else */
-    TRAIT_CHECKPOINT,  /* shows a folder to be a checkpoint, though no name in it says so */
+    TRAIT_COMPANION,    /* holds no tensors, and is a part of the checkpoint all the same */
+    TRAIT_SIGN,         /* a folder that holds it has this framework's layout */
+    TRAIT_MARKER,       /* the file that the layout needs, and that is written last */
+    TRAIT_SHARD,        /* its numbers count shards */
+    TRAIT_COUNTS_STEP,  /* a bare number in it is a step, not an epoch */
+    TRAIT_COUNTS_EPOCH, /* a number that is all of its text is the epoch */
+    TRAIT_PROGRESS,     /* says best where training stands */
+    TRAIT_NO_PROGRESS,  /* any step in it is something else */
+    TRAIT_CHECKPOINT,   /* shows a folder to be a checkpoint, though no name in it says so */
     /* Of a role. A first checkpoint holds only these before its sign, but so does one of others. */
     TRAIT_EARLY,
     /* Of a folder's name: */
     TRAIT_TEMP_FOLDER,
     /* Of a scalar's or a tensor's name: */
+    TRAIT_STEP,            /* is the step, whatever other keys there are */
     TRAIT_METRIC,          /* is the main metric */
     TRAIT_METRIC_FALLBACK, /* is, if no common key is there */
     TRAIT_NO_PROGRESS_KEY, /* any step in its file is something else */

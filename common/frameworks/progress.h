@@ -1,6 +1,6 @@
 /* Where training stood, as far as a file's contents say: which of its scalars are the epoch, the
- * step and the main metric. Only keys at the top, or one level down, count: deeper ones belong to
- * parameters, loops and callbacks. */
+ * step and the main metric. A key counts at the top or one level down. A deeper one belongs to a
+ * parameter, a loop or a callback, unless all the keys above it speak of the run's state. */
 #pragma once
 
 #include "formats/contents.h"
@@ -16,6 +16,8 @@ struct progress {
 #define NO_PROGRESS ((struct progress){NAN, NAN, NAN, ""})
 
 struct progress progress_of_contents(const struct contents *contents);
+/* Gives `progress` what it lacks and `other` has. */
+void progress_fill(struct progress *progress, const struct progress *other);
 
 /* Which way a metric is better, by its name: -1 for lower, 1 for higher, and 0 if it does not say.
  */

@@ -1,34 +1,50 @@
 #include "fold/evidence/labels.h"
 
+#include "fold/evidence/name_labels.h"
 #include "fold/evidence/saved_contents.h"
 #include "frameworks/frameworks.h"
-#include "sets/parts.h"
+#include "store/word_lists.h"
 #include "sys/path.h"
 
 /* Shards say the same thing a thousand times. */
 #define FILES_READ 12
+/* A file this small may be just a number. */
+#define COUNTER_SIZE_MAX 24
 
-void progress_fill(struct progress *progress, const struct progress *other)
-{
-    progress->epoch = isnan(progress->epoch) ? other->epoch : progress->epoch;
-    progress->step = isnan(progress->step) ? other->step : progress->step;
-    if (!*progress->metric_name) {
-        progress->metric = other->metric;
-        memcpy(progress->metric_name, other->metric_name, sizeof other->metric_name);
-    }
-}
+/* The order in which files are asked. */
+enum rank {
+    RANK_NAME_ONLY, /* its content is never read */
+    RANK_PROGRESS,
+    RANK_CHECKPOINT,
+    RANK_SIDECAR,
+    RANK_BEST,
+    RANK_YAML, /* most hold settings, so even a name says more */
+};
 
-/* Lower is asked first; negative is never asked. */
-static int rank_of(const struct change *change)
+struct labelling {
+    struct history *history;
+    const changes *list;
+    const struct change *newest; /* if only its checkpoint is meant */
+    struct progress progress;
+};
+
+static enum rank rank_of(const struct change *change)
 {
-    const char *name = path_base(change->path);
+    const char *name = path_base(change->path), *dot = strrchr(name, '.');
+    const char *extension = dot ? dot + 1 : "";
     if (change->entry.type != ENTRY_FILE || framework_with(TRAIT_NO_PROGRESS, name))
-        return -1;
+        return RANK_NAME_ONLY;
     if (framework_with(TRAIT_PROGRESS, name))
-        return 0;
-    if (change->entry.minor)
-        return str_ends(name, ".json") ? 2 : -1;
-    return role_is_best(change->path) ? 3 : 1;
+        return RANK_PROGRESS;
+    if (word_among("yaml yml", extension, strlen(extension)))
+        return text_mentions(name, "arg param opt cfg conf setting hyp") ? RANK_NAME_ONLY
+                                                                         : RANK_YAML;
+    if (!change->entry.minor)
+        return role_is_best(change->path) ? RANK_BEST : RANK_CHECKPOINT;
+    return word_among("json", extension, strlen(extension)) ||
+                   change->entry.stamp.size <= COUNTER_SIZE_MAX
+               ? RANK_SIDECAR
+               : RANK_NAME_ONLY;
 }
 
 static const struct change *newest_checkpoint(const changes *list)
@@ -50,44 +66,69 @@ static bool same_checkpoint(const struct change *a, const struct change *b)
            first.count == second.count;
 }
 
+/* A best is of an earlier epoch as often as not. */
+static bool may_ask(const struct labelling *labelling, const struct change *change, enum rank rank)
+{
+    bool placed = !isnan(labelling->progress.epoch) || !isnan(labelling->progress.step);
+    return change->entry.type != ENTRY_GONE && rank_of(change) == rank &&
+           !(role_is_best(change->path) && (placed || rank == RANK_NAME_ONLY)) &&
+           (!labelling->newest || same_checkpoint(change, labelling->newest));
+}
+
+/* A text that is just a number counts what its name says: epoch.txt, last_step. */
+static struct progress progress_of_counter(const char *name, const struct content_facts *holds)
+{
+    struct progress progress = NO_PROGRESS;
+    if (!holds->text || strpbrk(holds->text, ":="))
+        return progress;
+    if (text_mentions(name, "epoch") || framework_with(TRAIT_COUNTS_EPOCH, name))
+        progress.epoch = isnan(holds->epoch) ? holds->step : holds->epoch;
+    else if (text_mentions(name, "step iter"))
+        progress.step = holds->step;
+    return progress;
+}
+
+static void ask_contents(struct labelling *labelling, enum rank rank)
+{
+    struct progress *progress = &labelling->progress;
+    size_t asked = 0;
+    VEC_EACH (change, labelling->list) {
+        if (asked == FILES_READ ||
+            (!isnan(progress->epoch) && !isnan(progress->step) && *progress->metric_name))
+            return;
+        if (!may_ask(labelling, change, rank))
+            continue;
+        asked++;
+        const struct file_summary *summary =
+            file_summary_of(labelling->history, change->path, &change->entry);
+        if (!summary)
+            continue;
+        struct progress counter = progress_of_counter(path_base(change->path), &summary->holds);
+        progress_fill(progress, &summary->progress);
+        progress_fill(progress, &counter);
+    }
+}
+
+static void ask_names(struct labelling *labelling, enum rank rank)
+{
+    size_t asked = 0;
+    VEC_EACH (change, labelling->list)
+        if (change->entry.type == ENTRY_FILE && strpbrk(change->path, "0123456789") &&
+            may_ask(labelling, change, rank) && asked++ < FILES_READ)
+            name_labels_fill(labelling->history, change, labelling->newest ? labelling->list : NULL,
+                             &labelling->progress);
+}
+
 struct progress label_changes(struct history *history, const changes *list, bool newest_only)
 {
-    struct progress progress = NO_PROGRESS, named = NO_PROGRESS;
-    const struct change *newest = newest_only ? newest_checkpoint(list) : NULL;
-    size_t read = 0;
-    for (int rank = -1; rank <= 3; rank++)
-        VEC_EACH (change, list) {
-            if (rank_of(change) != rank || change->entry.type == ENTRY_GONE ||
-                (newest && !same_checkpoint(change, newest)))
-                continue;
-            /* A best is of an earlier epoch as often as not. */
-            bool placed = !isnan(progress.epoch) || !isnan(progress.step) || !isnan(named.epoch) ||
-                          !isnan(named.step);
-            if (role_is_best(change->path) && (placed || rank < 0))
-                continue;
-            CLEANUP(role_free) struct role role = {0};
-            size_t experiment_folder =
-                history->numbering ? numbered_folder_of(change->path, true) : 0;
-            if (role_of(change->path + experiment_folder, &role) == 0) {
-                named.epoch = isnan(named.epoch) && role.epoch != NO_NUMBER ? (double)role.epoch
-                                                                            : named.epoch;
-                named.step =
-                    isnan(named.step) && role.step != NO_NUMBER ? (double)role.step : named.step;
-            }
-            bool all_known =
-                !isnan(progress.epoch) && !isnan(progress.step) && *progress.metric_name;
-            const struct file_summary *file_summary =
-                rank >= 0 && !all_known && read++ < FILES_READ
-                    ? file_summary_of(history, change->path, &change->entry)
-                    : NULL;
-            if (file_summary)
-                progress_fill(&progress, &file_summary->progress);
-        }
-    /* A number without a word is taken for an epoch, unless the content says that it is the step.
-     */
-    if (isnan(progress.epoch) && named.epoch != progress.step)
-        progress.epoch = named.epoch;
-    if (isnan(progress.step))
-        progress.step = named.step;
-    return progress;
+    struct labelling labelling = {history, list, newest_only ? newest_checkpoint(list) : NULL,
+                                  .progress = NO_PROGRESS};
+    for (enum rank rank = RANK_PROGRESS; rank <= RANK_SIDECAR; rank++)
+        ask_contents(&labelling, rank);
+    for (enum rank rank = RANK_NAME_ONLY; rank <= RANK_SIDECAR; rank++)
+        ask_names(&labelling, rank);
+    ask_contents(&labelling, RANK_BEST);
+    ask_names(&labelling, RANK_BEST);
+    ask_contents(&labelling, RANK_YAML);
+    return labelling.progress;
 }

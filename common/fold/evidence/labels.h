@@ -5,5 +5,3 @@
 
 /* With `newest_only`, the files are of several checkpoints, and the latest is meant. */
 struct progress label_changes(struct history *history, const changes *list, bool newest_only);
-/* Gives `progress` what it lacks and `other` has. */
-void progress_fill(struct progress *progress, const struct progress *other);

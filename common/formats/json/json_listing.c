@@ -19,7 +19,7 @@ static int add_number(struct walk *walk, size_t log)
 {
     struct contents *contents = walk->listing->contents;
     double value;
-    if (!json_number(walk->word, &value))
+    if (strlen(walk->word) == sizeof walk->word - 1 || !json_number(walk->word, &value))
         return 0;
     for (size_t i = log; i < contents->scalars.count; i++) {
         if (str_equal(contents->scalars.items[i].name, walk->name)) {
@@ -56,7 +56,8 @@ static int read_object(struct walk *walk, size_t log, unsigned depth)
     while (json_next_key(&walk->cursor, key, sizeof key)) {
         snprintf(walk->name + length, sizeof walk->name - length, "%s%s", length ? "." : "", key);
         enum json_token token = json_next(&walk->cursor, walk->word, sizeof walk->word);
-        if (token == JSON_TOKEN_WORD)
+        if (token == JSON_TOKEN_WORD ||
+            (token == JSON_TOKEN_STRING && strpbrk(walk->word, "0123456789")))
             TRY(add_number(walk, log));
         else if (token == JSON_TOKEN_OBJECT)
             TRY(read_object(walk, log, depth + 1));

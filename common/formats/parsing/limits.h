@@ -7,6 +7,7 @@
 #define LIMIT_FILE_BYTES ((uint64_t)1 << 50)
 /* A safetensors header, a JSON file or the strings of one GGUF file. */
 #define LIMIT_HEADER_BYTES (100 * MIB)
+#define LIMIT_YAML_BYTES (64 * KIB)
 #define LIMIT_NPY_HEADER_BYTES (1 * MIB)
 /* Each doubling costs a read of every file that has no other format. */
 #define LIMIT_HDF5_USER_BLOCK_BYTES (1 * MIB)

@@ -32,3 +32,27 @@ Test(progress, prefers_the_top_level)
     struct progress progress = progress_of("{\"meta\": {\"epoch\": 1, \"iter\": 5}, \"epoch\": 2}");
     cr_expect(progress.epoch == 2 && progress.step == 5);
 }
+
+Test(progress, is_found_deep_under_keys_that_speak_of_state)
+{
+    struct progress progress =
+        progress_of("{\"extra_state\": {\"train_iterator\": {\"epoch\": 3}, \"val_loss\": 0.5}, "
+                    "\"callbacks\": {\"early\": {\"step\": 9}}}");
+    cr_expect(progress.epoch == 3 && isnan(progress.step) && progress.metric == 0.5);
+    progress = progress_of(
+        "{\"state\": {\"timestamp\": {\"iteration\": 0, \"epoch\": 2, \"batch\": 80}}}");
+    cr_expect(progress.epoch == 2 && progress.step == 80);
+}
+
+Test(progress, counts_the_optimizers_steps_before_the_batches)
+{
+    cr_expect_eq(progress_of("{\"iter_num\": 800, \"step_count\": 100}").step, 100);
+}
+
+Test(progress, is_read_from_the_top_level_of_yaml)
+{
+    struct progress progress =
+        progress_of("---\r\nmodel:\r\n  step: 9\r\n'epoch': \"4\"\r\nloss: 1.5e-1 # mean");
+    cr_expect(progress.epoch == 4 && isnan(progress.step) && progress.metric == 0.15);
+    cr_expect(isnan(progress_of("Training log\nepoch: 4\n").epoch));
+}
