@@ -41,7 +41,9 @@ static void print_status(const struct store_status *status)
     if (latest)
         say("%-10s %s, %s ago%s", "latest", version_label(latest).text,
             version_table_age(latest->time).text,
-            latest->finite == FINITE_NO ? ", NOT FINITE" : "");
+            latest->finite == FINITE_NO         ? ", NOT FINITE"
+            : latest->finite == FINITE_OLD_NANS ? ", with only the NaNs that it had from the start"
+                                                : "");
     print_space(&status->usage, &status->growth);
     if (status->fold->alive.count)
         say("%-10s %zu alive, such as process %u on %s%s", "writers", status->fold->alive.count,

@@ -93,8 +93,8 @@ static void history_close(struct history *history)
     VEC_FREE(&history->intent.tracks);
     VEC_FREE(&history->segments);
     struct map *maps[] = {&history->by_path, &history->origins,    &history->cursors,
-                          &history->runs,    &history->infinities, &history->watches,
-                          &history->by_role, &history->summaries};
+                          &history->runs,    &history->infinities, &history->nans,
+                          &history->watches, &history->by_role,    &history->summaries};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     buf_free(&history->staged);

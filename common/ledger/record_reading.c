@@ -209,10 +209,11 @@ static int apply_cursor(struct history *history, const struct record *record)
     return writer && !cursor ? -ENOMEM : 0;
 }
 
-static int apply_infinities(struct history *history, const struct record *record)
+static int apply_baseline(struct history *history, const struct record *record)
 {
+    struct map *counts = str_equal(record->type, "nans") ? &history->nans : &history->infinities;
     const char *key = record_text(record, "of");
-    uint64_t *count = key ? value_for(history, &history->infinities, key, sizeof *count) : NULL;
+    uint64_t *count = key ? value_for(history, counts, key, sizeof *count) : NULL;
     if (count)
         *count = record_number(record, "count");
     return key && !count ? -ENOMEM : 0;
@@ -232,6 +233,7 @@ static int apply_health(struct history *history, const struct record *record)
     if (version)
         version->finite = record_number(record, "unreadable") ? FINITE_UNREADABLE
                           : record_number(record, "finite")   ? FINITE_YES
+                          : record_number(record, "old_nans") ? FINITE_OLD_NANS
                                                               : FINITE_NO;
     return 0;
 }
@@ -368,7 +370,8 @@ static int apply_other(struct history *history, const struct record *record)
         {"rescue", apply_rescue},
         {"intent", apply_intent},
         {"step", apply_step},
-        {"infinities", apply_infinities},
+        {"infinities", apply_baseline},
+        {"nans", apply_baseline},
     };
     for (size_t i = 0; i < COUNT_OF(HANDLERS); i++)
         if (str_equal(record->type, HANDLERS[i].type))

@@ -139,12 +139,13 @@ int stage_health(struct history *history, uint32_t version, enum finiteness fini
     record_put_number(&out, "n", version);
     record_put_number(&out, "finite", finite == FINITE_YES);
     record_put_number(&out, "unreadable", finite == FINITE_UNREADABLE);
+    record_put_number(&out, "old_nans", finite == FINITE_OLD_NANS);
     return stage(history, &out);
 }
 
-int stage_infinities(struct history *history, const char *key, uint64_t count)
+int stage_baseline(struct history *history, bool of_nans, const char *key, uint64_t count)
 {
-    struct buf out = begin("infinities");
+    struct buf out = begin(of_nans ? "nans" : "infinities");
     record_put_text(&out, "of", key);
     record_put_number(&out, "count", (int64_t)count);
     return stage(history, &out);

@@ -21,8 +21,8 @@ int stage_origin(struct history *history, const struct origin *origin);
 int stage_cursor(struct history *history, const char *writer, const struct log_cursor *cursor);
 int stage_progress(struct history *history, uint32_t version, const struct progress *progress);
 int stage_health(struct history *history, uint32_t version, enum finiteness finite);
-/* How many Infs a tensor first had. `key` names its role and itself. */
-int stage_infinities(struct history *history, const char *key, uint64_t count);
+/* How many Infs or NaNs a tensor may have. `key` names its role and itself. */
+int stage_baseline(struct history *history, bool of_nans, const char *key, uint64_t count);
 /* `rest` and `cut_out` are for OPTIMIZER_CUT_OUT, and that content must be durable already. */
 int stage_optimizer(struct history *history, const struct entry *entry, enum optimizer_fate fate,
                     struct hash rest, const char *cut_out);

@@ -46,7 +46,7 @@ struct version *ref_last_finite(const struct history *history)
 {
     for (uint32_t number = history_count(history); number; number--) {
         struct version *version = history_version(history, number);
-        if (ref_may_mean(version) && version->finite == FINITE_YES)
+        if (ref_may_mean(version) && finiteness_is_sound(version->finite))
             return version;
     }
     return NULL;

@@ -69,7 +69,15 @@ enum finiteness {
     FINITE_YES,
     FINITE_NO,
     FINITE_UNREADABLE, /* it has numbers that we cannot read, and nothing wrong in the rest */
+    FINITE_OLD_NANS,   /* its only NaNs are in tensors that have had them from the start */
+    FINITENESS_COUNT
 };
+
+/* Whether the numbers were read, and show no divergence. */
+static inline bool finiteness_is_sound(enum finiteness finite)
+{
+    return finite == FINITE_YES || finite == FINITE_OLD_NANS;
+}
 
 struct version {
     uint32_t number;
@@ -188,7 +196,7 @@ struct history {
 
     /* The rest is the core's own. */
     struct arena arena;
-    struct map by_path, origins, cursors, runs, infinities, watches;
+    struct map by_path, origins, cursors, runs, infinities, nans, watches;
     struct map by_role, summaries; /* of fold/evidence/ */
     uint32_t indexed, derived;     /* the versions that `by_role` and `experiments` are of */
     size_t dropped_marked;

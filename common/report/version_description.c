@@ -66,14 +66,14 @@ json_t *version_json(const struct history *history, const struct version *versio
                          ? json_null()
                          : json_pack("{so so}", "name", json_text(progress->metric_name), "value",
                                      json_figure(progress->metric));
-    return json_pack("{sI ss ss so so so so so so ss so so so sb sb}", "version",
+    bool judged = finiteness_is_sound(version->finite) || version->finite == FINITE_NO;
+    return json_pack("{sI ss ss so so so so so so so ss so so so sb sb}", "version",
                      (json_int_t)version->number, "time", version_time(version).text, "state",
                      version->incomplete ? "incomplete" : "complete", "epoch",
                      json_figure(progress->epoch), "step", json_figure(progress->step), "finite",
-                     version->finite != FINITE_YES && version->finite != FINITE_NO
-                         ? json_null()
-                         : json_boolean(version->finite == FINITE_YES),
-                     "tags", tags, "files", entries_json(history, tree, ENTRY_FILE), "symlinks",
+                     judged ? json_boolean(version->finite == FINITE_YES) : json_null(), "diverged",
+                     judged ? json_boolean(version->finite == FINITE_NO) : json_null(), "tags",
+                     tags, "files", entries_json(history, tree, ENTRY_FILE), "symlinks",
                      entries_json(history, tree, ENTRY_SYMLINK), "kind",
                      VERSION_KINDS[version->kind], "line", json_ordinal(version->experiment),
                      "source", json_ordinal(version->source), "metric", metric, "live",

@@ -41,9 +41,10 @@ static const char *health_of(const struct version *version)
 {
     if (version->damaged || version->incomplete)
         return version->damaged ? "damaged" : "incomplete";
-    return version->finite == FINITE_YES  ? "finite"
-           : version->finite == FINITE_NO ? "NaN/Inf"
-                                          : "-";
+    return version->finite == FINITE_YES        ? "finite"
+           : version->finite == FINITE_NO       ? "NaN/Inf"
+           : version->finite == FINITE_OLD_NANS ? "old NaN"
+                                                : "-";
 }
 
 static double metric_of(const struct version *version, const char *name)

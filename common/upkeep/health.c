@@ -8,6 +8,7 @@
 #include "objects/pipeline.h"
 #include "store/word_lists.h"
 #include "sys/notice.h"
+#include "upkeep/baselines.h"
 
 #define VERSIONS_PER_COMMIT 64
 
@@ -16,62 +17,30 @@ struct verdict_of {
     enum finiteness finite;
 };
 
-struct baseline {
-    char *key;
-    uint64_t count;
-};
-
 /* Verdicts are reached without the ledger's lease, and committed in batches. */
 struct health_check {
     struct history *history;
     const struct pace *pace;
     VEC(struct verdict_of) verdicts;
-    VEC(struct baseline) baselines;
+    baselines baselines;
 
-    /* Of the file at hand: */
-    struct entry *entry;
-    strings earlier_names; /* the tensors of its role's previous file */
-    char *culprit;
+    /* Of the version at hand: */
+    char *culprit, *first_nan; /* the second is in a tensor that may always have had it */
+    size_t with_nans, without; /* its tensors of floats */
+    size_t baselines_before;
     bool unreadable;
+
+    struct tensor_past past; /* of the file at hand */
 };
-
-static int note_names(const struct source *source, const struct contents *contents, void *context)
-{
-    (void)source;
-    VEC_EACH (tensor, &contents->tensors)
-        TRY(strings_add(context, tensor->name));
-    return 0;
-}
-
-/* How many Infs the tensor first had. Only a count above 0 is ever recorded, so a tensor without
- * one had none if it was there before, and is new if it was not. */
-static int first_infinities(struct health_check *check, const char *name, uint64_t now,
-                            uint64_t *first)
-{
-    const char *role = track_role(check->history, check->entry->track)->name;
-    AUTO_FREE char *key = str_format("%s:%s", role, name);
-    if (!key)
-        return -ENOMEM;
-    const uint64_t *recorded = map_get(&check->history->infinities, key);
-    VEC_EACH (baseline, &check->baselines)
-        recorded = !recorded && str_equal(baseline->key, key) ? &baseline->count : recorded;
-    *first = recorded ? *recorded : 0;
-    if (recorded || strings_have(&check->earlier_names, name))
-        return 0;
-    *first = now;
-    TRY(VEC_PUSH(&check->baselines, (struct baseline){key, now}));
-    key = NULL;
-    return 0;
-}
 
 static void warn_of_lost_tensors(const struct health_check *check, const struct contents *contents)
 {
-    size_t had = check->earlier_names.count, has = contents->tensors.count;
+    size_t had = check->past.names.count, has = contents->tensors.count;
     if (has < had && contents->check.format && !contents->past_limits)
         notice(NOTICE_WARNING,
                "'%s' of v%u holds %zu arrays, and the save before it held %zu: it may have been "
                "cut short",
-               check->entry->track->path, check->entry->version, has, had);
+               check->past.entry->track->path, check->past.entry->version, has, had);
 }
 
 /* One file's tensors, a task each. */
@@ -108,20 +77,32 @@ static int count_tensor(void *context, void *memory)
     return task->readable ? result : 0;
 }
 
+static void describe(char **text, const struct health_check *check, const struct tensor *tensor,
+                     uint64_t count, const char *what)
+{
+    if (!*text)
+        *text = str_format("%llu %s in '%s' of '%s'", (unsigned long long)count, what, tensor->name,
+                           check->past.entry->track->path);
+}
+
 static int judge_tensor(void *context, void *memory)
 {
     struct tensor_scan *scan = context;
     struct health_check *check = scan->check;
     const struct tensor_task *task = memory;
-    struct non_finite_counts health = task->health;
-    uint64_t first = 0;
+    const struct tensor *tensor = task->tensor;
+    struct non_finite_counts found = task->health, allowed;
     scan->read_any |= task->readable;
-    if (health.inf)
-        TRY(first_infinities(check, task->tensor->name, health.inf, &first));
-    if (!check->culprit && (health.nan || health.inf > first))
-        check->culprit = str_format(
-            "%llu %s in '%s' of '%s'", (unsigned long long)(health.nan ? health.nan : health.inf),
-            health.nan ? "NaN" : "Inf", task->tensor->name, check->entry->track->path);
+    if (!task->readable || !dtype_is_float(tensor->dtype))
+        return 0;
+    TRY(baselines_allow(&check->baselines, &check->past, tensor->name, found, &allowed));
+    check->with_nans += found.nan > 0;
+    check->without += !found.nan && !found.inf && tensor->rank;
+    if (found.nan)
+        describe(found.nan > allowed.nan ? &check->culprit : &check->first_nan, check, tensor,
+                 found.nan, "NaN");
+    if (found.inf > allowed.inf)
+        describe(&check->culprit, check, tensor, found.inf, "Inf");
     return 0;
 }
 
@@ -142,17 +123,6 @@ static int judge_contents(const struct source *source, const struct contents *co
     return 0;
 }
 
-static int judge_file(struct health_check *check, struct entry *entry)
-{
-    const struct entry *earlier = experiment_previous_of_role(check->history, entry);
-    check->entry = entry;
-    strings_free(&check->earlier_names);
-    if (earlier && (entry_lacks_optimizer(earlier) || !entry_lacks_optimizer(entry)))
-        saved_contents_examine(check->history, earlier->track->path, earlier, note_names,
-                               &check->earlier_names);
-    return saved_contents_examine(check->history, entry->track->path, entry, judge_contents, check);
-}
-
 static enum finiteness verdict_on(const struct health_check *check, const struct version *version)
 {
     VEC_EACH (verdict, &check->verdicts)
@@ -161,35 +131,93 @@ static enum finiteness verdict_on(const struct health_check *check, const struct
     return version ? version->finite : FINITE_UNKNOWN;
 }
 
+static bool has_only_diverged(const struct health_check *check, uint32_t before)
+{
+    bool diverged = false;
+    for (uint32_t number = 1; number < before; number++) {
+        enum finiteness finite = verdict_on(check, history_version(check->history, number));
+        if (finiteness_is_sound(finite))
+            return false;
+        diverged |= finite == FINITE_NO;
+    }
+    return diverged;
+}
+
+static int judge_file(struct health_check *check, struct entry *entry)
+{
+    tensor_past_free(&check->past);
+    check->past = tensor_past_of(check->history, entry);
+    check->past.starts_over = has_only_diverged(check, entry->version);
+    return saved_contents_examine(check->history, entry->track->path, entry, judge_contents, check);
+}
+
+/* A divergence reaches the loss and most tensors. So a run that begins with NaNs is taken for
+ * healthy only if they are in no more tensors than they spare. */
+static enum finiteness verdict_on_files(struct health_check *check, const struct version *version)
+{
+    bool loss_is_nan = *version->progress.metric_name && isnan(version->progress.metric) &&
+                       strcasestr(version->progress.metric_name, "loss");
+    if (!check->culprit && baselines_raise_nans(&check->baselines, check->baselines_before) &&
+        (loss_is_nan || check->with_nans > check->without))
+        check->culprit = TAKE(check->first_nan, NULL);
+    if (check->culprit)
+        baselines_withdraw_nans(&check->baselines, check->baselines_before);
+    return check->culprit      ? FINITE_NO
+           : check->unreadable ? FINITE_UNREADABLE
+           : check->with_nans  ? FINITE_OLD_NANS
+                               : FINITE_YES;
+}
+
+static void warn_of_verdict(const struct health_check *check, const struct version *version,
+                            enum finiteness finite)
+{
+    const struct version *before =
+        experiment_last_complete(check->history, version->experiment, version->number);
+    const char *dir = check->history->store.dir_path;
+    if (check->culprit && verdict_on(check, before) != FINITE_NO)
+        notice(NOTICE_WARNING,
+               "v%u in '%s' is not finite: %s. `ckptsafe rollback last-finite` goes back to before "
+               "that",
+               version->number, dir, check->culprit);
+    else if (finite == FINITE_OLD_NANS && check->first_nan &&
+             baselines_raise_nans(&check->baselines, check->baselines_before))
+        notice(
+            NOTICE_WARNING,
+            "v%u in '%s' has %s, which is saved for the first time. Only further NaNs will count "
+            "as a divergence",
+            version->number, dir, check->first_nan);
+}
+
 static int judge_version(struct health_check *check, const struct version *version)
 {
     enum finiteness finite = verdict_on(check, history_version(check->history, version->source));
     /* The files that stayed count as well as those that went back. */
     enum finiteness rest = verdict_on(check, history_version(check->history, version->base));
-    finite = version->base && finite != FINITE_NO && rest != FINITE_YES ? rest : finite;
+    if (version->base && finite != FINITE_NO && rest != FINITE_YES &&
+        (rest != FINITE_OLD_NANS || finite == FINITE_YES))
+        finite = rest;
     bool has_checkpoint = false;
     VEC_EACH (entry, &version->changes)
         has_checkpoint |= entry_is_checkpoint(*entry);
     free(TAKE(check->culprit, NULL));
+    free(TAKE(check->first_nan, NULL));
+    check->with_nans = check->without = 0;
+    check->baselines_before = check->baselines.count;
     check->unreadable = !has_checkpoint;
     for (size_t i = 0; !version->source && i < version->changes.count; i++) {
         struct entry *entry = version->changes.items[i];
         int result = entry_is_checkpoint(entry) && entry_stored_content(entry)
                          ? judge_file(check, entry)
                          : 0;
+        if (result < 0)
+            baselines_withdraw_nans(&check->baselines, check->baselines_before);
         if (result == -EBADMSG || result == -ENOENT || result == -EACCES || result == -ENODATA)
             return 0;
         TRY(result);
     }
     if (!version->source)
-        finite = check->culprit ? FINITE_NO : check->unreadable ? FINITE_UNREADABLE : FINITE_YES;
-    if (check->culprit &&
-        verdict_on(check, experiment_last_complete(check->history, version->experiment,
-                                                   version->number)) != FINITE_NO)
-        notice(NOTICE_WARNING,
-               "v%u in '%s' is not finite: %s. `ckptsafe rollback last-finite` goes back to before "
-               "that",
-               version->number, check->history->store.dir_path, check->culprit);
+        finite = verdict_on_files(check, version);
+    warn_of_verdict(check, version, finite);
     return finite == FINITE_UNKNOWN
                ? 0
                : VEC_PUSH(&check->verdicts, (struct verdict_of){version->number, finite});
@@ -198,7 +226,7 @@ static int judge_version(struct health_check *check, const struct version *versi
 static int stage_verdicts(struct health_check *check)
 {
     VEC_EACH (baseline, &check->baselines)
-        TRY(stage_infinities(check->history, baseline->key, baseline->count));
+        TRY(stage_baseline(check->history, baseline->of_nans, baseline->key, baseline->count));
     VEC_EACH (verdict, &check->verdicts)
         if (history_version(check->history, verdict->version)->finite == FINITE_UNKNOWN)
             TRY(stage_health(check->history, verdict->version, verdict->finite));
@@ -207,17 +235,16 @@ static int stage_verdicts(struct health_check *check)
 
 static void forget_verdicts(struct health_check *check)
 {
-    VEC_EACH (baseline, &check->baselines)
-        free(baseline->key);
-    VEC_FREE(&check->baselines);
+    baselines_free(&check->baselines);
     VEC_FREE(&check->verdicts);
 }
 
 static void health_check_free(struct health_check *check)
 {
     forget_verdicts(check);
-    strings_free(&check->earlier_names);
+    tensor_past_free(&check->past);
     free(check->culprit);
+    free(check->first_nan);
 }
 
 static int commit_verdicts(struct health_check *check)

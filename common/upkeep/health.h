@@ -1,5 +1,5 @@
-/* Whether a version's numbers are sound: not if a tensor that it saved has a NaN, or more Infs than
- * it first had, since a mask of -inf is ordinary. */
+/* Whether a version's numbers are sound: not if a tensor that it saved has more NaNs or Infs than
+ * baselines.h allows it. */
 #pragma once
 
 #include "ledger/history.h"

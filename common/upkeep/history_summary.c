@@ -48,7 +48,7 @@ bool history_summary_load(const struct store *store, struct history_summary *sum
                                         .epoch = get_mark(&record, "epoch"),
                                         .step = get_mark(&record, "step"),
                                         .finite = (uint64_t)record_number(&record, "health") %
-                                                  (FINITE_UNREADABLE + 1),
+                                                  FINITENESS_COUNT,
                                         .last_seen = record_number(&record, "time"),
                                         .damaged = record_number(&record, "damaged"),
                                         .needs_recovery = record_number(&record, "unrecovered")};

@@ -51,7 +51,7 @@ static enum worth worth_of(const struct version *version, const struct tally *be
     bool usable = version_is_usable(version);
     if (!before->count || (usable && !before->complete))
         return before->count && !before->live ? WORTH_ABANDONED : WORTH_UNTOUCHABLE;
-    if (usable && version->finite == FINITE_YES && !before->finite_seen)
+    if (usable && finiteness_is_sound(version->finite) && !before->finite_seen)
         return WORTH_LAST_FINITE;
     return usable && before->complete == 1 ? WORTH_SECOND_NEWEST : WORTH_ORDINARY;
 }
@@ -96,7 +96,8 @@ struct standing *standings_make(struct history *history)
         for (struct tally *tally = among; tally; tally = tally == tallies ? NULL : tallies) {
             tally->count++;
             tally->complete += version_is_usable(version);
-            tally->finite_seen |= version_is_usable(version) && version->finite == FINITE_YES;
+            tally->finite_seen |=
+                version_is_usable(version) && finiteness_is_sound(version->finite);
         }
     }
     for (uint32_t i = 0; i < tally_count; i++)

@@ -43,12 +43,12 @@ struct history_row history_row_make(const struct found_history *found)
 const char *history_row_health(const struct history_row *row)
 {
     const struct history_summary *summary = &row->summary;
-    return row->error                      ? "unreadable"
-           : summary->damaged              ? "damaged"
-           : summary->needs_recovery       ? "needs-recovery"
-           : summary->finite == FINITE_YES ? "finite"
-           : summary->finite == FINITE_NO  ? "not-finite"
-                                           : "unchecked";
+    return row->error                                                           ? "unreadable"
+           : summary->damaged                                                   ? "damaged"
+           : summary->needs_recovery                                            ? "needs-recovery"
+           : summary->finite == FINITE_YES                                      ? "finite"
+           : summary->finite == FINITE_NO || summary->finite == FINITE_OLD_NANS ? "not-finite"
+                                                                                : "unchecked";
 }
 
 json_t *history_row_json(const struct history_row *row)

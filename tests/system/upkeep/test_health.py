@@ -15,6 +15,44 @@ def test_a_nan_or_a_new_inf_is_marked_and_a_mask_is_not():
     assert re.search(r"v3 .*not finite.*'mask'", ckptsafe("-C", "out", "status").stdout)
 
 
+BUFFERED = """
+def save(epoch, weight, unused=math.nan, name="model.pt"):
+    arrays = {"w": np.full(8, weight, "f4"), "unused": np.full(64, unused, "f4")}
+    with open("out/" + name, "wb") as file:
+        pickle.dump({"epoch": epoch, **arrays}, file, 4)
+"""
+
+
+def diverged(code):
+    train(BUFFERED + code, env={"CKPTSAFE_KEEPER": "off"})
+    ckptsafe("-C", "out", "pack")
+    return [version["diverged"] for version in reversed(log("out"))]
+
+
+def test_a_buffer_that_always_held_nans_hides_no_divergence():
+    assert diverged("save(1, 1); save(2, 2)") == [False, False]
+    assert "NOT FINITE" not in ckptsafe("-C", "out", "status").stdout
+    assert diverged("save(3, 3); save(4, math.nan)")[2:] == [False, True]
+    assert not any(version["finite"] for version in log("out"))
+    assert report("out", "show", "last-finite")["epoch"] == 3
+    assert "old NaN" in ckptsafe("-C", "out", "log").stdout
+
+
+def test_a_run_that_diverged_before_its_first_save_is_not_excused():
+    assert diverged("save(1, math.nan); save(2, math.nan)") == [True, True]
+    assert diverged("save(1, 1); save(2, math.nan)")[2:] == [False, True]
+
+
+def test_a_buffer_that_was_filled_may_not_go_back_to_nans():
+    assert diverged("save(1, 1); save(2, 2, 0); save(3, 3)") == [False, False, True]
+
+
+def test_a_new_name_for_the_same_model_is_judged_by_the_save_before_it():
+    diverged("save(1, 1)")
+    diverged("save(2, 2, name='best.pt')")
+    assert diverged("save(3, math.nan, 0, name='final.pt')") == [False, False, True]
+
+
 def test_rollback_last_finite_undoes_a_divergence_even_without_a_keeper():
     code = "save(1, 1); save(2, 2); save(3, math.nan); save(4, math.nan)"
     train(code, env={"CKPTSAFE_KEEPER": "off"})
