@@ -28,3 +28,4 @@ soak: crash-tools
 	@CRASH_CUTS=$(SOAK_CUTS) CRASH_THOROUGH=1 && export CRASH_CUTS CRASH_THOROUGH && \
 		$(PYTEST) -n $(JOBS) tests/crash
 	@GUEST_THOROUGH=1 $(MAKE) --no-print-directory test-quota
+	@$(MAKE) --no-print-directory test-writers

@@ -23,6 +23,13 @@ PYTHONS = {
     "tensorflow": ("tensorflow", "tensorflow keras"),
     "orbax": ("tensorflow", "orbax.checkpoint"),
     "classic": ("classic", "mxnet"),
+    "torch writers": (
+        "writers",
+        """torch torch._dynamo stable_baselines3 mmengine.runner timm fvcore.common.checkpoint
+        speechbrain.utils.checkpoints""",
+    ),
+    "jax writers": ("writers", "flax.training.checkpoints equinox"),
+    "other writers": ("writers", "xgboost lightgbm catboost openmm.app"),
 }
 
 SETTINGS = {
@@ -34,9 +41,16 @@ SETTINGS = {
     "NO_GCE_CHECK": "true",
     "AWS_EC2_METADATA_DISABLED": "true",
     "OPENBLAS_NUM_THREADS": 1,
+    "OMPI_MCA_ess_singleton_isolated": 1,
     "PYTHONHASHSEED": 0,
     "TF_CPP_MIN_LOG_LEVEL": 2,
 }
+
+# What a writer calls its first four checkpoints.
+FROM_ONE = (1, 2, 3, 4)
+FROM_ZERO = (0, 1, 2, 3)
+HUNDREDS = (100, 200, 300, 400)
+HUNDREDS_FROM_ZERO = (99, 199, 299, 399)
 
 
 @dataclass(frozen=True)
@@ -46,6 +60,7 @@ class Row:
     workload: str
     variant: str = ""
     counts: str | None = "step"  # the field of a version that holds the workload's step
+    numbers: tuple[int, ...] = FROM_ONE  # what that field holds
     far_tmpdir: bool = False  # TMPDIR lies on another filesystem
     kill_step: int = 3  # the checkpoint in which it is killed
     safe_alone: bool = False  # no kill breaks it, even without the shim
@@ -80,6 +95,25 @@ ROWS = [
     Row("mv, across filesystems", "small", "tools", "mv", far_tmpdir=True),
     Row("rsync", "small", "tools", "rsync"),
     Row("tar", "small", "tools", "tar"),
+]
+
+# These run for real too, but only in `make test-writers`.
+SLOW_ROWS = [
+    Row("detectron2 (fvcore)", "torch writers", "fvcore", numbers=HUNDREDS_FROM_ZERO),
+    Row("mmengine", "torch writers", "mmengine", counts="epoch", varies=r"\.pth$|\d_\d"),
+    Row("timm", "torch writers", "timm", counts="epoch", numbers=FROM_ZERO),
+    Row("SpeechBrain", "torch writers", "speechbrain", counts="epoch", varies="CKPT"),
+    Row("Stable-Baselines3", "torch writers", "sb3", numbers=HUNDREDS, varies="zip$|vecnormalize"),
+    Row("Keras BackupAndRestore", "tensorflow", "keras_backup", counts="epoch"),
+    Row("Keras BackupAndRestore, double", "tensorflow", "keras_backup", "double", "epoch"),
+    Row("flax, Orbax off", "jax writers", "flax", numbers=HUNDREDS, safe_alone=True),
+    Row("equinox", "jax writers", "equinox", counts=None),
+    Row("XGBoost", "other writers", "xgboost", numbers=HUNDREDS),
+    Row("LightGBM", "other writers", "lightgbm", numbers=HUNDREDS),
+    Row("CatBoost", "other writers", "catboost", counts=None, safe_alone=True, varies="/"),
+    Row("GROMACS", "small", "gromacs", numbers=HUNDREDS, safe_alone=True, varies=r"\.(cpt|log)$"),
+    Row("LAMMPS", "small", "lammps", numbers=HUNDREDS, varies=r"log\.lammps"),
+    Row("OpenMM", "other writers", "openmm", counts=None, safe_alone=True),
 ]
 
 

@@ -2,7 +2,7 @@ import collections
 import tempfile
 
 import pytest
-from frameworks.catalogue import ROWS, Launchers
+from frameworks.catalogue import ROWS, SLOW_ROWS, Launchers
 from support import BUILD
 
 
@@ -33,11 +33,12 @@ def pytest_terminal_summary(terminalreporter, config):
     if not config.option.table:
         return
     cells = collections.defaultdict(dict)
-    for outcome in ("passed", "failed", "xfailed"):
+    for outcome in ("passed", "failed"):
         for report in terminalreporter.stats.get(outcome, []):
             facts = dict(report.user_properties)
-            verdict = facts.get("result", "yes") if outcome == "passed" else "**no**"
-            cells[facts["row"]][facts["column"]] = verdict
-    for row in ROWS:
-        line = " | ".join([row.name, *(text for _, text in sorted(cells[row.name].items()))])
-        terminalreporter.write_line(f"| {line} |")
+            cells[facts["row"]] |= facts
+    terminalreporter.write_line("| Program | Run | Protected | Unprotected |\n|---|---|---|---|")
+    for row in ROWS + SLOW_ROWS:
+        if row.name in cells:
+            kills = [cells[row.name].get(column, "?") for column in ("Protected", "Unprotected")]
+            terminalreporter.write_line(f"| {' | '.join([row.name, 'for real', *kills])} |")

@@ -1,5 +1,5 @@
 # Real frameworks and tools under the shim. `make frameworks-table` measures docs/frameworks.md's table.
-.PHONY: test-frameworks frameworks-table frameworks-needs
+.PHONY: test-frameworks test-writers frameworks-table frameworks-needs writers-needs
 $(BUILD)/libtripwire.so: $(call objects_in,tests/frameworks)
 	$(CC) -shared $(ALL_LDFLAGS) $^ -ldl -o $@
 
@@ -8,9 +8,15 @@ frameworks-needs: built
 		lib$$(basename "$$(readlink -f /usr/bin/python3)")-testsuite
 	+@$(SUBMAKE) -s $(BUILD)/libtripwire.so
 
-test-frameworks: frameworks-needs
-	@$(PYTEST) -n $(JOBS) --dist loadgroup tests/frameworks
+writers-needs: frameworks-needs
+	@tools/need-packages gromacs lammps
 
-frameworks-table: frameworks-needs
+test-frameworks: frameworks-needs
+	@$(PYTEST) -n $(JOBS) --dist loadgroup tests/frameworks -m 'not slow'
+
+test-writers: writers-needs
+	@$(PYTEST) -n $(JOBS) --dist loadgroup tests/frameworks -m slow
+
+frameworks-table: writers-needs
 	@$(PYTEST) -n $(JOBS) --dist loadgroup tests/frameworks/test_cells.py --table \
-		-k 'not first_checkpoint'
+		-k 'kill_anywhere or without_the_shim'

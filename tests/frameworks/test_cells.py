@@ -8,10 +8,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from frameworks.catalogue import ROWS, WORKLOADS, reports
+from frameworks.catalogue import ROWS, SLOW_ROWS, WORKLOADS, reports
 from support import ckptsafe, log, messages, snapshot
 
 STEPS = 4
+TIME_OR_ID = r"[0-9a-f]{32}|\d{8}_\d{6}|(?<=CKPT)[-+\d]+"
 
 
 class Workload:
@@ -49,19 +50,23 @@ class Workload:
 
 
 def pytest_generate_tests(metafunc):
-    rows = ROWS
-    if "without_the_shim" in metafunc.function.__name__ and not metafunc.config.option.table:
-        rows = [row for row in ROWS if not row.safe_alone]
-    if "first_checkpoint" in metafunc.function.__name__:
-        rows = [row for row in ROWS if row.name in ("Trainer", "accelerate", "DCP")]
-    cases = [pytest.param(r, id=r.name, marks=pytest.mark.xdist_group(r.python)) for r in rows]
+    test, rows = metafunc.function.__name__, ROWS + SLOW_ROWS
+    if "without_the_shim" in test and not metafunc.config.option.table:
+        rows = [row for row in rows if not row.safe_alone]
+    if "first_checkpoint" in test:
+        rows = [row for row in rows if row.name in ("Trainer", "accelerate", "DCP")]
+    cases = []
+    for row in rows:
+        marks = [pytest.mark.xdist_group(row.python)]
+        if row in SLOW_ROWS:
+            marks.append(pytest.mark.slow)
+        cases.append(pytest.param(row, id=row.name, marks=marks))
     metafunc.parametrize("row", cases)
 
 
 @pytest.fixture
-def workload(row, request, launchers, tmp_path, record_property):
+def workload(row, launchers, tmp_path, record_property):
     record_property("row", row.name)
-    record_property("column", request.function.__code__.co_firstlineno)
     parent = "/dev/shm" if row.far_tmpdir else tmp_path
     with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as scratch:
         assert (os.stat(scratch).st_dev != tmp_path.stat().st_dev) == row.far_tmpdir
@@ -74,7 +79,7 @@ def comparable(folder, varies):
     for path, entry in snapshot(folder, modes=True).items():
         if varies and re.search(varies, path):
             # How many randomly named files Orbax writes depends on its threads' timing.
-            pairs.add((re.sub("[0-9a-f]{32}", "RANDOM", path), entry.split()[-1]))
+            pairs.add((re.sub(TIME_OR_ID, "VARIES", path), entry.split()[-1]))
         else:
             pairs.add((path, entry))
     return pairs
@@ -96,16 +101,15 @@ def test_a_protected_run_leaves_the_same_tree_and_output(workload):
     assert reports(workload.run("run", STEPS + 1, protect=False))[0] == ("resumed", step, digest)
 
 
-def test_each_checkpoint_is_one_version_with_its_step(workload, record_property):
+def test_each_checkpoint_is_one_version_with_its_step(workload):
     workload.run("run", STEPS)
     versions = log("run/out")[::-1]
     assert [version["state"] for version in versions] == ["complete"] * STEPS
     if workload.row.counts:
-        assert [version[workload.row.counts] for version in versions] == list(range(1, STEPS + 1))
+        assert tuple(version[workload.row.counts] for version in versions) == workload.row.numbers
     else:
         assert {(version["epoch"], version["step"]) for version in versions} == {(None, None)}
     assert [path.parent for path in Path("run").rglob(".ckptsafe")] == [Path("run/out")]
-    record_property("result", f"yes, by {workload.row.counts or 'version only'}")
 
 
 def resumed_steps(workload, step, protect=True):
@@ -116,6 +120,10 @@ def resumed_steps(workload, step, protect=True):
         yield where, good[0] if good else None, done.stdout + done.stderr[-1500:]
 
 
+def survived(steps):
+    return f"{len(steps) - steps.count(None)}/{len(steps)}"
+
+
 def assert_all_whole(results):
     wrong = [f"killed {where}:\n{output}" for where, step, output in results if step is None]
     assert not wrong, "\n".join(wrong)
@@ -124,9 +132,9 @@ def assert_all_whole(results):
 def test_a_kill_anywhere_in_a_checkpoint_resumes_from_a_whole_one(workload, record_property):
     step = workload.row.kill_step
     results = list(resumed_steps(workload, step))
+    record_property("Protected", survived([resumed for _, resumed, _ in results]))
     assert_all_whole(results)
     assert results[-1][1] == step, "a finished checkpoint was undone"
-    record_property("result", f"{len(results)} of {len(results)}")
 
 
 def test_a_kill_in_the_very_first_checkpoint_starts_afresh(workload):
@@ -139,12 +147,12 @@ def test_without_the_shim_some_kill_breaks_the_resume(workload, request, record_
     )
     if request.config.option.table:
         results = list(results)
-        record_property("result", f"{len(results) - results.count(None)} of {len(results)}")
+        record_property("Unprotected", survived(results))
     assert (None in results) != workload.row.safe_alone
 
 
 def test_auto_resume_continues_from_a_rollback(workload):
     workload.run("run", STEPS)
-    counts = workload.row.counts
-    ckptsafe("-C", "run/out", "rollback", f"{counts}=2" if counts else "v2")
+    counts, second = workload.row.counts, workload.row.numbers[1]
+    ckptsafe("-C", "run/out", "rollback", f"{counts}={second}" if counts else "v2")
     assert reports(workload.run("run", STEPS)) == workload.ways_to_go_on()[2]

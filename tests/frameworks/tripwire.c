@@ -177,6 +177,7 @@ CHANGER(rmdir, (const char *path), path)
 CHANGER(remove, (const char *path), path)
 CHANGER(unlink, (const char *path), path)
 CHANGER(unlinkat, (int folder, const char *path, int flags), folder, path, flags)
+CHANGER(link, (const char *target, const char *path), target, path)
 CHANGER(symlink, (const char *target, const char *path), target, path)
 CHANGER(rename, (const char *from, const char *path), from, path)
 CHANGER(renameat, (int from_folder, const char *from, int folder, const char *path), from_folder,

@@ -9,6 +9,7 @@ the last step's checkpoint.
 """
 
 import ctypes
+import glob
 import hashlib
 import os
 import struct
@@ -34,11 +35,30 @@ def resumed(step, arrays):
     _say("resumed", step, arrays)
 
 
+def _arm():
+    os.pwrite(wire, struct.pack("i", TRIP_POINT), 0)
+
+
 def trained(step, arrays):
     _say("trained", step, arrays)
     if TRIP_POINT and step == LAST:
-        os.pwrite(wire, struct.pack("i", TRIP_POINT), 0)
+        _arm()
 
 
 def steps_after(done):
     return range(done + 1, LAST + 1)
+
+
+def stops():
+    """For a program that saves unobserved: the steps to run it up to, one launch each."""
+    if TRIP_POINT:
+        yield LAST - 1
+        _arm()
+    yield LAST
+
+
+def highest(pattern):
+    """The highest number that stands for the * in the name of a file, or 0."""
+    before, after = pattern.split("*")
+    numbers = (path.removeprefix(before).removesuffix(after) for path in glob.glob(pattern))
+    return max((int(number) for number in numbers if number.isdigit()), default=0)
