@@ -28,6 +28,7 @@ PYTHONS = {
         """torch torch._dynamo stable_baselines3 mmengine.runner timm fvcore.common.checkpoint
         speechbrain.utils.checkpoints""",
     ),
+    "replay": ("torch", "torch.distributed.checkpoint safetensors.torch h5py yaml numpy.random"),
     "jax writers": ("writers", "flax.training.checkpoints equinox"),
     "other writers": ("writers", "xgboost lightgbm catboost openmm.app"),
 }
@@ -65,6 +66,15 @@ class Row:
     kill_step: int = 3  # the checkpoint in which it is killed
     safe_alone: bool = False  # no kill breaks it, even without the shim
     varies: str | None = None  # matches the files that hold a time, an address or a random id
+
+    @property
+    def replayed(self):
+        return self.workload == "replay"
+
+
+def replay(name, writer, counts="step", numbers=HUNDREDS, **more):
+    """A row for a class of workloads/replays/."""
+    return Row(name, "replay", "replay", writer, counts, numbers, **more)
 
 
 ROWS = [
@@ -115,6 +125,45 @@ SLOW_ROWS = [
     Row("LAMMPS", "small", "lammps", numbers=HUNDREDS, varies=r"log\.lammps"),
     Row("OpenMM", "other writers", "openmm", counts=None, safe_alone=True),
 ]
+
+# CI runs these without the kills, and `make test-writers` kills them.
+REPLAYS = [
+    replay("Megatron-LM", "Megatron", varies=r"\.metadata$"),
+    replay("NeMo 2", "NeMo", numbers=HUNDREDS_FROM_ZERO, safe_alone=True, varies=r"\.metadata$"),
+    replay("torchtitan", "Torchtitan", safe_alone=True, varies=r"\.metadata$"),
+    replay("torchtune", "Torchtune", "epoch", FROM_ZERO),
+    replay("OLMo", "OLMo", safe_alone=True),
+    replay("verl", "Verl"),
+    replay("litgpt", "Litgpt"),
+    replay("fairseq", "Fairseq", "epoch", FROM_ONE),
+    replay("Composer", "Composer"),
+    replay("LeRobot", "LeRobot"),
+    replay("kohya", "Kohya", "epoch", FROM_ONE, varies=r"\d\.safetensors$"),
+    replay("ultralytics", "Ultralytics", "epoch", FROM_ZERO),
+    replay("ESPnet", "ESPnet", "epoch", FROM_ONE),
+    replay("PaddleOCR", "PaddleOCR", "epoch", FROM_ONE),
+    replay("darknet", "Darknet"),
+    replay("detectron2 (fvcore)", "Detectron2", numbers=HUNDREDS_FROM_ZERO),
+    replay("mmengine", "Mmengine", "epoch", FROM_ONE),
+    replay("timm", "Timm", "epoch", FROM_ZERO),
+    replay("SpeechBrain", "SpeechBrain", "epoch", FROM_ONE),
+    replay("Stable-Baselines3", "StableBaselines3"),
+    replay("Keras BackupAndRestore", "KerasBackup", "epoch", FROM_ONE),
+    replay("flax, Orbax off", "Flax", safe_alone=True),
+    replay("equinox", "Equinox", None),
+    replay("XGBoost", "XGBoost"),
+    replay("LightGBM", "LightGBM"),
+    replay("CatBoost", "CatBoost", None, safe_alone=True),
+    replay("GROMACS", "Gromacs", safe_alone=True),
+    replay("LAMMPS", "Lammps"),
+    replay("OpenMM", "OpenMM", None, safe_alone=True),
+]
+
+
+def table_rows():
+    """A writer that is both replayed and run for real is listed as the latter."""
+    real = ROWS + SLOW_ROWS
+    return real + [row for row in REPLAYS if row.name not in {each.name for each in real}]
 
 
 class Launchers(contextlib.ExitStack):

@@ -2,7 +2,7 @@ import collections
 import tempfile
 
 import pytest
-from frameworks.catalogue import ROWS, SLOW_ROWS, Launchers
+from frameworks.catalogue import Launchers, table_rows
 from support import BUILD
 
 
@@ -38,7 +38,8 @@ def pytest_terminal_summary(terminalreporter, config):
             facts = dict(report.user_properties)
             cells[facts["row"]] |= facts
     terminalreporter.write_line("| Program | Run | Protected | Unprotected |\n|---|---|---|---|")
-    for row in ROWS + SLOW_ROWS:
+    for row in table_rows():
         if row.name in cells:
             kills = [cells[row.name].get(column, "?") for column in ("Protected", "Unprotected")]
-            terminalreporter.write_line(f"| {' | '.join([row.name, 'for real', *kills])} |")
+            line = " | ".join([row.name, "replayed" if row.replayed else "for real", *kills])
+            terminalreporter.write_line(f"| {line} |")

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from frameworks.catalogue import ROWS, SLOW_ROWS, WORKLOADS, reports
+from frameworks.catalogue import REPLAYS, ROWS, SLOW_ROWS, WORKLOADS, reports, table_rows
 from support import ckptsafe, log, messages, snapshot
 
 STEPS = 4
@@ -50,17 +50,19 @@ class Workload:
 
 
 def pytest_generate_tests(metafunc):
-    test, rows = metafunc.function.__name__, ROWS + SLOW_ROWS
-    if "without_the_shim" in test and not metafunc.config.option.table:
+    test, for_table = metafunc.function.__name__, metafunc.config.option.table
+    rows = table_rows() if for_table else ROWS + SLOW_ROWS + REPLAYS
+    if "without_the_shim" in test and not for_table:
         rows = [row for row in rows if not row.safe_alone]
     if "first_checkpoint" in test:
         rows = [row for row in rows if row.name in ("Trainer", "accelerate", "DCP")]
     cases = []
     for row in rows:
         marks = [pytest.mark.xdist_group(row.python)]
-        if row in SLOW_ROWS:
+        if row in SLOW_ROWS or (row.replayed and "kill" in test):
             marks.append(pytest.mark.slow)
-        cases.append(pytest.param(row, id=row.name, marks=marks))
+        name = f"{row.name}, replayed" if row.replayed else row.name
+        cases.append(pytest.param(row, id=name, marks=marks))
     metafunc.parametrize("row", cases)
 
 
