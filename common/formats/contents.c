@@ -3,6 +3,7 @@
 #include "formats/format.h"
 #include "formats/parsing/listing.h"
 #include "formats/tensors/elements.h"
+#include "formats/zip/members.h"
 
 /* An optimizer's step for each parameter, and a batch norm's count, say nothing of the run. */
 static bool is_kept_per_layer(const char *name)
@@ -32,6 +33,8 @@ int contents_read(const struct source *source, const char *name, struct contents
     *contents = (struct contents){0};
     struct listing listing = {.contents = contents, .file_size = source->size};
     int result = format_list(source, name, &listing);
+    if (result == 0)
+        result = members_list(span_of(source), &listing);
     /* What was found before a cut or an oddity stands. */
     if (result == 0 || result == -ENODATA || result == -EBADMSG)
         result = add_rank_zero_values(source, &listing);
@@ -44,11 +47,5 @@ int contents_read(const struct source *source, const char *name, struct contents
 
 void contents_free(struct contents *contents)
 {
-    VEC_EACH (tensor, &contents->tensors)
-        free(tensor->name);
-    VEC_EACH (scalar, &contents->scalars)
-        free(scalar->name);
-    VEC_FREE(&contents->tensors);
-    VEC_FREE(&contents->scalars);
-    strings_free(&contents->keys);
+    contents_release(contents);
 }

@@ -18,7 +18,7 @@ struct contents {
     struct check check;
     VEC(struct tensor) tensors;
     VEC(struct scalar) scalars;
-    strings keys;         /* the first of a pickled dict that have more under them than one value */
+    strings keys;         /* the first at the top that have more under them than one value */
     bool past_limits;     /* so it lists nothing */
     bool json_ends_early; /* it is empty, or an object that is never closed */
 };

@@ -2,6 +2,7 @@
 
 #include "formats/gguf.h"
 #include "formats/hdf5.h"
+#include "formats/hdf5/hdf5_listing.h"
 #include "formats/json/json_listing.h"
 #include "formats/mxnet.h"
 #include "formats/numpy/npy.h"
@@ -21,7 +22,7 @@
 #define FORMATS(ROW)                                                                \
     /* name, signature, recognise, check, list */                                   \
     ROW("npy", NPY_SIGNATURE, NULL, npy_check, npy_list)                            \
-    ROW("hdf5", HDF5_SIGNATURE, NULL, hdf5_check, NULL)                             \
+    ROW("hdf5", HDF5_SIGNATURE, NULL, hdf5_check, hdf5_list)                        \
     ROW("gguf", GGUF_SIGNATURE_V3, NULL, gguf_check, gguf_list)                     \
     ROW("gguf", GGUF_SIGNATURE_V2, NULL, gguf_check, gguf_list)                     \
     ROW("mxnet", MXNET_SIGNATURE, NULL, mxnet_check, mxnet_list)                    \
@@ -30,7 +31,7 @@
     ROW(NULL, "", torch_legacy_recognise, torch_legacy_check, torch_legacy_list)    \
     ROW(NULL, TORCH_TAR_SIGNATURE, torch_tar_recognise, torch_tar_check, NULL)      \
     ROW(NULL, PICKLE_SIGNATURE, pickle_recognise, pickle_check, pickle_list)        \
-    ROW(NULL, "", hdf5_recognise_user_block, hdf5_check, NULL)
+    ROW(NULL, "", hdf5_recognise_user_block, hdf5_check, hdf5_list)
 
 /* The last column is an array of its own, so that the linker leaves it out of the shim, together
  * with all the code that lists. */

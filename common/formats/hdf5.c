@@ -9,7 +9,7 @@
 
 /* All addresses but `base` and `end` count from the superblock. */
 struct superblock {
-    unsigned flags;
+    unsigned flags, address_size, length_size;
     uint64_t base, end, root, extension;
     bool has_driver, has_extension;
 };
@@ -36,6 +36,8 @@ static int read_superblock(struct span file, uint64_t offset, struct superblock 
     TRY(span_read(file, offset + (early ? 24 + 4 * version : 12), addresses, (root + 1) * width));
     *found = (struct superblock){
         .flags = early ? block[20] : block[11],
+        .address_size = (unsigned)width,
+        .length_size = early ? block[14] : block[10],
         .base = load_le(addresses, width),
         .extension = load_le(addresses + width, width),
         .end = load_le(addresses + 2 * width, width),
@@ -130,4 +132,16 @@ int hdf5_check(const struct file_head *head, struct check *check)
 {
     bool at_start = memcmp(head->bytes, HDF5_SIGNATURE, strlen(HDF5_SIGNATURE)) == 0;
     return check_after(head->file, at_start ? 0 : find_user_block(head->file), check);
+}
+
+int hdf5_find_root(struct span file, struct hdf5_root *root)
+{
+    struct superblock block;
+    if (!span_has(file, file.start, HDF5_SIGNATURE, strlen(HDF5_SIGNATURE)))
+        file.start += find_user_block(file);
+    TRY(read_superblock(file, file.start, &block));
+    *root = (struct hdf5_root){file, block.root, block.address_size, block.length_size};
+    bool spread = block.has_driver || (block.has_extension && block.end > file.end &&
+                                       rule_out_driver(file, block.extension) < 0);
+    return spread || !block.length_size || block.length_size > 8 ? -EBADMSG : 0;
 }

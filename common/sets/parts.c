@@ -195,6 +195,10 @@ bool tensor_name_says_weights(const char *name)
 enum file_part part_of_contents(const struct contents *contents)
 {
     bool weights = false, state = false;
+    /* Keras numbers its weights where others name them, and keeps the epoch in another file. */
+    const char *format = contents->check.format;
+    if (format && word_among("hdf5 keras", format, strlen(format)))
+        return PART_OTHER;
     VEC_EACH (key, &contents->keys) {
         unsigned says = meanings_in(*key, *key + strlen(*key));
         bool optimizer = ((says & SAYS_STATE) && text_mentions(*key, "opt") &&

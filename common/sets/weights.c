@@ -140,6 +140,6 @@ int weights_find(const struct contents *contents, struct weights *weights)
 
 bool tensor_can_be_exported(const struct source *source, const struct tensor *tensor)
 {
-    struct element_reader reader;
-    return safetensors_dtype_code(tensor->dtype) && elements_open(&reader, source, tensor) == 0;
+    AUTO_ELEMENTS struct element_reader reader;
+    return elements_open(&reader, source, tensor) == 0 && safetensors_dtype_code(tensor->dtype);
 }

@@ -82,6 +82,11 @@ def test_a_checkpoint_parser_keeps_its_contract(fuzz, name):
     fuzz("formats", checkpoints.by_format()[name], runs=4000)
 
 
+@pytest.mark.parametrize("seeds", ["hdf5_layouts", "zips_of_checkpoints", "yaml_sidecars"])
+def test_so_does_a_lister(fuzz, seeds):
+    fuzz("formats", getattr(checkpoints, seeds)(), runs=3000)
+
+
 def test_so_does_the_reader_of_packs(fuzz, store):
     fuzz("pack", [path.read_bytes() for path in store.glob("packs/*")], runs=400)
 

@@ -88,6 +88,35 @@ def hdf5(**options):
     return written(save)
 
 
+def hdf5_layouts():
+    """With more links than fit in a header, and chunks under each kind of index."""
+
+    def save(file, version):
+        array = np.arange(12, dtype="f4").reshape(3, 4)
+        with h5py.File(file, "w", libver=version) as opened:
+            opened.attrs["epoch"] = 1
+            opened.create_dataset("a/gzip", data=array, chunks=(2, 3), compression=1, shuffle=True)
+            opened.create_dataset("lzf", data=array * 0, compression="lzf", fletcher32=True)
+            opened.create_dataset("grows", data=array, chunks=(2, 4), maxshape=(None, None))
+            opened.update({str(number): opened["lzf"] for number in range(7)})
+
+    return [written(functools.partial(save, version=each)) for each in ("earliest", "latest")]
+
+
+def zips_of_checkpoints():
+    def save(file, method):
+        with zipfile.ZipFile(file, "w", method) as archive:
+            archive.writestr("data", '{"num_timesteps": 9}')
+            archive.writestr("policy.pth", torch_bytes({"w": torch.ones(2)}))
+
+    methods = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
+    return [written(functools.partial(save, method=each)) for each in methods]
+
+
+def yaml_sidecars():
+    return [b"# state\n---\nepoch: 3 # done\n'loss': \"1e-3\"\r\nmodel:\n  - step: 9\n"]
+
+
 def keras(file):
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr("metadata.json", '{"keras_version": "3"}')

@@ -3,6 +3,8 @@
 #include "formats/pickle/opcodes.h"
 #include "formats/pickle/tensor_names.h"
 
+#include <stdio.h>
+
 static int skip_pickle(struct span file, uint64_t *at)
 {
     struct cursor cursor;
@@ -56,7 +58,21 @@ int npy_check(const struct file_head *head, struct check *check)
     return npy_check_span(head->file, check);
 }
 
+/* The arrays of a row, such as equinox writes, go by their places. */
 int npy_list(struct span file, struct listing *listing)
 {
-    return npy_list_named(file, "", listing);
+    for (size_t index = 0;; index++) {
+        struct npy_header header;
+        TRY(npy_read_header(file, &header));
+        uint64_t end = header.tensor.storage_offset + header.tensor.storage_length;
+        bool more = (header.pickled ? skip_pickle(file, &end) == 0 : header.sized) &&
+                    span_has(file, end, NPY_SIGNATURE, strlen(NPY_SIGNATURE));
+        char name[24] = "";
+        if (index || more)
+            snprintf(name, sizeof name, "%zu", index);
+        TRY(npy_list_named(file, name, listing));
+        if (!more)
+            return 0;
+        file.start = end;
+    }
 }

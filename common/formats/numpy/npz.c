@@ -1,6 +1,7 @@
 #include "formats/numpy/npz.h"
 
 #include "formats/numpy/npy.h"
+#include "formats/tensors/storage_map.h"
 #include "formats/zip/inflate.h"
 
 #include <stdio.h>
@@ -56,8 +57,12 @@ static int list_array(const struct zip *zip, const struct zip_member *member,
         return npy_list_named(data, name, listing);
     struct npy_header header;
     TRY(read_deflated_header(data, member->size, &header));
-    header.tensor.storage_offset = header.tensor.storage_length = 0;
-    return listing_add_tensor(listing, name, &header.tensor);
+    struct tensor *tensor = &header.tensor;
+    uint64_t skip = TAKE(tensor->storage_offset, 0), size = TAKE(tensor->storage_length, 0);
+    struct tile stream = {data.start, .length = data.end - data.start};
+    if (size && !(tensor->map = storage_map_deflated(stream, skip, size)))
+        return -ENOMEM;
+    return listing_add_tensor(listing, name, tensor);
 }
 
 static int list_member(void *listing, const struct zip *zip, const struct zip_member *member)

@@ -14,11 +14,22 @@
 /* Tensors of a file that are listed, and storages of a file that are checked. */
 #define LIMIT_TENSORS ((size_t)1 << 17)
 #define LIMIT_ZIP_MEMBERS ((uint64_t)1 << 20)
+/* Of a zip's members, so many are listed by their own formats, and so much is inflated for that. */
+#define LIMIT_LISTED_MEMBERS 256
+#define LIMIT_INFLATED_MEMBERS_BYTES (32 * MIB)
+/* Nesting of HDF5 groups, and the nodes, messages and entries that are read in one file. */
+#define LIMIT_HDF5_DEPTH 64
+#define LIMIT_HDF5_STEPS ((uint64_t)1 << 23)
+/* Past these, a tensor is listed without its values: its tiles, what must be decoded at once to
+ * read it, and the memory for the maps of all the tensors of a file. */
+#define LIMIT_TILES ((size_t)1 << 20)
+#define LIMIT_DECODED_BYTES (128 * MIB)
+#define LIMIT_ALL_MAPS_BYTES (32 * MIB)
 /* Scalars past this count are left out; the file is still listed. */
 #define LIMIT_SCALARS ((size_t)1 << 16)
 #define LIMIT_NAME_BYTES 1024
 #define LIMIT_ALL_NAMES_BYTES (16 * MIB)
-/* Nesting of JSON, and of the objects in a pickle. */
+/* Nesting of JSON and msgpack, and of the objects in a pickle. */
 #define LIMIT_DEPTH 200
 /* Opcodes that a check walks in one file. */
 #define LIMIT_PICKLE_OPCODES ((uint64_t)1 << 26)

@@ -11,7 +11,6 @@
 #define VISITS_MAX 8
 /* A longer run of numbers is data (a generator's state, a history), not settings. */
 #define SCALAR_ITEMS_MAX 8
-#define KEYS_MAX 64
 
 struct walk {
     struct graph graph;
@@ -50,10 +49,8 @@ static int visit_entry(struct walk *walk, node_id key, size_t place, node_id val
         snprintf(text, sizeof text, "%" PRId64,
                  node->kind == PICKLE_INT ? node->integer : (int64_t)place);
     const struct node *held = graph_node(&walk->graph, value);
-    strings *keys = &walk->listing->contents->keys;
-    if (!*walk->name && keys->count < KEYS_MAX &&
-        (node_has_items(held) || held->kind == PICKLE_BYTES))
-        TRY(strings_add(keys, text));
+    if (!*walk->name && (node_has_items(held) || held->kind == PICKLE_BYTES))
+        TRY(listing_add_key(walk->listing, text));
     return visit_as(walk, text, value, with_scalars);
 }
 

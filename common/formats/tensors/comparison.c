@@ -174,6 +174,8 @@ static int classify_change(struct comparison_side before, struct comparison_side
         return 0;
     }
     int result = measure_change(before, after, batches, change);
+    elements_close(&batches[0].reader);
+    elements_close(&batches[1].reader);
     change->kind = old->dtype != new->dtype ? CHANGE_RETYPED
                    : result < 0             ? CHANGE_UNREADABLE
                    : result                 ? CHANGE_VALUES
@@ -229,7 +231,7 @@ int comparison_make(struct comparison_side before, struct comparison_side after,
 {
     *comparison = (struct comparison){0};
     TRY(pair_with_best_wrapper(before, after, comparison));
-    AUTO_FREE struct batch *batches = malloc(2 * sizeof *batches);
+    AUTO_FREE struct batch *batches = calloc(2, sizeof *batches);
     if (!batches)
         return -ENOMEM;
     VEC_EACH (change, &comparison->changes)

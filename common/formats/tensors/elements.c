@@ -40,7 +40,10 @@ int elements_open(struct element_reader *reader, const struct source *source,
     struct tensor *view = &reader->view;
     *view = *tensor;
     memset(reader->index, 0, sizeof reader->index);
-    uint64_t length = view->text_length ? view->text_length : view->storage_length;
+    reader->decoder = NULL;
+    uint64_t length = view->map           ? view->map->size
+                      : view->text_length ? view->text_length
+                                          : view->storage_length;
     cursor_open(&reader->cursor,
                 (struct span){source, view->storage_offset, view->storage_offset + length});
     reader->left = tensor_elements(view);
@@ -57,7 +60,18 @@ int elements_open(struct element_reader *reader, const struct source *source,
     if (!view_fits_storage(view, length / dtype_size(view->dtype)))
         return -ENOTSUP;
     merge_axes(view);
-    return view->text_length && (view->rank > 1 || view->stride[0] != 1) ? -ENOTSUP : 0;
+    bool in_order = view->rank == 1 && view->stride[0] == 1;
+    if (!view->map)
+        return view->text_length && !in_order ? -ENOTSUP : 0;
+    TRY(storage_decoder_open(source, view->map, in_order, &reader->decoder));
+    view->storage_offset = 0;
+    cursor_open(&reader->cursor, span_of(storage_decoder_source(reader->decoder)));
+    return 0;
+}
+
+void elements_close(struct element_reader *reader)
+{
+    storage_decoder_close(TAKE(reader->decoder, NULL));
 }
 
 /* Each character is one byte. */
@@ -82,7 +96,8 @@ static int read_run(struct element_reader *reader, uint8_t *bytes, size_t count)
     uint64_t offset = view->storage_offset + element * size;
     if (view->text_length)
         return read_latin1(cursor, bytes, count * size);
-    if (stride == 1 && count * size >= sizeof cursor->window)
+    /* A decoder may not be able to go back to what the cursor has read ahead. */
+    if (stride == 1 && (reader->decoder || count * size >= sizeof cursor->window))
         return source_read(cursor->source, bytes, count * size, offset);
     for (size_t together = stride == 1 ? count : 1, i = 0; i < count; i += together) {
         cursor_seek(cursor, offset + i * stride * size);
@@ -202,10 +217,10 @@ void elements_to_doubles(enum dtype dtype, const void *bytes, size_t count, doub
 
 int elements_first_value(const struct source *source, const struct tensor *tensor, double *value)
 {
-    struct element_reader reader;
     uint8_t bytes[8] = {0};
     if (tensor->dtype == DTYPE_OPAQUE || dtype_values(tensor->dtype) > 1)
         return -ENOTSUP;
+    AUTO_ELEMENTS struct element_reader reader;
     TRY(elements_open(&reader, source, tensor));
     TRY(elements_read(&reader, bytes, dtype_size(tensor->dtype)));
     elements_to_doubles(tensor->dtype, bytes, 1, value);

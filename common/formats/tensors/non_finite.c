@@ -95,13 +95,13 @@ int non_finite_count(const struct source *source, const struct tensor *tensor,
                      struct non_finite_counts *health)
 {
     struct exponent_masks masks;
-    struct element_reader reader;
     struct tensor view = *tensor;
     *health = (struct non_finite_counts){0};
     if (!masks_for(dtype_component(tensor->dtype), &masks))
         return tensor->dtype == DTYPE_OPAQUE ? -ENOTSUP : 0;
     uint64_t repeats = drop_broadcast(&view);
     tensor_sort_axes(&view);
+    AUTO_ELEMENTS struct element_reader reader;
     TRY(elements_open(&reader, source, &view));
     size_t size = dtype_size(view.dtype), room = MIN(reader.left + 1, BUFFER_MAX / size) * size;
     AUTO_FREE uint8_t *buffer = block_alloc(room);

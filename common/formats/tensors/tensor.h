@@ -5,6 +5,8 @@
 
 #define TENSOR_RANK_MAX 12
 
+struct storage_map;
+
 struct tensor {
     char *name; /* nested keys joined by dots */
     enum dtype dtype;
@@ -13,6 +15,8 @@ struct tensor {
     /* Where its storage lies in the file. Views share one. The length is 0 if the bytes are not
      * there as they are, as in a compressed member. */
     uint64_t storage_offset, storage_length;
+    /* Then this may tell how to get at them. The contents own it. */
+    struct storage_map *map;
     /* The view into that storage, in elements. */
     uint64_t first, stride[TENSOR_RANK_MAX];
     /* Pickle protocol 2 spells a numpy array's bytes as text. Then this much UTF-8 lies at

@@ -41,7 +41,7 @@ static int list_items(const struct version_weights *found, items *list, struct b
             if (!tensor_can_be_exported(file->file.source, tensor)) {
                 problem_say(why, "cannot export '%s' of '%s': %s", tensor->name, file->file.path,
                             safetensors_dtype_code(tensor->dtype)
-                                ? "its elements are compressed, or are not in the file"
+                                ? "its elements cannot be decoded, or are not in the file"
                                 : "safetensors has no such type");
                 return problem_hint(why, "`ckptsafe restore` copies the whole file");
             }
@@ -92,7 +92,7 @@ static int write_file(int fd, const struct buf *header, const items *list, uint6
     const struct pace *pace = meter_start(&meter, "exporting", bytes);
     TRY(block ? file_write_all(fd, header->data, header->length) : -ENOMEM);
     VEC_EACH (item, list) {
-        struct element_reader reader;
+        AUTO_ELEMENTS struct element_reader reader;
         TRY(elements_open(&reader, item->file->file.source, item->tensor));
         for (ssize_t count; (count = elements_read(&reader, block, BLOCK));) {
             TRY(count);

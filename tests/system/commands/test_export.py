@@ -117,7 +117,7 @@ def test_what_cannot_be_exported_is_refused_with_its_cause_and_nothing_is_writte
         "no weights"
         in ckptsafe("-C", "out", "export", "v2", "-o", "w.safetensors", status=1).stderr
     )
-    np.savez_compressed("out/model.npz", weight=np.ones(9))
+    np.savez("out/model.npz", weight=np.ones(9, "c16"))
     commit()
     ckptsafe("-C", "out", "export", "v3", "-o", "w.safetensors", status=1)
     ckptsafe("-C", "out", "export", "v1", status=2)

@@ -162,13 +162,6 @@ def test_the_same_arrays_are_found_in_each_format(name):
     assert found == [([2], 0, 0), ([2, 3], 1, 1)]
 
 
-def test_compressed_arrays_have_shapes_but_no_counts():
-    np.savez_compressed("model.npz", w=np.random.default_rng(1).random((300, 70)))
-    assert listed("model.npz") == {
-        "w": {"dtype": "float64", "shape": [300, 70], "nan": None, "inf": None}
-    }
-
-
 @pytest.mark.parametrize("writer", ["zip", "legacy"])
 def test_a_save_that_raised_is_incomplete_with_a_reason(writer):
     with pytest.raises(TypeError):

@@ -84,7 +84,7 @@ def test_an_npz_that_loses_arrays_draws_a_warning():
 
 
 def test_numbers_that_cannot_be_read_are_not_called_finite():
-    train("save(1, 1); np.savez_compressed('out/model.npz', w=[math.nan]); save(2, 1)")
+    train("save(1, 1); np.savez('out/model.npz', w=np.ones(1, '>f4')); save(2, 1)")
     protected(*program("open('out/model.pt', 'wb').write(b'no known format' * 99)"))
     ckptsafe("-C", "out", "pack")
     assert [version["finite"] for version in log("out")] == [None, True, None]
