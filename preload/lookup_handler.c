@@ -6,6 +6,7 @@
 #include "preload/folder_cache.h"
 #include "preload/guard.h"
 #include "preload/subcommands.h"
+#include "preload/torn_reads.h"
 #include "save/completeness.h"
 #include "save/copying_tools.h"
 #include "save/failed_saves.h"
@@ -100,6 +101,7 @@ static char *look_up_place(int dir, const char *path, int how)
     if (!place.has_store || !(how & LOOKUP_READ) || place.protection != PROTECTED)
         return NULL;
     writer_log_note_read(place.path);
+    torn_reads_warn(&place);
     if (on_nfs)
         read_hold_take(&place);
     return NULL;

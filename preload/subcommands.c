@@ -198,6 +198,13 @@ void subcommands_recover(const struct place *place)
     }
 }
 
+void subcommands_explain_torn(const struct place *place)
+{
+    if (command_path())
+        spawn_and_wait((char *[]){command_path(), "-C", place->dir, "torn", "--",
+                                  (char *)place->relative, NULL});
+}
+
 void subcommands_after_fork(void)
 {
     recovering = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

@@ -11,6 +11,8 @@ void subcommands_after_save(const struct store *store);
 void subcommands_at_exit(void);
 /* Runs recovery and waits for it, if it may be due and this process has not saved there yet. */
 void subcommands_recover(const struct place *place);
+/* Has one line printed that says how to get a whole file for this cut one, if there is one. */
+void subcommands_explain_torn(const struct place *place);
 /* The shim's room_listener. */
 int subcommands_ask_for_room(const char *dir, const char *flag, uint64_t bytes);
 /* Has the directory's keeper finish, if it has one, so that no file moves while it is copied. */

@@ -40,13 +40,17 @@ const char *completeness_objection(int fd, const char *target)
     return check.reason ? check.reason : "it is empty or cut short";
 }
 
+bool check_shows_cut(struct check check)
+{
+    return check.doubtful || (check.verdict == VERDICT_INCOMPLETE && !check.left_open);
+}
+
 bool completeness_is_good_file(const char *path)
 {
     AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, NULL);
     if (fd < 0)
         return fd != -ENOENT;
-    struct check check = completeness_check(fd, path_base(path));
-    return !check.doubtful && (check.verdict != VERDICT_INCOMPLETE || check.left_open);
+    return !check_shows_cut(completeness_check(fd, path_base(path)));
 }
 
 void completeness_warn(const char *path, const char *reason)

@@ -8,6 +8,8 @@
 struct check completeness_check(int fd, const char *name);
 /* Why the file open as `fd` must not get the name `target`, or NULL. */
 const char *completeness_objection(int fd, const char *target);
+/* Whether the file is proven to be cut short, or looks so. */
+bool check_shows_cut(struct check check);
 /* Whether there is a file at `path` for such an objection to protect. */
 bool completeness_is_good_file(const char *path);
 /* For a file that gets or keeps its name in spite of one. */

@@ -143,7 +143,23 @@ static int check_store(struct checking *checking, bool repair)
     return 0;
 }
 
-int verification_run(struct history *history, bool repair, const struct pace *pace,
+static int check_live_files(struct checking *checking, bool repair)
+{
+    live_damages *found = &checking->result->live;
+    TRY(live_damage_find(checking->history, &checking->bad, checking->pace, found));
+    size_t left = 0;
+    VEC_EACH (damage, found) {
+        bool mends = repair && damage->fault == LIVE_ALTERED && !damage->lost;
+        TRY(mends ? live_damage_repair(checking->history, damage) : 0);
+        checking->result->healed += mends;
+        if (!mends)
+            found->items[left++] = *damage;
+    }
+    found->count = left;
+    return 0;
+}
+
+int verification_run(struct history *history, enum repair repair, const struct pace *pace,
                      struct verification *result)
 {
     /* A prune at the same time would look like damage. */
@@ -153,6 +169,8 @@ int verification_run(struct history *history, bool repair, const struct pace *pa
         TRY(error);
     struct checking checking = {history, pace, result, {0}};
     error = check_store(&checking, repair);
+    if (error == 0)
+        error = check_live_files(&checking, repair == REPAIR_LIVE_FILES_TOO);
     VEC_FREE(&checking.bad);
     return error;
 }
@@ -160,5 +178,6 @@ int verification_run(struct history *history, bool repair, const struct pace *pa
 void verification_free(struct verification *result)
 {
     VEC_FREE(&result->damage);
+    VEC_FREE(&result->live);
     strings_free(&result->files);
 }

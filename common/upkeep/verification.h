@@ -1,8 +1,9 @@
-/* Reading all of a store to see that it is whole, and healing it from any intact copy. It takes
- * the leases that it needs. Without `repair` it also works in a store that we may not write. */
+/* Reading a store and its live files to see that they are whole, and healing them from any intact
+ * copy. It takes the leases that it needs. Without `repair` it also works in a store that we may
+ * not write. */
 #pragma once
 
-#include "ledger/history.h"
+#include "upkeep/live_damage.h"
 
 struct damage {
     const struct entry *entry; /* NULL where the version's own record is lost */
@@ -13,10 +14,13 @@ struct verification {
     size_t contents, unreadable; /* checked; and not ours to read */
     VEC(struct damage) damage;
     strings files; /* of the store, which are damaged or missing; that may hit no version */
+    live_damages live;
     size_t healed;
 };
 
-/* With `repair`, what is reported is what could not be healed. */
-int verification_run(struct history *history, bool repair, const struct pace *pace,
+enum repair { REPAIR_NOTHING, REPAIR_STORE, REPAIR_LIVE_FILES_TOO };
+
+/* What is reported is what has not been healed. */
+int verification_run(struct history *history, enum repair repair, const struct pace *pace,
                      struct verification *result);
 void verification_free(struct verification *result);
