@@ -8,6 +8,7 @@
 #include "preload/open_handler.h"
 #include "preload/sidecars.h"
 #include "preload/subcommands.h"
+#include "save/completeness.h"
 #include "save/rejection.h"
 #include "save/room/room_requests.h"
 #include "store/carried_history.h"
@@ -93,6 +94,7 @@ __attribute__((constructor)) static void start_shim(int argc, char **argv)
     writer_log_listen(subcommands_after_save);
     writer_log_listen_for_room(room_retry_record);
     room_requests_listen(subcommands_ask_for_room);
+    completeness_listen(subcommands_check_compressed);
     copy_handler_start();
     pthread_atfork(open_file_note_child, NULL, in_fork_child);
     on_exit(at_exit, NULL);

@@ -14,7 +14,7 @@
 #include <stdio.h>
 
 #define KEEPERS_AT_A_TIME 32
-#define RECOVERY_TRIES 4
+#define COMMAND_TRIES 4
 #define KEEPER_SPAN (10 * SECOND)
 #define CHECK_EVERY (250 * MILLISECOND)
 #define REST_WAIT_MAX (5 * SECOND)
@@ -153,6 +153,16 @@ static bool recovery_may_be_due(const struct store *store)
     return file_exists_at(store->root, FILE_UNRECOVERED);
 }
 
+/* A scheduler sends its signals to every process of the job, whatever its group. */
+static int run_despite_signals(char *const argv[])
+{
+    int result, tries = 0;
+    do
+        result = spawn_and_wait(argv);
+    while ((result > 128 || result == -EINTR) && ++tries < COMMAND_TRIES);
+    return result;
+}
+
 /* Returns whether it ran. */
 static bool run_recovery(const char *dir)
 {
@@ -165,12 +175,8 @@ static bool run_recovery(const char *dir)
     }
     if (!command_path())
         return false;
-    /* A scheduler sends its signals to every process of the job, whatever its group. */
-    int result, tries = 0;
-    do
-        result = spawn_and_wait(
-            (char *[]){command_path(), "-C", store.dir_path, "recover", "--automatic", NULL});
-    while ((result > 128 || result == -EINTR) && ++tries < RECOVERY_TRIES);
+    int result = run_despite_signals(
+        (char *[]){command_path(), "-C", store.dir_path, "recover", "--automatic", NULL});
     if (result < 0 || result > 1)
         notice_once(dir, "'%s' may hold files of different saves: recovery did not finish", dir);
     else if (result == 0)
@@ -217,6 +223,12 @@ int subcommands_ask_for_room(const char *dir, const char *flag, uint64_t bytes)
     return command_path()
                ? spawn_and_wait((char *[]){command_path(), "-C", (char *)dir, "room", wanted, NULL})
                : -ENOENT;
+}
+
+int subcommands_check_compressed(const char *path, const char *target)
+{
+    char *argv[] = {command_path(), "check-compressed", (char *)path, (char *)target, NULL};
+    return command_path() ? run_despite_signals(argv) : -ENOENT;
 }
 
 /* A keeper without writers is about to end, and its heartbeat is the last to go. */

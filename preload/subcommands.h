@@ -15,6 +15,8 @@ void subcommands_recover(const struct place *place);
 void subcommands_explain_torn(const struct place *place);
 /* The shim's room_listener. */
 int subcommands_ask_for_room(const char *dir, const char *flag, uint64_t bytes);
+/* The shim's compressed_listener. */
+int subcommands_check_compressed(const char *path, const char *target);
 /* Has the directory's keeper finish, if it has one, so that no file moves while it is copied. */
 void subcommands_bring_to_rest(const char *dir);
 void subcommands_after_fork(void);

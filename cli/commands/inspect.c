@@ -15,8 +15,10 @@ static void print_heading(const struct checkpoint_file *file)
                         : check->verdict == VERDICT_INCOMPLETE ? "incomplete: "
                         : check->doubtful                      ? "perhaps cut short"
                                                                : "not checked";
-    say("%s: %s, %s, %s%s", file->path, check->format ? check->format : "unknown format",
-        text_size(file->source->size).text, state, check->reason ? check->reason : "");
+    bool within = check->compression && !str_equal(check->compression, check->format);
+    say("%s: %s%s%s, %s, %s%s", file->path, check->format ? check->format : "unknown format",
+        within ? " in " : "", within ? check->compression : "", text_size(file->source->size).text,
+        state, check->reason ? check->reason : "");
     if (file->contents.past_limits)
         say("It holds too much, or is nested too deeply, to be listed.");
 }

@@ -9,6 +9,10 @@ enum verdict {
     VERDICT_INCOMPLETE, /* proven to be cut short, or to lack a part that it names */
 };
 
+/* The last part of a format, where some writers leave it out or its absence proves no cut. A file
+ * without it is a failed save only where it would replace one that has it. */
+enum last_part { LAST_PART_NONE, LAST_PART_PRESENT, LAST_PART_MISSING };
+
 struct check {
     const char *format; /* "torch-zip", "safetensors", ...; NULL if unknown. Static. */
     enum verdict verdict;
@@ -20,4 +24,7 @@ struct check {
                            failed save only where it would replace a file of a known format. */
     bool left_open;     /* with VERDICT_INCOMPLETE: whole as last flushed, but for the flag that
                            says a writer has it open (HDF5) */
+    enum last_part last_part;
+    const char *compression; /* "gzip", "xz", ...; or NULL. format_check() gives such a file no
+                                verdict: see compressed/decoded_check.h. Static. */
 };

@@ -1,7 +1,8 @@
 #include "formats/contents.h"
 
+#include "formats/compressed/decoded_check.h"
 #include "formats/format.h"
-#include "formats/parsing/listing.h"
+#include "formats/parsing/parser.h"
 #include "formats/tensors/elements.h"
 #include "formats/zip/members.h"
 
@@ -28,7 +29,7 @@ static int add_rank_zero_values(const struct source *source, struct listing *lis
     return 0;
 }
 
-int contents_read(const struct source *source, const char *name, struct contents *contents)
+int contents_read_plain(const struct source *source, const char *name, struct contents *contents)
 {
     *contents = (struct contents){0};
     struct listing listing = {.contents = contents, .file_size = source->size};
@@ -43,6 +44,26 @@ int contents_read(const struct source *source, const char *name, struct contents
     contents_free(contents);
     contents->past_limits = true;
     return 0;
+}
+
+int contents_read(const struct source *source, const char *name, struct contents *contents)
+{
+    TRY(contents_read_plain(source, name, contents));
+    struct check check = contents->check;
+    if (!check.compression)
+        return 0;
+    CLEANUP(decoded_source_free) struct decoded_source content = {0};
+    int result = decoded_check(source, name, &content, &check);
+    if (result == 0 && !content.error)
+        result = contents_read_plain(&content.source, name, contents);
+    result = content.error ? content.error : result;
+    if (result < 0)
+        contents_free(contents);
+    VEC_EACH (tensor, &contents->tensors)
+        tensor->storage_offset = tensor->storage_length = tensor->text_length = 0;
+    contents->check = check;
+    contents->past_limits |= result == -E2BIG;
+    return error_is_finding(result) ? 0 : result;
 }
 
 void contents_free(struct contents *contents)

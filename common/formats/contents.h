@@ -24,6 +24,9 @@ struct contents {
 };
 
 /* Lists what a file holds, in under 128 MiB. A JSON file has scalars only. Fails only on a read
- * error or a lack of memory. Free `contents` either way. */
+ * error or a lack of memory. A compressed file is decoded and checked, and its tensors have no
+ * storage. Free `contents` either way. */
 int contents_read(const struct source *source, const char *name, struct contents *contents);
+/* The same for a caller that wants the tensors' bytes: a compressed file lists nothing. */
+int contents_read_plain(const struct source *source, const char *name, struct contents *contents);
 void contents_free(struct contents *contents);

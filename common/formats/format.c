@@ -1,36 +1,60 @@
 #include "formats/format.h"
 
+#include "formats/boosting/catboost.h"
+#include "formats/boosting/lightgbm.h"
+#include "formats/boosting/xgboost.h"
+#include "formats/compressed/compression.h"
+#include "formats/darknet.h"
 #include "formats/gguf.h"
 #include "formats/hdf5.h"
 #include "formats/hdf5/hdf5_listing.h"
 #include "formats/json/json_listing.h"
+#include "formats/keras_marks.h"
+#include "formats/msgpack_check.h"
 #include "formats/mxnet.h"
 #include "formats/numpy/npy.h"
+#include "formats/onnx.h"
 #include "formats/pickle/pickle.h"
 #include "formats/safetensors.h"
+#include "formats/simulation/gromacs.h"
+#include "formats/simulation/lammps.h"
+#include "formats/tar.h"
 #include "formats/torch/legacy.h"
 #include "formats/torch/tar.h"
 #include "formats/yaml_listing.h"
 #include "formats/zip/archive.h"
 
+#define OPENMM_SIGNATURE "OpenMM Binary Checkpoint\n\0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* The formats, in the order in which they are tried. A file has a format if it starts with the
  * signature, unless the row has a function to recognise it, which then also gives the name.
  * Either way, a file that ends within a signature is doubtful. The last two rows stay last:
  * one is the fallback for unmarked pickles, and the other reads beyond the head. */
-#define FORMATS(ROW)                                                                \
-    /* name, signature, recognise, check, list */                                   \
-    ROW("npy", NPY_SIGNATURE, NULL, npy_check, npy_list)                            \
-    ROW("hdf5", HDF5_SIGNATURE, NULL, hdf5_check, hdf5_list)                        \
-    ROW("gguf", GGUF_SIGNATURE_V3, NULL, gguf_check, gguf_list)                     \
-    ROW("gguf", GGUF_SIGNATURE_V2, NULL, gguf_check, gguf_list)                     \
-    ROW("mxnet", MXNET_SIGNATURE, NULL, mxnet_check, mxnet_list)                    \
-    ROW(NULL, "", safetensors_recognise, safetensors_check, safetensors_list)       \
-    ROW(NULL, ZIP_MEMBER_SIGNATURE, archive_recognise, archive_check, archive_list) \
-    ROW(NULL, "", torch_legacy_recognise, torch_legacy_check, torch_legacy_list)    \
-    ROW(NULL, TORCH_TAR_SIGNATURE, torch_tar_recognise, torch_tar_check, NULL)      \
-    ROW(NULL, PICKLE_SIGNATURE, pickle_recognise, pickle_check, pickle_list)        \
+#define FORMATS(ROW)                                                                  \
+    /* name, signature, recognise, check, list */                                     \
+    ROW("npy", NPY_SIGNATURE, NULL, npy_check, npy_list)                              \
+    ROW("hdf5", HDF5_SIGNATURE, NULL, hdf5_check, hdf5_list)                          \
+    ROW("gguf", GGUF_SIGNATURE_V3, NULL, gguf_check, gguf_list)                       \
+    ROW("gguf", GGUF_SIGNATURE_V2, NULL, gguf_check, gguf_list)                       \
+    ROW("mxnet", MXNET_SIGNATURE, NULL, mxnet_check, mxnet_list)                      \
+    ROW("xgboost-ubjson", XGBOOST_UBJSON_SIGNATURE, NULL, xgboost_ubjson_check, NULL) \
+    ROW("xgboost-json", XGBOOST_JSON_SIGNATURE, NULL, xgboost_json_check, NULL)       \
+    ROW("lightgbm", LIGHTGBM_SIGNATURE, NULL, lightgbm_check, NULL)                   \
+    ROW(NULL, CATBOOST_SIGNATURE, catboost_recognise, catboost_check, NULL)           \
+    ROW("gromacs", GROMACS_SIGNATURE, NULL, gromacs_check, gromacs_list)              \
+    ROW("lammps", LAMMPS_SIGNATURE, NULL, lammps_check, lammps_list)                  \
+    ROW("openmm", OPENMM_SIGNATURE, NULL, NULL, NULL)                                 \
+    ROW(NULL, "", safetensors_recognise, safetensors_check, safetensors_list)         \
+    ROW(NULL, ZIP_MEMBER_SIGNATURE, archive_recognise, archive_check, archive_list)   \
+    ROW(NULL, "", torch_legacy_recognise, torch_legacy_check, torch_legacy_list)      \
+    ROW(NULL, TORCH_TAR_SIGNATURE, torch_tar_recognise, torch_tar_check, NULL)        \
+    ROW(NULL, "", tar_recognise, tar_check, NULL)                                     \
+    ROW(NULL, "", compression_recognise, compression_check, NULL)                     \
+    ROW(NULL, "", msgpack_recognise, msgpack_check, NULL)                             \
+    ROW(NULL, "", onnx_recognise, onnx_check, NULL)                                   \
+    ROW(NULL, "", darknet_recognise, NULL, NULL)                                      \
+    ROW(NULL, PICKLE_SIGNATURE, pickle_recognise, pickle_check, pickle_list)          \
     ROW(NULL, "", hdf5_recognise_user_block, hdf5_check, hdf5_list)
 
 /* The last column is an array of its own, so that the linker leaves it out of the shim, together
@@ -80,7 +104,15 @@ static bool ends_within_signature(const struct file_head *head)
         if (head->length < row->signature_length &&
             memcmp(head->bytes, row->signature, head->length) == 0)
             return true;
-    return safetensors_is_stub(head);
+    return safetensors_is_stub(head) || compression_is_stub(head);
+}
+
+/* An archive or a stream of anything else is no checkpoint, though its end can be checked. */
+static bool is_mere_packaging(const struct file_head *head, const char *name)
+{
+    enum compression compression = compression_of(head->bytes);
+    return str_equal(name, "tar") ||
+           (compression && str_equal(name, compression_name(compression)));
 }
 
 const char *format_recognise(const struct source *source)
@@ -89,17 +121,21 @@ const char *format_recognise(const struct source *source)
     const char *name;
     if (read_head(source, NULL, &head) < 0 || !find_format(&head, COUNT_OF(formats), &name))
         return NULL;
-    /* A zip of anything else is no checkpoint, though its end can be checked. */
-    return str_equal(name, "zip") ? NULL : name;
+    return str_equal(name, "zip") || is_mere_packaging(&head, name) ? NULL : name;
 }
 
 enum format_class format_class_of(const struct source *source)
 {
-    static const char *const containers[] = {"npy", "npz", "pickle", "zip", "hdf5"};
+    static const char *const containers[] = {
+        "npy", "npz", "pickle", "zip", "hdf5", "msgpack", COMPRESSED_PICKLE,
+    };
     struct file_head head;
     const char *name;
-    if (read_head(source, NULL, &head) < 0 || !find_format(&head, COUNT_OF(formats) - 1, &name))
+    if (read_head(source, NULL, &head) < 0 || !find_format(&head, COUNT_OF(formats) - 1, &name) ||
+        is_mere_packaging(&head, name))
         return FORMAT_UNKNOWN;
+    if (str_equal(name, "hdf5") && keras_marks_found(head.file))
+        return FORMAT_MODEL;
     for (size_t i = 0; i < COUNT_OF(containers); i++)
         if (str_equal(name, containers[i]))
             return FORMAT_CONTAINER;
@@ -128,7 +164,7 @@ static int check_file(const struct source *source, const char *name, const struc
     if (!*format && pickle_is_unmarked(&head))
         *format = PICKLE_FORMAT; /* whose check names the format if the file is one */
 
-    int result = *format ? (*format)->check(&head, check) : -EBADMSG;
+    int result = *format && (*format)->check ? (*format)->check(&head, check) : -EBADMSG;
     if (result == -ENODATA && names_a_piece(name))
         result = check_doubtful(check);
     if (result == 0) {

@@ -285,8 +285,7 @@ int staged_save_finish(struct save *save, int fd)
 
 int staged_save_sync(struct save *save, int fd)
 {
-    struct check check = completeness_check(fd, path_base(save->place.path));
-    if (fd < 0 || check.verdict == VERDICT_INCOMPLETE || check.doubtful)
+    if (fd < 0 || !completeness_allows_now(fd, save->place.path))
         return 0;
     release_blocks(save);
     int result = commit_staged(save, fd);

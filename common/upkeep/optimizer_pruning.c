@@ -160,7 +160,7 @@ static int strip_source(struct turn *turn, const struct source *whole, bool dry_
     const struct entry *entry = outcome->entry;
     CLEANUP(contents_free) struct contents contents = {0};
     CLEANUP(stripped_file_free) struct stripped_file stripped = {0};
-    TRY(contents_read(whole, path_base(entry->track->path), &contents));
+    TRY(contents_read_plain(whole, path_base(entry->track->path), &contents));
     TRY(stripped_file_make(whole, &contents, &stripped, &outcome->cut_out));
     int fate = decide_fate(turn->history, entry, &contents, &stripped);
     TRY(fate);

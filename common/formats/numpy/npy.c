@@ -32,7 +32,8 @@ int npy_check_span(struct span file, struct check *check)
             TRY(skip_pickle(file, &end));
         else if (!header.sized)
             return -EBADMSG;
-        if (!span_has(file, end, NPY_SIGNATURE, strlen(NPY_SIGNATURE)))
+        if (end == file.end ||
+            !span_has(file, end, NPY_SIGNATURE, MIN(strlen(NPY_SIGNATURE), file.end - end)))
             return 0;
         file.start = end;
     }

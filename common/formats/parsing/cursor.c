@@ -18,6 +18,34 @@ bool span_has(struct span span, uint64_t offset, const void *bytes, size_t lengt
            memcmp(found, bytes, length) == 0;
 }
 
+int span_ends_with(struct span span, const void *bytes, size_t length)
+{
+    uint8_t found[32];
+    if (length > sizeof found || length > span.end - span.start)
+        return 0;
+    TRY(span_read(span, span.end - length, found, length));
+    return memcmp(found, bytes, length) == 0;
+}
+
+int span_find_last(struct span *span, const char *text)
+{
+    size_t length = strlen(text);
+    for (uint64_t end = span->end; end - span->start >= length;) {
+        char block[4096];
+        size_t size = MIN(sizeof block, end - span->start);
+        TRY(span_read(*span, end - size, block, size));
+        const char *last = NULL;
+        for (const char *at = block; (at = memmem(at, block + size - at, text, length));)
+            last = at++;
+        if (last) {
+            span->start = end - size + (last - block) + length;
+            return 1;
+        }
+        end -= size - (length - 1);
+    }
+    return 0;
+}
+
 uint64_t load_le(const uint8_t *bytes, size_t length)
 {
     uint64_t value = 0;
@@ -97,6 +125,11 @@ uint64_t cursor_le(struct cursor *cursor, size_t length)
     uint8_t bytes[8] = {0};
     cursor_read(cursor, bytes, length);
     return load_le(bytes, length);
+}
+
+uint64_t cursor_be(struct cursor *cursor, size_t length)
+{
+    return length ? __builtin_bswap64(cursor_le(cursor, length)) >> (64 - 8 * length) : 0;
 }
 
 void cursor_text(struct cursor *cursor, uint64_t length, char *text, size_t room)

@@ -32,6 +32,10 @@ static inline struct span span_of(const struct source *source)
 /* An unbuffered read at `offset` of the source, for a few bytes that lie apart. */
 int span_read(struct span span, uint64_t offset, void *bytes, size_t length);
 bool span_has(struct span span, uint64_t offset, const void *bytes, size_t length);
+/* As span_has(), where a read error must not pass for a no: 1 or 0. */
+int span_ends_with(struct span span, const void *bytes, size_t length);
+/* Looks for a short text, from the end. 1 if it is there, and then `span` starts after it. */
+int span_find_last(struct span *span, const char *text);
 /* A little-endian number of up to 8 bytes. */
 uint64_t load_le(const uint8_t *bytes, size_t length);
 
@@ -44,6 +48,7 @@ void cursor_skip(struct cursor *cursor, uint64_t length);
 void cursor_skip_items(struct cursor *cursor, uint64_t count, uint64_t size);
 void cursor_read(struct cursor *cursor, void *bytes, size_t length);
 uint64_t cursor_le(struct cursor *cursor, size_t length);
+uint64_t cursor_be(struct cursor *cursor, size_t length);
 /* Passes `length` bytes, and keeps as many as fit in `text` before a NUL. */
 void cursor_text(struct cursor *cursor, uint64_t length, char *text, size_t room);
 /* The next byte, or -1 at the end or after an error. The end is no error. */

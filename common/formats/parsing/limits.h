@@ -13,6 +13,7 @@
 #define LIMIT_HDF5_USER_BLOCK_BYTES (1 * MIB)
 /* Tensors of a file that are listed, and storages of a file that are checked. */
 #define LIMIT_TENSORS ((size_t)1 << 17)
+/* Of a zip or a tar. */
 #define LIMIT_ZIP_MEMBERS ((uint64_t)1 << 20)
 /* Of a zip's members, so many are listed by their own formats, and so much is inflated for that. */
 #define LIMIT_LISTED_MEMBERS 256
@@ -37,3 +38,14 @@
 #define LIMIT_PICKLE_OBJECTS ((size_t)1 << 21)
 /* A pickle's arguments that end with a newline. */
 #define LIMIT_PICKLE_LINE_BYTES (256 * MIB)
+/* Values of msgpack or UBJSON, and fields of ONNX, that a check walks in one file. */
+#define LIMIT_VALUES ((uint64_t)1 << 26)
+/* Its check recurses on the host's stack. */
+#define LIMIT_UBJSON_DEPTH 32
+/* A compressed file's content may be this much, and this many times the file. Deflate can reach
+ * 1,032 times. */
+#define LIMIT_DECODED_BYTES (256 * MIB)
+#define LIMIT_DECODED_RATIO 1100
+/* The memory of a decoder, and how often it starts over for one file. */
+#define LIMIT_DECODER_BYTES (128 * MIB)
+#define LIMIT_DECODING_PASSES 4

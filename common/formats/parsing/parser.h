@@ -19,9 +19,9 @@
 
 struct file_head {
     struct span file;
-    const char *name;  /* of the file, or NULL */
-    uint8_t bytes[96]; /* its first, followed by zeros */
-    size_t length;     /* of those that are the file's */
+    const char *name;   /* of the file, or NULL */
+    uint8_t bytes[512]; /* its first, followed by zeros */
+    size_t length;      /* of those that are the file's */
 };
 
 /* What a check returns for a file that is proven incomplete, where it can say why. */
@@ -35,6 +35,19 @@ static inline int check_incomplete(struct check *check, const char *reason)
 static inline int check_doubtful(struct check *check)
 {
     check->doubtful = true;
+    return -EBADMSG;
+}
+
+/* What a check returns for a whole file that has its last part, and for one that lacks it. */
+static inline int check_has_last_part(struct check *check)
+{
+    check->last_part = LAST_PART_PRESENT;
+    return 0;
+}
+
+static inline int check_lacks_last_part(struct check *check)
+{
+    check->last_part = LAST_PART_MISSING;
     return -EBADMSG;
 }
 

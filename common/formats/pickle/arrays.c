@@ -4,6 +4,8 @@
 #include "formats/parsing/parser.h"
 #include "formats/torch/legacy_layout.h"
 
+#define JOBLIB_SETTINGS_MAX ((size_t)8)
+
 static struct node *item_of(const struct graph *graph, node_id container, size_t index)
 {
     return graph_node(graph, graph_item(graph, container, index));
@@ -132,6 +134,26 @@ static int read_numpy(struct graph *graph, const struct node *type, node_id shap
     return 1;
 }
 
+static node_id value_of(struct graph *graph, node_id dict, const char *key)
+{
+    char text[8];
+    for (size_t i = 0; i < 2 * JOBLIB_SETTINGS_MAX; i += 2) {
+        graph_text(graph, graph_item(graph, dict, i), text, sizeof text);
+        if (str_equal(text, key))
+            return graph_item(graph, dict, i + 1);
+    }
+    return 0;
+}
+
+static int read_joblib(struct graph *graph, const struct node *call, struct tensor *tensor)
+{
+    char order[2];
+    graph_text(graph, value_of(graph, call->state, "order"), order, sizeof order);
+    return read_numpy(graph, graph_node(graph, value_of(graph, call->state, "dtype")),
+                      value_of(graph, call->state, "shape"), graph_node(graph, call->arguments),
+                      order[0] == 'F', tensor);
+}
+
 int pickle_as_tensor(struct graph *graph, const struct node *call, const placed_storages *storages,
                      struct tensor *tensor)
 {
@@ -154,6 +176,8 @@ int pickle_as_tensor(struct graph *graph, const struct node *call, const placed_
         graph_text(graph, graph_item(graph, arguments, 3), order, sizeof order);
         return read_numpy(graph, item_of(graph, arguments, 1), graph_item(graph, arguments, 2),
                           item_of(graph, arguments, 0), order[0] == 'F', tensor);
+    case CALLABLE_JOBLIB_ARRAY:
+        return read_joblib(graph, call, tensor);
     case CALLABLE_NUMPY_SCALAR: /* (type, data) */
         return read_numpy(graph, item_of(graph, arguments, 0), 0, item_of(graph, arguments, 1),
                           false, tensor);

@@ -1,11 +1,13 @@
 #include "formats/pickle/graph.h"
 
 #include "formats/json/tokens.h"
+#include "formats/pickle/joblib.h"
 
 /* The reader has already held each opcode to the depth of the stack. */
 struct machine {
     struct graph *graph;
     VEC(node_id) stack, memo;
+    struct joblib joblib;
 };
 
 bool node_has_items(const struct node *node)
@@ -136,6 +138,19 @@ static int make_node(struct machine *machine, struct pickle_op *op, const node_i
     return push_node(machine, node);
 }
 
+/* The bytes that follow one of joblib's descriptions of an array become its arguments. */
+static int attach_bytes(struct machine *machine, const struct pickle_op *op)
+{
+    TRY(push_node(machine, (struct node){PICKLE_BYTES, .text = {op->offset, op->length}}));
+    node_id bytes = machine->stack.items[--machine->stack.count];
+    struct node *array = graph_node(machine->graph, *VEC_LAST(&machine->stack));
+    if (array->kind == PICKLE_CALL) {
+        array->callable = CALLABLE_JOBLIB_ARRAY;
+        array->arguments = bytes;
+    }
+    return 0;
+}
+
 static int apply_opcode(struct machine *machine, struct pickle_op *op)
 {
     struct graph *graph = machine->graph;
@@ -164,7 +179,7 @@ static int apply_opcode(struct machine *machine, struct pickle_op *op)
     case PICKLE_BUILD:
         if (node_has_items(top))
             top->state = popped[0];
-        return 0;
+        return op->offset ? attach_bytes(machine, op) : 0;
     default:
         return make_node(machine, op, popped);
     }
@@ -178,7 +193,7 @@ static int apply_all_opcodes(struct machine *machine, struct cursor *cursor)
     /* None stays at the bottom of the stack, so there is always a top. */
     TRY(push_node(machine, (struct node){.kind = PICKLE_NONE}));
     TRY(VEC_PUSH(&machine->graph->edges, (struct edge){0}));
-    while ((more = pickle_next(&reader, &op)) > 0)
+    while ((more = joblib_next(&machine->joblib, &reader, &op)) > 0)
         TRY(apply_opcode(machine, &op));
     machine->graph->root = *VEC_LAST(&machine->stack);
     return more;
@@ -194,6 +209,7 @@ int graph_load(struct span *pickle, struct graph *graph)
     pickle->start = cursor.at;
     VEC_FREE(&machine.stack);
     VEC_FREE(&machine.memo);
+    joblib_free(&machine.joblib);
     return result < 0 ? result : graph->texts.error;
 }
 

@@ -145,7 +145,7 @@ static void read_argument(struct cursor *cursor, const struct opcode *opcode, st
         op->number = read_signed(cursor, opcode->width);
         break;
     case ARG_BIG_ENDIAN:
-        op->number = (int64_t)__builtin_bswap64(cursor_le(cursor, 8));
+        op->number = (int64_t)cursor_be(cursor, 8);
         break;
     case ARG_COUNTED:
         op->length = cursor_le(cursor, opcode->width);

@@ -3,6 +3,7 @@
 #include "formats/hdf5.h"
 #include "formats/numpy/npz.h"
 #include "formats/torch/zip.h"
+#include "formats/zip/sb3.h"
 
 #include <stdio.h>
 
@@ -27,6 +28,8 @@ const char *archive_recognise(const struct file_head *head)
         return "torch-zip";
     if (span_has(head->file, name_end - 4, ".npy", 4))
         return "npz";
+    if (sb3_recognise(head, data))
+        return "sb3";
     return span_has(head->file, data, "{\"keras_version\"", 16) ? "keras" : "zip";
 }
 
@@ -94,6 +97,8 @@ static int check_archive(void *context, const struct zip *zip)
     struct check *check = seen->check;
     seen->archives++;
     int result = torch_zip_check(zip, check);
+    if (result > 0)
+        result = sb3_check(zip, check);
     if (result <= 0)
         return result;
 

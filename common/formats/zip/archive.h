@@ -1,5 +1,5 @@
-/* The checkpoints that are zips: torch's, numpy's and Keras's. Their members tell them apart. Any
- * other zip is only checked for its directory. */
+/* The checkpoints that are zips: torch's, numpy's, Keras's and Stable-Baselines3's. Their members
+ * tell them apart. Any other zip is only checked for its directory. */
 #pragma once
 
 #include "formats/parsing/parser.h"

@@ -12,7 +12,7 @@ struct stream {
     size_t in_bits, bit;
     uint8_t *out;
     size_t length, room;
-    bool failed;
+    bool failed, ran_out;
 };
 
 /* A canonical Huffman code is given in full by each symbol's length. */
@@ -24,7 +24,8 @@ struct code {
 static unsigned read_bits(struct stream *stream, unsigned count)
 {
     unsigned value = 0;
-    stream->failed |= stream->bit + count > stream->in_bits;
+    stream->ran_out |= !stream->failed && stream->bit + count > stream->in_bits;
+    stream->failed |= stream->ran_out;
     for (unsigned i = 0; i < count && !stream->failed; i++, stream->bit++)
         value |= (stream->in[stream->bit / 8] >> stream->bit % 8 & 1u) << i;
     return value;
@@ -61,7 +62,7 @@ static void read_symbols(struct stream *stream, struct code literals, struct cod
 {
     while (wants_more(stream)) {
         unsigned symbol = read_symbol(stream, literals);
-        if (symbol == END_OF_BLOCK)
+        if (symbol == END_OF_BLOCK || stream->failed)
             return;
         if (symbol < END_OF_BLOCK) {
             stream->out[stream->length++] = (uint8_t)symbol;
@@ -114,8 +115,10 @@ static void read_stored_block(struct stream *stream)
     read_bits(stream, -stream->bit % 8);
     unsigned length = read_bits(stream, 16);
     read_bits(stream, 16);
-    for (; length && wants_more(stream); length--)
-        stream->out[stream->length++] = (uint8_t)read_bits(stream, 8);
+    for (; length && wants_more(stream); length--) {
+        stream->out[stream->length] = (uint8_t)read_bits(stream, 8);
+        stream->length += !stream->failed;
+    }
 }
 
 int inflate_start(struct span packed, uint8_t *bytes, size_t room)
@@ -132,5 +135,5 @@ int inflate_start(struct span packed, uint8_t *bytes, size_t room)
         else
             read_stored_block(&stream);
     }
-    return stream.failed ? -EBADMSG : (int)stream.length;
+    return stream.failed && !stream.ran_out ? -EBADMSG : (int)stream.length;
 }

@@ -67,7 +67,7 @@ int chunker_start(struct chunker *chunker, const struct source *source, const ch
     *chunker = (struct chunker){.source = *source};
     uint64_t size = source->size;
     CLEANUP(contents_free) struct contents contents = {0};
-    TRY(contents_read(&chunker->source, name, &contents));
+    TRY(contents_read_plain(&chunker->source, name, &contents));
     VEC_EACH (tensor, &contents.tensors) {
         struct region region = {tensor->storage_offset, tensor->storage_length,
                                 hash64(tensor->name, strlen(tensor->name)),

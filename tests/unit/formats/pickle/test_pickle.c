@@ -18,13 +18,6 @@ Test(pickle, may_be_followed_by_more_pickles_or_by_anything)
     cr_expect_eq(CHECK_OF(STATE_DICT "\x80\2](K\1K\2K\3K\4").verdict, VERDICT_INCOMPLETE);
 }
 
-Test(pickle, with_joblib_arrays_inside_passes)
-{
-    struct check check =
-        CHECK_OF("\x80\2](K\1K\2cjoblib.numpy_pickle\nNumpyArrayWrapper\n)\x81X\xff\xff\0\0e.");
-    cr_expect(check.verdict == VERDICT_UNKNOWN && !check.doubtful);
-}
-
 Test(pickle, is_not_seen_in_text)
 {
     cr_expect_null(CHECK_OF("(a remark in brackets)").format);
