@@ -45,6 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct source source = source_of_memory(data, size);
     CLEANUP(contents_free) struct contents contents;
     format_recognise(&source);
+    format_class_of(&source);
     int result = contents_read(&source, NULL, &contents);
     assert(result == 0);
     assert((contents.check.verdict == VERDICT_INCOMPLETE) == (contents.check.reason != NULL));

@@ -15,6 +15,10 @@ from support import BUILD, ROOT, checkpoints, ckptsafe, protected, python, run
 FORMATS = """torch-zip torch-legacy torch-dcp torch-tar torchscript safetensors pickle joblib npy
     npz hdf5 keras gguf mxnet json""".split()
 
+# Patterns for the files of tests/fixtures/formats.
+REAL_FILES = """xgboost.* lightgbm.* catboost.* flax.* *.onnx *.nemo sb3* gromacs.* lammps.*
+    protocol-* zlib* bz2* xz* zstd* lz4*""".split()
+
 SAVES = """
     import os, sys, numpy
     for step in range(int(sys.argv[1]), int(sys.argv[2])):
@@ -85,6 +89,13 @@ def test_a_checkpoint_parser_keeps_its_contract(fuzz, name):
 @pytest.mark.parametrize("seeds", ["hdf5_layouts", "zips_of_checkpoints", "yaml_sidecars"])
 def test_so_does_a_lister(fuzz, seeds):
     fuzz("formats", getattr(checkpoints, seeds)(), runs=3000)
+
+
+@pytest.mark.parametrize("pattern", REAL_FILES)
+def test_so_does_a_parser_of_another_library_s_files(fuzz, pattern):
+    seeds = [path.read_bytes() for path in sorted(ROOT.glob(f"tests/fixtures/formats/{pattern}"))]
+    assert seeds
+    fuzz("formats", seeds, runs=1000)
 
 
 def test_so_does_the_reader_of_packs(fuzz, store):

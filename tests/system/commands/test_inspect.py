@@ -150,7 +150,7 @@ def test_each_format_is_named_and_no_cut_copy_is_called_complete():
             Path("file").write_bytes(data)
             facts = inspect("file")
             assert facts["format"] == (None if name == "json" else name)
-            assert facts["complete"] is (None if name in ("json", "joblib") else True), name
+            assert facts["complete"] is (None if name == "json" else True), name
             Path("file").write_bytes(data[: len(data) * 2 // 3])
             assert inspect("file", status=None)["complete"] is not True, name
 

@@ -46,7 +46,7 @@ def test_an_archive_that_starts_with_an_hdf5_file_is_not_one():
     write("a.h5")
     with tarfile.open("a.tar", "w", format=tarfile.USTAR_FORMAT) as archive:
         archive.add("a.h5")
-    assert found(Path("a.tar").read_bytes()) == (None, None)
+    assert found(Path("a.tar").read_bytes()) == ("tar", True)
 
 
 @pytest.mark.parametrize("version", VERSIONS)

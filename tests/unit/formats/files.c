@@ -1,5 +1,10 @@
 #include "tests/unit/formats/files.h"
 
+#include "save/completeness.h"
+#include "sys/file.h"
+
+#include <math.h>
+
 void add_number(struct buf *file, uint64_t value, size_t width)
 {
     for (size_t i = 0; i < width; i++)
@@ -87,6 +92,14 @@ void add_npy(struct buf *file, const char *description, const char *shape, size_
     add_number(file, 0, size);
 }
 
+struct buf real_file(const char *name)
+{
+    struct buf file = {0};
+    AUTO_FREE char *path = str_format("%s/formats/%s", FIXTURES, name);
+    cr_assert_eq(file_load_at(AT_FDCWD, path, MIB, &file), 0, "%s", path);
+    return file;
+}
+
 struct check check_of(const struct buf *file, const char *name)
 {
     struct source source = source_of_memory(file->data, file->length);
@@ -112,6 +125,33 @@ void expect_only_whole_passes(const struct buf *file, const char *format)
                                                       : check.doubtful && cut.length < 16,
                   "%s passes at %zu of %zu bytes", format, cut.length, file->length);
     }
+}
+
+void expect_cuts_refused(const struct buf *file, const char *format, size_t least, size_t most)
+{
+    AUTO_CONTENTS struct contents whole = contents_of(file);
+    cr_assert_str_eq(whole.check.format, format);
+    cr_assert_not(completeness_is_in_question(whole.check), "%s is refused whole", format);
+    for (struct buf cut = {.data = file->data, .length = least}; cut.length <= most; cut.length++) {
+        AUTO_CONTENTS struct contents part = contents_of(&cut);
+        cr_assert(completeness_compare(part.check, whole.check), "%s passes at %zu of %zu bytes",
+                  format, cut.length, file->length);
+    }
+}
+
+enum format_class class_of(const struct buf *file)
+{
+    struct source source = source_of_memory(file->data, file->length);
+    return format_class_of(&source);
+}
+
+double scalar_of(const struct buf *file, const char *name)
+{
+    AUTO_CONTENTS struct contents contents = contents_of(file);
+    VEC_EACH (scalar, &contents.scalars)
+        if (str_equal(scalar->name, name))
+            return scalar->value;
+    return NAN;
 }
 
 enum verdict verdict_of_zip(const struct member *members)

@@ -1,4 +1,5 @@
-/* Small files of each format, spelled out byte by byte. Real writers are in tests/system. */
+/* Small files of each format, spelled out byte by byte. Real writers are in tests/system, and some
+ * of their files in tests/fixtures. */
 #pragma once
 
 #include "formats/contents.h"
@@ -6,6 +7,10 @@
 #include "sys/containers/buf.h"
 
 #include <criterion/criterion.h>
+
+#ifndef FIXTURES
+#define FIXTURES "tests/fixtures"
+#endif
 
 #define ADD(file, literal) buf_add(file, literal, sizeof(literal) - 1)
 #define AUTO_CONTENTS CLEANUP(contents_free)
@@ -35,11 +40,20 @@ void add_torch_legacy(struct buf *file);
 void add_safetensors(struct buf *file, const char *header, const void *data, size_t size);
 void add_npy(struct buf *file, const char *description, const char *shape, size_t size);
 
+/* A file of tests/fixtures/formats, from its real writer. */
+struct buf real_file(const char *name);
+
 struct check check_of(const struct buf *file, const char *name);
 enum verdict verdict_of_zip(const struct member *members);
 struct contents contents_of(const struct buf *file);
 /* The whole file is complete, and no shorter copy could replace it. */
 void expect_only_whole_passes(const struct buf *file, const char *format);
+
+/* The same by every rule of a save, compressed or not, for the lengths from `least` to `most`. */
+void expect_cuts_refused(const struct buf *file, const char *format, size_t least, size_t most);
+enum format_class class_of(const struct buf *file);
+/* NAN if the file has none of that name. */
+double scalar_of(const struct buf *file, const char *name);
 
 #define VERDICT_OF_ZIP(...) verdict_of_zip((struct member[]){__VA_ARGS__, {0}})
 #define CHECK_OF(literal) \

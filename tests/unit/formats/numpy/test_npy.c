@@ -9,3 +9,11 @@ Test(npy, passes_only_whole)
     expect_only_whole_passes(&numbers, "npy");
     expect_only_whole_passes(&text, "npy");
 }
+
+Test(npy, of_equinox_passes_only_between_two_arrays)
+{
+    AUTO_BUF struct buf file = real_file("equinox.eqx");
+    size_t first = 128 + 4 * sizeof(float);
+    expect_cuts_refused(&file, "npy", 0, first - 1);
+    expect_cuts_refused(&file, "npy", first + 1, file.length - 1);
+}
