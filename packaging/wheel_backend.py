@@ -1,8 +1,8 @@
 """A PEP 517 backend that wraps `make install` in a wheel.
 
 Zig's C compiler carries glibc's headers and symbol versions for old releases, so the wheel runs on
-glibc 2.28 wherever it was built. Jansson and the compression libraries are linked in; only the mount
-needs libfuse3.
+glibc 2.28 wherever it was built. Jansson and the compression libraries are linked in; only the
+mount needs libfuse3.
 """
 
 import os

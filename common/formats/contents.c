@@ -59,8 +59,10 @@ int contents_read(const struct source *source, const char *name, struct contents
     result = content.error ? content.error : result;
     if (result < 0)
         contents_free(contents);
-    VEC_EACH (tensor, &contents->tensors)
+    VEC_EACH (tensor, &contents->tensors) {
         tensor->storage_offset = tensor->storage_length = tensor->text_length = 0;
+        free(TAKE(tensor->map, NULL));
+    }
     contents->check = check;
     contents->past_limits |= result == -E2BIG;
     return error_is_finding(result) ? 0 : result;

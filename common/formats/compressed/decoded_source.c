@@ -26,7 +26,7 @@ static int decode_past(struct decoded_source *content, uint64_t offset)
 {
     uint64_t packed = content->packed.end - content->packed.start;
     while (content->decoded <= offset && decoder_state(content->decoder) == STREAM_GOES_ON) {
-        if (content->decoded > LIMIT_DECODED_BYTES + LIMIT_DECODED_RATIO * packed)
+        if (content->decoded > LIMIT_CONTENT_BYTES + LIMIT_CONTENT_RATIO * packed)
             return -E2BIG;
         uint8_t *step = content->recent + content->decoded % RECENT;
         ssize_t given = decoder_read(content->decoder, step, STEP);

@@ -44,8 +44,8 @@
 #define LIMIT_UBJSON_DEPTH 32
 /* A compressed file's content may be this much, and this many times the file. Deflate can reach
  * 1,032 times. */
-#define LIMIT_DECODED_BYTES (256 * MIB)
-#define LIMIT_DECODED_RATIO 1100
+#define LIMIT_CONTENT_BYTES (256 * MIB)
+#define LIMIT_CONTENT_RATIO 1100
 /* The memory of a decoder, and how often it starts over for one file. */
 #define LIMIT_DECODER_BYTES (128 * MIB)
 #define LIMIT_DECODING_PASSES 4
