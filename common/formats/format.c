@@ -11,6 +11,7 @@
 #include "formats/json/json_listing.h"
 #include "formats/keras_marks.h"
 #include "formats/msgpack_check.h"
+#include "formats/msgpack_listing.h"
 #include "formats/mxnet.h"
 #include "formats/numpy/npy.h"
 #include "formats/onnx.h"
@@ -51,7 +52,7 @@
     ROW(NULL, TORCH_TAR_SIGNATURE, torch_tar_recognise, torch_tar_check, NULL)        \
     ROW(NULL, "", tar_recognise, tar_check, NULL)                                     \
     ROW(NULL, "", compression_recognise, compression_check, NULL)                     \
-    ROW(NULL, "", msgpack_recognise, msgpack_check, NULL)                             \
+    ROW(NULL, "", msgpack_recognise, msgpack_check, msgpack_list)                     \
     ROW(NULL, "", onnx_recognise, onnx_check, NULL)                                   \
     ROW(NULL, "", darknet_recognise, NULL, NULL)                                      \
     ROW(NULL, PICKLE_SIGNATURE, pickle_recognise, pickle_check, pickle_list)          \

@@ -68,6 +68,13 @@ static enum count_unit unit_after(const char *at)
     return unit && (beyond == next || unit_after(beyond)) ? unit : UNIT_UNSAID;
 }
 
+/* Then the word may be that number's: 3_epoch_500_steps. */
+static bool follows_number(const char *name, struct word word)
+{
+    struct word before = word_before(name, word.start);
+    return !before.length && before.start > name && isdigit((unsigned char)before.start[-1]);
+}
+
 /* The end of a date such as 20260131 or 2026-01-31, with any time of day after it; else NULL. */
 static const char *end_of_time(const char *at)
 {
@@ -140,9 +147,13 @@ static enum number_kind read_number(struct reading_place *place, bool may_be_bar
     }
     if (place->end - place->start > COUNT_DIGITS_MAX)
         return NUMBER_NOISE;
-    if (after)
+    bool named = is_among(EPOCH_WORDS " " STEP_WORDS, before);
+    if (after && (!named || follows_number(place->name, before)))
         return NUMBER_COUNT;
-    number->sure = is_among(EPOCH_WORDS " " STEP_WORDS, before);
+    number->sure = named;
+    if (named && tolower((unsigned char)*place->end) == 'k' &&
+        !isalpha((unsigned char)place->end[1]))
+        number->value *= 1000;
     number->unit = is_among(EPOCH_WORDS " epochs e", before)          ? UNIT_EPOCH
                    : is_among(STEP_WORDS " it batch ba gs s", before) ? UNIT_STEP
                                                                       : UNIT_UNSAID;

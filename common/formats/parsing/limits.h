@@ -34,7 +34,8 @@
 #define LIMIT_DEPTH 200
 /* Opcodes that a check walks in one file. */
 #define LIMIT_PICKLE_OPCODES ((uint64_t)1 << 26)
-/* Objects, references between them, stack slots and memo slots of a pickle that is listed. */
+/* Objects, references between them, stack slots and memo slots of a pickle that is listed. Also
+ * the values of a msgpack file that is. */
 #define LIMIT_PICKLE_OBJECTS ((size_t)1 << 21)
 /* A pickle's arguments that end with a newline. */
 #define LIMIT_PICKLE_LINE_BYTES (256 * MIB)

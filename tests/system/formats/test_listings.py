@@ -1,4 +1,4 @@
-"""The tensors of HDF5 files, zips and rows of arrays, against what their own libraries wrote."""
+"""The tensors of HDF5 files, zips, msgpack and rows of arrays, against what was written."""
 
 import io
 import json
@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
-from support import ckptsafe, log, report
+from support import ROOT, ckptsafe, log, report
 from support.checkpoints import torch_bytes, written
 
 RANDOM = np.random.default_rng(0)
+REAL = ROOT / "tests/fixtures/formats"
 VERSIONS = ["earliest", "v108", "v110", "latest"]
 
 
@@ -161,3 +162,19 @@ def test_a_row_of_arrays_is_numbered():
     with open("model.eqx", "wb") as file:
         file.writelines(written(lambda out, a=array: np.save(out, a)) for array in row)
     assert nans_in("model.eqx") == {"0": 0, "1": 0, "2": 1}
+
+
+def test_flax_s_arrays_are_listed_whole_though_it_cuts_them_into_chunks():
+    weights = np.array([[1, np.nan, 3], [4, 5, 6]], "f4")
+    expect_arrays(REAL / "flax.msgpack", {"params.kernel": weights, "params.bias": weights[1]})
+    assert log("out")[0]["step"] == 3
+    chunked = inspected(REAL / "flax.chunked")
+    assert chunked["scalars"] == {"loss": -0.5}
+    assert nans_in(REAL / "flax.chunked") == {"params.kernel": 1, "params.half": 1}
+    changes = report(".", "diff", REAL / "flax.msgpack", REAL / "flax.chunked")["tensors"]
+    assert ("params.kernel", "unchanged") in [(each["name"], each["change"]) for each in changes]
+
+
+def test_so_are_those_that_stable_baselines3_and_equinox_wrote():
+    assert nans_in(REAL / "sb3.zip")["policy.action_net.weight"] == 0
+    assert nans_in(REAL / "equinox.eqx") == {"0": 0, "1": 0}
