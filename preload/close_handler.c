@@ -1,6 +1,7 @@
 #include "preload/close_handler.h"
 
 #include "preload/lock_handler.h"
+#include "preload/other_files.h"
 #include "preload/sidecars.h"
 #include "preload/temp_files.h"
 #include "save/completeness.h"
@@ -207,14 +208,23 @@ void close_handler_abort(struct closing *closing)
     guard_leave(&closing->guard);
 }
 
-int close_handler_close_followed(int fd)
+static int close_open_file(int fd)
 {
-    if (guard_in_vfork_child() || file_table_mark(fd, false))
-        return libc.close(fd);
     struct closing closing = close_handler_begin(fd);
     int result = libc.close(fd);
     int committed = close_handler_end(&closing, sys_result(result));
     return result < 0 && !closing.mended ? result : wrapper_result(committed);
+}
+
+int close_handler_close_followed(int fd)
+{
+    if (guard_in_vfork_child())
+        return libc.close(fd);
+    char *other = other_files_closing(file_table_swap_pattern(fd, 0), fd);
+    if (!other) /* a tail call */
+        return file_table_mark(fd, false) ? libc.close(fd) : close_open_file(fd);
+    return other_files_closed(other,
+                              file_table_mark(fd, false) ? libc.close(fd) : close_open_file(fd));
 }
 
 void close_handler_close_range(unsigned first, unsigned last, int flags)

@@ -32,6 +32,7 @@ static void fill_slot(struct slot *slot, struct open_file *file, FILE *stream)
 {
     slot->file = file;
     slot->stream = stream;
+    __atomic_store_n(&slot->pattern, 0, __ATOMIC_RELAXED);
     __atomic_store_n(&slot->state, file ? file->state : OPEN_UNFOLLOWED, __ATOMIC_RELAXED);
 }
 

@@ -11,6 +11,7 @@ struct slot {
     struct open_file *file;
     FILE *stream;
     enum open_file_state state;
+    uint32_t pattern; /* of its name, if the file may yet prove to be a checkpoint; or 0 */
 };
 
 #define TABLE_PAGE_BITS 16
@@ -46,6 +47,16 @@ static inline bool file_table_mark(int fd, bool marked)
         return false;
     __atomic_store_n(&slot->state, marked ? OPEN_MARKED : OPEN_UNFOLLOWED, __ATOMIC_RELAXED);
     return true;
+}
+
+/* Sets a followed descriptor's pattern, and returns the one that it had. */
+static inline uint32_t file_table_swap_pattern(int fd, uint32_t pattern)
+{
+    struct slot *slot = file_table_slot(fd);
+    uint32_t before = slot ? __atomic_load_n(&slot->pattern, __ATOMIC_RELAXED) : 0;
+    if (slot)
+        __atomic_store_n(&slot->pattern, pattern, __ATOMIC_RELAXED);
+    return before;
 }
 
 /* Each of these returns an open file that is locked and in use, or NULL. */

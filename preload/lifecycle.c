@@ -9,6 +9,8 @@
 #include "preload/sidecars.h"
 #include "preload/subcommands.h"
 #include "save/completeness.h"
+#include "save/discovery.h"
+#include "save/first_saves.h"
 #include "save/rejection.h"
 #include "save/room/room_requests.h"
 #include "store/carried_history.h"
@@ -77,6 +79,8 @@ static void in_fork_child(void)
     subcommands_after_fork();
     folder_cache_forget();
     sidecars_after_fork();
+    discovery_after_fork();
+    first_saves_after_fork();
     carried_after_fork();
     guard_inside = inside;
 }
@@ -91,6 +95,7 @@ __attribute__((constructor)) static void start_shim(int argc, char **argv)
         return;
     settings_load();
     notice_listen(print_notice, settings()->log);
+    first_saves_begin();
     writer_log_listen(subcommands_after_save);
     writer_log_listen_for_room(room_retry_record);
     room_requests_listen(subcommands_ask_for_room);

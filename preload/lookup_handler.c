@@ -129,7 +129,8 @@ static bool is_sidecar_near_store(int dir, const char *path, const char *name, i
         for (start = end - 1; start > path && start[-1] != '/';)
             start--;
         size_t length = end - 1 - start;
-        if (folder_classify(start, length) < FOLDER_NUMBER && !framework_nesting_in(start, length))
+        if (stored_folder_classify(start, length) < FOLDER_NUMBER &&
+            !framework_nesting_in(start, length))
             return false;
     }
     return true;

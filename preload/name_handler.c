@@ -6,10 +6,12 @@
 #include "preload/folder_cache.h"
 #include "preload/guard.h"
 #include "preload/lookup_handler.h"
+#include "preload/other_files.h"
 #include "preload/sidecars.h"
 #include "preload/subcommands.h"
 #include "save/folder_rename.h"
 #include "save/name_changes.h"
+#include "save/step_shapes.h"
 #include "store/fresh_names.h"
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -36,6 +38,19 @@ static int find_place(struct at name, int flags, struct place *place)
     if (place->protection == PROTECTED)
         fresh_names_before_write(place, true);
     return 0;
+}
+
+/* For a name that the program is about to make. */
+static int find_new_place(struct at name, int flags, struct place *place)
+{
+    TRY(find_place(name, flags, place));
+    bool matters = flags & PLACE_FOLDER || place->name == NAME_CHECKPOINT;
+    if (!place->allowed || place->has_store || !matters ||
+        !step_shapes_consider(place->path, flags & PLACE_FOLDER))
+        return 0;
+    folder_cache_forget();
+    place_free(place);
+    return find_place(name, flags, place);
 }
 
 /* Cancels the staged saves of a path, or gives it to the latest. Returns whether there were any. */
@@ -99,7 +114,7 @@ int name_handler_mkdir(struct at name, struct program_call call)
 {
     GUARD(guard);
     AUTO_PLACE struct place place = {0};
-    if (!guard.entered || find_place(name, PLACE_FOLDER, &place) < 0)
+    if (!guard.entered || find_new_place(name, PLACE_FOLDER, &place) < 0)
         return program_call_make(call);
     folder_cache_forget();
     TRY(file_table_stages(place.path) ? -EEXIST : name_change_mkdir(&place, call));
@@ -219,7 +234,7 @@ int name_handler_rename(struct at from, struct at to, unsigned flags, struct pro
         return program_call_make(call);
     int found = find_place(from, folder ? PLACE_FOLDER : 0, &source);
     place_warn_unseen(to.path, found); /* the target is what goes unprotected */
-    if (found < 0 || find_place(to, folder ? PLACE_FOLDER : 0, &target) < 0)
+    if (found < 0 || find_new_place(to, folder ? PLACE_FOLDER : 0, &target) < 0)
         return program_call_make(call);
     end_staging(&source, true);
     found = sys_result(lstat(source.path, &status));
@@ -232,6 +247,8 @@ int name_handler_rename(struct at from, struct at to, unsigned flags, struct pro
         return program_call_make(call);
     if (flags & RENAME_FLAG_EXCHANGE)
         return exchange_names(&source, &target, call);
+    if (S_ISREG(status.st_mode) && status.st_size >= LOOKS_SIZE_MIN)
+        other_files_renaming(source.path, &target);
     if (!folder)
         return rename_file(&source, &target, &status, call);
     if (file_table_stages(target.path))

@@ -4,6 +4,7 @@
 #include "preload/folder_cache.h"
 #include "preload/guard.h"
 #include "preload/lookup_handler.h"
+#include "preload/other_files.h"
 #include "preload/sidecars.h"
 #include "preload/subcommands.h"
 #include "preload/temp_files.h"
@@ -12,11 +13,14 @@
 #include "save/copying_tools.h"
 #include "save/data_sets.h"
 #include "save/failed_saves.h"
+#include "save/folder_rename.h"
 #include "save/in_place.h"
 #include "save/rejection.h"
 #include "save/room/room_requests.h"
 #include "save/staged_save.h"
+#include "save/step_shapes.h"
 #include "store/fresh_names.h"
+#include "store/learned.h"
 #include "store/log/recent_saves.h"
 #include "store/staged_names.h"
 #include "sys/clock.h"
@@ -30,6 +34,8 @@
 
 /* Another process has changed what has the name, so the open begins again. */
 #define TRY_AGAIN (ONLY_MARK - 1)
+/* A look at the file has found nothing, so its name decides. */
+#define BY_NAME (TRY_AGAIN - 1)
 #define TRIES_MAX 16
 
 struct request {
@@ -350,8 +356,7 @@ static bool will_be_presized(const struct request *request, const struct place *
 
 static enum open_file_state state_by_place(const struct request *request, const struct place *place)
 {
-    if (place->protection == PROTECTED ||
-        (place->protection == IF_KNOWN_FORMAT && place_holds_known_format(place)))
+    if (place->protection == PROTECTED)
         return OPEN_SAVING;
     if (will_be_presized(request, place) || (place->name == NAME_TEMP && place->has_store))
         return OPEN_TEMP;
@@ -364,22 +369,59 @@ static bool rewrites_sidecar_of_set(const struct request *request, const char *p
     return (request->flags & (O_TRUNC | O_APPEND)) == O_TRUNC && sidecars_is_due(path);
 }
 
-static int open_placed(const struct request *request, enum name_class class, bool due)
+static int find_place(const struct request *request, struct place *place)
+{
+    int flags = !(request->flags & O_NOFOLLOW) && !is_exclusive(request) ? PLACE_FOLLOW : 0;
+    TRY(place_find(request->dir, request->path, flags, place));
+    if (!place->allowed || place->has_store || place->name != NAME_CHECKPOINT ||
+        !step_shapes_consider(place->path, false))
+        return 0;
+    folder_cache_forget();
+    place_free(place);
+    return place_find(request->dir, request->path, flags, place);
+}
+
+/* Why the file's place is looked for. */
+struct occasion {
+    enum name_class class;
+    bool needed; /* by its name */
+    bool due;    /* it is a sidecar, and due */
+    bool look;   /* it may be a checkpoint or a pointer for all that its name says */
+};
+
+static bool is_sidecar_to_stage(const struct request *request, const struct place *place,
+                                struct occasion occasion)
+{
+    if (!place_may_be_sidecar(place) || !place->has_store)
+        return false;
+    return occasion.due || rewrites_sidecar_of_set(request, place->path) ||
+           file_table_stages(place->path) ||
+           (occasion.look && (request->flags & O_TRUNC) &&
+            sidecars_is_old_pointer(place, occasion.needed ? place->path : request->path));
+}
+
+static int open_placed(const struct request *request, struct occasion occasion)
 {
     AUTO_PLACE struct place place = {0};
-    bool follows = !(request->flags & O_NOFOLLOW) && !is_exclusive(request);
-    int result = place_find(request->dir, request->path, follows ? PLACE_FOLLOW : 0, &place);
-    if (class == NAME_CHECKPOINT && error_is_trouble(result))
+    int result = find_place(request, &place);
+    if (occasion.class == NAME_CHECKPOINT && error_is_trouble(result))
         return refuse_open(request->path, result, "");
     place_warn_unseen(request->path, result);
     if (result < 0)
         return NOT_OURS;
+    if (occasion.look || occasion.class == NAME_CHECKPOINT)
+        other_files_opening(&place, starts_afresh(request));
     folder_cache_note_storeless(request->dir, request->path, &place);
     if (!place.allowed)
-        return NOT_OURS;
-    if (place_may_be_sidecar(&place) && place.has_store &&
-        (due || rewrites_sidecar_of_set(request, place.path) || file_table_stages(place.path)))
+        return ONLY_MARK;
+    if (place.protection == IF_KNOWN_FORMAT && place_holds_known_format(&place))
+        place_take_for_checkpoint(&place);
+    if (is_sidecar_to_stage(request, &place, occasion))
         place.protection = PROTECTED;
+    if (place.folder == FOLDER_TEMP && place.name == NAME_CHECKPOINT)
+        folder_note_staged_file(&place);
+    if (!occasion.needed && place.protection != PROTECTED)
+        return BY_NAME;
     enum open_file_state state = state_by_place(request, &place);
     if (state == OPEN_SAVING)
         return writer_log_is_impossible_in(place.dir) ? NOT_OURS : open_protected(request, &place);
@@ -397,7 +439,7 @@ static bool needs_place(const struct request *request, enum name_class class)
         (class == NAME_SIDECAR && file_table_has_staged()))
         return true;
     if (class == NAME_SIDECAR && (request->dir == AT_FDCWD || *request->path == '/') &&
-        !path_step_folder(request->path, false, &folder))
+        !learned_steps_were_met() && !path_step_folder(request->path, false, &folder))
         return false;
     return !folder_cache_is_storeless(request->dir, request->path);
 }
@@ -411,20 +453,30 @@ static bool is_special(const struct request *request)
            !S_ISREG(status.stx_mode);
 }
 
-int open_handler_decide(int dir, const char *path, int flags, mode_t mode)
+int open_handler_decide(int dir, const char *path, int flags, mode_t mode, uint32_t *pattern)
 {
     if ((flags & (O_PATH | O_DIRECTORY)) ||
         (*path == '/' && (str_starts(path, "/dev/") || str_starts(path, "/proc/"))))
         return NOT_OURS;
     struct request request = {dir, path, flags, .mode = mode};
     enum name_class class = place_classify(path);
-    if (class == NAME_IGNORED)
+    /* What is appended to is a log. Another ignored name is at most named, once it is closed. */
+    if (class == NAME_IGNORED && (flags & (O_TRUNC | O_APPEND)) != O_TRUNC)
         return NOT_OURS;
-    bool due = class == NAME_SIDECAR && rewrites_sidecar_of_set(&request, path);
-    if (due || needs_place(&request, class)) {
+    *pattern = flags & O_APPEND ? 0 : name_pattern(path_base(path));
+    if (class == NAME_IGNORED)
+        return ONLY_MARK;
+    struct occasion occasion = {
+        class, .due = class == NAME_SIDECAR && rewrites_sidecar_of_set(&request, path),
+        .look =
+            *pattern && class != NAME_CHECKPOINT && other_files_look_before(*pattern, dir, path)};
+    occasion.needed = occasion.due || needs_place(&request, class);
+    if (occasion.needed || occasion.look) {
         GUARD(guard);
-        return guard.entered && !is_special(&request) ? open_placed(&request, class, due)
-                                                      : NOT_OURS;
+        int fd =
+            guard.entered && !is_special(&request) ? open_placed(&request, occasion) : NOT_OURS;
+        if (fd != BY_NAME)
+            return fd;
     }
     if (state_by_name(&request, class) == OPEN_IDLE)
         return ONLY_MARK;
@@ -445,6 +497,7 @@ int open_handler_duplicated(int from, int copy)
 {
     if (copy < 0 || (!file_table_state(from) && !file_table_state(copy)) || guard_in_vfork_child())
         return copy;
+    file_table_swap_pattern(copy, 0);
     if (file_table_state(from) <= OPEN_MARKED && file_table_mark(copy, file_table_state(from)))
         return copy;
     GUARD(guard);

@@ -8,8 +8,8 @@
 /* The file is to be opened plainly, and its descriptor marked. */
 #define ONLY_MARK (NOT_OURS - 1)
 
-/* As open_handler_open(), or ONLY_MARK. */
-int open_handler_decide(int dir, const char *path, int flags, mode_t mode);
+/* As open_handler_open(), or ONLY_MARK. `pattern` gets the descriptor's (file_table.h). */
+int open_handler_decide(int dir, const char *path, int flags, mode_t mode, uint32_t *pattern);
 /* Gives a plainly opened file its struct open_file, and returns `fd`. `sidecar` is its path if it
  * is one. */
 int open_handler_follow_plain(int fd, const char *sidecar);
@@ -19,11 +19,15 @@ int open_handler_follow_plain(int fd, const char *sidecar);
 static inline __attribute__((always_inline)) int open_handler_open(int dir, const char *path,
                                                                    int flags, mode_t mode)
 {
-    int fd = open_handler_decide(dir, path, flags, mode);
-    if (fd != ONLY_MARK)
-        return fd;
-    fd = sys_result(libc.openat(dir, path, flags, mode));
-    return file_table_mark(fd, true) ? fd : open_handler_follow_plain(fd, NULL);
+    uint32_t pattern = 0;
+    int fd = open_handler_decide(dir, path, flags, mode, &pattern);
+    if (fd == ONLY_MARK) {
+        fd = sys_result(libc.openat(dir, path, flags, mode));
+        fd = file_table_mark(fd, true) ? fd : open_handler_follow_plain(fd, NULL);
+    }
+    if (pattern && !file_table_follows_writes(fd))
+        file_table_swap_pattern(fd, pattern);
+    return fd;
 }
 
 /* Opens the file to read and write, for a program that is known to go on with a piece of it. */

@@ -3,8 +3,10 @@
 #include "preload/guard.h"
 #include "save/name_changes.h"
 #include "store/log/writer_log.h"
+#include "store/word_lists.h"
 #include "sys/clock.h"
 #include "sys/locked.h"
+#include "sys/path.h"
 
 #define NEAR (5 * SECOND)
 #define BARE_SIZE_MAX (4 * KIB) /* for a name without an extension */
@@ -53,7 +55,7 @@ static struct sidecar *entry_for(const char *path)
         oldest = entry->closed < oldest->closed ? entry : oldest;
     }
     free(oldest->path);
-    *oldest = (struct sidecar){.path = strdup(path)};
+    *oldest = (struct sidecar){.path = strdup(path), .closed = coarse_now()};
     return oldest->path ? oldest : NULL;
 }
 
@@ -73,18 +75,59 @@ void sidecars_note_close(const char *path, int64_t opened)
     }
 }
 
+bool sidecars_follow_a_save(void)
+{
+    int64_t saved = __atomic_load_n(&last_save, __ATOMIC_RELAXED);
+    return saved && coarse_now() - saved < NEAR;
+}
+
+/* last_checkpoint, latest.txt. It may come long after its checkpoint, behind an upload. */
+static bool is_named_as_pointer(const char *name)
+{
+    const char *rest = name + strcspn(name, "_-.");
+    return word_among("last latest best current", name, rest - name) &&
+           (*rest != '_' && *rest != '-' ? (*name | 0x20) == 'l'
+                                         : text_mentions(rest, "checkpoint ckpt model step iter"));
+}
+
 bool sidecars_is_due(const char *path)
 {
     int64_t saved = __atomic_load_n(&last_save, __ATOMIC_RELAXED);
-    if (!saved || coarse_now() - saved >= NEAR)
+    bool pointer = saved && is_named_as_pointer(path_base(path));
+    if (!pointer && !sidecars_follow_a_save())
         return false;
     bool due = false;
     QUICK_GUARD(guard); /* for the lock; the caller may be inside the shim already */
     LOCKED(&lock);
+    if (pointer)
+        entry_for(path);
     for (struct sidecar *entry = sidecars; entry < sidecars + COUNT_OF(sidecars); entry++)
-        if (entry->followed && str_equal(entry->path, path))
+        if ((entry->followed || pointer) && entry->path && str_equal(entry->path, path))
             due = TAKE(entry->followed, saved) != saved;
     return due;
+}
+
+/* One line, or one JSON object, with a number in it. A log has more. */
+static bool reads_as_pointer(const char *path)
+{
+    AUTO_BUF struct buf text = {0};
+    if (file_load_at(AT_FDCWD, path, BARE_SIZE_MAX, &text) < 0 || !text.length)
+        return false;
+    const char *start = buf_text(&text), *after_line = strchrnul(start, '\n');
+    bool is_object = *start == '{' && !strstr(start, "\n{");
+    return strlen(start) == text.length && strpbrk(start, "0123456789") &&
+           (is_object || strlen(after_line) <= 1);
+}
+
+bool sidecars_is_old_pointer(const struct place *place, const char *path)
+{
+    if (!sidecars_follow_a_save() || !writer_log_exists_in(place->dir) ||
+        !reads_as_pointer(place->path))
+        return false;
+    LOCKED(&lock);
+    struct sidecar *entry = entry_for(path);
+    int64_t saved = __atomic_load_n(&last_save, __ATOMIC_RELAXED);
+    return entry && TAKE(entry->followed, saved) != saved;
 }
 
 void sidecars_before_save(const struct place *place)

@@ -7,9 +7,14 @@
 
 /* Makes no system call unless a checkpoint has just been saved. */
 void sidecars_note_close(const char *path, int64_t opened);
-/* Whether this file came after the checkpoint before, and one has just been saved again. It is
- * then staged like the rest of its set. Takes the path as sidecars_note_close() does. */
+/* Whether a checkpoint has just been saved. */
+bool sidecars_follow_a_save(void);
+/* Whether this file came after the checkpoint before, or is named as a pointer, and one has been
+ * saved again. It is then staged like the rest of its set. Takes the path as sidecars_note_close()
+ * does. */
 bool sidecars_is_due(const char *path);
+/* The same for a pointer that an earlier run has left at this place, by what it holds. */
+bool sidecars_is_old_pointer(const struct place *place, const char *path);
 void sidecars_before_save(const struct place *place);
 void sidecars_after_save(void);
 void sidecars_after_fork(void);

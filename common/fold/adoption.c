@@ -4,6 +4,7 @@
 #include "fold/live_files.h"
 #include "save/completeness.h"
 #include "save/small_changes.h"
+#include "store/learned.h"
 #include "store/place.h"
 #include "sys/clock.h"
 #include "sys/notice.h"
@@ -125,7 +126,7 @@ static int adopt_predecessors(struct adoption *adoption, const logged_list *even
 static bool in_folder_at_work(const struct adoption *adoption, const char *path)
 {
     enum folder_class class;
-    size_t length = path_step_folder(path, true, &class);
+    size_t length = stored_step_folder(path, true, &class);
     EACH_LOGGED (logged, adoption->logs) {
         const struct event *event = &logged->event;
         bool makes =
@@ -162,9 +163,9 @@ static int adopt_live(struct adoption *adoption, const char *path)
         return 0;
     if (known && known->type == ENTRY_FILE && stamp_unchanged(&stamp, &known->stamp))
         return stage_stamp(history, path, &stamp);
-    struct entry entry = {.minor = known ? known->minor
-                                         : place_classify(whole) != NAME_CHECKPOINT ||
-                                               !S_ISREG(stamp.mode)};
+    bool major = S_ISREG(stamp.mode) && learned_class(history->store.dir_path, path_base(path),
+                                                      place_classify(whole)) == NAME_CHECKPOINT;
+    struct entry entry = {.minor = known ? known->minor : !major};
     /* A new file that is cut short may be one that an unprotected program is still writing. */
     bool cut = S_ISREG(stamp.mode) && is_cut(history, path);
     if (cut && !known && !adoption->thorough)

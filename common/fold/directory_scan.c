@@ -3,6 +3,7 @@
 #include "fold/live_files.h"
 #include "frameworks/frameworks.h"
 #include "save/data_sets.h"
+#include "store/learned.h"
 #include "store/place.h"
 #include "sys/clock.h"
 #include "sys/path.h"
@@ -19,15 +20,16 @@ struct walk {
 static enum name_class class_of(const struct history *history, const char *path)
 {
     AUTO_FREE char *whole = path_join(history->store.dir_path, path);
-    return whole ? place_classify(whole) : NAME_IGNORED;
+    return whole ? learned_class(history->store.dir_path, path_base(path), place_classify(whole))
+                 : NAME_IGNORED;
 }
 
 static bool link_leads_to_checkpoint(const struct history *history, int folder, const char *name)
 {
     AUTO_FREE char *target = NULL;
-    enum folder_class class;
     return path_read_link(folder, name, &target) == 0 && *target != '/' &&
-           (class_of(history, target) == NAME_CHECKPOINT || path_step_folder(target, true, &class));
+           (class_of(history, target) == NAME_CHECKPOINT ||
+            place_step_folder(history->store.dir_path, target));
 }
 
 static int walk_folder(struct walk *walk, int folder, const char *below, bool in_step, int depth);
@@ -36,7 +38,8 @@ static int walk_folder(struct walk *walk, int folder, const char *below, bool in
 static int walk_into(struct walk *walk, int parent, const char *path, bool in_step, int depth)
 {
     const char *name = path_base(path);
-    bool step = folder_classify(name, strlen(name)) >= FOLDER_NUMBER;
+    bool step = depth ? folder_classify(name, strlen(name)) >= FOLDER_NUMBER
+                      : place_step_folder(walk->history->store.dir_path, name) > 0;
     const struct framework *nesting = framework_nesting_in(path, strcspn(path, "/"));
     bool on_the_way =
         depth ? step && nesting && str_starts(name, nesting->nested) : step || nesting;

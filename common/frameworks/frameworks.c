@@ -47,6 +47,8 @@ const struct framework FRAMEWORKS[] = {
     {"MXNet", .names = {[TRAIT_COMPANION] = "*-symbol.json"}},
     {"XGBoost", .names = {[TRAIT_COUNTS_STEP] = "*.ubj"}},
     {"darknet", .names = {[TRAIT_COUNTS_STEP] = "*.weights"}},
+    {"NeMo", .names = {[TRAIT_STEP_FOLDER] = "*epoch=*-step=*"}},
+    {"kohya", .names = {[TRAIT_STEP_FOLDER] = "*-00*-state *-step00*-state"}},
     {"Hydra", .experiment_mark = ".hydra"},
     {0},
 };

@@ -22,6 +22,7 @@ enum trait {
     TRAIT_EARLY,
     /* Of a folder's name: */
     TRAIT_TEMP_FOLDER,
+    TRAIT_STEP_FOLDER, /* if it has a number too */
     /* Of a scalar's or a tensor's name: */
     TRAIT_STEP,            /* is the step, whatever other keys there are */
     TRAIT_METRIC,          /* is the main metric */

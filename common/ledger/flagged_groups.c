@@ -1,6 +1,6 @@
 #include "ledger/flagged_groups.h"
 
-#include "store/names.h"
+#include "store/folder_names.h"
 
 /* Of thousands of shards, the first few stand for the rest. */
 #define ROLES_COMPARED 8
@@ -129,7 +129,7 @@ int flagged_groups_note_entry(struct history *history, struct entry *entry)
     bool inferred = version->recorded_experiment && version->flagged;
     bool is_new = entry->type != ENTRY_GONE && (!entry->previous || !entry->previous->type);
     return inferred && (!is_new ||
-                        path_step_folder(entry->track->path, entry->type == ENTRY_FOLDER, &class))
+                        stored_step_folder(entry->track->path, entry->type == ENTRY_FOLDER, &class))
                ? add_member(version->flagged, entry)
                : 0;
 }

@@ -5,6 +5,7 @@
 #include "ledger/record_writing.h"
 #include "rollback/extraction.h"
 #include "rollback/leftovers.h"
+#include "store/folder_names.h"
 #include "store/names.h"
 #include "sys/clock.h"
 #include "sys/disk.h"
@@ -119,9 +120,9 @@ static int remove_folder(struct history *history, int parent, const char *path)
     const char *name = path_base(path);
     if (unlinkat(parent, name, AT_REMOVEDIR) == 0 || (errno != ENOTEMPTY && errno != EEXIST))
         return 0;
-    return folder_classify(name, strlen(name)) < FOLDER_STEP
-               ? 0
-               : leftovers_put(&history->store, parent, path);
+    enum folder_class class =
+        (name == path ? stored_folder_classify : folder_classify)(name, strlen(name));
+    return class < FOLDER_STEP ? 0 : leftovers_put(&history->store, parent, path);
 }
 
 static int make_folder(struct history *history, int parent, const char *path)

@@ -1,5 +1,7 @@
 #include "save/commit.h"
 
+#include "save/file_looks.h"
+#include "save/first_saves.h"
 #include "save/room/room_requests.h"
 #include "store/log/event_contents.h"
 #include "sys/notice.h"
@@ -9,6 +11,15 @@ struct event commit_event(const struct place *place, unsigned flags)
 {
     return (struct event){.path = place->relative,
                           .flags = flags | (place->name == NAME_CHECKPOINT ? 0 : EVENT_MINOR)};
+}
+
+/* A step folder's weights may be of any name and format. A folder that arrives whole is judged as
+ * a whole. */
+static bool is_checkpoint_after_all(const struct event *event, int fd)
+{
+    return file_is_known_format(fd) ||
+           (!(event->flags & EVENT_WHOLE) && !path_says_data(event->path) &&
+            file_looks(fd, path_base(event->path)));
 }
 
 void commit_record(struct writer_log *log, struct event *event, int fd, const char *from)
@@ -23,8 +34,10 @@ void commit_record(struct writer_log *log, struct event *event, int fd, const ch
         return;
     if (fstat(fd, &status) == 0)
         event->after = stamp_of(&status);
-    if ((event->flags & EVENT_MINOR) && file_is_known_format(fd))
+    if ((event->flags & EVENT_MINOR) && is_checkpoint_after_all(event, fd))
         event->flags &= ~EVENT_MINOR;
+    if (!(event->flags & EVENT_MINOR))
+        first_saves_note(log, event);
     if (!(event->flags & EVENT_HASHED) && hash_file(fd, &event->hash, &size) == 0 &&
         size == event->after.size)
         event->flags |= EVENT_HASHED;

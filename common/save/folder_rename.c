@@ -3,6 +3,7 @@
 #include "frameworks/frameworks.h"
 #include "save/commit.h"
 #include "save/event_batch.h"
+#include "save/file_looks.h"
 #include "save/name_changes.h"
 #include "store/space/history_index.h"
 #include "store/space/removed_dirs.h"
@@ -11,17 +12,43 @@
 
 #define DEPTH_MAX 8
 #define ENTRIES_MAX 100000
+#define FILES_LOOKED_AT 32
 
 /* What a folder holds, as paths below it. A folder comes before what is in it. */
 struct contents_list {
     strings files, folders;
+    strings found; /* the files that only their looks show to be checkpoints */
     bool has_checkpoint;
+    unsigned flags; /* for the events of its files */
 };
+
+/* The first that this process wrote in the latest temp folder. Whoever takes it out owns it. */
+static char *first_staged;
+
+static char *swap_first_staged(char *path)
+{
+    return __atomic_exchange_n(&first_staged, path, __ATOMIC_ACQ_REL);
+}
+
+void folder_note_staged_file(const struct place *place)
+{
+    AUTO_FREE char *first = swap_first_staged(NULL);
+    size_t length = place->relative - place->path + strcspn(place->relative, "/") + 1;
+    bool same_folder = first && strncmp(first, place->path, length) == 0;
+    free(swap_first_staged(same_folder ? TAKE(first, NULL) : strdup(place->path)));
+}
+
+static bool has_lost_a_file(const char *folder)
+{
+    AUTO_FREE char *first = swap_first_staged(NULL);
+    return first && path_below(folder, first) && !file_exists_at(AT_FDCWD, first);
+}
 
 static void list_free(struct contents_list *list)
 {
     strings_free(&list->files);
     strings_free(&list->folders);
+    strings_free(&list->found);
 }
 
 static int list_contents(const char *top, const char *below, int depth, struct contents_list *list)
@@ -53,9 +80,26 @@ static int list_contents(const char *top, const char *below, int depth, struct c
     return 0;
 }
 
-static unsigned flags_for(const char *path)
+/* Where no name says checkpoint, the files' looks may. A step folder's name vouches for any. */
+static void find_by_looks(const char *top, bool is_step, struct contents_list *list)
 {
-    return place_classify(path) == NAME_CHECKPOINT ? 0 : EVENT_MINOR;
+    for (size_t i = 0; !list->has_checkpoint && i < MIN(list->files.count, FILES_LOOKED_AT); i++) {
+        const char *name = list->files.items[i];
+        AUTO_FREE char *path = path_join(top, name);
+        enum looks looks =
+            path && !path_says_data(name) ? file_looks_at(path, path_base(name)) : LOOKS_ORDINARY;
+        if (looks == LOOKS_MODEL || (looks && (is_step || name_speaks_of_model(name))))
+            strings_add(&list->found, name);
+    }
+    list->has_checkpoint |= list->found.count > 0;
+}
+
+/* `name` is the file's in the list. */
+static unsigned flags_for(const struct contents_list *list, const char *name, const char *path)
+{
+    return place_classify(path) == NAME_CHECKPOINT || strings_have(&list->found, name)
+               ? 0
+               : EVENT_MINOR;
 }
 
 static int sync_contents(const char *top, const struct contents_list *list, bool files_too)
@@ -87,7 +131,7 @@ static int arrive_as_step(const struct place *from, const struct place *to,
         AUTO_FREE char *file = path_join(from->path, *name);
         AUTO_CLOSE int fd = path && file ? file_open_regular(AT_FDCWD, file, NULL) : -1;
         if (fd >= 0)
-            event_batch_save(&batch, path, flags_for(file) | EVENT_WHOLE, fd, file);
+            event_batch_save(&batch, path, flags_for(list, *name, file) | list->flags, fd, file);
     }
     if (!batch.error)
         batch.error = sync_contents(from->path, list, false);
@@ -107,18 +151,43 @@ static int arrive_as_directory(const struct place *from, const struct place *to,
             AUTO_PLACE struct place place = {0};
             AUTO_FREE char *path = path_join(to->path, *name);
             /* Checkpoints first: they make the store that the others need. */
-            if (path && (flags_for(path) != 0) == pass &&
-                place_find(AT_FDCWD, path, 0, &place) == 0)
-                name_change_record(&place, flags_for(path) | EVENT_WHOLE);
+            if (!path || (flags_for(list, *name, path) != 0) != pass ||
+                place_find(AT_FDCWD, path, 0, &place) < 0)
+                continue;
+            if (!pass && place.allowed && strings_have(&list->found, *name))
+                place_take_for_checkpoint(&place);
+            name_change_record(&place, flags_for(list, *name, path) | list->flags);
         }
     return 0;
 }
 
-static int record_arrival(const struct place *from, const struct place *to,
-                          const struct contents_list *list, struct program_call call)
+static int make_no_call(void *context)
 {
-    if (!to->allowed || to->folder == FOLDER_TEMP || !list->has_checkpoint)
+    (void)context;
+    return 0;
+}
+
+void folder_take_in(const char *path)
+{
+    AUTO_PLACE struct place place = {0};
+    CLEANUP(list_free) struct contents_list list = {.flags = EVENT_WHOLE | EVENT_BLIND};
+    if (place_find(AT_FDCWD, path, PLACE_FOLDER, &place) < 0 || place.folder < FOLDER_STEP ||
+        list_contents(path, "", 0, &list) < 0)
+        return;
+    find_by_looks(path, true, &list);
+    if (list.has_checkpoint)
+        arrive_as_step(&place, &place, &list, (struct program_call){make_no_call, NULL});
+}
+
+static int record_arrival(const struct place *from, const struct place *to,
+                          struct contents_list *list, struct program_call call)
+{
+    if (!to->allowed || to->folder == FOLDER_TEMP)
         return program_call_make(call);
+    find_by_looks(from->path, to->folder >= FOLDER_STEP, list);
+    if (!list->has_checkpoint)
+        return program_call_make(call);
+    list->flags = has_lost_a_file(from->path) ? 0 : EVENT_WHOLE;
     if (to->folder >= FOLDER_NUMBER)
         return arrive_as_step(from, to, list, call);
     return from->folder == FOLDER_TEMP ? arrive_as_directory(from, to, list, call)
@@ -151,7 +220,7 @@ int folder_rename(const struct place *from, const struct place *to, struct progr
     VEC_EACH (name, &list.files) {
         AUTO_FREE char *path = path_join(from->relative, *name);
         if (path)
-            event_batch_delete(&batch, path, flags_for(path));
+            event_batch_delete(&batch, path, flags_for(&list, *name, path));
     }
     event_batch_delete(&batch, from->relative, EVENT_MINOR);
     event_batch_sync(&batch);

@@ -7,6 +7,7 @@
 #include "save/event_batch.h"
 #include "save/rejection.h"
 #include "store/carried_history.h"
+#include "store/learned.h"
 #include "store/log/event_contents.h"
 #include "store/space/removed_dirs.h"
 #include "sys/clock.h"
@@ -32,9 +33,9 @@ static bool link_matters(const struct place *place, const char *target)
     const char *below = real             ? path_below(place->dir, real)
                         : *target == '/' ? path_below(place->dir, target)
                                          : target;
-    enum folder_class class;
     return below &&
-           (place_classify(below) == NAME_CHECKPOINT || path_step_folder(below, true, &class));
+           (learned_class(place->dir, path_base(below), place_classify(below)) == NAME_CHECKPOINT ||
+            place_step_folder(place->dir, below));
 }
 
 /* Whether history follows what is at this place now. */

@@ -21,8 +21,9 @@ struct scan {
     const struct job_facts *facts;
     struct act *acts;
     size_t extent;
-    int64_t epoch, step; /* the set's, or NO_NUMBER */
-    size_t saved;        /* members that are checkpoint files */
+    int64_t epoch, step;     /* the set's, or NO_NUMBER */
+    size_t saved;            /* members that are checkpoint files */
+    const struct act *dated; /* a member in a step folder that has no number but a time */
 };
 
 static const struct act *past_find(const struct earlier_set *set, const struct act *act)
@@ -51,8 +52,16 @@ static bool is_numbered(const struct act *act)
            !act->name.copy;
 }
 
+static bool is_dated(const struct act *act)
+{
+    return is_numbered(act) && act->name.step_folder && act->name.role.count == NO_NUMBER;
+}
+
 static bool has_sets_number(const struct scan *scan, const struct act *act)
 {
+    if (scan->dated && is_dated(act))
+        return act->name.step_folder == scan->dated->name.step_folder &&
+               strncmp(act->path, scan->dated->path, act->name.step_folder) == 0;
     return is_numbered(act) && ((scan->epoch != NO_NUMBER && act->name.role.epoch == scan->epoch) ||
                                 (scan->step != NO_NUMBER && act->name.role.step == scan->step));
 }
@@ -64,6 +73,8 @@ static bool differ(int64_t a, int64_t b)
 
 static bool has_other_number(const struct scan *scan, const struct act *act)
 {
+    if (scan->dated && is_dated(act))
+        return !has_sets_number(scan, act);
     return is_numbered(act) &&
            (differ(act->name.role.epoch, scan->epoch) || differ(act->name.role.step, scan->step));
 }
@@ -73,6 +84,7 @@ static void join(struct scan *scan, struct act *act)
     act->in_set = true;
     scan->extent = MAX(scan->extent, (size_t)(act - scan->acts) + 1);
     scan->saved += act->kind == ACT_SAVED && (act->name.step_folder || act_is_major(act));
+    scan->dated = !scan->dated && is_dated(act) ? act : scan->dated;
     if (is_numbered(act)) {
         scan->epoch = scan->epoch == NO_NUMBER ? act->name.role.epoch : scan->epoch;
         scan->step = scan->step == NO_NUMBER ? act->name.role.step : scan->step;

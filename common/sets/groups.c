@@ -161,6 +161,44 @@ static void attach_to_weights(const struct members *members, struct member *memb
         join(member, best, part_is_state(member->part) ? BOND_STATE : BOND_SIDECAR);
 }
 
+static bool group_has(const struct members *members, struct member *of,
+                      bool (*test)(const struct member *member))
+{
+    for (size_t i = 0; i < MIN(members->all.count, COMPARED_MAX); i++)
+        if (root_of(members->all.items[i]) == root_of(of) && test(members->all.items[i]))
+            return true;
+    return false;
+}
+
+static bool is_state(const struct member *member)
+{
+    return member->part == PART_STATE || member->part == PART_EVERYTHING;
+}
+
+static bool is_weights_or_shard(const struct member *member)
+{
+    return member_may_be_weights(member) || (member->part == PART_SHARD && !member->minor);
+}
+
+/* Training state that has a fixed name, and no weights beside it, is that of the newest numbered
+ * weights, if those have none of their own and always come with it. */
+static void attach_to_numbered(const struct members *members, struct member *state)
+{
+    if (state->part != PART_STATE || state->minor || is_apart(state) || family_of(state) ||
+        !state->sets || group_has(members, state, is_weights_or_shard))
+        return;
+    for (size_t i = 0; i < MIN(members->all.count, COMPARED_MAX); i++) {
+        struct member *weights = members->all.items[i];
+        if (is_weights_or_shard(weights) && act_is_numbered(weights->sample) &&
+            !weights->sample->name.copy && !is_apart(weights) &&
+            sets_recent(weights->sets) == sets_recent(state->sets) &&
+            !group_has(members, weights, is_state)) {
+            join(state, weights, BOND_STATE);
+            return;
+        }
+    }
+}
+
 static bool has_own_state(const struct members *members, struct member *weights)
 {
     for (size_t i = 0; i < MIN(members->all.count, COMPARED_MAX); i++)
@@ -199,6 +237,8 @@ static int link_members(struct forming *forming)
         TRY(join_by_shared_sets(forming, *member));
     VEC_EACH (member, &members->all)
         attach_to_weights(members, *member);
+    VEC_EACH (member, &members->all)
+        attach_to_numbered(members, *member);
     struct member **all = members->all.items;
     for (size_t a = 0; a < MIN(members->all.count, COMPARED_MAX); a++)
         for (size_t b = 0; b < a && may_join_other_weights(all[a]); b++)

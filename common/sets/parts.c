@@ -1,6 +1,7 @@
 #include "sets/parts.h"
 
 #include "frameworks/frameworks.h"
+#include "store/folder_names.h"
 #include "store/names.h"
 #include "store/word_lists.h"
 #include "sys/containers/buf.h"
@@ -77,6 +78,13 @@ static unsigned meanings_in(const char *start, const char *end)
     return says;
 }
 
+/* recipe_state.pt. A text of such a name only says where training stands. */
+static bool says_training_state(const char *name)
+{
+    return text_mentions(name, "recipe_state resume_state trainer_state training_state") &&
+           !name_may_be_sidecar(name);
+}
+
 static enum file_part part_of_role(const char *role)
 {
     const char *name = path_base(role), *end = name + strlen(name), *folder = name;
@@ -88,7 +96,8 @@ static enum file_part part_of_role(const char *role)
         (marked && marked->flat))
         return PART_SHARD;
     if ((says & SAYS_STATE) || str_ends(name, ".states") || str_ends(name, ".opt") ||
-        text_mentions(name, "random_state") || ((says & SAYS_METHOD) && !(says & SAYS_WEIGHTS)))
+        text_mentions(name, "random_state") || says_training_state(name) ||
+        ((says & SAYS_METHOD) && !(says & SAYS_WEIGHTS)))
         return PART_STATE;
     bool scored = strchr(name, '#') != strrchr(name, '#');
     if ((says & SAYS_OUTPUT) || ((says & SAYS_SPLIT) && !(says & SAYS_WEIGHTS) && !scored))
@@ -129,17 +138,17 @@ int name_facts_of(const char *path, bool is_folder, bool numbered_experiments, s
                   struct name_facts *name)
 {
     size_t experiment_folder = numbered_experiments ? numbered_folder_of(path, is_folder) : 0;
-    const char *rest = path + experiment_folder + (experiment_folder && path[experiment_folder]);
+    const char *rest = path + experiment_folder;
     enum folder_class class;
-    size_t step = path_step_folder(rest, is_folder, &class);
+    size_t step = stored_step_folder(rest, is_folder, &class);
     AUTO_FREE char *masked = str_format("%s%s", rest, is_folder && *rest ? "/" : "");
     CLEANUP(role_free) struct role role = {0};
     if (!masked)
         return -ENOMEM;
     TRY(role_of(masked, &role));
-    AUTO_FREE char *whole = str_format("%.*s%s", (int)(rest - path), path, role.name);
+    AUTO_FREE char *whole = str_format("%.*s%s", (int)experiment_folder, path, role.name);
     *name = (struct name_facts){role, .experiment_folder = experiment_folder,
-                                .step_folder = step ? rest - path + step : 0};
+                                .step_folder = step ? experiment_folder + step : 0};
     if (!whole || !(name->role.name = arena_text(arena, whole)))
         return -ENOMEM;
     name->part = is_folder ? PART_OTHER : part_of_role(name->role.name);

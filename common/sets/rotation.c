@@ -76,14 +76,15 @@ static const struct member *lost_target(const struct groups *groups, const struc
 }
 
 /* The next numbered checkpoint came first; or a final model did, after which they have all served.
- */
+ * A new name is no final model where the deleted file itself had come by a rename. */
 static bool was_replaced(const struct groups *groups, const struct member *deleted)
 {
     VEC_EACH (each, &groups->members.all) {
         const struct act *saved = member_is_saved(*each) ? (*each)->now : NULL;
         if (saved && member_may_be_weights(*each) && !(saved->flags & EVENT_MOVED) &&
-            (!(*each)->sets || (saved < deleted->deleted && act_is_numbered(saved) &&
-                                act_is_numbered(deleted->deleted))))
+            ((!(*each)->sets && !(deleted->last->flags & EVENT_MOVED)) ||
+             (saved < deleted->deleted && act_is_numbered(saved) &&
+              act_is_numbered(deleted->deleted))))
             return true;
     }
     return false;

@@ -1,7 +1,7 @@
 #include "sets/verdict.h"
 
 #include "sets/rotation.h"
-#include "store/names.h"
+#include "store/folder_names.h"
 #include "store/word_lists.h"
 #include "sys/path.h"
 
@@ -197,12 +197,20 @@ static bool lacks_declared(struct evidence *evidence)
     return declared && lacks(evidence, is_declared);
 }
 
+static bool is_needed_weights(const struct evidence *evidence, const struct member *member)
+{
+    return member_may_be_weights(member) && times_had(member) == evidence->earlier &&
+           !evidence->weights_saved;
+}
+
+/* A program renames a folder when it is done with it. Its weights can be missing only by mishap. */
 static bool satisfies_layout(struct evidence *evidence)
 {
     bool arrived_whole = false;
     VEC_EACH (member, &evidence->group->members)
         arrived_whole |= member_is_saved(*member) && ((*member)->now->flags & EVENT_WHOLE);
-    bool fits = arrived_whole || (evidence->layout.satisfied && !lacks(evidence, NULL));
+    bool fits = (arrived_whole && !lacks(evidence, is_needed_weights)) ||
+                (evidence->layout.satisfied && !lacks(evidence, NULL));
     evidence->group->reason = (struct reason){
         .layout = evidence->layout.satisfied ? evidence->layout.framework->name : NULL};
     return fits;
@@ -309,6 +317,15 @@ static bool key_is_stale(const struct evidence *evidence, const struct member *m
     return false;
 }
 
+/* The weights do not say where training stands, so a resume takes that from this file. */
+static bool alone_tells_step(const struct evidence *evidence, const struct member *member)
+{
+    VEC_EACH (other, &evidence->group->members)
+        if (member_is_saved(*other) && keys_compare(&(*other)->now->holds, &(*other)->now->holds))
+            return false;
+    return member->varies && keys_compare(&member->last->holds, &member->last->holds);
+}
+
 /* Weights and a small file beside them are a group of one, but for a kill between the two that
  * leaves the small file telling of another step. */
 static bool is_mere_sidecar(const struct evidence *evidence, const struct member *member)
@@ -317,7 +334,8 @@ static bool is_mere_sidecar(const struct evidence *evidence, const struct member
     for (size_t i = 0; member->minor && i < evidence->group->members.count; i++)
         majors += !evidence->group->members.items[i]->minor;
     return majors == 1 && !member->sample->name.step_folder &&
-           (evidence->ending.kind != ENDING_DIED || !key_is_stale(evidence, member));
+           (evidence->ending.kind != ENDING_DIED ||
+            !(key_is_stale(evidence, member) || alone_tells_step(evidence, member)));
 }
 
 static bool was_due(const struct evidence *evidence, const struct member *member)

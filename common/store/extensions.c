@@ -2,6 +2,8 @@
 
 #include "sys/base.h"
 
+#include <strings.h>
+
 static const char *const WORDS[] = {
     [EXTENSION_IGNORED] =
         ("py pyc so jpg jpeg png log out err lock pid csv tsv jsonl db sqlite sqlite3 mdb wandb "
@@ -10,9 +12,11 @@ static const char *const WORDS[] = {
     [EXTENSION_UNFINISHED] = "part partial new",
     [EXTENSION_TEXT] = "yaml yml toml txt pbtxt md jinja",
     [EXTENSION_JSON] = "json",
+    [EXTENSION_PACKED] = "zip gz z bz2 xz lzma zst zstd lz4",
     [EXTENSION_INDEX] = "index metadata ocdbt",
     [EXTENSION_WEAK] = "bin pkl pickle npz npy joblib msgpack tar",
-    [EXTENSION_CHECKPOINT] = "pt pth ckpt h5 hdf5 keras params states distcp gguf",
+    [EXTENSION_CHECKPOINT] = ("pt pth ckpt h5 hdf5 keras params states distcp gguf nemo onnx jit "
+                              "eqx ubj cbm pdparams pdopt pdema weights cpt chk"),
 };
 
 /* A word of up to 8 letters is its own key. In .data, whose page the loader has written already,
@@ -48,7 +52,8 @@ __attribute__((constructor(101))) static void fill_table(void)
 
 static enum extension long_extension(const char *text)
 {
-    if (str_equal(text, "safetensors") || (str_starts(text, "data-") && strstr(text, "-of-")))
+    if (strcasecmp(text, "safetensors") == 0 || strcasecmp(text, "cbsnapshot") == 0 ||
+        (str_starts(text, "data-") && strstr(text, "-of-")))
         return EXTENSION_CHECKPOINT;
     return str_equal(text, "incomplete") || str_equal(text, "crdownload") ? EXTENSION_UNFINISHED
                                                                           : EXTENSION_UNKNOWN;

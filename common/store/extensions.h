@@ -9,7 +9,8 @@ enum extension {
     EXTENSION_UNFINISHED, /* .part */
     EXTENSION_TEXT,
     EXTENSION_JSON,
-    EXTENSION_INDEX, /* of a known framework's small files */
+    EXTENSION_PACKED, /* .zip, .gz */
+    EXTENSION_INDEX,  /* of a known framework's small files */
     EXTENSION_WEAK,
     EXTENSION_CHECKPOINT,
 };

@@ -28,6 +28,20 @@ static bool says_log(const char *name)
     return false;
 }
 
+#define MARKER_WORDS "unfinished incomplete inprogress in_progress in-progress"
+
+size_t name_marks_as_unfinished(const char *name)
+{
+    const char *end = name + strlen(name);
+    for (size_t length = 10; length <= 11 && (size_t)(end - name) > length + 1; length++) {
+        const char *word = end - length;
+        if ((*word == 'u' || *word == 'i') && strchr("-_.", word[-1]) &&
+            word_among(MARKER_WORDS, word, length))
+            return word - 1 - name;
+    }
+    return 0;
+}
+
 /* x.pt.tmp, x.pt.tmp1a2b, x.pt~, x.tmp.pt. */
 static bool says_temp(const char *name, const char *dot)
 {
@@ -59,6 +73,28 @@ static bool is_pth_series(const char *name, enum extension extension)
     return (extension == EXTENSION_UNKNOWN || extension == EXTENSION_WEAK) && strstr(name, ".pth.");
 }
 
+bool name_speaks_of_model(const char *name)
+{
+    return text_mentions(name, "model optim ckpt checkpoint chkpt weight snapshot restart");
+}
+
+/* model.pkl.gz is what model.pkl is. A zip may hold anything, so only its own name can speak. */
+static enum name_class classify_packed(const char *name, const char *dot)
+{
+    char inner[16] = "";
+    const char *before = memrchr(name, '.', dot - name);
+    if (before && (size_t)(dot - before) < sizeof inner)
+        memcpy(inner, before, dot - before);
+    enum extension extension = extension_of(*inner ? inner : NULL);
+    if (extension == EXTENSION_IGNORED || says_log(name))
+        return NAME_IGNORED;
+    if (extension == EXTENSION_CHECKPOINT)
+        return NAME_CHECKPOINT;
+    return (extension == EXTENSION_WEAK || (dot[1] | 0x20) == 'z') && name_speaks_of_model(name)
+               ? NAME_CHECKPOINT
+               : NAME_OTHER;
+}
+
 enum name_class name_classify(const char *name)
 {
     const char *dot = strrchr(name, '.');
@@ -67,8 +103,11 @@ enum name_class name_classify(const char *name)
         return NAME_COMPANION;
     if (extension == EXTENSION_IGNORED || !*name || name_is_ours(name))
         return NAME_IGNORED;
-    if (*name == '.' || extension == EXTENSION_UNFINISHED || says_temp(name, dot))
+    if (*name == '.' || extension == EXTENSION_UNFINISHED || says_temp(name, dot) ||
+        (extension <= EXTENSION_UNKNOWN && name_marks_as_unfinished(name)))
         return NAME_TEMP;
+    if (extension == EXTENSION_PACKED)
+        return classify_packed(name, dot);
     if (extension == EXTENSION_CHECKPOINT || is_pth_series(name, extension))
         return NAME_CHECKPOINT;
     if (extension == EXTENSION_WEAK)
@@ -85,8 +124,8 @@ bool name_may_start_resume(const char *name)
         return *name == '_' || is_digit(*name) ||
                (strchr("ceglis", *name) &&
                 (strpbrk(name, "0123456789") || is_companion(name, extension)));
-    return extension >= EXTENSION_WEAK || is_companion(name, extension) ||
-           is_pth_series(name, extension);
+    return extension >= EXTENSION_WEAK || extension == EXTENSION_PACKED ||
+           is_companion(name, extension) || is_pth_series(name, extension);
 }
 
 bool name_may_be_sidecar(const char *name)
@@ -122,56 +161,4 @@ bool path_is_versionable(const char *path)
 {
     return path && strlen(path) < PATH_MAX && path_is_plain(path) &&
            !str_starts(path, STORE_NAME) && !strstr(path, "/" STORE_NAME);
-}
-
-/* WORD, an optional separator and digits, once or more: checkpoint-500, epoch=3-step=90. A score
- * may follow, as in epoch_3_loss_0.25. */
-static enum folder_class classify_numbered(const char *name)
-{
-    size_t letters = strcspn(name, "0123456789"), word = letters;
-    if (!name[letters])
-        return FOLDER_PLAIN;
-    if (!letters)
-        return name[strspn(name, "0123456789")] ? FOLDER_PLAIN : FOLDER_NUMBER;
-    word -= strchr("-_=.", name[word - 1]) != NULL;
-    if (word_among("checkpoint ckpt chkpt global_step checkpoint_step checkpoint-step ckpt_step "
-                   "checkpoint_epoch checkpoint-epoch ckpt_epoch",
-                   name, word))
-        return FOLDER_CHECKPOINT;
-    return word_among("step steps iter iteration epoch", name, word) ? FOLDER_STEP : FOLDER_PLAIN;
-}
-
-enum folder_class folder_classify(const char *name, size_t length)
-{
-    char text[NAME_MAX + 1];
-    bool plain = true; /* every other kind has a digit or a dot */
-    for (size_t i = 0; plain && i < length; i++)
-        plain = !is_digit(name[i]) && name[i] != '.';
-    if (plain || length > NAME_MAX)
-        return FOLDER_PLAIN;
-    memcpy(text, name, length);
-    text[length] = '\0';
-    if (str_ends(text, ".tmp") || str_ends(text, ".temp") || str_ends(text, ".partial") ||
-        str_ends(text, ".incomplete") || framework_with(TRAIT_TEMP_FOLDER, text))
-        return FOLDER_TEMP;
-    /* Not every name with "tmp" in it: mkdtemp's folders and ~/my_tmp hold real checkpoints. */
-    if ((str_starts(text, "tmp-") || str_starts(text, "tmp_")) &&
-        classify_numbered(text + 4) == FOLDER_CHECKPOINT)
-        return FOLDER_TEMP;
-    const char *mark = strstr(text, "_temp");
-    mark = mark ? mark : strstr(text, "_tmp");
-    if (mark && mark > text && is_digit(mark[-1]) && (str_ends(text, "mp") || strstr(mark, "mp_")))
-        return FOLDER_TEMP;
-    return classify_numbered(text);
-}
-
-size_t path_step_folder(const char *path, bool is_folder, enum folder_class *class)
-{
-    for (const char *name = path, *end; *name; name = end + (*end == '/')) {
-        end = strchrnul(name, '/');
-        if ((*end || is_folder) && (*class = folder_classify(name, end - name)) >= FOLDER_NUMBER)
-            return end - path;
-    }
-    *class = FOLDER_PLAIN;
-    return 0;
 }

@@ -1,4 +1,4 @@
-/* What a name alone says about a file or a folder. Pure, and cheap enough for every open(). */
+/* What a name alone says about a file. Pure, and cheap enough for every open(). */
 #pragma once
 
 #include "sys/base.h"
@@ -31,19 +31,10 @@ bool name_may_be_sidecar(const char *name);
 bool name_may_be_member(const char *name);
 /* Whether the file's name or its nearest folders speak of models, optimizers or checkpoints. */
 bool path_suggests_checkpoint(const char *path);
+/* Whether the name by itself does, in words that mean nothing else. */
+bool name_speaks_of_model(const char *name);
+/* For a marker such as X-unfinished, the length of X. Otherwise 0. */
+size_t name_marks_as_unfinished(const char *name);
 bool name_is_ours(const char *name);
 /* Whether it may be a path in a version: plain, and through nothing of ours. */
 bool path_is_versionable(const char *path);
-
-enum folder_class {
-    FOLDER_PLAIN,
-    FOLDER_TEMP,       /* out.tmp, 12.orbax-checkpoint-tmp, tmp-checkpoint-5 */
-    FOLDER_NUMBER,     /* 12: a step, but perhaps an experiment or a job */
-    FOLDER_STEP,       /* iter_0007, epoch=3 */
-    FOLDER_CHECKPOINT, /* checkpoint-500, global_step9: says by itself what it is for */
-};
-
-enum folder_class folder_classify(const char *name, size_t length);
-/* The length of the part of `path` that ends with its outermost step or numbered folder, counting
- * the last component too if `is_folder`. 0 if there is none. */
-size_t path_step_folder(const char *path, bool is_folder, enum folder_class *class);

@@ -3,6 +3,7 @@
 #include "formats/format.h"
 #include "frameworks/frameworks.h"
 #include "store/carried_history.h"
+#include "store/learned.h"
 #include "store/settings.h"
 #include "store/space/removed_dirs.h"
 #include "store/store.h"
@@ -85,6 +86,39 @@ static bool can_hold_store(const char *dir)
            (faccessat(AT_FDCWD, dir, W_OK, 0) == 0 || error_is_trouble(last_error()));
 }
 
+/* Whether the folder `name` in `parent` has no history of its own, and its name's kind is known. */
+static bool is_learned_step(const char *parent, const char *name)
+{
+    if (!strpbrk(name, "0123456789") || !learned_has(parent, LESSON_STEPS, name))
+        return false;
+    AUTO_FREE char *path = path_join(parent, name);
+    return path && !store_exists(path);
+}
+
+/* X-tmp is only a name, unless X is there or would be a step. */
+static bool stages_for_sibling(const char *parent, const char *name)
+{
+    const char *inner = name;
+    size_t length = folder_staged_for(&inner);
+    AUTO_FREE char *sibling = length ? str_format("%s/%.*s", parent, (int)length, inner) : NULL;
+    return sibling && (store_exists(sibling) || is_learned_step(parent, path_base(sibling)));
+}
+
+/* What the folder `name` is, by its name and by what lies around it. */
+static enum folder_class classify_in(const char *parent, const char *name)
+{
+    enum folder_class class = folder_classify(name, strlen(name));
+    if (class != FOLDER_PLAIN && class != FOLDER_NUMBER)
+        return class;
+    /* checkpoints/000100 */
+    if (class == FOLDER_NUMBER && *name == '0' && strlen(name) >= 5 &&
+        text_mentions(path_base(parent), "checkpoint ckpt"))
+        return FOLDER_STEP;
+    return stages_for_sibling(parent, name) ? FOLDER_TEMP
+           : is_learned_step(parent, name)  ? FOLDER_STEP
+                                            : class;
+}
+
 /* Walks up from `folder`, cutting it as it goes, and returns the length of the checkpoint
  * directory's path. It never passes `floor`. */
 static size_t climb_step_folders(char *folder, size_t floor, enum folder_class *outermost)
@@ -93,8 +127,10 @@ static size_t climb_step_folders(char *folder, size_t floor, enum folder_class *
     bool adjacent = true;
     for (int depth = 0; depth < STEP_DEPTH_MAX && strlen(folder) > floor; depth++) {
         char *slash = strrchr(folder, '/');
-        enum folder_class class = folder_classify(slash + 1, strlen(slash + 1));
         *slash = '\0';
+        enum folder_class class = classify_in(folder, slash + 1);
+        if (!depth && folder_holds_training_state(slash + 1) && store_exists(folder))
+            length = strlen(folder);
         /* A store in a framework's nest would be taken for a checkpoint. */
         const char *above = path_base(folder);
         const struct framework *nesting = framework_nesting_in(above, strlen(above));
@@ -171,6 +207,8 @@ int place_find(int dir, const char *path, int flags, struct place *place)
     /* A symlink's own name counts too: model.pt may lead to a blob. */
     place->name = name_classify(path_base(path)) == NAME_CHECKPOINT ? NAME_CHECKPOINT
                                                                     : place_classify(place->path);
+    if (place->has_store)
+        place->name = learned_class(place->dir, path_base(place->path), place->name);
     place->protection = protection_of(place);
     return 0;
 }
@@ -189,6 +227,19 @@ bool file_is_known_format(int fd)
         return false;
     struct source source = source_of_fd(fd, status.st_size);
     return format_recognise(&source) != NULL;
+}
+
+void place_take_for_checkpoint(struct place *place)
+{
+    place->name = NAME_CHECKPOINT;
+    place->protection = PROTECTED;
+}
+
+size_t place_step_folder(const char *dir, const char *path)
+{
+    enum folder_class class;
+    AUTO_FREE char *top = strndup(path, strcspn(path, "/"));
+    return top && is_learned_step(dir, top) ? strlen(top) : path_step_folder(path, true, &class);
 }
 
 bool place_may_be_sidecar(const struct place *place)

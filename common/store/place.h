@@ -1,6 +1,7 @@
 /* Where a path stands: in which checkpoint directory, and how far it is protected. */
 #pragma once
 
+#include "store/folder_names.h"
 #include "store/names.h"
 
 enum protection {
@@ -38,6 +39,10 @@ void place_free(struct place *place);
 
 /* The class of a file's name, once its path and the settings have had their say. */
 enum name_class place_classify(const char *path);
+/* For a file that has shown itself to be one, whatever its name. */
+void place_take_for_checkpoint(struct place *place);
+/* As path_step_folder(), for any `path` below the checkpoint directory `dir`. */
+size_t place_step_folder(const char *dir, const char *path);
 /* Whether the file at this place is, by now, one that history should have. */
 bool place_covers(const struct place *place, int fd);
 /* Whether the file is of a format that we know. */

@@ -1,7 +1,7 @@
 #include "store/role.h"
 
 #include "frameworks/frameworks.h"
-#include "store/names.h"
+#include "store/folder_names.h"
 #include "store/word_lists.h"
 #include "sys/containers/buf.h"
 
@@ -56,7 +56,7 @@ static void note_number(struct role *role, enum meaning meaning, int64_t value)
 static void mask_numbers(const char *name, bool is_folder, bool below_step, struct role *role,
                          struct buf *out)
 {
-    bool counted = false;
+    bool counted = false, masked = false, dated = is_folder && folder_has_date(name);
     for (const char *at = name; *at;) {
         size_t plain = strcspn(at, DIGITS), length = strspn(at + plain, DIGITS);
         buf_add(out, at, plain);
@@ -70,6 +70,12 @@ static void mask_numbers(const char *name, bool is_folder, bool below_step, stru
             meaning = SCORE;
             length += 1 + fraction;
         }
+        if (dated && meaning != EPOCH && meaning != STEP)
+            meaning = SCORE;
+        /* Something tells one step folder from the next: gen12. */
+        if (is_folder && meaning == KEPT && !masked && !strpbrk(at + length, DIGITS))
+            meaning = STEP;
+        masked |= meaning != KEPT;
         if (below_step && meaning == UNLABELLED && (value != role->count || value < 100))
             meaning = KEPT;
         if (meaning == UNLABELLED)
@@ -94,7 +100,9 @@ int role_of(const char *path, struct role *role)
         return -ENOMEM;
     bool below_step = false;
     for (char *rest = copy, *name; (name = strsep(&rest, "/"));) {
-        bool is_step = folder_classify(name, strlen(name)) >= FOLDER_NUMBER;
+        bool is_top = name == copy && rest;
+        bool is_step = (is_top ? stored_folder_classify : folder_classify)(name, strlen(name)) >=
+                       FOLDER_NUMBER;
         if (is_step || !rest)
             mask_numbers(name, is_step, below_step && !is_step, role, &out);
         else

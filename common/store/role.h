@@ -12,7 +12,8 @@ struct role {
     int64_t epoch, step, count;
 };
 
-/* Release `role` with role_free(). */
+/* `path` is one in a store, or a part of one that begins with a slash. Release `role` with
+ * role_free(). */
 int role_of(const char *path, struct role *role);
 void role_free(struct role *role);
 

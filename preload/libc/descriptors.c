@@ -3,6 +3,7 @@
 #include "preload/libc/wrapper.h"
 #include "preload/lock_handler.h"
 #include "preload/open_handler.h"
+#include "preload/other_files.h"
 #include "preload/write_handler.h"
 
 #include <limits.h>
@@ -16,11 +17,21 @@ WRAP(int, close, (int fd))
 
 ALIAS(int, __close, (int fd), wrap_close(fd));
 
+static int close_stream(FILE *stream, int fd);
+
 WRAP(int, fclose, (FILE * stream))
 {
     int saved = errno, fd = stream ? fileno(stream) : -1;
     errno = saved;
-    if (!file_table_state(fd) || file_table_mark(fd, false))
+    if (!file_table_state(fd))
+        return NEXT(fclose)(stream);
+    char *other = other_files_closing(file_table_swap_pattern(fd, 0), fd);
+    return other ? other_files_closed(other, close_stream(stream, fd)) : close_stream(stream, fd);
+}
+
+static int close_stream(FILE *stream, int fd)
+{
+    if (file_table_mark(fd, false))
         return NEXT(fclose)(stream);
     /* By now errno no longer says why an earlier write failed. */
     int error = file_table_follows_writes(fd) && ferror(stream) ? -EIO : 0;

@@ -1,0 +1,240 @@
+#include "save/discovery.h"
+
+#include "save/data_sets.h"
+#include "save/name_changes.h"
+#include "store/learned.h"
+#include "store/log/writer_log.h"
+#include "store/settings.h"
+#include "store/word_lists.h"
+#include "sys/clock.h"
+#include "sys/locked.h"
+#include "sys/notice.h"
+#include "sys/path.h"
+
+#include <ctype.h>
+
+#define BY_CONTENT "its content is a model's"
+#define BY_NAME "it is a sizeable binary file whose name speaks of a model"
+#define BY_OVERWRITING "it is a sizeable binary file that a run kept overwriting"
+#define BY_NUMBERING "it is a sizeable binary file that a run kept numbering"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* The latest files that might be checkpoints, oldest first. */
+static struct sighting {
+    char *path;
+    uint32_t pattern; /* of the whole path */
+    int64_t time;
+    enum looks looks;
+    const char *why; /* once it has proved to be one */
+} sightings[24];
+static size_t sighting_count;
+
+static void forget(struct sighting *sighting)
+{
+    free(sighting->path);
+    memmove(sighting, sighting + 1, (sightings + --sighting_count - sighting) * sizeof *sighting);
+}
+
+static void remember(const char *path, enum looks looks, const char *why)
+{
+    char *copy = strdup(path);
+    if (!copy)
+        return;
+    for (size_t i = sighting_count; i-- > 0;)
+        if (str_equal(sightings[i].path, path))
+            forget(&sightings[i]);
+    if (sighting_count == COUNT_OF(sightings))
+        forget(sightings);
+    sightings[sighting_count++] =
+        (struct sighting){copy, name_pattern(path), clock_steady(), looks, why};
+}
+
+/* The user's own settings are no gap. */
+static bool is_of_interest(const struct place *place)
+{
+    return place->path && place->protection != PROTECTED && !place->carried &&
+           !strstr(place->path, "/" STORE_NAME) && !place_is_of_the_system(place->path) &&
+           !globs_match(settings()->exclude, place->path) &&
+           (place->allowed || !settings()->dirs) && !path_says_data(place->path);
+}
+
+static bool is_passing(const struct place *place)
+{
+    return place_classify(place->path) == NAME_TEMP || place->folder == FOLDER_TEMP;
+}
+
+static bool can_be_protected(const struct place *place)
+{
+    return place->allowed && place->name > NAME_TEMP && place->folder != FOLDER_TEMP;
+}
+
+static enum discovery name_the_gap(const struct place *place, const char *obstacle)
+{
+    static uint32_t named[16];
+    uint32_t pattern = name_pattern(place->path);
+    if (TAKE(named[(pattern >> 1) % COUNT_OF(named)], pattern) == pattern)
+        return DISCOVERED_NOTHING;
+    AUTO_BUF struct buf setting = {0};
+    const char *name = path_base(place->path);
+    bool by_folder = !place->allowed || place->folder == FOLDER_TEMP;
+    if (by_folder)
+        buf_printf(&setting, "CKPTSAFE_DIR='%.*s'", (int)(name - 1 - place->path), place->path);
+    if (place_classify(place->path) != NAME_CHECKPOINT) {
+        buf_printf(&setting, "%sCKPTSAFE_INCLUDE='", by_folder ? " " : "");
+        for (const char *at = name; *at; at += MAX(strspn(at, "0123456789"), 1))
+            buf_add(&setting, isdigit((unsigned char)*at) ? "*" : at, 1);
+        buf_puts(&setting, "'");
+    }
+    notice(NOTICE_WARNING, "'%s' looks like a checkpoint, and is not protected: %s; %s would do it",
+           place->path,
+           obstacle                       ? obstacle
+           : !place->allowed              ? "it lies in a hidden or a system folder"
+           : place->folder == FOLDER_TEMP ? "its folder is named like a temporary one"
+           : place->name == NAME_TEMP     ? "it is named like a temp file"
+                                          : "it is named like a log, a database or media",
+           buf_text(&setting));
+    return DISCOVERED_NOTHING;
+}
+
+static void learn(struct place *place, const char *why)
+{
+    int result = learned_add(place->dir, LESSON_MODEL, path_base(place->path), why);
+    if (result == 0)
+        notice(NOTICE_DEBUG, "protecting '%s': %s", place->path, why);
+    place->has_store |= result == 0 || result == -EEXIST;
+    place_take_for_checkpoint(place);
+}
+
+/* A new history begins with the saves that were waited on, in their order, and so in their sets. */
+static void take_in_earlier(const struct place *now, const char *why)
+{
+    AUTO_FREE char *own = path_folder(now->path);
+    for (struct sighting *each = sightings; own && each < sightings + sighting_count; each++) {
+        AUTO_PLACE struct place place = {0};
+        AUTO_FREE char *other = path_folder(each->path);
+        if (each->why || !other || name_pattern(other) != name_pattern(own) ||
+            place_find(AT_FDCWD, each->path, 0, &place) < 0 || !can_be_protected(&place))
+            continue;
+        learn(&place, each->why = each->pattern == name_pattern(now->path)
+                                      ? why
+                                      : "it is a sizeable binary file that came with a checkpoint");
+        name_change_record(&place, 0);
+    }
+}
+
+static enum discovery protect(struct place *place, const char *why)
+{
+    if (!can_be_protected(place))
+        return name_the_gap(place, NULL);
+    if (writer_log_is_impossible_in(place->dir) || data_set_includes(place, NULL))
+        return DISCOVERED_NOTHING;
+    learn(place, why);
+    remember(place->path, LOOKS_MODEL, why);
+    return DISCOVERED_CHECKPOINT;
+}
+
+/* What this process has done under names like this one. */
+struct habit {
+    struct sighting *last;
+    size_t count;
+    bool overwrites;
+};
+
+static struct habit habit_of(const struct place *place)
+{
+    struct habit habit = {0};
+    uint32_t pattern = name_pattern(place->path);
+    for (struct sighting *each = sightings; each < sightings + sighting_count; each++)
+        if (each->pattern == pattern) {
+            habit.last = each;
+            habit.count++;
+            habit.overwrites |= str_equal(each->path, place->path);
+        }
+    return habit;
+}
+
+static bool has_letters(const char *name)
+{
+    for (const char *dot = strrchr(name, '.'); *name && name != dot; name++)
+        if (isalpha((unsigned char)*name))
+            return true;
+    return false;
+}
+
+/* Files that come one upon the other are a data set, or shards. */
+static enum discovery forget_habit(uint32_t pattern)
+{
+    for (size_t i = sighting_count; i-- > 0;)
+        if (sightings[i].pattern == pattern)
+            forget(&sightings[i]);
+    return DISCOVERED_NOTHING;
+}
+
+static enum discovery judge_habit(struct place *place, struct habit habit, bool afresh)
+{
+    const struct sighting *last = habit.last;
+    const char *name = path_base(place->path);
+    if (last->why)
+        return protect(place, last->why);
+    /* A temp file that has gone was renamed, as it should be. */
+    if (clock_steady() - last->time < DISCOVERY_PAUSE ||
+        (is_passing(place) && !file_exists_at(AT_FDCWD, last->path)))
+        return forget_habit(last->pattern);
+    if (habit.overwrites && !afresh && can_be_protected(place))
+        return name_the_gap(place, "it is changed in place, as a database would be");
+    if (!habit.overwrites) {
+        bool counts = text_mentions(name, "epoch step iter ckpt checkpoint");
+        if (habit.count < 2)
+            return DISCOVERED_CANDIDATE;
+        if (!has_letters(name) || (is_passing(place) && !counts))
+            return forget_habit(last->pattern);
+        if (last->looks == LOOKS_CONTAINER && !counts && data_set_is_sample(last->path))
+            return name_the_gap(place, "such files may as well be a data set");
+    }
+    const char *why = habit.overwrites ? BY_OVERWRITING : BY_NUMBERING;
+    if (can_be_protected(place) && !place->has_store && !writer_log_is_impossible_in(place->dir) &&
+        !data_set_surrounds(place, place->path))
+        take_in_earlier(place, why);
+    return protect(place, why);
+}
+
+static const char *proof_of(const struct place *place, enum looks looks)
+{
+    return looks == LOOKS_MODEL                                    ? BY_CONTENT
+           : looks && name_speaks_of_model(path_base(place->path)) ? BY_NAME
+                                                                   : NULL;
+}
+
+enum discovery discovery_before_write(struct place *place, bool afresh)
+{
+    if (!is_of_interest(place))
+        return DISCOVERED_NOTHING;
+    LOCKED(&lock);
+    enum looks looks = can_be_protected(place) ? file_looks_at(place->path, path_base(place->path))
+                                               : LOOKS_ORDINARY;
+    if (proof_of(place, looks) && (afresh || looks == LOOKS_MODEL))
+        return protect(place, proof_of(place, looks));
+    struct habit habit = habit_of(place);
+    if (!habit.last || (place->allowed && place->name == NAME_IGNORED))
+        return DISCOVERED_NOTHING;
+    return judge_habit(place, habit, afresh || !habit.overwrites);
+}
+
+enum discovery discovery_after_write(struct place *place, enum looks looks)
+{
+    if (!looks || !is_of_interest(place))
+        return DISCOVERED_NOTHING;
+    LOCKED(&lock);
+    if (place->allowed && place->name == NAME_IGNORED)
+        return looks == LOOKS_MODEL ? name_the_gap(place, NULL) : DISCOVERED_NOTHING;
+    if (can_be_protected(place) && proof_of(place, looks))
+        return protect(place, proof_of(place, looks));
+    remember(place->path, looks, NULL);
+    return DISCOVERED_CANDIDATE;
+}
+
+void discovery_after_fork(void)
+{
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
