@@ -137,7 +137,8 @@ static void look_at_closed(const char *path)
         return;
     }
     /* Another rank may have taught the store while this file was open. */
-    enum discovery found = place.protection == PROTECTED && place.name == NAME_CHECKPOINT
+    enum discovery found = place.protection == PROTECTED && place.name == NAME_CHECKPOINT &&
+                                   place.folder != FOLDER_TEMP
                                ? DISCOVERED_CHECKPOINT
                                : discovery_after_write(&place, looks);
     note(path, found);

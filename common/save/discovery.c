@@ -53,9 +53,9 @@ static void remember(const char *path, enum looks looks, const char *why)
 /* The user's own settings are no gap. */
 static bool is_of_interest(const struct place *place)
 {
-    return place->path && place->protection != PROTECTED && !place->carried &&
-           !strstr(place->path, "/" STORE_NAME) && !place_is_of_the_system(place->path) &&
-           !globs_match(settings()->exclude, place->path) &&
+    return place->path && (place->protection != PROTECTED || place->folder == FOLDER_TEMP) &&
+           !place->carried && !strstr(place->path, "/" STORE_NAME) &&
+           !place_is_of_the_system(place->path) && !globs_match(settings()->exclude, place->path) &&
            (place->allowed || !settings()->dirs) && !path_says_data(place->path);
 }
 

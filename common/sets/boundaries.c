@@ -62,6 +62,10 @@ static bool has_sets_number(const struct scan *scan, const struct act *act)
     if (scan->dated && is_dated(act))
         return act->name.step_folder == scan->dated->name.step_folder &&
                strncmp(act->path, scan->dated->path, act->name.step_folder) == 0;
+    /* A bare number passes for an epoch in a file's name, and for a step in a folder's. */
+    if (is_numbered(act) && act->name.step_folder && scan->step == NO_NUMBER &&
+        scan->epoch != NO_NUMBER && act->name.role.count == scan->epoch)
+        return true;
     return is_numbered(act) && ((scan->epoch != NO_NUMBER && act->name.role.epoch == scan->epoch) ||
                                 (scan->step != NO_NUMBER && act->name.role.step == scan->step));
 }
