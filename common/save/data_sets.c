@@ -67,6 +67,11 @@ bool data_set_is_sample(const char *path)
     return holds_sample(AT_FDCWD, path);
 }
 
+bool data_set_may_include(const char *name, const char *file)
+{
+    return has_sample_name(name) && data_set_is_sample(file);
+}
+
 struct search {
     const char *extension;
     bool with_store; /* passes over the folders that have none, which takes one call each */

@@ -14,6 +14,8 @@
 bool data_set_includes(const struct place *place, const struct stamp *old);
 /* Whether the folder of this place, which has no store, is one of many with samples like `name`. */
 bool data_set_surrounds(const struct place *place, const char *name);
+/* By its name and by the content of `file`, which has or will get that name. */
+bool data_set_may_include(const char *name, const char *file);
 /* By its content alone. */
 bool data_set_is_sample(const char *path);
 /* Whether the store has been told that files like this one are samples. */

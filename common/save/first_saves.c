@@ -1,5 +1,6 @@
 #include "save/first_saves.h"
 
+#include "save/data_sets.h"
 #include "store/folder_names.h"
 #include "store/role.h"
 #include "sys/clock.h"
@@ -51,7 +52,7 @@ static struct directory *directory_for(const struct store *store, const struct e
     return &directories[directory_count++];
 }
 
-void first_saves_note(const struct writer_log *log, const struct event *event)
+void first_saves_note(const struct writer_log *log, const struct event *event, const char *file)
 {
     LOCKED(&lock);
     struct directory *directory = directory_for(&log->store, event);
@@ -68,6 +69,8 @@ void first_saves_note(const struct writer_log *log, const struct event *event)
     if (directory->count < COUNT_OF(directory->roles))
         directory->roles[directory->count++] = key;
     directory->saves.single = single;
+    if (single && !directory->saves.trained)
+        directory->saves.trained = !data_set_may_include(event->path, file);
 }
 
 first_saves_list first_saves_copy(void)

@@ -76,7 +76,8 @@ static void retire_store(const char *parent, const char *dir)
 struct shape {
     char *parent, *name; /* of the later folder */
     strings folders;     /* its earlier siblings, in order */
-    strings dirs;        /* the checkpoint directories in those */
+    bool trained;
+    strings dirs; /* the checkpoint directories in those */
 };
 
 static void shape_free(struct shape *shape)
@@ -107,6 +108,7 @@ static int add_if_sibling(struct shape *shape, const struct first_saves *saves, 
         return -EBUSY;
     if (!shape->parent && !(shape->parent = strndup(path, common - 1)))
         return -ENOMEM;
+    shape->trained |= saves->trained;
     free(shape->name);
     shape->name = TAKE(later, NULL);
     TRY(strings_have(&shape->folders, folder) ? 0 : strings_add(&shape->folders, folder));
@@ -128,7 +130,7 @@ bool step_shapes_consider(const char *path, bool is_folder)
     VEC_EACH (saves, &all)
         if (add_if_sibling(&shape, saves, path, is_folder) < 0)
             return false;
-    if (!shape.parent || !can_be_checkpoint_directory(shape.parent))
+    if (!shape.trained || !can_be_checkpoint_directory(shape.parent))
         return false;
     first_saves_forget_below(shape.parent);
     int result = learned_add(shape.parent, LESSON_STEPS, shape.name,

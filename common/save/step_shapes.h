@@ -3,7 +3,8 @@
  * or time. Their parent's store then learns the name (store/learned.h), and takes in the first
  * folder, whose own young store goes to its leftovers.
  *
- * A folder in which a role came twice is an experiment, as is one whose name says so. */
+ * A folder in which a role came twice is an experiment, as is one whose name says so. One that
+ * holds only samples is a part of a data set. */
 #pragma once
 
 #include "sys/base.h"

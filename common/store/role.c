@@ -31,14 +31,17 @@ static enum meaning meaning_of(const char *name, const char *digits, size_t leng
         return KEPT;
     if (word_among("epoch epochs ep e", word, letters))
         return EPOCH;
-    if (word_among("step steps iter iters iteration it batch update updates", word, letters))
+    if (word_among("step steps iter iters iteration it batch ba update updates tokens", word,
+                   letters))
         return STEP;
     if (word_among("loss acc accuracy score auc map bleu ppl wer", word, letters))
         return SCORE;
     /* Joined to another word, it is a part of that word: resnet50, fp16, h5. */
     bool joined = letters && end == digits;
     if (joined &&
-        !word_among("model checkpoint ckpt weights net optimizer optim snapshot", word, letters))
+        !word_among("model checkpoint ckpt chkpt weights net optimizer optim snapshot policy state "
+                    "save restart round generation",
+                    word, letters))
         return KEPT;
     return UNLABELLED;
 }

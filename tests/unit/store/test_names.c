@@ -1,3 +1,4 @@
+#include "store/folder_names.h"
 #include "store/names.h"
 
 #include <criterion/criterion.h>
