@@ -413,7 +413,7 @@ static int open_placed(const struct request *request, struct occasion occasion)
         other_files_opening(&place, starts_afresh(request));
     folder_cache_note_storeless(request->dir, request->path, &place);
     if (!place.allowed)
-        return ONLY_MARK;
+        return place.carried ? NOT_OURS : ONLY_MARK;
     if (place.protection == IF_KNOWN_FORMAT && place_holds_known_format(&place))
         place_take_for_checkpoint(&place);
     if (is_sidecar_to_stage(request, &place, occasion))

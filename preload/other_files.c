@@ -84,12 +84,17 @@ bool other_files_look_before(uint32_t pattern, int dir, const char *path)
             (fstatat(dir, path, &status, 0) == 0 && status.st_size >= LOOKS_SIZE_MIN));
 }
 
+static bool is_learned(const struct place *place)
+{
+    return place->protection == PROTECTED && place->name == NAME_CHECKPOINT &&
+           place->folder != FOLDER_TEMP && place_classify(place->path) != NAME_CHECKPOINT;
+}
+
 void other_files_opening(struct place *place, bool afresh)
 {
     if (place->path && place->protection != PROTECTED)
         note(place->path, discovery_before_write(place, afresh));
-    else if (place->path && place->name == NAME_CHECKPOINT &&
-             place_classify(place->path) != NAME_CHECKPOINT)
+    else if (is_learned(place))
         note(place->path, DISCOVERED_CANDIDATE);
 }
 
@@ -137,10 +142,8 @@ static void look_at_closed(const char *path)
         return;
     }
     /* Another rank may have taught the store while this file was open. */
-    enum discovery found = place.protection == PROTECTED && place.name == NAME_CHECKPOINT &&
-                                   place.folder != FOLDER_TEMP
-                               ? DISCOVERED_CHECKPOINT
-                               : discovery_after_write(&place, looks);
+    enum discovery found =
+        is_learned(&place) ? DISCOVERED_CHECKPOINT : discovery_after_write(&place, looks);
     note(path, found);
     if (found != DISCOVERED_CHECKPOINT || stamp_at(AT_FDCWD, path, &stamp) < 0)
         return;
