@@ -48,7 +48,7 @@ int yaml_list(struct span file, struct listing *listing)
     struct cursor cursor;
     cursor_open(&cursor, file);
     while (cursor_left(&cursor)) {
-        char line[256];
+        char line[256] = "";
         TRY(read_line(&cursor, line, sizeof line));
         /* Also a comment, a directive, a document's mark or a list's item. */
         bool is_nested = strchr(BLANKS "#%-.", *line);

@@ -8,6 +8,7 @@
 
 /* Shards say the same thing a thousand times. */
 #define FILES_READ 12
+#define SEARCHES_MAX 3
 /* A file this small may be just a number. */
 #define COUNTER_SIZE_MAX 24
 
@@ -111,12 +112,12 @@ static void ask_contents(struct labelling *labelling, enum rank rank)
 
 static void ask_names(struct labelling *labelling, enum rank rank)
 {
-    size_t asked = 0;
+    const changes *found = labelling->newest ? labelling->list : NULL;
+    size_t searches = 0;
     VEC_EACH (change, labelling->list)
-        if (change->entry.type == ENTRY_FILE && strpbrk(change->path, "0123456789") &&
-            may_ask(labelling, change, rank) && asked++ < FILES_READ)
-            name_labels_fill(labelling->history, change, labelling->newest ? labelling->list : NULL,
-                             &labelling->progress);
+        if (searches < SEARCHES_MAX && change->entry.type == ENTRY_FILE &&
+            strpbrk(change->path, "0123456789") && may_ask(labelling, change, rank))
+            searches += name_labels_fill(labelling->history, change, found, &labelling->progress);
 }
 
 struct progress label_changes(struct history *history, const changes *list, bool newest_only)

@@ -165,7 +165,7 @@ static void label_earlier(struct history *history, const struct numbered_series 
     }
 }
 
-void name_labels_fill(struct history *history, const struct change *change, const changes *found,
+bool name_labels_fill(struct history *history, const struct change *change, const changes *found,
                       struct progress *progress)
 {
     struct numbered_series series = {.now = numbers_of(history, change->path)};
@@ -178,7 +178,7 @@ void name_labels_fill(struct history *history, const struct change *change, cons
             fill_count(progress, number->unit, number->value, number->unit == UNIT_STEP);
     }
     if (!doubts || (!isnan(progress->epoch) && !isnan(progress->step)))
-        return;
+        return false;
     find_earlier(history, change, found, &series);
     for (size_t place = 0; place < series.now.count; place++) {
         const struct name_number *number = &series.now.items[place];
@@ -186,4 +186,5 @@ void name_labels_fill(struct history *history, const struct change *change, cons
         if (fill_count(progress, unit, number->value, false))
             label_earlier(history, &series, place, unit);
     }
+    return true;
 }

@@ -5,6 +5,7 @@
 #include "ledger/record_writing.h"
 
 /* Gives `progress` what it lacks and the name of `change` has. `found` is NULL, or holds files that
- * were saved before it and are in no version yet. The history must be locked. */
-void name_labels_fill(struct history *history, const struct change *change, const changes *found,
+ * were saved before it and are in no version yet. The history must be locked. Returns whether it
+ * had to search the earlier versions. */
+bool name_labels_fill(struct history *history, const struct change *change, const changes *found,
                       struct progress *progress);

@@ -25,7 +25,7 @@
  * read it, and the memory for the maps of all the tensors of a file. */
 #define LIMIT_TILES ((size_t)1 << 20)
 #define LIMIT_DECODED_BYTES (128 * MIB)
-#define LIMIT_ALL_MAPS_BYTES (32 * MIB)
+#define LIMIT_ALL_MAPS_BYTES (40 * MIB)
 /* Scalars past this count are left out; the file is still listed. */
 #define LIMIT_SCALARS ((size_t)1 << 16)
 #define LIMIT_NAME_BYTES 1024
