@@ -6,12 +6,12 @@
 #include "preload/folder_cache.h"
 #include "preload/guard.h"
 #include "preload/lookup_handler.h"
+#include "preload/new_places.h"
 #include "preload/other_files.h"
 #include "preload/sidecars.h"
 #include "preload/subcommands.h"
 #include "save/folder_rename.h"
 #include "save/name_changes.h"
-#include "save/step_shapes.h"
 #include "store/fresh_names.h"
 #include "sys/clock.h"
 #include "sys/file.h"
@@ -44,13 +44,7 @@ static int find_place(struct at name, int flags, struct place *place)
 static int find_new_place(struct at name, int flags, struct place *place)
 {
     TRY(find_place(name, flags, place));
-    bool matters = flags & PLACE_FOLDER || place->name == NAME_CHECKPOINT;
-    if (!place->allowed || place->has_store || !matters ||
-        !step_shapes_consider(place->path, flags & PLACE_FOLDER))
-        return 0;
-    folder_cache_forget();
-    place_free(place);
-    return find_place(name, flags, place);
+    return new_place_has_moved(place, flags & PLACE_FOLDER) ? find_place(name, flags, place) : 0;
 }
 
 /* Cancels the staged saves of a path, or gives it to the latest. Returns whether there were any. */

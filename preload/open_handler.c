@@ -4,6 +4,7 @@
 #include "preload/folder_cache.h"
 #include "preload/guard.h"
 #include "preload/lookup_handler.h"
+#include "preload/new_places.h"
 #include "preload/other_files.h"
 #include "preload/sidecars.h"
 #include "preload/subcommands.h"
@@ -18,7 +19,6 @@
 #include "save/rejection.h"
 #include "save/room/room_requests.h"
 #include "save/staged_save.h"
-#include "save/step_shapes.h"
 #include "store/fresh_names.h"
 #include "store/learned.h"
 #include "store/log/recent_saves.h"
@@ -373,12 +373,8 @@ static int find_place(const struct request *request, struct place *place)
 {
     int flags = !(request->flags & O_NOFOLLOW) && !is_exclusive(request) ? PLACE_FOLLOW : 0;
     TRY(place_find(request->dir, request->path, flags, place));
-    if (!place->allowed || place->has_store || place->name != NAME_CHECKPOINT ||
-        !step_shapes_consider(place->path, false))
-        return 0;
-    folder_cache_forget();
-    place_free(place);
-    return place_find(request->dir, request->path, flags, place);
+    return new_place_has_moved(place, false) ? place_find(request->dir, request->path, flags, place)
+                                             : 0;
 }
 
 /* Why the file's place is looked for. */

@@ -149,6 +149,7 @@ static void look_at_closed(const char *path)
         return;
     if (!recent_saves_find(&stamp, NULL)) {
         subcommands_recover(&place);
+        sidecars_forget(path_base(path));
         sidecars_before_save(&place);
         name_change_record(&place, 0);
     }

@@ -138,6 +138,14 @@ void sidecars_before_save(const struct place *place)
             entry->waiting = !record_sidecar(entry->path, place->dir, EVENT_LEADS);
 }
 
+void sidecars_forget(const char *name)
+{
+    LOCKED(&lock);
+    for (struct sidecar *entry = sidecars; entry < sidecars + COUNT_OF(sidecars); entry++)
+        if (entry->waiting && (!name || str_equal(path_base(entry->path), name)))
+            entry->waiting = false;
+}
+
 void sidecars_after_save(void)
 {
     __atomic_store_n(&last_save, clock_steady(), __ATOMIC_RELAXED);

@@ -16,5 +16,7 @@ bool sidecars_is_due(const char *path);
 /* The same for a pointer that an earlier run has left at this place, by what it holds. */
 bool sidecars_is_old_pointer(const struct place *place, const char *path);
 void sidecars_before_save(const struct place *place);
+/* The file of this name, or with NULL each one so far, is recorded by other means. */
+void sidecars_forget(const char *name);
 void sidecars_after_save(void);
 void sidecars_after_fork(void);

@@ -5,6 +5,7 @@
 #include "save/commit.h"
 #include "save/completeness.h"
 #include "save/data_sets.h"
+#include "save/first_saves.h"
 #include "save/name_changes.h"
 #include "sys/notice.h"
 #include "sys/path.h"
@@ -90,6 +91,7 @@ void temp_file_closed(struct open_file *file, const char *now)
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(place.dir);
     save->event.path = place.relative;
     save->event.flags &= ~EVENT_UNNAMED;
+    first_saves_note(&log, &save->event, place.path);
     commit_sync_name(&save->event, place.dir, place.path);
     writer_log_add(&log, &save->event, EVENT_DONE);
     sidecars_after_save();

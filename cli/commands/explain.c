@@ -91,6 +91,7 @@ static void print_recovery(const json_t *recovery, bool of_path)
 static void print_explanation(const json_t *report)
 {
     const json_t *experiments = json_object_get(report, "experiments"),
+                 *learned = json_object_get(report, "learned"),
                  *unprotected = json_object_get(report, "unprotected");
     if (*text_at(report, "numbered_folders")) {
         say("the numbered folders are %s", text_at(report, "numbered_folders"));
@@ -98,6 +99,11 @@ static void print_explanation(const json_t *report)
     }
     for (size_t i = 0; i < json_array_size(experiments); i++)
         print_experiment(json_array_get(experiments, i));
+    if (json_array_size(learned)) {
+        puts("taken for checkpoints, with any other numbers in their names");
+        print_rows(learned, 2, "name", "reason");
+        putchar('\n');
+    }
     if (json_array_size(unprotected)) {
         puts("not protected");
         print_rows(unprotected, 2, "path", "reason");

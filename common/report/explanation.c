@@ -11,6 +11,7 @@
 #include "sets/layouts.h"
 #include "sets/parts.h"
 #include "sets/verdict.h"
+#include "store/learned.h"
 #include "store/settings.h"
 #include "sys/path.h"
 
@@ -186,6 +187,25 @@ static int add_unprotected(const struct question *question, json_t *report)
     return json_object_set_new(report, "unprotected", list) < 0 ? -ENOMEM : 0;
 }
 
+static int add_learned(const struct question *question, json_t *report)
+{
+    CLEANUP(lessons_free) lessons found = {0};
+    AUTO_FREE char *top = strndup(question->path, strcspn(question->path, "/"));
+    if (!top)
+        return -ENOMEM;
+    TRY(learned_list(&question->history->store, &found));
+    json_t *list = json_array();
+    VEC_EACH (each, &found) {
+        bool steps = each->lesson == LESSON_STEPS;
+        if (!*top ||
+            name_pattern(each->name) == name_pattern(steps ? top : path_base(question->path)))
+            json_array_append_new(list, json_pack("{so ss so}", "name", json_text(each->name), "is",
+                                                  steps ? "step-folder" : "checkpoint", "reason",
+                                                  json_text(each->why)));
+    }
+    return json_object_set_new(report, "learned", list) < 0 ? -ENOMEM : 0;
+}
+
 static int build_report(const struct question *question, json_t *report)
 {
     const struct history *history = question->history;
@@ -201,6 +221,7 @@ static int build_report(const struct question *question, json_t *report)
     if (json_object_set_new(report, "experiments", experiments) < 0)
         return -ENOMEM;
     TRY(add_experiments(question, experiments));
+    TRY(add_learned(question, report));
     TRY(add_unprotected(question, report));
     return add_recovery(question, report);
 }

@@ -5,6 +5,7 @@
 #include "ledger/record_writing.h"
 #include "rollback/extraction.h"
 #include "rollback/leftovers.h"
+#include "rollback/markers.h"
 #include "store/folder_names.h"
 #include "store/names.h"
 #include "sys/clock.h"
@@ -211,6 +212,7 @@ static int change_names(struct applying *applying)
             TRY(remove_name(applying, step));
     }
     plan->failed_path = NULL;
+    markers_clear(applying->history, plan);
     return 0;
 }
 

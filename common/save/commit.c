@@ -36,8 +36,7 @@ void commit_record(struct writer_log *log, struct event *event, int fd, const ch
         event->after = stamp_of(&status);
     if ((event->flags & EVENT_MINOR) && is_checkpoint_after_all(event, fd))
         event->flags &= ~EVENT_MINOR;
-    if (!(event->flags & EVENT_MINOR))
-        first_saves_note(log, event, from);
+    first_saves_note(log, event, from);
     if (!(event->flags & EVENT_HASHED) && hash_file(fd, &event->hash, &size) == 0 &&
         size == event->after.size)
         event->flags |= EVENT_HASHED;

@@ -20,7 +20,7 @@
     "trace profile traj trajectory rollout rollouts episode episodes"
 #define DATA_FILE_WORDS                                                                         \
     DATA_WORDS " part of train val valid test index idx tfrecord tfrecords rec record trr xtc " \
-               "edr dcd nc csv tsv jsonl txt"
+               "edr dcd nc csv tsv jsonl"
 
 static bool is_other_format(const char *head)
 {
@@ -100,5 +100,6 @@ bool path_says_data(const char *path)
     /* Models are often saved among a run's results. */
     bool holds_data =
         has_word(DATA_WORDS, folder, name) && !has_word("result results", folder, name);
-    return is_split || holds_data || has_word(DATA_FILE_WORDS, name, name + strlen(name));
+    return is_split || holds_data || strstr(name, ".txt.") ||
+           has_word(DATA_FILE_WORDS, name, name + strlen(name));
 }

@@ -55,9 +55,9 @@ static struct directory *directory_for(const struct store *store, const struct e
 void first_saves_note(const struct writer_log *log, const struct event *event, const char *file)
 {
     LOCKED(&lock);
-    struct directory *directory = directory_for(&log->store, event);
+    struct directory *directory = log->error ? NULL : directory_for(&log->store, event);
     if (!directory || !directory->saves.single ||
-        (event->flags & (EVENT_CONTINUES | EVENT_UNNAMED)))
+        (event->flags & (EVENT_CONTINUES | EVENT_UNNAMED | EVENT_MINOR)))
         return;
     CLEANUP(role_free) struct role role = {0};
     enum folder_class class;

@@ -14,7 +14,7 @@ typedef VEC(struct first_saves) first_saves_list;
 
 /* At the start of the process. */
 void first_saves_begin(void);
-/* For each checkpoint file that is recorded. `file` is where its bytes are. */
+/* For each file that is recorded. `file` is where its bytes are. */
 void first_saves_note(const struct writer_log *log, const struct event *event, const char *file);
 /* Oldest first. Without memory, it is empty. */
 first_saves_list first_saves_copy(void);

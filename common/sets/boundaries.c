@@ -191,6 +191,18 @@ static bool follows_short_save(const struct scan *scan, const struct act *act)
     return keys ? keys == KEYS_DIFFER : pause_before(scan, act - scan->acts) > PAUSE_OF_WORK;
 }
 
+/* agent_2.pt after agent_1.pt may be another agent's. It is the next checkpoint if it is a new
+ * file, comes after a pause, and holds another step. */
+static bool counts_by_other_word(const struct scan *scan, const struct act *act)
+{
+    const struct act *major = first_major(scan);
+    return major && act->kind == ACT_SAVED && act_is_major(act) && act->writer == major->writer &&
+           (act->fresh || (act->flags & EVENT_BLIND)) && part_of(act) != PART_SHARD &&
+           roles_are_siblings(act->name.role.name, major->name.role.name) &&
+           keys_compare(&act->holds, &major->holds) == KEYS_DIFFER &&
+           ((act->flags & EVENT_BLIND) || pause_before(scan, act - scan->acts) > PAUSE_OF_WORK);
+}
+
 /* Numbered folders that are experiments share no set, unless they are those of ranks. */
 static bool is_of_other_folder(const struct scan *scan, const struct act *act)
 {
@@ -211,7 +223,7 @@ static bool starts_next(const struct scan *scan, const struct act *act)
     if (act->kind == ACT_FOLDER && scan->saved && !has_sets_number(scan, act))
         return true;
     return has_other_number(scan, act) || repeats(scan, act) || is_of_other_folder(scan, act) ||
-           follows_short_save(scan, act);
+           follows_short_save(scan, act) || counts_by_other_word(scan, act);
 }
 
 static bool came_with_first(const struct scan *scan, const struct act *act)

@@ -40,7 +40,7 @@ static const struct {
 #define SHARD_WORDS "rank shard part proc process worker node gpu tp pp mp dp of"
 /* Each is saved on its own occasions, whatever else it has come with so far. */
 static const char *const COPY_WORDS[] = {"best", "top", "final", "export exported",
-                                         "backup bak prev previous old"};
+                                         "backup bak bkp prev previous old"};
 
 struct word {
     const char *start;

@@ -2,8 +2,10 @@
 
 #include "frameworks/frameworks.h"
 #include "store/folder_names.h"
+#include "store/names.h"
 #include "store/word_lists.h"
 #include "sys/containers/buf.h"
+#include "sys/path.h"
 
 #define DIGITS "0123456789"
 
@@ -15,7 +17,7 @@ static bool is_letter(char c)
 }
 
 /* What the number at `digits`, `length` long, means by the word before it. */
-static enum meaning meaning_of(const char *name, const char *digits, size_t length)
+static enum meaning meaning_of(const char *name, bool is_file, const char *digits, size_t length)
 {
     const char *end = digits;
     while (end > name && strchr("-_=. ", end[-1]))
@@ -36,8 +38,11 @@ static enum meaning meaning_of(const char *name, const char *digits, size_t leng
         return STEP;
     if (word_among("loss acc accuracy score auc map bleu ppl wer", word, letters))
         return SCORE;
-    /* Joined to another word, it is a part of that word: resnet50, fp16, h5. */
-    bool joined = letters && end == digits;
+    /* Joined to another word, it is a part of that word: resnet50, fp16, h5. But a file of no known
+     * name may be in history for its very numbering: brain3.xyz. */
+    bool ends_stem = digits + length == strchrnul(name, '.');
+    bool joined =
+        letters && end == digits && !(ends_stem && is_file && name_classify(name) == NAME_OTHER);
     if (joined &&
         !word_among("model checkpoint ckpt chkpt weights net optimizer optim snapshot policy state "
                     "save restart round generation",
@@ -66,7 +71,7 @@ static void mask_numbers(const char *name, bool is_folder, bool below_step, stru
         at += plain;
         if (!length)
             break;
-        enum meaning meaning = meaning_of(name, at, length);
+        enum meaning meaning = meaning_of(name, !is_folder && !below_step, at, length);
         int64_t value = length <= 15 ? strtoll(at, NULL, 10) : NO_NUMBER;
         size_t fraction = at[length] == '.' ? strspn(at + length + 1, DIGITS) : 0;
         if (fraction && meaning != KEPT) {
@@ -126,6 +131,17 @@ void role_free(struct role *role)
 bool role_is_best(const char *role)
 {
     return text_mentions(role, "best");
+}
+
+bool role_is_backup(const char *role)
+{
+    for (const char *word = path_base(role), *end; *word; word = end + (*end != '\0')) {
+        for (end = word; is_letter(*end);)
+            end++;
+        if (word_among("prev previous old bak bkp backup", word, end - word))
+            return true;
+    }
+    return false;
 }
 
 bool roles_are_siblings(const char *a, const char *b)

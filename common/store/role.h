@@ -19,5 +19,7 @@ void role_free(struct role *role);
 
 /* Saved only when a score improves. */
 bool role_is_best(const char *role);
+/* A copy of the save before: state_prev.cpt, model.pt.bak. */
+bool role_is_backup(const char *role);
 /* Two shards of one thing: alike but for their digits. */
 bool roles_are_siblings(const char *a, const char *b);

@@ -45,3 +45,33 @@ def epoch_in(path):
 
 def wait_until_paused(process):
     assert process.stdout.readline() == "paused\n", process.stderr.read()
+
+
+# For `program`: files of no format that ckptsafe knows, and the pause between two checkpoints.
+OPAQUE = """
+import random, time
+
+def opaque(epoch, size=40_000):
+    return bytes([1, epoch, 0, 0]) + random.Random(epoch).randbytes(size)
+
+def put(path, data, dies=False):
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "wb", buffering=0) as file:
+        file.write(data[: len(data) // 2])
+        if dies:
+            die()
+        file.write(data[len(data) // 2 :])
+
+def safetensors(epoch):
+    head = b'{"__metadata__":{"epoch":"%d"},' % epoch
+    head += b'"weight":{"dtype":"U8","shape":[2000],"data_offsets":[0,2000]}}'
+    return len(head).to_bytes(8, "little") + head + bytes([epoch]) * 2000
+
+def train():
+    time.sleep(0.05)
+"""
+
+
+def with_opaque(code, *args):
+    """As `program`, for a snippet that may also call what OPAQUE defines."""
+    return program(OPAQUE + textwrap.dedent(code), *args)

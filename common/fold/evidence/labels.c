@@ -41,7 +41,8 @@ static enum rank rank_of(const struct change *change)
         return text_mentions(name, "arg param opt cfg conf setting hyp") ? RANK_NAME_ONLY
                                                                          : RANK_YAML;
     if (!change->entry.minor)
-        return role_is_best(change->path) ? RANK_BEST : RANK_CHECKPOINT;
+        return role_is_best(change->path) || role_is_backup(change->path) ? RANK_BEST
+                                                                          : RANK_CHECKPOINT;
     return word_among("json", extension, strlen(extension)) ||
                    change->entry.stamp.size <= COUNTER_SIZE_MAX
                ? RANK_SIDECAR

@@ -1,0 +1,190 @@
+"""Step folders that only their shape shows, the folders that stage them, markers and pointers."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from support import ckptsafe, log, messages, protected, report
+from support.saves import epoch_in, with_opaque
+
+KILLED = -signal.SIGKILL
+
+# Fills a folder for each epoch, perhaps under a staging name, and may die in the last.
+FOLDERS = """
+name, staging, first, last, dies = sys.argv[1:]
+for epoch in range(int(first), int(last) + 1):
+    train()
+    final = name.format(n=epoch, loss=1 / (epoch + 1))
+    folder = "out/" + staging.format(final)
+    save(f"{folder}/net/model.pt", epoch)
+    if dies and epoch == int(last):
+        die()
+    save(f"{folder}/rest/of/it/optimizer.pt", epoch)
+    with open(f"{folder}/notes.yaml", "w") as file:
+        file.write("lr: 0.1")
+    os.rename(folder, "out/" + final)
+"""
+
+
+def fill(name, epochs, staging="{}", dies=False):
+    argv = with_opaque(FOLDERS, name, staging, str(epochs[0]), str(epochs[-1]), "dies" * dies)
+    return protected(*argv, status=KILLED if dies else 0)
+
+
+def folders(name, epochs):
+    return sorted(name.format(n=n, loss=1 / (n + 1)) for n in epochs)
+
+
+def listing():
+    return sorted(name for name in os.listdir("out") if name != ".ckptsafe")
+
+
+def stores():
+    return sorted(str(path.parent) for path in Path().rglob(".ckptsafe"))
+
+
+SHAPES = [
+    "snap_{n:03}",
+    "gen{n}",
+    "gpt2-small-{n}00-full",
+    "loss{loss:.3f}_at_{n}",
+    "{n}00",
+    "saved-2026-01-0{n}T10:00:00",
+    "2026010{n}_235959",
+]
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_siblings_that_count_on_share_one_history(name):
+    assert messages(fill(name, (1, 4))) == []
+    assert stores() == ["out"]
+    assert [(each["state"], each["epoch"]) for each in log("out")] == [
+        ("complete", epoch) for epoch in (4, 3, 2, 1)
+    ]
+    assert report("out", "explain")["learned"][0]["is"] == "step-folder"
+
+    fill(name, (5,), dies=True)  # a later run knows them from its first save on
+    protected("ls", "out")
+    assert listing() == folders(name, (1, 2, 3, 4))
+
+    for epoch in (1, 3):
+        ckptsafe("-C", "out", "rollback", f"epoch={epoch}")
+        assert listing() == folders(name, range(1, epoch + 1))
+        (newest,) = folders(name, [epoch])
+        assert epoch_in(f"out/{newest}/rest/of/it/optimizer.pt") == epoch
+        assert Path(f"out/{newest}/notes.yaml").exists()
+
+
+def test_a_kill_in_the_second_folder_leaves_the_first():
+    fill("snap_{n}", (1, 2), dies=True)
+    protected("ls", "out")
+    assert listing() == ["snap_1"]
+
+
+STAGINGS = ["{}-tmp", "{}_tmp", "{}.tmp", "tmp-{}", "tmp_{}", "{}-unfinished"]
+
+
+@pytest.mark.parametrize("staging", STAGINGS)
+@pytest.mark.parametrize("name", ["step{n}00", "snap_{n}"])
+def test_a_staging_folder_has_no_history_and_never_comes_back(name, staging):
+    assert messages(fill(name, (1, 4), staging)) == []
+    assert stores() == ["out"]
+    versions = log("out")
+    assert [each["epoch"] for each in versions] == [4, 3, 2, 1]
+    assert {file["path"].split("/")[0] for each in versions for file in each["files"]} == set(
+        folders(name, (1, 2, 3, 4))
+    )
+    ckptsafe("-C", "out", "rollback", "epoch=2")
+    assert listing() == folders(name, (1, 2))
+
+
+@pytest.mark.parametrize("name", ["seed_{n}", "run-{n}", "lr_{loss:.3f}", "run_2026-01-0{n}"])
+def test_folders_that_are_named_as_experiments_keep_their_own_histories(name):
+    code = "for n in 1, 2, 3: save(f'out/{sys.argv[1]}/model.pt'.format(n=n, loss=1 / (n + 1)), n)"
+    protected(*with_opaque(code, name))
+    assert stores() == [f"out/{folder}" for folder in folders(name, (1, 2, 3))]
+
+
+def test_so_do_folders_that_were_saved_to_twice_or_by_an_earlier_run():
+    protected(*with_opaque("for n in 2, 3, 4, 5: save(f'out/a_{n // 2}/model.pt', n)"))
+    protected(*with_opaque("save('out/b_1/model.pt', 1); os.remove('out/b_1/model.pt')"))
+    protected(*with_opaque("for n in 1, 2: train(); save(f'out/b_{n}/model.pt', n)"))
+    assert stores() == ["out/a_1", "out/a_2", "out/b_1", "out/b_2"]
+
+
+def test_a_step_folder_of_no_known_format_survives_a_later_kill():
+    code = """
+        for n in 1, 2:
+            train()
+            put(f"out/checkpoint-{n}/brain.xyz", opaque(n))
+        die()
+    """
+    protected(*with_opaque(code), status=KILLED)
+    assert messages(protected("ls", "out")) == []
+    assert listing() == ["checkpoint-1", "checkpoint-2"] and len(log("out")) == 2
+
+
+@pytest.mark.parametrize("first, second", [("model", "optim"), ("optim", "model")])
+def test_a_staging_folder_that_was_cleared_half_way_does_not_pass_for_whole(first, second):
+    code = """
+        for n in 1, 2, 3:
+            save(f"out/step{n}.tmp/{sys.argv[1]}.pt", n)
+            if n == 3:
+                subprocess.run("rm out/step3.tmp/*", shell=True, env={})
+            save(f"out/step{n}.tmp/{sys.argv[2]}.pt", n)
+            os.rename(f"out/step{n}.tmp", f"out/step{n}")
+        sys.exit(1)
+    """
+    protected(*with_opaque(code, first, second), status=1)
+    protected("ls", "out")
+    assert listing() == ["step1", "step2"]
+
+
+def test_a_marker_has_no_history_and_goes_when_its_checkpoint_returns():
+    code = """
+        for n in 1, 2, 3:
+            save(f"out/step_{n}/model.pt", n)
+            if n > 1:
+                open(f"out/step_{n - 1}-unfinished", "w").close()
+                shutil.rmtree(f"out/step_{n - 1}")
+                if n == 3:
+                    die()
+                os.remove(f"out/step_{n - 1}-unfinished")
+    """
+    protected(*with_opaque(code), status=KILLED)
+    ckptsafe("-C", "out", "rollback", "epoch=2")
+    assert listing() == ["step_2"]
+
+
+def test_state_with_a_fixed_name_goes_back_with_the_numbered_weights_that_it_follows():
+    code = """
+        for n in 1, 2, 3:
+            save(f"out/net_{n}.pt", n)
+            if n == 3:
+                die()
+            save("out/optimizer.pt", n)
+    """
+    protected(*with_opaque(code), status=KILLED)
+    protected("ls", "out")
+    assert listing() == ["net_1.pt", "net_2.pt", "optimizer.pt"]
+
+
+POINTS = """
+name, epoch, dies = sys.argv[1:]
+save(f"out/net_{epoch}.pt", int(epoch))
+with open("out/" + name, "w") as file:
+    if dies:
+        die()
+    file.write(f"net_{epoch}.pt")
+"""
+
+
+@pytest.mark.parametrize("name", ["last_checkpoint", "resume_from", "newest.txt"])
+def test_a_pointer_is_atomic_from_the_first_save_of_a_later_run(name):
+    for epoch in "12":
+        protected(*with_opaque(POINTS, name, epoch, ""))
+    protected(*with_opaque(POINTS, name, "3", "dies"), status=KILLED)
+    assert Path("out", name).read_text() == "net_2.pt"
+    ckptsafe("-C", "out", "rollback", "epoch=1")
+    assert Path("out", name).read_text() == "net_1.pt"
