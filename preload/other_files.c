@@ -80,7 +80,8 @@ bool other_files_look_before(uint32_t pattern, int dir, const char *path)
     GUARD(guard);
     struct stat status;
     return guard.entered &&
-           (sidecars_follow_a_save() || name_speaks_of_model(path_base(path)) ||
+           (sidecars_follow_a_save() || strpbrk(path_base(path), "0123456789") ||
+            name_speaks_of_model(path_base(path)) ||
             (fstatat(dir, path, &status, 0) == 0 && status.st_size >= LOOKS_SIZE_MIN));
 }
 

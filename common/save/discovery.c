@@ -16,6 +16,7 @@
 #define BY_CONTENT "its content is a model's"
 #define BY_NAME "it is a sizeable binary file whose name speaks of a model"
 #define BY_OVERWRITING "it is a sizeable binary file that a run kept overwriting"
+#define BY_COMPANY "it is a sizeable binary file that came with a checkpoint"
 #define BY_NUMBERING "it is a sizeable binary file that a run kept numbering"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -106,21 +107,25 @@ static void learn(struct place *place, const char *why)
     place_take_for_checkpoint(place);
 }
 
-/* A new history begins with the saves that were waited on, in their order, and so in their sets. */
+/* A new history begins with the saves that were waited on, in their order, and so in their sets.
+ * Their names are learned afterwards, or the keeper might find the files first. */
 static void take_in_earlier(const struct place *now, const char *why)
 {
     AUTO_FREE char *own = path_folder(now->path);
-    for (struct sighting *each = sightings; own && each < sightings + sighting_count; each++) {
-        AUTO_PLACE struct place place = {0};
-        AUTO_FREE char *other = path_folder(each->path);
-        if (each->why || !other || name_pattern(other) != name_pattern(own) ||
-            place_find(AT_FDCWD, each->path, 0, &place) < 0 || !can_be_protected(&place))
-            continue;
-        learn(&place, each->why = each->pattern == name_pattern(now->path)
-                                      ? why
-                                      : "it is a sizeable binary file that came with a checkpoint");
-        name_change_record(&place, 0);
-    }
+    for (int pass = 0; own && pass < 2; pass++)
+        for (struct sighting *each = sightings; each < sightings + sighting_count; each++) {
+            AUTO_PLACE struct place place = {0};
+            AUTO_FREE char *other = path_folder(each->path);
+            if (each->why || !other || name_pattern(other) != name_pattern(own) ||
+                place_find(AT_FDCWD, each->path, 0, &place) < 0 || !can_be_protected(&place))
+                continue;
+            place_take_for_checkpoint(&place);
+            if (pass == 0)
+                name_change_record(&place, 0);
+            else
+                learn(&place,
+                      each->why = each->pattern == name_pattern(now->path) ? why : BY_COMPANY);
+        }
 }
 
 static enum discovery protect(struct place *place, const char *why)

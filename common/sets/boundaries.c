@@ -192,7 +192,7 @@ static bool follows_short_save(const struct scan *scan, const struct act *act)
 }
 
 /* agent_2.pt after agent_1.pt may be another agent's. It is the next checkpoint if it is a new
- * file, comes after a pause, and holds another step. */
+ * file, comes after a pause, and holds another step. A blind save tells of no file and no pause. */
 static bool counts_by_other_word(const struct scan *scan, const struct act *act)
 {
     const struct act *major = first_major(scan);
@@ -200,7 +200,8 @@ static bool counts_by_other_word(const struct scan *scan, const struct act *act)
            (act->fresh || (act->flags & EVENT_BLIND)) && part_of(act) != PART_SHARD &&
            roles_are_siblings(act->name.role.name, major->name.role.name) &&
            keys_compare(&act->holds, &major->holds) == KEYS_DIFFER &&
-           ((act->flags & EVENT_BLIND) || pause_before(scan, act - scan->acts) > PAUSE_OF_WORK);
+           (((act->flags | major->flags) & EVENT_BLIND) ||
+            pause_before(scan, act - scan->acts) > PAUSE_OF_WORK);
 }
 
 /* Numbered folders that are experiments share no set, unless they are those of ranks. */
