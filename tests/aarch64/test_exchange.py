@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, snapshot, strays, wait_for
 
 NO_KEEPER = {"CKPTSAFE_KEEPER": "off"}
-FIXTURES = sorted(path.name for path in (ROOT / "tests/fixtures").iterdir())
+FIXTURES = sorted(path.name for path in (ROOT / "tests/fixtures").glob("store-*"))
 
 
 def assert_restores(machine, epochs):

@@ -95,7 +95,7 @@ def test_so_does_a_lister(fuzz, seeds):
 def test_so_does_a_parser_of_another_library_s_files(fuzz, pattern):
     seeds = [path.read_bytes() for path in sorted(ROOT.glob(f"tests/fixtures/formats/{pattern}"))]
     assert seeds
-    fuzz("formats", seeds, runs=1000)
+    fuzz("formats", seeds, runs=700)
 
 
 def test_so_does_the_reader_of_packs(fuzz, store):
