@@ -3,11 +3,13 @@
 #include "save/completeness.h"
 #include "store/log/event_contents.h"
 #include "store/log/launcher.h"
+#include "store/log/recent_saves.h"
 #include "store/word_lists.h"
 
 #include "save/copying_tools.h"
 #include "save/rejection.h"
 #include "save/small_changes.h"
+#include "sys/clock.h"
 #include "sys/disk.h"
 #include "sys/nfs.h"
 #include "sys/notice.h"
@@ -16,6 +18,7 @@
 #include <sys/resource.h>
 
 #define MANNER (EVENT_APPENDED | EVENT_REWRITING)
+#define TAIL_DELAY_MAX (2 * SECOND)
 
 static void copy_before(struct save *save, struct writer_log *log)
 {
@@ -266,6 +269,16 @@ static int finish_flawed(struct save *save, struct writer_log *log, int fd, cons
     return 0;
 }
 
+/* A library has closed the file, and its wrapper has at once added a few lines. */
+static bool is_tail(const struct event *event, const struct stamp *now)
+{
+    const struct stamp *before = &event->before;
+    return (event->flags & EVENT_APPENDED) && now->size > before->size &&
+           now->size - before->size < before->size / 16 &&
+           time_span(before->mtime, now->mtime) < TAIL_DELAY_MAX &&
+           recent_saves_wrote_afresh(before);
+}
+
 int in_place_finish(struct save *save, int fd)
 {
     struct event *event = &save->event;
@@ -291,6 +304,8 @@ int in_place_finish(struct save *save, int fd)
         return 0;
     }
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(save->place.dir);
+    bool tail = is_tail(event, &now);
+    event->flags |= tail ? EVENT_CONTINUES : 0;
     event->flags &= ~(EVENT_REWRITING | (event->flags & EVENT_CONTINUES ? EVENT_APPENDED : 0));
     if (!save->error && others_are_writing(save, fd)) {
         event->after = now;
@@ -301,7 +316,7 @@ int in_place_finish(struct save *save, int fd)
     /* The check of a long stream of records would read all of it. */
     bool unchecked = !save->error && (event->flags & EVENT_APPENDED);
     const char *flaw = unchecked ? NULL : flaw_of(save, fd);
-    if (!flaw && skip_small_changes(save, &log, fd, &now))
+    if (!flaw && !tail && skip_small_changes(save, &log, fd, &now))
         return sync_and_log(save, &log, fd, EVENT_CANCELLED);
     if (now.size >= SMALL_CHANGES_FILE_MIN && !log.error)
         small_changes_forget(&log.store, event->path);

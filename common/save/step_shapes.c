@@ -16,7 +16,7 @@
 
 /* Before a number, these say that it counts something other than time. */
 #define NO_STEP_WORDS                                                                              \
-    "run runs exp experiment trial seed fold split version v job task sweep config cfg lr wd bs "  \
+    "run runs exp experiment trial seed fold split version job task sweep config cfg lr wd bs "    \
     "batch size dim depth width k n rank worker node gpu proc client agent member ensemble layer " \
     "block expert class subject user part shard chunk data sample scene"
 

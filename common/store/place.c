@@ -13,8 +13,10 @@
 
 #include <limits.h>
 
-/* Orbax's files lie four folders below their step. */
-#define STEP_DEPTH_MAX 5
+/* Orbax's files lie four folders below their step. Further up, a folder is a step only if its
+ * parent has a store already. */
+#define STEP_DEPTH_BY_NAME 5
+#define STEP_DEPTH_MAX 9
 
 bool place_may_matter(const char *path)
 {
@@ -137,8 +139,9 @@ static size_t climb_step_folders(char *folder, size_t floor, enum folder_class *
         if (class == FOLDER_CHECKPOINT && nesting && str_starts(slash + 1, nesting->nested) &&
             strlen(folder) > floor)
             *strrchr(folder, '/') = '\0';
-        if (class == FOLDER_PLAIN ||
-            (class == FOLDER_NUMBER && !adjacent && !store_exists(folder))) {
+        bool unsure = (class == FOLDER_NUMBER && !adjacent) || depth >= STEP_DEPTH_BY_NAME;
+        if (class == FOLDER_PLAIN || (depth >= STEP_DEPTH_BY_NAME && class < FOLDER_STEP) ||
+            (unsure && !store_exists(folder))) {
             adjacent = false;
         } else if (can_hold_store(folder)) {
             length = strlen(folder);
