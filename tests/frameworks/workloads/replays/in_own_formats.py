@@ -34,9 +34,8 @@ class Flax(OwnFormat):
     def frame(self, step, size):
         array = b"\x93\x91\xcd" + struct.pack(">H6sBH", size, b"\xa5uint8", 0xC5, size)
         extension = struct.pack(">BHB", 0xC8, len(array) + size, 1)
-        return b"\x82\xa4step\xcd" + struct.pack(
-            ">H", step
-        ) + b"\xa6params" + extension + array, b""
+        head = b"\x82\xa4step\xcd" + struct.pack(">H", step) + b"\xa6params"
+        return head + extension + array, b""
 
     def save(self, state, n):
         Path("checkpoint_tmp").write_bytes(self.content(state, n))
@@ -136,9 +135,8 @@ class Lammps(OwnFormat):
     def frame(self, step, size):
         version = struct.pack("<4i12s", 1, 2, 0, 12, b"29 Sep 2021")
         widths = struct.pack("<8i", 1, 4, 48, 4, 2, 4, 3, 8)
-        return self.MAGIC + version + widths + struct.pack(
-            "<2i3siq", 4, 3, b"lj", 5, step
-        ), self.MAGIC
+        units_and_step = struct.pack("<2i3siq", 4, 3, b"lj", 5, step)
+        return self.MAGIC + version + widths + units_and_step, self.MAGIC
 
     def save(self, state, n):
         append_line("log.lammps", n * PERIOD)
