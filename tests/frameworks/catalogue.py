@@ -62,6 +62,7 @@ class Row:
     variant: str = ""
     counts: str | None = "step"  # the field of a version that holds the workload's step
     numbers: tuple[int, ...] = FROM_ONE  # what that field holds
+    early_saves: int = 0  # checkpoints that it saves before it has trained
     far_tmpdir: bool = False  # TMPDIR lies on another filesystem
     kill_step: int = 3  # the checkpoint in which it is killed
     safe_alone: bool = False  # no kill breaks it, even without the shim
@@ -120,7 +121,16 @@ SLOW_ROWS = [
     Row("equinox", "jax writers", "equinox", counts=None),
     Row("XGBoost", "other writers", "xgboost", numbers=HUNDREDS),
     Row("LightGBM", "other writers", "lightgbm", numbers=HUNDREDS),
-    Row("CatBoost", "other writers", "catboost", counts=None, safe_alone=True, varies="/"),
+    Row(
+        "CatBoost",
+        "other writers",
+        "catboost",
+        "",
+        None,
+        early_saves=1,
+        safe_alone=True,
+        varies="/",
+    ),
     Row("GROMACS", "small", "gromacs", numbers=HUNDREDS, safe_alone=True, varies=r"\.(cpt|log)$"),
     Row("LAMMPS", "small", "lammps", numbers=HUNDREDS, varies=r"log\.lammps"),
     Row("OpenMM", "other writers", "openmm", counts=None, safe_alone=True),
@@ -131,7 +141,7 @@ REPLAYS = [
     replay("Megatron-LM", "Megatron", varies=r"\.metadata$"),
     replay("NeMo 2", "NeMo", numbers=HUNDREDS_FROM_ZERO, safe_alone=True, varies=r"\.metadata$"),
     replay("torchtitan", "Torchtitan", safe_alone=True, varies=r"\.metadata$"),
-    replay("torchtune", "Torchtune", "epoch", FROM_ZERO),
+    replay("torchtune", "Torchtune", "epoch", FROM_ONE),
     replay("OLMo", "OLMo", safe_alone=True),
     replay("verl", "Verl"),
     replay("litgpt", "Litgpt"),

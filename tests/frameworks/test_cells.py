@@ -105,8 +105,8 @@ def test_a_protected_run_leaves_the_same_tree_and_output(workload):
 
 def test_each_checkpoint_is_one_version_with_its_step(workload):
     workload.run("run", STEPS)
-    versions = log("run/out")[::-1]
-    assert [version["state"] for version in versions] == ["complete"] * STEPS
+    versions, saves = log("run/out")[::-1], workload.row.early_saves + STEPS
+    assert [version["state"] for version in versions] == ["complete"] * saves
     if workload.row.counts:
         assert tuple(version[workload.row.counts] for version in versions) == workload.row.numbers
     else:
@@ -155,6 +155,7 @@ def test_without_the_shim_some_kill_breaks_the_resume(workload, request, record_
 
 def test_auto_resume_continues_from_a_rollback(workload):
     workload.run("run", STEPS)
-    counts, second = workload.row.counts, workload.row.numbers[1]
-    ckptsafe("-C", "run/out", "rollback", f"{counts}={second}" if counts else "v2")
+    row = workload.row
+    second = f"{row.counts}={row.numbers[1]}" if row.counts else f"v{row.early_saves + 2}"
+    ckptsafe("-C", "run/out", "rollback", second)
     assert reports(workload.run("run", STEPS)) == workload.ways_to_go_on()[2]

@@ -1,4 +1,4 @@
-"""CatBoost's snapshot, taken after every tree."""
+"""CatBoost's snapshot, taken before the first tree and after each."""
 
 import catboost
 import kit
