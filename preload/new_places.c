@@ -1,7 +1,7 @@
 #include "preload/new_places.h"
 
 #include "preload/folder_cache.h"
-#include "preload/sidecars.h"
+#include "preload/other_files.h"
 #include "save/step_shapes.h"
 
 bool new_place_has_moved(struct place *place, bool is_folder)
@@ -9,7 +9,7 @@ bool new_place_has_moved(struct place *place, bool is_folder)
     if (!place->allowed || place->has_store || !(is_folder || place->name == NAME_CHECKPOINT) ||
         !step_shapes_consider(place->path, is_folder))
         return false;
-    sidecars_forget(NULL);
+    other_files_were_taken_in();
     folder_cache_forget();
     place_free(place);
     return true;

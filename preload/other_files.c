@@ -7,6 +7,7 @@
 #include "save/name_changes.h"
 #include "store/learned.h"
 #include "store/log/recent_saves.h"
+#include "store/log/writer_log.h"
 #include "sys/clock.h"
 #include "sys/path.h"
 
@@ -91,10 +92,26 @@ static bool is_learned(const struct place *place)
            place->folder != FOLDER_TEMP && place_classify(place->path) != NAME_CHECKPOINT;
 }
 
+void other_files_were_taken_in(void)
+{
+    sidecars_forget(NULL);
+    for (size_t i = 0; i < COUNT_OF(seen); i++)
+        STORE(seen[i].pattern, 0);
+}
+
+static enum discovery before_write(struct place *place, bool afresh)
+{
+    bool logged = place->dir && writer_log_exists_in(place->dir);
+    enum discovery found = discovery_before_write(place, afresh);
+    if (found == DISCOVERED_CHECKPOINT && !logged && writer_log_exists_in(place->dir))
+        other_files_were_taken_in();
+    return found;
+}
+
 void other_files_opening(struct place *place, bool afresh)
 {
     if (place->path && place->protection != PROTECTED)
-        note(place->path, discovery_before_write(place, afresh));
+        note(place->path, before_write(place, afresh));
     else if (is_learned(place))
         note(place->path, DISCOVERED_CANDIDATE);
 }
@@ -177,6 +194,6 @@ void other_files_renaming(const char *from, struct place *to)
         note_ordinary(to->path);
         return;
     }
-    enum discovery found = discovery_before_write(to, true);
+    enum discovery found = before_write(to, true);
     note(to->path, found == DISCOVERED_CHECKPOINT ? found : discovery_after_write(to, looks));
 }

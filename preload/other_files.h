@@ -16,5 +16,8 @@ char *other_files_closing(uint32_t pattern, int fd);
  * the close's. */
 int other_files_closed(char *path, int result);
 
+/* A history has just begun with earlier saves and their pointers, so all else is looked at anew. */
+void other_files_were_taken_in(void);
+
 /* Inside a guard: `to` becomes a checkpoint's place if the file `from` shows it to be one. */
 void other_files_renaming(const char *from, struct place *to);

@@ -1,6 +1,7 @@
 #include "preload/sidecars.h"
 
 #include "preload/guard.h"
+#include "save/early_pointers.h"
 #include "save/name_changes.h"
 #include "store/log/writer_log.h"
 #include "store/word_lists.h"
@@ -107,22 +108,10 @@ bool sidecars_is_due(const char *path)
     return due;
 }
 
-/* One line, or one JSON object, with a number in it. A log has more. */
-static bool reads_as_pointer(const char *path)
-{
-    AUTO_BUF struct buf text = {0};
-    if (file_load_at(AT_FDCWD, path, BARE_SIZE_MAX, &text) < 0 || !text.length)
-        return false;
-    const char *start = buf_text(&text), *after_line = strchrnul(start, '\n');
-    bool is_object = *start == '{' && !strstr(start, "\n{");
-    return strlen(start) == text.length && strpbrk(start, "0123456789") &&
-           (is_object || strlen(after_line) <= 1);
-}
-
 bool sidecars_is_old_pointer(const struct place *place, const char *path)
 {
     if (!sidecars_follow_a_save() || !writer_log_exists_in(place->dir) ||
-        !reads_as_pointer(place->path))
+        !file_reads_as_pointer(place->path))
         return false;
     LOCKED(&lock);
     struct sidecar *entry = entry_for(path);

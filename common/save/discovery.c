@@ -1,6 +1,7 @@
 #include "save/discovery.h"
 
 #include "save/data_sets.h"
+#include "save/early_pointers.h"
 #include "save/name_changes.h"
 #include "store/learned.h"
 #include "store/log/writer_log.h"
@@ -14,7 +15,7 @@
 #include <ctype.h>
 
 #define BY_CONTENT "its content is a model's"
-#define BY_NAME "it is a sizeable binary file whose name speaks of a model"
+#define BY_NAME "it is a sizeable binary file whose name speaks of a model or a step"
 #define BY_OVERWRITING "it is a sizeable binary file that a run kept overwriting"
 #define BY_COMPANY "it is a sizeable binary file that came with a checkpoint"
 #define BY_NUMBERING "it is a sizeable binary file that a run kept numbering"
@@ -112,6 +113,7 @@ static void learn(struct place *place, const char *why)
 static void take_in_earlier(const struct place *now, const char *why)
 {
     AUTO_FREE char *own = path_folder(now->path);
+    struct stamp newest = {0};
     for (int pass = 0; own && pass < 2; pass++)
         for (struct sighting *each = sightings; each < sightings + sighting_count; each++) {
             AUTO_PLACE struct place place = {0};
@@ -120,12 +122,17 @@ static void take_in_earlier(const struct place *now, const char *why)
                 place_find(AT_FDCWD, each->path, 0, &place) < 0 || !can_be_protected(&place))
                 continue;
             place_take_for_checkpoint(&place);
+            stamp_at(AT_FDCWD, each->path, &newest);
             if (pass == 0)
                 name_change_record(&place, 0);
             else
                 learn(&place,
                       each->why = each->pattern == name_pattern(now->path) ? why : BY_COMPANY);
         }
+    /* What has come since the pause is the next checkpoint's. */
+    if (newest.mode && writer_log_exists_in(now->dir))
+        early_pointers_take_in(now->dir, newest.mtime,
+                               newest.mtime + MAX(clock_age(newest.mtime) / 2, 0));
 }
 
 static enum discovery protect(struct place *place, const char *why)
@@ -159,6 +166,11 @@ static struct habit habit_of(const struct place *place)
     return habit;
 }
 
+static bool counts_steps(const char *name)
+{
+    return text_mentions(name, "epoch step iter ckpt checkpoint");
+}
+
 static bool has_letters(const char *name)
 {
     for (const char *dot = strrchr(name, '.'); *name && name != dot; name++)
@@ -189,7 +201,7 @@ static enum discovery judge_habit(struct place *place, struct habit habit, bool 
     if (habit.overwrites && !afresh && can_be_protected(place))
         return name_the_gap(place, "it is changed in place, as a database would be");
     if (!habit.overwrites) {
-        bool counts = text_mentions(name, "epoch step iter ckpt checkpoint");
+        bool counts = counts_steps(name);
         if (habit.count < 2)
             return DISCOVERED_CANDIDATE;
         if (!has_letters(name) || (is_passing(place) && !counts))
@@ -206,9 +218,10 @@ static enum discovery judge_habit(struct place *place, struct habit habit, bool 
 
 static const char *proof_of(const struct place *place, enum looks looks)
 {
-    return looks == LOOKS_MODEL                                    ? BY_CONTENT
-           : looks && name_speaks_of_model(path_base(place->path)) ? BY_NAME
-                                                                   : NULL;
+    const char *name = path_base(place->path);
+    bool named = (looks && name_speaks_of_model(name)) ||
+                 (looks == LOOKS_BINARY && counts_steps(name) && strpbrk(name, "0123456789"));
+    return looks == LOOKS_MODEL ? BY_CONTENT : named ? BY_NAME : NULL;
 }
 
 enum discovery discovery_before_write(struct place *place, bool afresh)

@@ -1,7 +1,7 @@
 /* Finds the checkpoints whose names do not show them. A file is one if
  *
  *   - its content proves it a model, or it replaces such a file;
- *   - it is a sizeable binary, and its name speaks of a model; or
+ *   - it is a sizeable binary, and its name speaks of a model or a step; or
  *   - it is a sizeable binary that this process saves again after a pause, or for the third time
  *     under a new number;
  *

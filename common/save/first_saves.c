@@ -2,6 +2,7 @@
 
 #include "save/data_sets.h"
 #include "store/folder_names.h"
+#include "store/names.h"
 #include "store/role.h"
 #include "sys/clock.h"
 #include "sys/locked.h"
@@ -70,7 +71,8 @@ void first_saves_note(const struct writer_log *log, const struct event *event, c
         directory->roles[directory->count++] = key;
     directory->saves.single = single;
     if (single && !directory->saves.trained)
-        directory->saves.trained = !data_set_may_include(event->path, file);
+        directory->saves.trained = name_classify(path_base(event->path)) == NAME_OTHER ||
+                                   !data_set_may_include(event->path, file);
 }
 
 first_saves_list first_saves_copy(void)

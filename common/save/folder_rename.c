@@ -184,7 +184,9 @@ static int record_arrival(const struct place *from, const struct place *to,
 {
     if (!to->allowed || to->folder == FOLDER_TEMP)
         return program_call_make(call);
-    find_by_looks(from->path, to->folder >= FOLDER_STEP, list);
+    bool staged_step = from->folder == FOLDER_TEMP && strpbrk(path_base(to->path), "0123456789") &&
+                       !path_says_data(to->path);
+    find_by_looks(from->path, to->folder >= FOLDER_STEP || staged_step, list);
     if (!list->has_checkpoint)
         return program_call_make(call);
     list->flags = has_lost_a_file(from->path) ? 0 : EVENT_WHOLE;

@@ -246,6 +246,16 @@ void name_change_record(const struct place *place, unsigned flags)
     commit_in_place(&log, &event, place, fd);
 }
 
+void name_change_record_symlink(const struct place *place)
+{
+    AUTO_FREE char *target = NULL;
+    if (path_read_link(AT_FDCWD, place->path, &target) < 0 || !link_matters(place, target))
+        return;
+    AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(place->dir);
+    event_batch_symlink(&batch, place->relative, target);
+    event_batch_end(&batch, 0);
+}
+
 void name_change_note_found(const struct place *place)
 {
     if (!is_followed(place))

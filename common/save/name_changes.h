@@ -17,5 +17,6 @@ int name_change_rename(const struct place *from, const struct place *to, bool st
 
 /* Records a file that has got its name already, if history should have it. */
 void name_change_record(const struct place *place, unsigned flags);
+void name_change_record_symlink(const struct place *place);
 /* Holds on to a file that may be about to lose its name unseen. */
 void name_change_note_found(const struct place *place);

@@ -1,5 +1,6 @@
 #include "save/step_shapes.h"
 
+#include "save/early_pointers.h"
 #include "save/first_saves.h"
 #include "save/folder_rename.h"
 #include "store/learned.h"
@@ -19,6 +20,9 @@
     "run runs exp experiment trial seed fold split version job task sweep config cfg lr wd bs "    \
     "batch size dim depth width k n rank worker node gpu proc client agent member ensemble layer " \
     "block expert class subject user part shard chunk data sample scene"
+
+/* A folder with one of these in its name holds no samples, whatever its files say. */
+#define STEP_WORDS "model ckpt checkpoint policy snap save state step iter epoch update round"
 
 /* Whether `later` comes after `earlier`, its sibling, by a number that may count steps. */
 static bool counts_on(const char *earlier, const char *later)
@@ -108,7 +112,7 @@ static int add_if_sibling(struct shape *shape, const struct first_saves *saves, 
         return -EBUSY;
     if (!shape->parent && !(shape->parent = strndup(path, common - 1)))
         return -ENOMEM;
-    shape->trained |= saves->trained;
+    shape->trained |= saves->trained || text_mentions(later, STEP_WORDS);
     free(shape->name);
     shape->name = TAKE(later, NULL);
     TRY(strings_have(&shape->folders, folder) ? 0 : strings_add(&shape->folders, folder));
@@ -138,9 +142,12 @@ bool step_shapes_consider(const char *path, bool is_folder)
     if (result < 0) /* another rank has seen to it */
         return result == -EEXIST;
     notice(NOTICE_DEBUG, "folders like '%s' are steps of '%s'", shape.name, shape.parent);
+    struct stamp newest;
+    stamp_at(AT_FDCWD, *VEC_LAST(&shape.folders), &newest);
     VEC_EACH (dir, &shape.dirs)
         retire_store(shape.parent, *dir);
     VEC_EACH (folder, &shape.folders)
         folder_take_in(*folder);
+    early_pointers_take_in(shape.parent, newest.mtime, INT64_MAX);
     return true;
 }

@@ -145,16 +145,6 @@ static bool publishes(const struct scan *scan, const struct act *act)
            !earlier_save(scan, act, target->name.role.name);
 }
 
-static bool deletes_member(const struct scan *scan, const struct act *act)
-{
-    for (const struct act *member = scan->acts; member < scan->acts + scan->extent; member++)
-        if (member->in_set && member->kind == ACT_SAVED &&
-            (act_is_numbered(member) || act_is_major(member)) &&
-            (str_equal(member->path, act->path) || path_below(act->path, member->path)))
-            return !publishes(scan, act);
-    return false;
-}
-
 /* Clocks agree only within a host, so between hosts no pause is known. */
 static int64_t pause_before(const struct scan *scan, size_t index)
 {
@@ -171,6 +161,46 @@ static const struct act *first_major(const struct scan *scan)
         if (act->in_set && act->kind == ACT_SAVED && act_is_major(act))
             return act;
     return NULL;
+}
+
+/* The next checkpoint file that the act's writer saves or tries to, or NULL. */
+static const struct act *next_major(const struct scan *scan, const struct act *act)
+{
+    for (const struct act *next = act + 1; next < scan->acts + scan->facts->count; next++)
+        if (next->writer == act->writer && act_is_major(next))
+            return next;
+    return NULL;
+}
+
+/* A scratch file is made and deleted on the way to a checkpoint: its writer goes straight on to a
+ * file that the set lacks, or the past has the rest of the set and never had this. */
+static bool was_scratch(const struct scan *scan, const struct act *saved, const struct act *deleted)
+{
+    const struct act *next = next_major(scan, deleted), *other = NULL;
+    if (!saved->fresh || saved->version || (deleted->flags & EVENT_MOVED) ||
+        !str_equal(saved->path, deleted->path))
+        return false;
+    for (const struct act *act = saved + 1; act < deleted; act++)
+        other = act->in_set && act->kind == ACT_SAVED && act_is_major(act) ? act : other;
+    if (!next)
+        return past_with(scan->facts, other) && !past_with(scan->facts, saved);
+    if (earlier_save(scan, deleted, next->name.role.name) || has_other_number(scan, next) ||
+        roles_are_siblings(next->name.role.name, saved->name.role.name))
+        return false;
+    const struct earlier_set *past = past_with(scan->facts, next);
+    return past ? !past_find(past, saved)
+                : pause_before(scan, deleted - scan->acts) <=
+                      (other ? PAUSE_OF_TRAINING : PAUSE_OF_WORK);
+}
+
+static bool deletes_member(const struct scan *scan, const struct act *act)
+{
+    for (const struct act *member = scan->acts; member < scan->acts + scan->extent; member++)
+        if (member->in_set && member->kind == ACT_SAVED &&
+            (act_is_numbered(member) || act_is_major(member)) &&
+            (str_equal(member->path, act->path) || path_below(act->path, member->path)))
+            return !publishes(scan, act) && !was_scratch(scan, member, act);
+    return false;
 }
 
 /* After a short save, the next checkpoint can begin with a file that the short one left out. Its

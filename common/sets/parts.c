@@ -156,6 +156,16 @@ int name_facts_of(const char *path, bool is_folder, bool numbered_experiments, s
     return 0;
 }
 
+int name_facts_of_neighbour(const char *path, bool is_folder, struct arena *arena,
+                            struct name_facts *name)
+{
+    AUTO_FREE char *below = str_format("/%s", path);
+    TRY(below ? name_facts_of(below, is_folder, false, arena, name) : -ENOMEM);
+    name->role.name++;
+    name->step_folder -= name->step_folder > 0;
+    return 0;
+}
+
 bool number_is_unlabelled(const struct act *act)
 {
     return !act->name.step_folder && act->name.role.step == NO_NUMBER &&

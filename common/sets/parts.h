@@ -9,6 +9,9 @@
  * put in `arena`. */
 int name_facts_of(const char *path, bool is_folder, bool numbered_experiments, struct arena *arena,
                   struct name_facts *name);
+/* The same for a path that begins with the name of a checkpoint directory, which is no step. */
+int name_facts_of_neighbour(const char *path, bool is_folder, struct arena *arena,
+                            struct name_facts *name);
 /* The length of the bare-numbered folder that `path` begins with, or 0. */
 size_t numbered_folder_of(const char *path, bool is_folder);
 /* Whether its number has no word to say that it counts epochs or steps. */

@@ -103,7 +103,9 @@ static bool stages_for_sibling(const char *parent, const char *name)
     const char *inner = name;
     size_t length = folder_staged_for(&inner);
     AUTO_FREE char *sibling = length ? str_format("%s/%.*s", parent, (int)length, inner) : NULL;
-    return sibling && (store_exists(sibling) || is_learned_step(parent, path_base(sibling)));
+    AUTO_FREE char *removed = sibling ? removed_dir_find(sibling) : NULL;
+    return removed ||
+           (sibling && (store_exists(sibling) || is_learned_step(parent, path_base(sibling))));
 }
 
 /* What the folder `name` is, by its name and by what lies around it. */

@@ -60,7 +60,7 @@ static int find_sets_with_role(struct set_search *set_search, const char *role)
 {
     const struct role_use *role_use = map_get(&set_search->history->by_role, role);
     for (size_t taken = 0, seen = 0;
-         role_use && role_use->version > set_search->history->last_wipe && taken < SETS_PER_ROLE &&
+         role_use && role_use->version >= set_search->history->last_wipe && taken < SETS_PER_ROLE &&
          seen < VERSIONS_PER_ROLE;
          role_use = role_use->older, seen++) {
         const struct version *version = history_version(set_search->history, role_use->version);

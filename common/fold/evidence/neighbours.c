@@ -63,6 +63,24 @@ static bool shares_a_run(const struct search *search, const struct neighbour *ne
     return false;
 }
 
+/* A folder that a run has saved to and then removed was its scratch space. */
+static bool was_scratch_space(const struct search *search, const struct neighbour *neighbour)
+{
+    const struct history *history = neighbour->history;
+    const struct version *before =
+        history->last_wipe ? history_version(history, history->last_wipe - 1) : NULL;
+    bool wiped = before && before->run && strings_have(&search->runs, before->run);
+    VEC_EACH (log, &neighbour->logs.all) {
+        bool saved = map_get(&history->runs, (*log)->run);
+        VEC_EACH (logged, &(*log)->events) {
+            wiped |= saved && logged->event.kind == EVENT_WIPE &&
+                     strings_have(&search->runs, (*log)->run);
+            saved |= logged->event.kind == EVENT_SAVE;
+        }
+    }
+    return wiped;
+}
+
 /* Each event that ends rewrites the clock, and a writer's first makes its log. */
 static bool was_in_use(const struct search *search, const char *store)
 {
@@ -105,7 +123,7 @@ static int try_directory(struct search *search, const char *dir)
         return -ENOMEM;
     TRY(VEC_RESERVE(&hood->all, hood->all.count + 1));
     int result = real && str_equal(real, dir) ? read_neighbour(dir, neighbour) : -ENOENT;
-    if (result == 0 && shares_a_run(search, neighbour))
+    if (result == 0 && shares_a_run(search, neighbour) && !was_scratch_space(search, neighbour))
         return add_neighbour(hood, neighbour);
     neighbour_close(neighbour);
     return result == -ENOMEM ? result : 0;
@@ -197,8 +215,9 @@ static int add_act(struct search *search, struct act act, const struct run_write
         !(act.source = arena_alloc(&hood->arena, sizeof from)) ||
         (act.holds.points && !(act.holds.points = prefixed(hood, prefix, act.holds.points))))
         return -ENOMEM;
-    TRY(name_facts_of(act.path, folder, !*prefix && from.neighbour->history->numbering,
-                      &hood->arena, &act.name));
+    TRY(*prefix ? name_facts_of_neighbour(act.path, folder, &hood->arena, &act.name)
+                : name_facts_of(act.path, folder, from.neighbour->history->numbering, &hood->arena,
+                                &act.name));
     *(struct provenance *)act.source = from;
     act.version = 0;
     act.in_set = false;
