@@ -5,6 +5,7 @@
 #include "preload/file_table.h"
 #include "preload/folder_cache.h"
 #include "preload/guard.h"
+#include "preload/lost_folders.h"
 #include "preload/subcommands.h"
 #include "preload/torn_reads.h"
 #include "save/completeness.h"
@@ -35,6 +36,7 @@ static void recover_above(int dir, const char *path)
         *strrchr(folder, '/') = '\0';
         if (place_find(dir, folder, 0, &place) != -ENOENT) {
             subcommands_recover(&place);
+            lost_folder_warn(&place);
             return;
         }
     }

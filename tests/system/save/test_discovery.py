@@ -85,6 +85,7 @@ def test_files_that_are_found_together_stay_in_their_sets():
             if epoch == 5:
                 die()
             put("out/critic.xyz", opaque(epoch + 100))
+            put("out/where.json", b'{"epoch": %d}' % epoch)
     """
     protected(*with_opaque(code), status=KILLED)
     ckptsafe("-C", "out", "recover")
@@ -94,7 +95,7 @@ def test_files_that_are_found_together_stay_in_their_sets():
 
     assert epochs() == [4, 104]
     for epoch in (1, 2, 3):
-        ckptsafe("-C", "out", "rollback", f"v{epoch}")
+        ckptsafe("-C", "out", "rollback", f"epoch={epoch}")
         assert epochs() == [epoch, epoch + 100]
 
 

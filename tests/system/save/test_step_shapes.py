@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import ckptsafe, log, messages, protected, report
+from support import CKPTSAFE, ckptsafe, log, messages, protected, report, run
 from support.saves import epoch_in, with_opaque
 
 KILLED = -signal.SIGKILL
@@ -188,3 +188,68 @@ def test_a_pointer_is_atomic_from_the_first_save_of_a_later_run(name):
     assert Path("out", name).read_text() == "net_2.pt"
     ckptsafe("-C", "out", "rollback", "epoch=1")
     assert Path("out", name).read_text() == "net_1.pt"
+
+
+def test_the_first_folder_brings_its_pointers_into_the_shared_history():
+    code = """
+        for n in 1, 2, 3:
+            save(f"out/snap_{n}/model.pt", n)
+            put("out/CURRENT", b"snap_%d" % n)
+            os.symlink(f"snap_{n}", "out/link.tmp")
+            os.rename("out/link.tmp", "out/newest")
+    """
+    protected(*with_opaque(code))
+    assert len(log("out")) == 3
+    ckptsafe("-C", "out", "rollback", "epoch=1")
+    assert Path("out/CURRENT").read_text() == os.readlink("out/newest") == "snap_1"
+
+
+@pytest.mark.parametrize("scratch, remove", [("all.pt", "all.pt"), ("work/all.pt", "work")])
+@pytest.mark.parametrize("dies_in_it", [False, True])
+def test_scratch_files_are_no_members_and_split_no_checkpoint(scratch, remove, dies_in_it):
+    code = """
+        scratch, remove, dies_in_it = sys.argv[1:]
+        for n in 1, 2, 3, 4:
+            train()
+            save("out/" + scratch, n)
+            if n == 4 and not dies_in_it:
+                die()
+            save("out/model.pt", n)
+            (shutil.rmtree if remove == "work" else os.remove)("out/" + remove)
+            if n == 4:
+                die()
+            save("out/optimizer.pt", n)
+    """
+    protected(*with_opaque(code, scratch, remove, "yes" * dies_in_it), status=KILLED)
+    protected("ls", "out")
+    assert (epoch_in("out/model.pt"), epoch_in("out/optimizer.pt")) == (3, 3)
+    ckptsafe("-C", "out", "rollback", "v2")
+    assert (epoch_in("out/model.pt"), epoch_in("out/optimizer.pt")) == (2, 2)
+
+
+REPLACES = """
+for n in 1, 2, 3:
+    for name in "model", "optimizer":
+        save(f"out/last-tmp/{name}.pt", n)
+    if n == 3 and sys.argv[1] == "inside":
+        os.remove("out/last/optimizer.pt")
+        die()
+    shutil.rmtree("out/last", ignore_errors=True)
+    if n == 3:
+        die()
+    os.rename("out/last-tmp", "out/last")
+"""
+RESUMES = "print(load('out/last/model.pt'), load('out/last/optimizer.pt'))"
+
+
+def test_a_kill_while_a_folder_makes_way_for_its_successor_brings_its_files_back():
+    protected(*with_opaque(REPLACES, "inside"), status=KILLED)
+    assert protected(*with_opaque(RESUMES)).stdout == "2 2\n"
+
+
+def test_a_kill_once_it_is_gone_is_told_with_a_command_that_works():
+    protected(*with_opaque(REPLACES, "after"), status=KILLED)
+    (line,) = messages(protected(*with_opaque(RESUMES), status=1))
+    assert "'last-tmp'" in line
+    run("sh", "-c", line.split("go back with: ")[1].replace("ckptsafe -C", f"{CKPTSAFE} -C"))
+    assert protected(*with_opaque(RESUMES)).stdout == "2 2\n"
