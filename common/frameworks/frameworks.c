@@ -102,20 +102,26 @@ const struct framework *framework_with(enum trait trait, const char *name)
     return NULL;
 }
 
-/* One of 256, chosen by the length and by the first and last letters. */
-static uint8_t slot_of(const char *name, size_t length)
+#define SLOT_BITS 11
+
+/* Chosen by the last eight letters, in either case. */
+static size_t slot_of(const char *name, size_t length)
 {
-    return length ? lower(*name) + 29 * lower(name[length - 1]) + 5 * length : 0;
+    uint64_t tail = 0;
+    if (length >= sizeof tail)
+        memcpy(&tail, name + length - sizeof tail, sizeof tail);
+    for (size_t i = 0; length < sizeof tail && i < length; i++)
+        tail = tail << 8 | (uint8_t)name[i];
+    return (tail | 0x2020202020202020) * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
 }
 
 bool framework_may_have_companion(const char *name)
 {
-    static bool taken[UINT8_MAX + 1], filled;
+    static bool taken[1 << SLOT_BITS], filled;
     if (!__atomic_load_n(&filled, __ATOMIC_ACQUIRE)) {
         EACH_FRAMEWORK (row)
             for (const char *at = row->names[TRAIT_COMPANION]; at; at = next_pattern(at))
-                if (at[strcspn(at, "* ")] != '*')
-                    __atomic_store_n(&taken[slot_of(at, strcspn(at, " "))], true, __ATOMIC_RELAXED);
+                __atomic_store_n(&taken[slot_of(at, strcspn(at, " "))], true, __ATOMIC_RELAXED);
         __atomic_store_n(&filled, true, __ATOMIC_RELEASE);
     }
     return __atomic_load_n(&taken[slot_of(name, strlen(name))], __ATOMIC_RELAXED);

@@ -49,7 +49,7 @@ extern const struct framework FRAMEWORKS[];
 bool framework_gives_trait(const struct framework *row, enum trait trait, const char *name);
 /* The first row that gives the name this trait, or NULL. */
 const struct framework *framework_with(enum trait trait, const char *name);
-/* A quick test, never wrongly false, for the companions whose names have no `*`. */
+/* A quick test, never wrongly false, for the companions with no `*` in their last eight letters. */
 bool framework_may_have_companion(const char *name);
 /* The row whose `nest` is the first `length` bytes of `folder`, or NULL. */
 const struct framework *framework_nesting_in(const char *folder, size_t length);

@@ -11,6 +11,7 @@
 #include "sys/locked.h"
 #include "sys/notice.h"
 #include "sys/path.h"
+#include "sys/text.h"
 
 #include <ctype.h>
 
@@ -71,6 +72,23 @@ static bool can_be_protected(const struct place *place)
     return place->allowed && place->name > NAME_TEMP && place->folder != FOLDER_TEMP;
 }
 
+/* What would protect the file, as it is typed in a shell. */
+static void put_setting(struct buf *out, const struct place *place)
+{
+    AUTO_FREE char *folder = path_folder(place->path);
+    AUTO_BUF struct buf glob = {0};
+    if (folder && (!place->allowed || place->folder == FOLDER_TEMP)) {
+        buf_puts(out, "CKPTSAFE_DIR=");
+        text_quote(out, folder);
+    }
+    if (place_classify(place->path) == NAME_CHECKPOINT)
+        return;
+    for (const char *at = path_base(place->path); *at; at += MAX(strspn(at, "0123456789"), 1))
+        buf_add(&glob, isdigit((unsigned char)*at) ? "*" : strchr(":[\\", *at) ? "?" : at, 1);
+    buf_puts(out, out->length ? " CKPTSAFE_INCLUDE=" : "CKPTSAFE_INCLUDE=");
+    text_quote(out, buf_text(&glob));
+}
+
 static enum discovery name_the_gap(const struct place *place, const char *obstacle)
 {
     static uint32_t named[16];
@@ -78,16 +96,7 @@ static enum discovery name_the_gap(const struct place *place, const char *obstac
     if (TAKE(named[(pattern >> 1) % COUNT_OF(named)], pattern) == pattern)
         return DISCOVERED_NOTHING;
     AUTO_BUF struct buf setting = {0};
-    const char *name = path_base(place->path);
-    bool by_folder = !place->allowed || place->folder == FOLDER_TEMP;
-    if (by_folder)
-        buf_printf(&setting, "CKPTSAFE_DIR='%.*s'", (int)(name - 1 - place->path), place->path);
-    if (place_classify(place->path) != NAME_CHECKPOINT) {
-        buf_printf(&setting, "%sCKPTSAFE_INCLUDE='", by_folder ? " " : "");
-        for (const char *at = name; *at; at += MAX(strspn(at, "0123456789"), 1))
-            buf_add(&setting, isdigit((unsigned char)*at) ? "*" : at, 1);
-        buf_puts(&setting, "'");
-    }
+    put_setting(&setting, place);
     notice(NOTICE_WARNING, "'%s' looks like a checkpoint, and is not protected: %s; %s would do it",
            place->path,
            obstacle                       ? obstacle

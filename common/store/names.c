@@ -62,8 +62,7 @@ static bool says_temp(const char *name, const char *dot)
 
 static bool is_companion(const char *name, enum extension extension)
 {
-    return (extension == EXTENSION_JSON || extension == EXTENSION_INDEX ||
-            framework_may_have_companion(name)) &&
+    return (extension == EXTENSION_INDEX || framework_may_have_companion(name)) &&
            framework_with(TRAIT_COMPANION, name);
 }
 

@@ -28,9 +28,13 @@ bool word_among(const char *words, const char *name, size_t length)
 
 bool text_mentions(const char *text, const char *words)
 {
+    uint32_t letters = 0; /* most words are ruled out by their first two */
+    for (const char *at = text; *at; at++)
+        letters |= 1U << (*at & 31);
     for (const char *end; *words; words = end + (*end == ' ')) {
         end = strchrnul(words, ' ');
-        for (const char *at = text; *at; at++)
+        bool possible = (letters >> (*words & 31)) & (letters >> (words[end - words > 1] & 31)) & 1;
+        for (const char *at = text; possible && *at; at++)
             if (same_letters(words, at, end - words))
                 return true;
     }

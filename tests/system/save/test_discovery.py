@@ -1,6 +1,7 @@
 """A checkpoint is known by its content or its behaviour, whatever its name, or else it is named."""
 
 import os
+import shlex
 import signal
 import sqlite3
 from pathlib import Path
@@ -147,27 +148,27 @@ def test_exclude_overrules_what_was_found():
 
 
 NAMED = {
-    "a log's name": ("net.out", "safetensors", "CKPTSAFE_INCLUDE='net.out'"),
-    "a temp file's name": ("net_epoch{}.pt.new", "state", "CKPTSAFE_INCLUDE='net_epoch*.pt.new'"),
-    "a hidden folder": (".saved/net.pt", "state", "CKPTSAFE_DIR='{}/out/.saved'"),
-    "a temp folder": ("a.tmp/epoch{}.pt", "state", "CKPTSAFE_DIR='{}/out/a.tmp'"),
-    "numbered arrays": ("w_{}.npy", "array", "CKPTSAFE_INCLUDE='w_*.npy'"),
+    "a log's name": ("net.out", "safetensors", "CKPTSAFE_INCLUDE"),
+    "an awkward one": ("it's [a]: $(net).out", "safetensors", "CKPTSAFE_INCLUDE"),
+    "a temp file's name": ("net_epoch{}.pt.new", "state", "CKPTSAFE_INCLUDE"),
+    "a hidden folder": (".saved/net.pt", "state", "CKPTSAFE_DIR"),
+    "a temp folder": ("a.tmp/epoch{}.pt", "state", "CKPTSAFE_DIR"),
+    "numbered arrays": ("w_{}.npy", "array", "CKPTSAFE_INCLUDE"),
 }
 
 
-@pytest.mark.parametrize("name, make, setting", NAMED.values(), ids=NAMED)
-def test_what_cannot_be_protected_is_named_once_with_a_setting_that_works(name, make, setting):
-    setting = setting.format(os.getcwd())
+@pytest.mark.parametrize("name, make, key", NAMED.values(), ids=NAMED)
+def test_what_cannot_be_protected_is_named_once_with_a_setting_that_works(name, make, key):
     code = "def array(epoch): return pickle.dumps([opaque(epoch)])\n" + SAVES
     argv = with_opaque(code, name, make, "write", "1", "6", "")
     (line,) = messages(protected(*argv))
-    assert f"; {setting} would do it" in line and "is not protected" in line
+    assert "is not protected" in line
+    (setting,) = shlex.split(line.split("; ")[1].removesuffix(" would do it"))
     assert stores() == []
 
     os.rename("out", "unprotected")
     os.makedirs(Path("out", name).parent)
-    key, value = setting.split("=")
-    assert messages(protected(*argv, env={key: value.strip("'")})) == []
+    assert messages(protected(*argv, env={key: setting.removeprefix(key + "=")})) == []
     assert len(log(Path("out", name).parent)) == 6
 
 
@@ -180,7 +181,7 @@ def test_a_big_file_that_is_changed_in_place_is_named_and_not_copied():
                 file.write(opaque(epoch))
     """
     (line,) = messages(protected(*with_opaque(code)))
-    assert "table.xyz" in line and "CKPTSAFE_INCLUDE='table.xyz'" in line
+    assert "changed in place" in line and "CKPTSAFE_INCLUDE=table.xyz" in line
     assert stores() == []
 
 

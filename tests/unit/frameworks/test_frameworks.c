@@ -2,13 +2,15 @@
 
 #include <criterion/criterion.h>
 
-Test(frameworks, the_quick_test_passes_each_companion_that_has_a_fixed_name)
+Test(frameworks, the_quick_test_passes_each_companion)
 {
     EACH_FRAMEWORK (row) {
         AUTO_FREE char *names = strdup(row->names[TRAIT_COMPANION] ?: "");
         for (char *rest = names, *name; (name = strsep(&rest, " "));)
-            cr_expect(!*name || strchr(name, '*') || framework_may_have_companion(name), "%s",
-                      name);
+            cr_expect(!*name || str_equal(name, "*.index") ||
+                          (framework_may_have_companion(name) &&
+                           (!strchr(name, '*') || strlen(strrchr(name, '*')) > 8)),
+                      "%s", name);
     }
     cr_expect(framework_may_have_companion("_CHECKPOINT_METADATA"));
 }

@@ -1,4 +1,3 @@
-#include "store/folder_names.h"
 #include "store/names.h"
 
 #include <criterion/criterion.h>
@@ -11,16 +10,17 @@ Test(names, each_name_has_its_class)
     } CLASSES[] = {
         {NAME_CHECKPOINT,
          "model.pt a.PTH model.pth.tar-10 last.ckpt x.safetensors w.h5 m.keras x.params x.states "
-         "__0_0.distcp m.gguf ckpt-1.data-00000-of-00001 login.pt"},
+         "__0_0.distcp m.gguf ckpt-1.data-00000-of-00001 login.pt a.nemo a.UBJ a.pdparams "
+         "A.SAFETENSORS a.cbsnapshot net.pt.gz model.pkl.zst best_model.zip"},
         {NAME_WEAK, "pytorch_model.bin a.pkl a.npz a.tar"},
         {NAME_COMPANION, "config.json trainer_state.json latest .metadata ckpt-1.index "
                          "model.safetensors.index.json"},
         {NAME_SIDECAR, "meta.json hparams.yaml notes.txt"},
         {NAME_TEMP, "model.pt.tmp model.pt.part model.tmp.pt .model.pt.Xy12ab .tmpAb12Cd "
-                    "tmpk3j_x9ab.pt x.tempstate123"},
+                    "tmpk3j_x9ab.pt x.tempstate123 loss=0.5-unfinished"},
         {NAME_IGNORED, "train.log model.pth.log log.txt events.out.tfevents.1.host model.pt.lock "
-                       "runs.db a.py .ckptsafe"},
-        {NAME_OTHER, "snapshot weights.dat"},
+                       "runs.db a.py .ckptsafe train.log.gz a.csv.gz"},
+        {NAME_OTHER, "snapshot weights.dat images.zip a.pkl.gz"},
     };
     for (size_t i = 0; i < COUNT_OF(CLASSES); i++) {
         AUTO_FREE char *names = strdup(CLASSES[i].names);
@@ -33,18 +33,10 @@ Test(names, each_name_has_its_class)
     }
 }
 
-Test(names, each_folder_has_its_class)
+Test(names, a_marker_names_its_checkpoint)
 {
-    static const char *const FOLDERS[] = {
-        [FOLDER_PLAIN] = "out run_1 resnet50 tmpk3j_x9ab my_tmp version_0 2026-12-25 checkpoints",
-        [FOLDER_TEMP] = "out.tmp 12.orbax-checkpoint-tmp-7 tmp-checkpoint-5 ckpt-1_temp",
-        [FOLDER_NUMBER] = "12 0",
-        [FOLDER_STEP] = "iter_0007 epoch=3 step_100",
-        [FOLDER_CHECKPOINT] = "checkpoint-500 checkpoint_3 global_step9",
-    };
-    for (size_t class = 0; class < COUNT_OF(FOLDERS); class ++)
-        for (const char *name = FOLDERS[class], *end; *name; name = end + (*end == ' ')) {
-            end = strchrnul(name, ' ');
-            cr_expect_eq(folder_classify(name, end - name), class, "%.*s", (int)(end - name), name);
-        }
+    cr_expect_eq(name_marks_as_unfinished("step=3-unfinished"), 6);
+    cr_expect_eq(name_marks_as_unfinished("a.in_progress"), 1);
+    cr_expect_eq(name_marks_as_unfinished("unfinished"), 0);
+    cr_expect_eq(name_marks_as_unfinished("a-finished"), 0);
 }
