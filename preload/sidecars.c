@@ -14,6 +14,9 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int64_t last_save;
+/* A text that was open through this many saves is a log, however short the run. */
+static int64_t latest_saves[3];
+static unsigned save_count;
 static struct sidecar {
     char *path;
     int64_t closed;
@@ -62,7 +65,9 @@ static struct sidecar *entry_for(const char *path)
 
 void sidecars_note_close(const char *path, int64_t opened)
 {
-    if (coarse_now() - opened > NEAR)
+    unsigned oldest = __atomic_load_n(&save_count, __ATOMIC_RELAXED) % COUNT_OF(latest_saves);
+    if (coarse_now() - opened > NEAR ||
+        __atomic_load_n(&latest_saves[oldest], __ATOMIC_RELAXED) > opened)
         return;
     LOCKED(&lock);
     struct sidecar *entry = entry_for(path);
@@ -137,7 +142,10 @@ void sidecars_forget(const char *name)
 
 void sidecars_after_save(void)
 {
-    __atomic_store_n(&last_save, clock_steady(), __ATOMIC_RELAXED);
+    int64_t now = clock_steady();
+    unsigned slot = __atomic_fetch_add(&save_count, 1, __ATOMIC_RELAXED) % COUNT_OF(latest_saves);
+    __atomic_store_n(&latest_saves[slot], coarse_now(), __ATOMIC_RELAXED);
+    __atomic_store_n(&last_save, now, __ATOMIC_RELAXED);
 }
 
 void sidecars_after_fork(void)

@@ -59,7 +59,8 @@ static bool is_of_interest(const struct place *place)
     return place->path && (place->protection != PROTECTED || place->folder == FOLDER_TEMP) &&
            !place->carried && !strstr(place->path, "/" STORE_NAME) &&
            !place_is_of_the_system(place->path) && !globs_match(settings()->exclude, place->path) &&
-           (place->allowed || !settings()->dirs) && !path_says_data(place->path);
+           (place->allowed || !(settings()->dirs || text_mentions(place->path, "cache"))) &&
+           !path_says_data(place->path);
 }
 
 static bool is_passing(const struct place *place)
@@ -213,7 +214,7 @@ static enum discovery judge_habit(struct place *place, struct habit habit, bool 
         bool counts = counts_steps(name);
         if (habit.count < 2)
             return DISCOVERED_CANDIDATE;
-        if (!has_letters(name) || (is_passing(place) && !counts))
+        if (!has_letters(name) || (!can_be_protected(place) && !counts))
             return forget_habit(last->pattern);
         if (last->looks == LOOKS_CONTAINER && !counts && data_set_is_sample(last->path))
             return name_the_gap(place, "such files may as well be a data set");
@@ -263,5 +264,7 @@ enum discovery discovery_after_write(struct place *place, enum looks looks)
 
 void discovery_after_fork(void)
 {
+    if (pthread_mutex_trylock(&lock) != 0)
+        sighting_count = 0;
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }

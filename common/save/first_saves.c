@@ -104,5 +104,7 @@ void first_saves_forget_below(const char *dir)
 
 void first_saves_after_fork(void)
 {
+    if (pthread_mutex_trylock(&lock) != 0)
+        directory_count = 0;
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }

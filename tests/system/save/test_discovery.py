@@ -111,6 +111,8 @@ def test_explain_says_why_a_name_is_protected():
 LEFT_ALONE = [
     ("labels.cache", "safetensors"),
     ("cache/brain.xyz", "opaque"),
+    (".cache/hub/x/y/epoch{}.pt", "state"),
+    (".hub/model-0000{}-of-00004.safetensors", "safetensors"),
     ("features.npy", "state"),
     ("train-{:05}-of-00004.tfrecord", "opaque"),
     ("shard_{}.rec", "opaque"),
@@ -200,3 +202,16 @@ def test_a_stream_of_other_files_costs_hardly_a_system_call(name):
         return len(Path(folder, "trace").read_text().splitlines())
 
     assert calls(protected, "with") < 1.03 * calls(run, "without")
+
+
+def test_a_text_that_stays_open_through_the_run_is_no_sidecar():
+    code = """
+        os.mkdir("out")
+        with open("out/progress.json", "w") as progress:
+            for epoch in range(1, 5):
+                train()
+                save("out/model.pt", epoch)
+            progress.write('{"iteration": 7}')
+    """
+    protected(*with_opaque(code))
+    assert [file["path"] for file in log("out")[0]["files"]] == ["model.pt"]
