@@ -26,8 +26,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* The latest files that might be checkpoints, oldest first. */
 static struct sighting {
     char *path;
-    uint32_t pattern; /* of the whole path */
     int64_t time;
+    uint32_t pattern; /* of the whole path */
     enum looks looks;
     const char *why; /* once it has proved to be one */
 } sightings[24];
@@ -50,7 +50,7 @@ static void remember(const char *path, enum looks looks, const char *why)
     if (sighting_count == COUNT_OF(sightings))
         forget(sightings);
     sightings[sighting_count++] =
-        (struct sighting){copy, name_pattern(path), clock_steady(), looks, why};
+        (struct sighting){copy, clock_steady(), name_pattern(path), looks, why};
 }
 
 /* The user's own settings are no gap. */

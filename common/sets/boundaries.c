@@ -275,11 +275,18 @@ static bool counts_with_set(const struct scan *scan, const struct act *act, cons
             keys_compare(&act->holds, &next->holds) == KEYS_DIFFER);
 }
 
+static bool points_into_set(const struct scan *scan, const struct act *act)
+{
+    const struct act *major = first_major(scan);
+    return major && act_is_numbered(major) && pointer_names(act, major);
+}
+
 /* Whether this member could as well be the start of the next set. */
 static bool could_lead(const struct scan *scan, const struct act *act, const struct act *next)
 {
     if (act == first_major(scan) || act->writer != next->writer || act->kind == ACT_FOLDER ||
-        has_sets_number(scan, act) || act->version || counts_with_set(scan, act, next))
+        has_sets_number(scan, act) || act->version || counts_with_set(scan, act, next) ||
+        points_into_set(scan, act))
         return false;
     return act->kind == ACT_DELETED ||
            (!roles_are_siblings(act->name.role.name, next->name.role.name) &&
@@ -327,8 +334,7 @@ static bool sidecar_leads(const struct scan *scan, size_t index)
         return false;
     if (act_is_numbered(&act[1]) && pointer_names(act, &act[1]))
         return true;
-    if (first_major(scan) && act_is_numbered(first_major(scan)) &&
-        pointer_names(act, first_major(scan)))
+    if (points_into_set(scan, act))
         return false;
     const struct act *earlier = earlier_save(scan, act, act->name.role.name);
     return (act->flags & EVENT_LEADS) ||

@@ -253,3 +253,16 @@ def test_a_kill_once_it_is_gone_is_told_with_a_command_that_works():
     assert "'last-tmp'" in line
     run("sh", "-c", line.split("go back with: ")[1].replace("ckptsafe -C", f"{CKPTSAFE} -C"))
     assert protected(*with_opaque(RESUMES)).stdout == "2 2\n"
+
+
+def test_a_pointer_that_comes_late_stays_with_the_checkpoint_that_it_names():
+    code = """
+        for n in 1, 2, 3:
+            save(f"out/step_{n}/model.pt", n)
+            time.sleep(0.3)  # an upload
+            os.symlink(f"step_{n}", "out/link.tmp")
+            os.rename("out/link.tmp", "out/newest")
+    """
+    protected(*with_opaque(code))
+    ckptsafe("-C", "out", "rollback", "epoch=2")
+    assert os.readlink("out/newest") == "step_2"
