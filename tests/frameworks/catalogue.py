@@ -135,7 +135,7 @@ SLOW_ROWS = [
     Row("OpenMM", "other writers", "openmm", counts=None, safe_alone=True),
 ]
 
-# CI runs these without the kills, and `make test-writers` kills them.
+# CI checks the history and the rollback of these, and `make test-writers` the rest.
 REPLAYS = [
     replay("Megatron-LM", "Megatron", varies=r"\.metadata$"),
     replay("NeMo 2", "NeMo", numbers=HUNDREDS_FROM_ZERO, safe_alone=True, varies=r"\.metadata$"),

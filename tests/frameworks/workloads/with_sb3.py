@@ -25,7 +25,8 @@ def report_and_stop(*_):
 
 
 games = make_vec_env("CartPole-v1")
-if saved := kit.highest("out/rl_model_*_steps.zip"):
+# A zip is whole by itself, and stays. This names the newest checkpoint that has its last file too.
+if saved := kit.highest("out/rl_model_vecnormalize_*_steps.pkl"):
     games = VecNormalize.load(f"out/rl_model_vecnormalize_{saved}_steps.pkl", games)
     model = DQN.load(f"out/rl_model_{saved}_steps.zip", games)
     model.load_replay_buffer(f"out/rl_model_replay_buffer_{saved}_steps.pkl")

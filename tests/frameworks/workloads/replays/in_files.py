@@ -154,6 +154,8 @@ class PaddleOCR:
 
 
 class StableBaselines3:
+    """Its user names the checkpoint: here the newest that has its last file."""
+
     def save(self, state, n):
         step = n * PERIOD
         with zipfile.ZipFile(f"rl_model_{step}_steps.zip", "w") as archive:
@@ -167,7 +169,7 @@ class StableBaselines3:
         write_pickle(f"rl_model_vecnormalize_{step}_steps.pkl", {"count": step})
 
     def resume(self, state):
-        if step := highest("rl_model_*_steps.zip"):
+        if step := highest("rl_model_vecnormalize_*_steps.pkl"):
             with zipfile.ZipFile(f"rl_model_{step}_steps.zip") as archive:
                 state.model = torch.load(archive.open("policy.pth"))
                 state.optimizer = torch.load(archive.open("policy.optimizer.pth"))
