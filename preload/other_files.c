@@ -110,7 +110,7 @@ static enum discovery before_write(struct place *place, bool afresh)
 
 void other_files_opening(struct place *place, bool afresh)
 {
-    if (place->path && place->protection != PROTECTED)
+    if (place->protection != PROTECTED)
         note(place->path, before_write(place, afresh));
     else if (is_learned(place))
         note(place->path, DISCOVERED_CANDIDATE);

@@ -7,7 +7,7 @@
 
 /* Before an open to write, with the name's pattern: whether the file's place is worth finding. */
 bool other_files_look_before(uint32_t pattern, int dir, const char *path);
-/* The rest of that look, inside a guard. */
+/* The rest of that look, inside a guard, for a place that has been found. */
 void other_files_opening(struct place *place, bool afresh);
 
 /* Before the program's close: the file's path if it is worth a look afterwards, or NULL. */
