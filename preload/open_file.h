@@ -2,8 +2,8 @@
  *
  *   State       The file is                                         Entered by an open of
  *   ----------  --------------------------------------------------  -------------------------------
- *   UNFOLLOWED  none of our business                                a log, a device; any to read
- *   MARKED      of no interest unless it is renamed while open      a name that says nothing
+ *   UNFOLLOWED  none of our business                                a log to append to; any to read
+ *   MARKED      of no interest until it is renamed or closed        a name that says nothing
  *   IDLE        the same, but it has a struct open_file already     the same
  *   SIDECAR     a text that may join a set (sidecars.h)             a text that is started afresh
  *   WATCHED     a checkpoint only if its content says so, at close  an unknown name beside a store
@@ -29,6 +29,7 @@
  *   SAVING        an exec                   as at an fsync if it is staged and     SAVING
  *                                           will be closed; else left to a fold
  *   any           a fork, in the child      only an UNCHANGED save is kept         UNFOLLOWED
+ *   up to WATCHED a close, now and then     looked at (other_files.h)              the end
  *   SIDECAR       the last close            it joins a set that is near in time    the end
  *   WATCHED       the last close, or exit   recorded if it is of a known format    the end
  *   TEMP          the last close, or exit   recorded if it has been renamed        the end

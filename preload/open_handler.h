@@ -1,5 +1,5 @@
-/* Gives a file that is opened to write its first state (see open_file.h), and opens what the
- * program is to write to: a staged file, or the file itself. */
+/* Gives a file that is opened to write its first state (see open_file.h). opening.h does the
+ * rest. */
 #pragma once
 
 #include "preload/file_table.h"
