@@ -54,7 +54,7 @@ static unsigned family_of(const struct member *member)
 {
     const struct act *act = member->sample;
     return act->name.copy << 2 | act_is_numbered(act) << 1 |
-           (member->part == PART_EVERYTHING && !act->name.step_folder);
+           (member->part == PART_EVERYTHING && !act_is_numbered(act));
 }
 
 static enum bond bond_apart(const struct member *member)

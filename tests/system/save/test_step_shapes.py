@@ -266,3 +266,17 @@ def test_a_pointer_that_comes_late_stays_with_the_checkpoint_that_it_names():
     protected(*with_opaque(code))
     ckptsafe("-C", "out", "rollback", "epoch=2")
     assert os.readlink("out/newest") == "step_2"
+
+
+def test_a_file_that_holds_everything_stays_and_what_its_number_lacks_is_said():
+    code = """
+        for n in 1, 2, 3:
+            put(f"out/net_{n}.pt", pickle.dumps({"model": [n], "optimizer": [n], "epoch": n}))
+            if n == 3:
+                die()
+            save(f"out/model_buffer_{n}.pkl", n)
+    """
+    protected(*with_opaque(code), status=KILLED)
+    (line,) = messages(protected("ls", "out"))
+    assert "model_buffer_3.pkl" in line and "rollback" in line
+    assert "net_3.pt" in listing()
