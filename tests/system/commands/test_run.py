@@ -23,7 +23,13 @@ def test_run_reports_a_death_by_signal_as_a_shell_would():
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGUSR1", "SIGHUP"])
 def test_run_passes_on_signals_so_that_a_handler_can_save(name):
-    code = f"signal.signal(signal.{name}, lambda *_: (save('model.pt', 9), sys.exit(3))); pause()"
+    # Not pause(): Python runs no handler for a signal that came just before it blocked in a read.
+    code = f"""
+        import time
+        signal.signal(signal.{name}, lambda *_: (save("model.pt", 9), sys.exit(3)))
+        print("paused", flush=True)
+        while True: time.sleep(0.01)
+    """
     with start(CKPTSAFE, "run", "--", *program(code)) as wrapper:
         wait_until_paused(wrapper)
         wrapper.send_signal(signal.Signals[name])
