@@ -42,7 +42,11 @@ class Launcher(contextlib.ExitStack):
             "cwd": os.path.abspath(cwd),
             "env": {"CKPTSAFE_RUN": uuid.uuid4().hex} | {k: str(v) for k, v in (env or {}).items()},
         }
-        with tempfile.TemporaryFile("a+") as out, tempfile.TemporaryFile("a+") as err:
+        # A program that loads a torn file may print bytes that are no text, as LightGBM does.
+        with (
+            tempfile.TemporaryFile("a+", errors="surrogateescape") as out,
+            tempfile.TemporaryFile("a+", errors="surrogateescape") as err,
+        ):
             message = json.dumps(request).encode()
             socket.send_fds(self.channel, [message], [out.fileno(), err.fileno()])
             code = self._wait()
