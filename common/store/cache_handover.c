@@ -1,11 +1,15 @@
 #include "store/cache_handover.h"
 
 #include "store/keeper_socket.h"
+#include "store/log/recent_saves.h"
 
 #include <poll.h>
 #include <sys/socket.h>
 
 #define PATIENCE_MS 2000
+
+/* The inodes of files that were passed on after the server's clock had left their last write. */
+static _Atomic uint64_t aged[127];
 
 struct message {
     struct msghdr header;
@@ -53,6 +57,23 @@ void cache_handover_begin(struct cache_handover *handover, int from_dir, const c
     strncpy(handover->name.text, name, sizeof handover->name.text - 1);
 }
 
+/* The link and the rename have set the ctime, by the server's clock. */
+static void note_age(int fd)
+{
+    struct statx status;
+    if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &status) < 0)
+        return;
+    struct statx_timestamp changed = status.stx_ctime, written = status.stx_mtime;
+    bool later = changed.tv_sec == written.tv_sec ? changed.tv_nsec > written.tv_nsec
+                                                  : changed.tv_sec > written.tv_sec;
+    aged[status.stx_ino % COUNT_OF(aged)] = later ? status.stx_ino : 0;
+}
+
+bool cache_handover_may_hide_change(const struct stamp *stamp)
+{
+    return !recent_saves_find(stamp, NULL) || aged[stamp->inode % COUNT_OF(aged)] != stamp->inode;
+}
+
 void cache_handover_send(const struct store *store, struct cache_handover *handover)
 {
     if (!TAKE(handover->begun, false))
@@ -61,7 +82,7 @@ void cache_handover_send(const struct store *store, struct cache_handover *hando
     AUTO_CLOSE int loose = peer < 0 ? peer : store_folder(store, FOLDER_LOOSE);
     AUTO_CLOSE int fd =
         loose < 0 ? loose : file_open_undelegated(loose, handover->name.text, O_RDWR, 0);
-    (void)writer;
+    note_age(writer);
     if (fd < 0)
         return;
     struct message message;

@@ -7,6 +7,7 @@
  * protected program that opens the file has it closed first. */
 #pragma once
 
+#include "store/stamp.h"
 #include "store/store.h"
 
 /* A zeroed one has no file. */
@@ -22,6 +23,9 @@ void cache_handover_begin(struct cache_handover *handover, int from_dir, const c
 /* Once the file has its name. Whatever fails, it costs only a read from the server. */
 void cache_handover_send(const struct store *store, struct cache_handover *handover);
 
+/* False only for a save of this process that is provably as it was left. Another host's write in
+ * the same tick of the server's clock leaves the stamp as it is. */
+bool cache_handover_may_hide_change(const struct stamp *stamp);
 /* Has this host's keeper of the directory close them all. */
 void cache_handover_recall(const char *dir);
 

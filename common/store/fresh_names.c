@@ -1,7 +1,6 @@
 #include "store/fresh_names.h"
 
 #include "store/file_intake.h"
-#include "store/log/recent_saves.h"
 #include "store/store.h"
 #include "sys/disk.h"
 #include "sys/file.h"
@@ -32,7 +31,7 @@ static void recall_from_keeper(const struct place *place, bool if_changed)
     if (lstat(place->path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_nlink < 2)
         return;
     struct stamp stamp = stamp_of(&status);
-    if (!if_changed || !recent_saves_find(&stamp, NULL))
+    if (!if_changed || cache_handover_may_hide_change(&stamp))
         cache_handover_recall(place->dir);
 }
 

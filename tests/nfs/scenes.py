@@ -142,21 +142,30 @@ def two_hosts_write_one_file_and_each_sees_the_other_s_part(a, b):
     )
 
 
-def a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open(a, b):
+def a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open(a, b, after_writes="0"):
     first, second = a.program(), b.program(protected=False)
     first.do("save('out/other.pt', 0)")
     (keeper,) = wait_for(lambda: list(a.processes("keeper")), "the keeper")
     wait_for(lambda: in_store(a, "ledger"), "its first fold")
     first.do("(unfinished := open('out/other.pt', 'wb')).write(b'holds the set open')")
-    first.do(f"put('out/model.pt', bytes({BIG}))")
+    finish = f"file.flush(), {after_writes}, file.close()"
+    first.do(f"(file := open('out/model.pt', 'wb')).write(bytes({BIG})), {finish}")
 
     def kept():
         with contextlib.suppress(FileNotFoundError):
             return any("/loose/" in os.readlink(fd) for fd in Path(f"/proc/{keeper}/fd").iterdir())
 
     wait_for(kept, "the keeper to have it open")
-    second.do("(file := open('out/model.pt', 'r+b')).write(b'second'), file.close()")
+    second.do(f"(file := open('out/model.pt', 'r+b')).write(b'second'), {finish}")
     assert first("open('out/model.pt', 'rb').read(6)") == b"second"
+
+
+def it_does_so_within_one_tick_of_the_server_s_clock(a, b):
+    """Both writes then leave one time, and the server's clock has not passed it."""
+    tick = (int(time.time()) + 3600) * 10**9 + 1
+    a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open(
+        a, b, f"os.utime(file.fileno(), ns=({tick}, {tick}))"
+    )
 
 
 def an_unprotected_reader_gets_the_newest_save_or_the_writer_is_told(a, b):
@@ -401,6 +410,7 @@ SCENES = (
     an_append_goes_to_the_file_that_has_the_name_now,
     two_hosts_write_one_file_and_each_sees_the_other_s_part,
     a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open,
+    it_does_so_within_one_tick_of_the_server_s_clock,
     an_unprotected_reader_gets_the_newest_save_or_the_writer_is_told,
     the_mount_option_that_is_named_cures_it,
     a_load_outlasts_the_replacing_and_packing_of_its_file,
