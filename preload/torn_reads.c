@@ -5,6 +5,7 @@
 #include "save/copying_tools.h"
 #include "store/log/recent_saves.h"
 #include "sys/path.h"
+#include "sys/peek.h"
 
 /* A process that reads more files than this is reading a data set. */
 #define FILES_CHECKED 256
@@ -26,14 +27,6 @@ static bool is_first_sight(const char *path)
     return true;
 }
 
-/* Closing any descriptor of a file releases the record locks that the process holds on it. */
-static void close_unless_locked(int fd)
-{
-    struct flock lock = {.l_type = F_WRLCK};
-    if (fcntl(fd, F_OFD_GETLK, &lock) < 0 || lock.l_type == F_UNLCK || lock.l_pid != getpid())
-        close(fd);
-}
-
 void torn_reads_warn(const struct place *place)
 {
     struct stamp stamp;
@@ -41,11 +34,7 @@ void torn_reads_warn(const struct place *place)
         !is_first_sight(place->path) || stamp_at(AT_FDCWD, place->path, &stamp) < 0 ||
         !S_ISREG(stamp.mode) || recent_saves_find(&stamp, NULL))
         return;
-    int fd = file_open_regular(AT_FDCWD, place->path, NULL);
-    if (fd < 0)
-        return;
-    bool is_cut = check_shows_cut(completeness_check(fd, path_base(place->path)));
-    close_unless_locked(fd);
-    if (is_cut)
+    AUTO_PEEK struct peek file = peek_open(place->path);
+    if (file.fd >= 0 && check_shows_cut(completeness_check(file.fd, path_base(place->path))))
         subcommands_explain_torn(place);
 }

@@ -4,6 +4,7 @@
 #include "store/log/event.h"
 #include "sys/file.h"
 #include "sys/path.h"
+#include "sys/peek.h"
 
 #define POINTER_SIZE_MAX (4 * KIB)
 #define NAMES_MAX 1000
@@ -11,7 +12,8 @@
 bool file_reads_as_pointer(const char *path)
 {
     AUTO_BUF struct buf text = {0};
-    if (file_load_at(AT_FDCWD, path, POINTER_SIZE_MAX, &text) < 0 || !text.length)
+    AUTO_PEEK struct peek file = peek_open(path);
+    if (file.fd < 0 || file_load_fd(file.fd, 0, POINTER_SIZE_MAX, &text) < 0 || !text.length)
         return false;
     const char *start = buf_text(&text), *after_line = strchrnul(start, '\n');
     bool is_object = *start == '{' && !strstr(start, "\n{");

@@ -5,6 +5,7 @@
 #include "store/word_lists.h"
 #include "sys/file.h"
 #include "sys/path.h"
+#include "sys/peek.h"
 
 #include <ctype.h>
 
@@ -65,8 +66,8 @@ enum looks file_looks_at(const char *path, const char *name)
     struct stat status;
     if (stat(path, &status) < 0 || status.st_size < LOOKS_SIZE_MIN)
         return LOOKS_ORDINARY;
-    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, NULL);
-    return fd < 0 ? LOOKS_ORDINARY : file_looks(fd, name);
+    AUTO_PEEK struct peek file = peek_open(path);
+    return file.fd < 0 ? LOOKS_ORDINARY : file_looks(file.fd, name);
 }
 
 static bool has_word(const char *words, const char *start, const char *end)

@@ -13,6 +13,7 @@
 #include "sys/clock.h"
 #include "sys/nfs.h"
 #include "sys/path.h"
+#include "sys/peek.h"
 #include "sys/process.h"
 
 #include <stdio.h>
@@ -49,10 +50,10 @@ static bool is_followed(const struct place *place)
         return link_matters(place, target);
     if (!place->has_store && data_set_surrounds(place, place->path))
         return false;
-    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, place->path, NULL);
-    place_warn_unseen(place->path, fd);
-    return fd >= 0 && place->folder != FOLDER_TEMP &&
-           (place_covers(place, fd) || (place->has_store && place->folder >= FOLDER_NUMBER));
+    AUTO_PEEK struct peek file = peek_open(place->path);
+    place_warn_unseen(place->path, file.fd);
+    return file.fd >= 0 && place->folder != FOLDER_TEMP &&
+           (place_covers(place, file.fd) || (place->has_store && place->folder >= FOLDER_NUMBER));
 }
 
 static unsigned minor_flag(const struct place *place)

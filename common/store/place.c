@@ -10,6 +10,7 @@
 #include "store/word_lists.h"
 #include "sys/disk.h"
 #include "sys/path.h"
+#include "sys/peek.h"
 
 #include <limits.h>
 
@@ -262,8 +263,8 @@ bool place_covers(const struct place *place, int fd)
 
 bool place_holds_known_format(const struct place *place)
 {
-    AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, place->path, NULL);
-    return fd >= 0 && file_is_known_format(fd);
+    AUTO_PEEK struct peek file = peek_open(place->path);
+    return file.fd >= 0 && file_is_known_format(file.fd);
 }
 
 void place_warn_unseen(const char *path, int error)

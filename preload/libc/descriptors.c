@@ -5,6 +5,7 @@
 #include "preload/open_handler.h"
 #include "preload/other_files.h"
 #include "preload/write_handler.h"
+#include "sys/peek.h"
 
 #include <limits.h>
 #include <stdarg.h>
@@ -92,6 +93,8 @@ WRAP(int, dup2, (int from, int to))
         va_start(args, command);                                           \
         void *argument = va_arg(args, void *);                             \
         va_end(args);                                                      \
+        if (command == F_SETLK || command == F_SETLKW)                     \
+            peek_note_lock(fd);                                            \
         if (file_table_follows_writes(fd) &&                               \
             wrapper_result(lock_handler_fcntl(fd, command, argument)) < 0) \
             return -1;                                                     \
@@ -114,6 +117,7 @@ WRAP(int, flock, (int fd, int operation))
 WRAP(int, lockf64, (int fd, int command, off_t length))
 {
     struct flock range = {command == F_ULOCK ? F_UNLCK : F_WRLCK, SEEK_CUR, .l_len = length};
+    peek_note_lock(fd);
     if (file_table_follows_writes(fd) && command != F_TEST &&
         wrapper_result(lock_handler_fcntl(fd, command == F_LOCK ? F_SETLKW : F_SETLK, &range)) < 0)
         return -1;

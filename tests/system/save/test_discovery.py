@@ -144,6 +144,39 @@ def test_a_database_and_a_text_are_left_alone_whatever_their_names():
     assert stores() == []
 
 
+LOCKS = {
+    "to read": "lock('rb', fcntl.LOCK_SH); again = open(PATH, 'r+b')",
+    "to write": "lock('r+b', fcntl.LOCK_EX); again = open(PATH, 'r+b')",
+    "to write only": "lock('ab', fcntl.LOCK_EX); again = open(PATH, 'r+b')",
+    "by lockf": "os.lockf(os.open(PATH, os.O_RDWR), os.F_LOCK, 0); again = open(PATH, 'r+b')",
+    "and renamed": "lock('r+b', fcntl.LOCK_EX); os.rename(PATH, PATH := 'out/other.xyz')",
+    "by SQLite": (
+        "os.truncate(PATH, 0); first = sqlite3.connect(PATH); "
+        "first.executescript('create table t as select zeroblob(100000); begin exclusive'); "
+        "again = sqlite3.connect(PATH)"
+    ),
+}
+
+
+@pytest.mark.parametrize("beside_a_store", [False, True])
+@pytest.mark.parametrize("use", LOCKS.values(), ids=LOCKS)
+def test_a_look_at_a_file_releases_no_lock_of_the_program(use, beside_a_store):
+    run(*with_opaque("put('out/table.xyz', opaque(0))"))
+    code = f"""
+        import fcntl, sqlite3
+        PATH, held = "out/table.xyz", []
+        def lock(mode, kind):
+            held.append(open(PATH, mode))
+            fcntl.lockf(held[0], kind)
+        if {beside_a_store}:
+            save("out/model.pt", 1)
+        {use}
+        rival = "import fcntl; fcntl.lockf(open(input(), 'r+b'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+        subprocess.run([sys.executable, "-c", rival], env={{}}, input=PATH.encode())
+    """
+    assert "BlockingIOError" in protected(*with_opaque(code)).stderr
+
+
 def test_exclude_overrules_what_was_found():
     done = save("brain.xyz", "safetensors", (1, 3), env={"CKPTSAFE_EXCLUDE": "*.xyz"})
     assert messages(done) == [] and stores() == []
