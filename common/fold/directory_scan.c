@@ -8,7 +8,6 @@
 #include "sys/clock.h"
 #include "sys/path.h"
 
-#define DEPTH_MAX 8
 #define STRAY_AFTER (24 * 3600 * SECOND)
 
 struct walk {
@@ -43,7 +42,7 @@ static int walk_into(struct walk *walk, int parent, const char *path, bool in_st
     const struct framework *nesting = framework_nesting_in(path, strcspn(path, "/"));
     bool on_the_way =
         depth ? step && nesting && str_starts(name, nesting->nested) : step || nesting;
-    if (*name == '.' || depth > DEPTH_MAX || !(in_step || on_the_way))
+    if (*name == '.' || depth > STEP_DEPTH_MAX || !(in_step || on_the_way))
         return 0;
     AUTO_CLOSE int folder = dir_open_at(parent, name);
     if (folder < 0 || file_exists_at(folder, STORE_NAME))

@@ -10,7 +10,6 @@
 #include "sys/notice.h"
 #include "sys/path.h"
 
-#define DEPTH_MAX 8
 #define ENTRIES_MAX 100000
 #define FILES_LOOKED_AT 32
 
@@ -66,7 +65,7 @@ static int list_contents(const char *top, const char *below, int depth, struct c
             return -ENOMEM;
         TRY(stamp_at(AT_FDCWD, whole, &stamp));
         enum name_class class = place_classify(whole);
-        if (S_ISDIR(stamp.mode) && **name != '.' && depth < DEPTH_MAX) {
+        if (S_ISDIR(stamp.mode) && **name != '.' && depth < STEP_DEPTH_MAX) {
             TRY(strings_add(&list->folders, path));
             TRY(list_contents(top, path, depth + 1, list));
         } else if (S_ISREG(stamp.mode) && class > NAME_TEMP) {

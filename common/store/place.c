@@ -17,7 +17,6 @@
 /* Orbax's files lie four folders below their step. Further up, a folder is a step only if its
  * parent has a store already. */
 #define STEP_DEPTH_BY_NAME 5
-#define STEP_DEPTH_MAX 9
 
 bool place_may_matter(const char *path)
 {
@@ -130,7 +129,7 @@ static size_t climb_step_folders(char *folder, size_t floor, enum folder_class *
 {
     size_t length = strlen(folder);
     bool adjacent = true;
-    for (int depth = 0; depth < STEP_DEPTH_MAX && strlen(folder) > floor; depth++) {
+    for (int depth = 0; depth <= STEP_DEPTH_MAX && strlen(folder) > floor; depth++) {
         char *slash = strrchr(folder, '/');
         *slash = '\0';
         enum folder_class class = classify_in(folder, slash + 1);

@@ -4,6 +4,9 @@
 #include "store/folder_names.h"
 #include "store/names.h"
 
+/* How many folders may lie between a step folder and its files. */
+#define STEP_DEPTH_MAX 64
+
 enum protection {
     UNPROTECTED,
     IF_NEAR_A_SAVE, /* a sidecar */

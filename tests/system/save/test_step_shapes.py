@@ -76,6 +76,18 @@ def test_siblings_that_count_on_share_one_history(name):
         assert Path(f"out/{newest}/notes.yaml").exists()
 
 
+@pytest.mark.parametrize("depth", [5, 9, 64])
+@pytest.mark.parametrize("name", ["step_{}", "snap_{}"])
+def test_their_files_may_lie_deep(name, depth):
+    path = f"out/{name}/{'in/' * depth}model.pt"
+    protected(*with_opaque("for n in 1, 2, 3: train(); save(sys.argv[1].format(n), n)", path))
+    assert stores() == ["out"] and [each["epoch"] for each in log("out")] == [3, 2, 1]
+    for epoch in (1, 2):
+        ckptsafe("-C", "out", "rollback", f"epoch={epoch}")
+        assert listing() == [name.format(n) for n in range(1, epoch + 1)]
+        assert epoch_in(path.format(epoch)) == epoch
+
+
 def test_a_kill_in_the_second_folder_leaves_the_first():
     fill("snap_{n}", (1, 2), dies=True)
     protected("ls", "out")
