@@ -76,7 +76,7 @@ void sidecars_note_close(const char *path, int64_t opened)
         entry->closed = coarse_now();
         entry->waiting = true;
         /* Once a checkpoint: a file of metrics may be rewritten at every step. */
-        if (saved && coarse_now() - saved < NEAR && TAKE(entry->followed, saved) != saved)
+        if (sidecars_follow_a_save() && TAKE(entry->followed, saved) != saved)
             entry->waiting = !record_sidecar(path, NULL, 0);
     }
 }

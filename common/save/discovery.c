@@ -241,8 +241,9 @@ enum discovery discovery_before_write(struct place *place, bool afresh)
     LOCKED(&lock);
     enum looks looks = can_be_protected(place) ? file_looks_at(place->path, path_base(place->path))
                                                : LOOKS_ORDINARY;
-    if (proof_of(place, looks) && (afresh || looks == LOOKS_MODEL))
-        return protect(place, proof_of(place, looks));
+    const char *proof = proof_of(place, looks);
+    if (proof && (afresh || looks == LOOKS_MODEL))
+        return protect(place, proof);
     struct habit habit = habit_of(place);
     if (!habit.last || (place->allowed && place->name == NAME_IGNORED))
         return DISCOVERED_NOTHING;
@@ -256,8 +257,9 @@ enum discovery discovery_after_write(struct place *place, enum looks looks)
     LOCKED(&lock);
     if (place->allowed && place->name == NAME_IGNORED)
         return looks == LOOKS_MODEL ? name_the_gap(place, NULL) : DISCOVERED_NOTHING;
-    if (can_be_protected(place) && proof_of(place, looks))
-        return protect(place, proof_of(place, looks));
+    const char *proof = can_be_protected(place) ? proof_of(place, looks) : NULL;
+    if (proof)
+        return protect(place, proof);
     remember(place->path, looks, NULL);
     return DISCOVERED_CANDIDATE;
 }

@@ -7,8 +7,6 @@
 #include "sys/path.h"
 #include "sys/peek.h"
 
-#include <ctype.h>
-
 #define SIZEABLE (16 * KIB)
 #define SIZEABLE_IF_NAMED (4 * KIB)
 #define HEAD_SIZE 512
@@ -70,17 +68,6 @@ enum looks file_looks_at(const char *path, const char *name)
     return file.fd < 0 ? LOOKS_ORDINARY : file_looks(file.fd, name);
 }
 
-static bool has_word(const char *words, const char *start, const char *end)
-{
-    for (const char *after; start < end; start = after + 1) {
-        for (after = start; after < end && isalpha((unsigned char)*after);)
-            after++;
-        if (after > start && word_among(words, start, after - start))
-            return true;
-    }
-    return false;
-}
-
 static const char *component_before(const char *path, const char *name)
 {
     const char *start = name - (name > path);
@@ -93,14 +80,14 @@ bool path_says_data(const char *path)
 {
     const char *name = path_base(path), *folder = component_before(path, name);
     if (text_mentions(name, NEVER_A_MODEL) ||
-        has_word("cache caches", component_before(path, folder), name))
+        text_has_word("cache caches", component_before(path, folder), name))
         return true;
     if (name_speaks_of_model(name) || text_mentions(name, "state"))
         return false;
     bool is_split = name > folder && word_among("train val valid test", folder, name - folder - 1);
     /* Models are often saved among a run's results. */
     bool holds_data =
-        has_word(DATA_WORDS, folder, name) && !has_word("result results", folder, name);
+        text_has_word(DATA_WORDS, folder, name) && !text_has_word("result results", folder, name);
     return is_split || holds_data || strstr(name, ".txt.") ||
-           has_word(DATA_FILE_WORDS, name, name + strlen(name));
+           text_has_word(DATA_FILE_WORDS, name, name + strlen(name));
 }

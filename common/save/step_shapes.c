@@ -29,20 +29,16 @@ static bool counts_on(const char *earlier, const char *later)
 {
     for (const char *name = later; *later;) {
         size_t plain = strcspn(later, DIGITS);
-        const char *end = later + plain, *word;
         earlier += plain;
         later += plain;
         size_t before = strspn(earlier, DIGITS), now = strspn(later, DIGITS);
         bool is_score = (later[now] == '.' && isdigit((unsigned char)later[now + 1])) ||
                         (later > name + 1 && later[-1] == '.' && isdigit((unsigned char)later[-2]));
         if (now && !is_score && (before != now || memcmp(earlier, later, now) != 0)) {
-            end = folder_has_date(name) ? name + strcspn(name, DIGITS) : end;
-            while (end > name && strchr("-_=.+ ", end[-1]))
-                end--;
-            for (word = end; word > name && isalpha((unsigned char)word[-1]);)
-                word--;
+            const char *number = folder_has_date(name) ? name + strcspn(name, DIGITS) : later;
+            struct word word = word_before(name, number, "-_=.+ ");
             return strtoull(later, NULL, 10) > strtoull(earlier, NULL, 10) &&
-                   !(word < end && word_among(NO_STEP_WORDS, word, end - word));
+                   !word_among(NO_STEP_WORDS, word.start, word.length);
         }
         earlier += before;
         later += now;

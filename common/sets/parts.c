@@ -42,11 +42,6 @@ static const struct {
 static const char *const COPY_WORDS[] = {"best", "top", "final", "export exported",
                                          "backup bak bkp prev previous old"};
 
-struct word {
-    const char *start;
-    size_t length;
-};
-
 /* Words end where letters do, and before a capital that follows a small letter. */
 static bool next_word(const char *end, struct word *word)
 {

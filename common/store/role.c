@@ -11,42 +11,31 @@
 
 enum meaning { KEPT, EPOCH, STEP, SCORE, UNLABELLED };
 
-static bool is_letter(char c)
-{
-    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
-}
-
 /* What the number at `digits`, `length` long, means by the word before it. */
 static enum meaning meaning_of(const char *name, bool is_file, const char *digits, size_t length)
 {
-    const char *end = digits;
-    while (end > name && strchr("-_=. ", end[-1]))
-        end--;
-    const char *word = end;
-    while (word > name && is_letter(word[-1]))
-        word--;
-    size_t letters = end - word;
+    struct word word = word_before(name, digits, "-_=. ");
     if (str_starts(digits + length, "-of-") || framework_with(TRAIT_SHARD, name) ||
         word_among("of rank shard part proc process worker node gpu tp pp mp dp expert layer seed "
                    "fold exp run trial task client agent version v states",
-                   word, letters))
+                   word.start, word.length))
         return KEPT;
-    if (word_among("epoch epochs ep e", word, letters))
+    if (word_among("epoch epochs ep e", word.start, word.length))
         return EPOCH;
-    if (word_among("step steps iter iters iteration it batch ba update updates tokens", word,
-                   letters))
+    if (word_among("step steps iter iters iteration it batch ba update updates tokens", word.start,
+                   word.length))
         return STEP;
-    if (word_among("loss acc accuracy score auc map bleu ppl wer", word, letters))
+    if (word_among("loss acc accuracy score auc map bleu ppl wer", word.start, word.length))
         return SCORE;
     /* Joined to another word, it is a part of that word: resnet50, fp16, h5. But a file of no known
      * name may be in history for its very numbering: brain3.xyz. */
     bool ends_stem = digits + length == strchrnul(name, '.');
-    bool joined =
-        letters && end == digits && !(ends_stem && is_file && name_classify(name) == NAME_OTHER);
+    bool joined = word.length && word.start + word.length == digits &&
+                  !(ends_stem && is_file && name_classify(name) == NAME_OTHER);
     if (joined &&
         !word_among("model checkpoint ckpt chkpt weights net optimizer optim snapshot policy state "
                     "save restart round generation",
-                    word, letters))
+                    word.start, word.length))
         return KEPT;
     return UNLABELLED;
 }
@@ -135,13 +124,7 @@ bool role_is_best(const char *role)
 
 bool role_is_backup(const char *role)
 {
-    for (const char *word = path_base(role), *end; *word; word = end + (*end != '\0')) {
-        for (end = word; is_letter(*end);)
-            end++;
-        if (word_among("prev previous old bak bkp backup", word, end - word))
-            return true;
-    }
-    return false;
+    return text_has_word("prev previous old bak bkp backup", path_base(role), role + strlen(role));
 }
 
 bool roles_are_siblings(const char *a, const char *b)

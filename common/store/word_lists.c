@@ -8,6 +8,11 @@ static char lower(char c)
     return c >= 'A' && c <= 'Z' ? (char)(c + 32) : c;
 }
 
+static bool is_letter(char c)
+{
+    return lower(c) >= 'a' && lower(c) <= 'z';
+}
+
 static bool same_letters(const char *word, const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++)
@@ -39,6 +44,27 @@ bool text_mentions(const char *text, const char *words)
                 return true;
     }
     return false;
+}
+
+bool text_has_word(const char *words, const char *start, const char *end)
+{
+    for (const char *after; start < end; start = after + 1) {
+        for (after = start; after < end && is_letter(*after);)
+            after++;
+        if (after > start && word_among(words, start, after - start))
+            return true;
+    }
+    return false;
+}
+
+struct word word_before(const char *name, const char *at, const char *separators)
+{
+    while (at > name && strchr(separators, at[-1]))
+        at--;
+    struct word word = {at, 0};
+    for (; word.start > name && is_letter(word.start[-1]); word.length++)
+        word.start--;
+    return word;
 }
 
 bool list_next(const char **list, char *item, size_t size)

@@ -25,11 +25,6 @@
 /* Joined to any other word, a number is a part of it: resnet50, fp16, h5. */
 #define MODEL_WORDS "model checkpoint ckpt chkpt weights net optimizer optim snapshot"
 
-struct word {
-    const char *start;
-    size_t length;
-};
-
 enum number_kind { NUMBER_FIXED, NUMBER_COUNT, NUMBER_NOISE };
 
 /* One component of the path, and the number in it that is at hand. */
@@ -41,16 +36,6 @@ struct reading_place {
 static bool is_among(const char *words, struct word word)
 {
     return word_among(words, word.start, word.length);
-}
-
-static struct word word_before(const char *name, const char *at)
-{
-    while (at > name && strchr(SEPARATORS, at[-1]))
-        at--;
-    struct word word = {at, 0};
-    for (; word.start > name && isalpha((unsigned char)word.start[-1]); word.length++)
-        word.start--;
-    return word;
 }
 
 /* The unit of a word that follows the number and has no number of its own: 3epoch, 500_steps. */
@@ -71,7 +56,7 @@ static enum count_unit unit_after(const char *at)
 /* Then the word may be that number's: 3_epoch_500_steps. */
 static bool follows_number(const char *name, struct word word)
 {
-    struct word before = word_before(name, word.start);
+    struct word before = word_before(name, word.start, SEPARATORS);
     return !before.length && before.start > name && isdigit((unsigned char)before.start[-1]);
 }
 
@@ -95,8 +80,8 @@ static const char *end_of_time(const char *at)
 
 static void note_score(const struct reading_place *place, struct progress *score)
 {
-    struct word word = word_before(place->name, place->start);
-    struct word split = word_before(place->name, word.start);
+    struct word word = word_before(place->name, place->start, SEPARATORS);
+    struct word split = word_before(place->name, word.start, SEPARATORS);
     char text[32];
     snprintf(text, sizeof text, "%.*s", (int)(place->end - place->start), place->start);
     if (*score->metric_name || !is_among(SCORE_WORDS, word) || !json_number(text, &score->metric))
@@ -133,7 +118,7 @@ static enum number_kind read_bare(const struct reading_place *place, struct word
 static enum number_kind read_number(struct reading_place *place, bool may_be_bare,
                                     struct name_number *number, struct progress *score)
 {
-    struct word before = word_before(place->name, place->start);
+    struct word before = word_before(place->name, place->start, SEPARATORS);
     enum count_unit after = unit_after(place->end);
     *number = (struct name_number){strtoll(place->start, NULL, 10), .unit = after};
     if (str_starts(place->end, "-of-") || framework_with(TRAIT_SHARD, place->name) ||

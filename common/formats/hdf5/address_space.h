@@ -23,3 +23,9 @@ static inline uint64_t hdf5_length(const struct hdf5_space *space, struct cursor
 {
     return cursor_le(cursor, space->length_size);
 }
+
+/* What is not understood in one object takes nothing from the others. */
+static inline int hdf5_go_on_after(int result)
+{
+    return result == -EBADMSG || result == -ENODATA || result == -ENOTSUP ? 0 : result;
+}

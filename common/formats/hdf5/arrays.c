@@ -157,5 +157,5 @@ int hdf5_dataset_read(struct hdf5_space *space, const hdf5_messages *messages,
     int result = read_layout(space, messages, limits, tensor);
     if (result < 0)
         free(TAKE(tensor->map, NULL));
-    return result == -ENOTSUP || result == -EBADMSG || result == -ENODATA ? 0 : result;
+    return hdf5_go_on_after(result);
 }

@@ -24,12 +24,6 @@ static size_t extend_name(struct walk *walk, const char *part)
     return length;
 }
 
-/* What is not understood in one object takes nothing from the others. */
-static int go_on_after(int result)
-{
-    return result == -EBADMSG || result == -ENODATA || result == -ENOTSUP ? 0 : result;
-}
-
 static int add_attribute(struct walk *walk, struct span body)
 {
     struct hdf5_attribute attribute;
@@ -53,7 +47,7 @@ static int read_object(struct walk *walk, uint64_t address, hdf5_links *links)
     VEC_EACH (message, &messages) {
         is_dataset |= message->type == HDF5_LAYOUT;
         if (message->type == HDF5_ATTRIBUTE)
-            TRY(go_on_after(add_attribute(walk, message->body)));
+            TRY(hdf5_go_on_after(add_attribute(walk, message->body)));
     }
     if (!is_dataset)
         return hdf5_links_read(&walk->space, &messages, links);
@@ -68,7 +62,7 @@ static int visit_object(struct walk *walk, uint64_t address)
         if (walk->open_groups[i] == address)
             return 0;
     CLEANUP(hdf5_links_free) hdf5_links links = {0};
-    TRY(go_on_after(read_object(walk, address, &links)));
+    TRY(hdf5_go_on_after(read_object(walk, address, &links)));
     if (!links.count)
         return 0;
     if (walk->depth == LIMIT_HDF5_DEPTH || (walk->open_links += links.count) > LIMIT_TENSORS)
