@@ -197,6 +197,7 @@ static bool has_been_joined(const struct save *save, int fd)
     if (save->on_nfs) {
         nfs_refresh_name(AT_FDCWD, save->staged);
         fresh_names_before_read(&save->place, false);
+        fresh_names_after_rename(&save->place);
     }
     return !file_exists_at(AT_FDCWD, save->staged) && file_is_at(fd, save->place.path);
 }
@@ -216,7 +217,9 @@ static int commit_staged(struct save *save, int fd)
     int result = save_redo_writes(save, hash, 0, fd, commit_sync_data(event, fd));
     if (result == 0) {
         commit_sync_history(&log, event);
-        fresh_names_warn_of_others(&save->place, &event->before);
+        /* If another host has joined this save, the file under the name is no earlier one. */
+        if (event->before.inode != event->after.inode)
+            fresh_names_warn_of_others(&save->place, &event->before);
         step = "cannot give it its name";
         struct room_tries tries = {.saving = true};
         do

@@ -6,6 +6,7 @@
 #include "sys/file.h"
 #include "sys/nfs.h"
 #include "sys/notice.h"
+#include "sys/path.h"
 
 /* From the directory down, since a removed directory and a step folder live on in history too. */
 static bool refresh_path(const struct place *place, bool with_listings)
@@ -56,6 +57,16 @@ bool fresh_names_before_read(const struct place *place, bool opens)
     if (on_nfs && opens)
         recall_from_keeper(place, true);
     return on_nfs;
+}
+
+void fresh_names_after_rename(const struct place *place)
+{
+    AUTO_FREE char *folder = path_folder(place->path);
+    AUTO_STRINGS strings names = {0};
+    if (!folder)
+        return;
+    nfs_drop_listing(AT_FDCWD, folder);
+    dir_list_prefixed_at(AT_FDCWD, folder, path_base(place->path), &names);
 }
 
 void fresh_names_warn_of_others(const struct place *place, const struct stamp *old)

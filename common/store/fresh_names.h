@@ -13,5 +13,8 @@ void fresh_names_find_store(struct place *place);
 void fresh_names_before_write(struct place *place, bool truncates);
 /* This one also finds names that were missing a moment ago, and returns whether it is NFS. */
 bool fresh_names_before_read(const struct place *place, bool opens);
+/* Finds a name that another host gave within the tick of this one's last change to its folder. NFS
+ * 3 shows that only in a new listing. */
+void fresh_names_after_rename(const struct place *place);
 /* Before `old` is replaced: says once that unprotected readers may go on seeing it, if they may. */
 void fresh_names_warn_of_others(const struct place *place, const struct stamp *old);

@@ -142,6 +142,26 @@ def two_hosts_write_one_file_and_each_sees_the_other_s_part(a, b):
     )
 
 
+def a_save_that_another_host_joins_at_once_ends_well_and_without_a_word(a, b):
+    """Only some rounds fall within one tick of the server's clock."""
+    # Ahead of the programs, since NFS 3 does not show a change in the tick that made the folder.
+    for number in range(40):
+        os.mkdir(f"{b.folder}/run_{number}")
+    launch = {"CKPTSAFE_RUN": "one", "WORLD_SIZE": 2} | NO_KEEPER
+    first, second = a.program(RANK=0, **launch), b.program(RANK=1, **launch)
+    for number in range(40):
+        path = f"run_{number}/model.pt"
+        second(f"os.path.exists('{path}')")
+        first.do(f"(file := open('{path}', 'wb')).fileno()")
+        second.do(f"(file := open('{path}', 'r+b')).write(b'second'), file.close()")
+        if number % 2:  # the host then knows the file by both its names
+            os.listdir(f"{a.folder}/run_{number}")
+        first.do(f"file.seek({BIG}), file.write(b'first'), file.close()")
+        data = Path(a.folder, path).read_bytes()
+        assert (data[:6], data[-5:]) == (b"second", b"first")
+    assert (said := first.end() + second.end()) == "", said
+
+
 def a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open(a, b, after_writes="0"):
     first, second = a.program(), b.program(protected=False)
     first.do("save('out/other.pt', 0)")
@@ -409,6 +429,7 @@ SCENES = (
     a_first_save_finds_the_store_that_another_host_has_just_made,
     an_append_goes_to_the_file_that_has_the_name_now,
     two_hosts_write_one_file_and_each_sees_the_other_s_part,
+    a_save_that_another_host_joins_at_once_ends_well_and_without_a_word,
     a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open,
     it_does_so_within_one_tick_of_the_server_s_clock,
     an_unprotected_reader_gets_the_newest_save_or_the_writer_is_told,
