@@ -11,6 +11,7 @@ import struct
 import time
 from pathlib import Path
 
+from handles import handle_of, links_of
 from hosts import Host, wait_for
 from inside import (
     CKPTSAFE,
@@ -189,18 +190,28 @@ def it_does_so_within_one_tick_of_the_server_s_clock(a, b):
 
 
 def an_unprotected_reader_gets_the_newest_save_or_the_writer_is_told(a, b):
-    def wait_until_read(path, epoch):
-        """After any rename, NFS 4 frees the old file a moment late. A name is cached for 30 s."""
-        wait_for(lambda: reader(f"load('{path}')") == epoch, "the newest save", patience=15)
+    def replace(path, epoch, size):
+        """The server frees a file a moment late, and a read in that moment may keep it alive."""
+        earlier = handle_of(f"{a.folder}/{path}")
+        writer.do(f"save('{path}', {epoch}, {size})")
+        assert not links_of(earlier)
+        wait_for(lambda: links_of(earlier) is None, "the earlier file to go", patience=15)
+
+    def wait_for_its_only_link():
+        wait_for(lambda: os.stat(f"{a.folder}/out/model.pt").st_nlink == 1, "the keeper to pack")
 
     writer, reader = a.program(), b.program(protected=False)
-    for epoch in range(1, 5):
-        writer.do(f"save('small/model.pt', {epoch})")
-        wait_until_read("small/model.pt", epoch)
-    for epoch in 1, 2:
-        writer.do(f"save('out/model.pt', {epoch}, {BIG})")
-        wait_until_read("out/model.pt", epoch)
-        wait_for(lambda: os.stat(f"{a.folder}/out/model.pt").st_nlink == 1, "the keeper to pack")
+    writer.do("save('small/model.pt', 1)")
+    assert reader("load('small/model.pt')") == 1
+    for epoch in 2, 3, 4:
+        replace("small/model.pt", epoch, 20_000)
+        assert reader("load('small/model.pt')") == epoch
+    writer.do(f"save('out/model.pt', 1, {BIG})")
+    assert reader("load('out/model.pt')") == 1
+    wait_for_its_only_link()
+    replace("out/model.pt", 2, BIG)
+    assert reader("load('out/model.pt')") == 2
+    wait_for_its_only_link()
     assert writer.end() == ""
     writer = a.program(**NO_KEEPER)
     writer.do(f"[save('out/model.pt', epoch, {BIG}) for epoch in (3, 4, 5)]")
@@ -210,12 +221,36 @@ def an_unprotected_reader_gets_the_newest_save_or_the_writer_is_told(a, b):
     assert check["holds"] == "weaker" and "lookupcache=none" in check["detail"]
 
 
+def read_while_the_earlier_file_lives(writer, reader, path, size):
+    """Returns what the reader got for epoch 2. NFS 4 delegates no file that is open to write, so
+    the reader has no delegation for the rename to recall, and may get one afterwards."""
+    writer.do(f"save('{path}', 1, {size})")
+    on_server = Path(writer("os.getcwd()"), path)
+    with on_server.open("r+b"):
+        assert reader(f"load('{path}')") == 1
+    with on_server.open("rb"):
+        writer.do(f"save('{path}', 2, {size})")
+        return reader(f"load('{path}')")
+
+
+def a_protected_reader_gets_past_an_earlier_file_that_its_host_still_opens(a, b):
+    writer, unprotected = a.program(**NO_KEEPER, **BRIEF), b.program(protected=False)
+    reader = b.program(**NO_KEEPER, **BRIEF)
+    for size in 20_000, BIG:
+        path = f"of_{size}_bytes/model.pt"
+        epoch = read_while_the_earlier_file_lives(writer, unprotected, path, size)
+        if VERSION != "3":  # which has no delegations
+            assert epoch == unprotected(f"load('{path}')") == 1
+        assert reader(f"load('{path}')") == 2
+
+
 def the_mount_option_that_is_named_cures_it(*_):
     with hosts_in("cured", "lookupcache=none") as (a, b):
         writer, reader = a.program(**NO_KEEPER), b.program(protected=False)
         for epoch in range(1, 4):
             writer.do(f"save('out/model.pt', {epoch}, {BIG})")
             assert reader("load('out/model.pt')") == epoch
+        assert read_while_the_earlier_file_lives(writer, reader, "out/small.pt", 20_000) == 2
         assert writer.end() == ""
 
 
@@ -433,6 +468,7 @@ SCENES = (
     a_change_in_place_shows_on_the_host_whose_keeper_has_the_file_open,
     it_does_so_within_one_tick_of_the_server_s_clock,
     an_unprotected_reader_gets_the_newest_save_or_the_writer_is_told,
+    a_protected_reader_gets_past_an_earlier_file_that_its_host_still_opens,
     the_mount_option_that_is_named_cures_it,
     a_load_outlasts_the_replacing_and_packing_of_its_file,
     the_keeper_opens_no_live_file_by_its_name,
