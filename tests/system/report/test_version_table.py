@@ -1,5 +1,6 @@
 """The table that `ckptsafe log` prints."""
 
+import errno
 import os
 import pty
 import re
@@ -12,8 +13,16 @@ def on_a_terminal(*args, env=None):
     ours, theirs = pty.openpty()
     run(CKPTSAFE, *args, stdout=theirs, env={"TERM": "xterm", "NO_COLOR": ""} | (env or {}))
     os.close(theirs)
+    # The kernel passes the lines on in its own time. EIO says that the last has been read.
+    shown = bytearray()
     with open(ours, "rb", buffering=0) as screen:
-        return screen.read(1 << 16).decode()
+        try:
+            while piece := screen.read(4096):
+                shown += piece
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+    return shown.decode()
 
 
 def test_log_reads_at_a_glance_and_is_coloured_only_on_a_terminal():
