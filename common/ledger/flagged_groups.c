@@ -138,8 +138,9 @@ int flagged_groups_infer(struct history *history, const struct record *record,
                          struct version *version)
 {
     close_recorded_experiment(history, version->recorded_experiment);
-    struct flagged_group flagged = {.reason = {JUDGED_BROKEN, RULE_RECORDED, version->lacks},
-                                    .orphaned = record_number(record, "orphaned")};
+    struct flagged_group flagged = {
+        .reason = {.judgement = JUDGED_BROKEN, .rule = RULE_RECORDED, .lacks = version->lacks},
+        .orphaned = record_number(record, "orphaned")};
     return version->kind == VERSION_SAVE && version->incomplete
                ? add_flagged_group(history, version, flagged)
                : 0;

@@ -49,7 +49,8 @@ static struct directory *directory_for(const struct store *store, const struct e
         return NULL;
     if (directory_count == COUNT_OF(directories))
         forget(directories);
-    directories[directory_count] = (struct directory){.saves = {dir, is_young(store, event)}};
+    directories[directory_count] =
+        (struct directory){.saves = {.dir = dir, .single = is_young(store, event)}};
     return &directories[directory_count++];
 }
 

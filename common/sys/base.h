@@ -59,7 +59,8 @@ static inline void cleanup_close(const int *fd)
     errno = saved;
 }
 
-#define CLEANUP(function) __attribute__((cleanup(function)))
+/* A variable may exist only to be cleaned up, as the descriptor of a lock does. */
+#define CLEANUP(function) __attribute__((cleanup(function), unused))
 #define AUTO_FREE CLEANUP(cleanup_free)
 #define AUTO_CLOSE CLEANUP(cleanup_close)
 
