@@ -41,6 +41,16 @@ class Host:
                     os.kill(int(process.name), number)
 
 
+# SeaweedFS joins its parts by sockets of fixed names in /tmp, which any other server would share.
+# This command prefix makes a /tmp of its own. The program and the working folder stay in reach.
+OWN_TMP = [
+    *("unshare", "--mount", "bash", "-ec"),
+    """exec 3<"$0"; mount -t tmpfs tmpfs /tmp
+    mkdir -p "$PWD"; mount --no-canonicalize --bind . "$PWD"
+    exec -a "$0" /proc/self/fd/3 "$@" """,
+]
+
+
 @pytest.fixture(scope="module")
 def volume(tmp_path_factory):
     """The volume's two mount points, and the pid whose network namespace they are in."""
@@ -54,7 +64,8 @@ def volume(tmp_path_factory):
         -master.volumeSizeLimitMB=64 -volume.max=16 -filer.localSocket={top}/filer.sock
         -master.raftHashicorp -master.electionTimeout=1s"""
     with contextlib.ExitStack() as stack:
-        server = stack.enter_context(start(*OFFLINE, weed, "server", *flags.split(), **quiet))
+        serve = [*OFFLINE, *OWN_TMP, weed, "server", *flags.split()]
+        server = stack.enter_context(start(*serve, **quiet))
         network = ["nsenter", f"--net=/proc/{server.pid}/ns/net"]
         listening = [*network, "ss", "-Hltn", "sport = :18888"]
         wait_for(lambda: run(*listening).stdout and (top / "filer.sock").exists(), "the filer", 120)
