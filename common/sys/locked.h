@@ -12,4 +12,4 @@ static inline void cleanup_unlock(pthread_mutex_t *const *lock)
 
 #define LOCKED(mutex)       \
     CLEANUP(cleanup_unlock) \
-    __attribute__((unused)) pthread_mutex_t *const held = (pthread_mutex_lock(mutex), (mutex))
+    pthread_mutex_t *const held = (pthread_mutex_lock(mutex), (mutex))
