@@ -71,21 +71,20 @@ static bool has_successor(int folder, const char *name)
 /* Where no file can be made, the inode and block of any lease's old claim serve again. */
 static int recycle_claim(const struct claim *claim, const struct buf *text, int error)
 {
-    char own[16];
+    struct passing_name own = passing_name();
     AUTO_STRINGS strings names = {0};
-    snprintf(own, sizeof own, "new-%08x", random_number());
     dir_list_at(claim->folder, ".", &names);
     strings_sort(&names);
     VEC_EACH (name, &names) {
         if (!has_successor(claim->folder, *name) ||
-            renameat(claim->folder, *name, claim->folder, own) < 0)
+            renameat(claim->folder, *name, claim->folder, own.text) < 0)
             continue;
-        int result = store_put_file(&claim->store, claim->folder, own, text);
+        int result = store_put_file(&claim->store, claim->folder, own.text, text);
         if (result == 0)
-            result = file_rename_new(claim->folder, own, claim->folder,
+            result = file_rename_new(claim->folder, own.text, claim->folder,
                                      claim_name(claim, claim->generation).text);
         if (result < 0)
-            unlinkat(claim->folder, own, 0);
+            unlinkat(claim->folder, own.text, 0);
         return result;
     }
     return error;

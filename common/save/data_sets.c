@@ -252,9 +252,10 @@ static bool store_counts_as_sample(const struct place *place)
     if (!marker || !is_busy(place) || !writer_log_exists_in(place->dir) ||
         (store.root = dir_open_at(AT_FDCWD, store.path)) < 0 || !tally_proves(&store, place))
         return false;
-    AUTO_CLOSE int fd =
-        store_open_file(&store, store.root, marker_for(place->path).text, O_CREAT | O_EXCL);
-    if (fd != -EEXIST)
+    store.disk = disk_of(store.root);
+    const struct buf empty = {0};
+    if (store_put_shared(&store, store.root, marker_for(place->path).text, &empty, PUT_NEW) !=
+        -EEXIST)
         warn_of_data_set(place->dir, place->relative);
     return true;
 }

@@ -248,6 +248,10 @@ int store_open_file(const struct store *store, int folder, const char *name, int
         AUTO_CLOSE int fd = flags & O_EXCL ? -ENOENT : open_file(folder, name, flags & ~O_CREAT, 0);
         if (fd != -ENOENT || !(flags & O_CREAT))
             return TAKE(fd, -1);
+        if (!tries && !(flags & O_EXCL) && !disk_creates_once(store->disk)) {
+            store_put_shared(store, folder, name, &(struct buf){0}, PUT_NEW);
+            continue;
+        }
         struct access access;
         TRY(access_like(store->root, 0666, &access));
         fd = open_file(folder, name, flags | O_EXCL, access_first_mode(&access));
@@ -269,14 +273,13 @@ int store_put_shared(const struct store *store, int folder, const char *name,
 {
     if (store->disk.local)
         return put_file(store, folder, name, text, how);
-    char own[16];
-    snprintf(own, sizeof own, "new-%08x", random_number());
-    int written = put_file(store, folder, own, text, how | PUT_NEW), result = written;
+    struct passing_name own = passing_name();
+    int written = put_file(store, folder, own.text, text, how | PUT_NEW), result = written;
     if (written == 0)
-        result = how & PUT_NEW ? file_rename_new(folder, own, folder, name)
-                               : sys_result(renameat(folder, own, folder, name));
+        result = how & PUT_NEW ? file_rename_new(folder, own.text, folder, name)
+                               : sys_result(renameat(folder, own.text, folder, name));
     if (result < 0)
-        unlinkat(folder, own, 0);
+        unlinkat(folder, own.text, 0);
     /* Without room for a second file, the blocks of the first must do. */
     bool in_place = written == 0
                         ? error_is_no_rename(result)
@@ -323,6 +326,14 @@ struct store_name store_keyed_name(const char *prefix, uint64_t key)
     return name;
 }
 
+static int fill_reserve(int *fd, uint64_t size)
+{
+    int result = sys_result(fallocate(*fd, 0, 0, (off_t)size));
+    AUTO_FREE char *zeros = result == -ENOTSUP ? calloc(1, size) : NULL;
+    TRY(zeros ? file_write_all(*fd, zeros, size) : result);
+    return file_close_written(fd);
+}
+
 void store_keep_reserve(const struct store *store)
 {
     if (file_exists_at(store->root, FILE_RESERVE))
@@ -331,12 +342,14 @@ void store_keep_reserve(const struct store *store)
     uint64_t size = RESERVE_SIZE + room.held_back;
     if (room.bytes.left < (int64_t)(size + RESERVE_SIZE) || room.files.left < 4)
         return;
-    AUTO_CLOSE int fd = store_open_file(store, store->root, FILE_RESERVE, O_CREAT | O_EXCL);
-    if (fd < 0 || fallocate(fd, 0, 0, (off_t)size) == 0)
-        return;
-    AUTO_FREE char *zeros = errno == ENOTSUP ? calloc(1, size) : NULL;
-    if (!zeros || file_write_all(fd, zeros, size) < 0 || file_close_written(&fd) < 0)
-        unlinkat(store->root, FILE_RESERVE, 0);
+    bool in_place = disk_creates_once(store->disk);
+    struct passing_name own = passing_name();
+    const char *name = in_place ? FILE_RESERVE : own.text;
+    AUTO_CLOSE int fd = store_open_file(store, store->root, name, O_CREAT | O_EXCL);
+    if (fd >= 0 &&
+        (fill_reserve(&fd, size) < 0 ||
+         (!in_place && file_rename_new(store->root, name, store->root, FILE_RESERVE) < 0)))
+        unlinkat(store->root, name, 0);
 }
 
 static bool reserve_is_spared;

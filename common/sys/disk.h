@@ -28,6 +28,12 @@ static inline bool disk_is_local(int fd)
     return disk_of(fd).local;
 }
 
+/* Elsewhere two hosts may both create one name, in spite of O_EXCL, and then share the file. */
+static inline bool disk_creates_once(struct disk disk)
+{
+    return disk.local || disk.nfs;
+}
+
 static inline const char *disk_kind(int fd)
 {
     return disk_of(fd).name;

@@ -159,3 +159,10 @@ uint32_t random_number(void)
     int64_t seed[] = {clock_wall(), getpid()};
     return (uint32_t)hash64(seed, sizeof seed);
 }
+
+struct passing_name passing_name(void)
+{
+    struct passing_name name;
+    snprintf(name.text, sizeof name.text, "new-%08x", random_number());
+    return name;
+}

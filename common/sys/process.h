@@ -43,3 +43,9 @@ struct process process_root_with(const char *text);
 bool process_other_writes(const char *path);
 
 uint32_t random_number(void);
+
+/* A name that no other process picks, for a file that is renamed once it has been written. */
+struct passing_name {
+    char text[16];
+};
+struct passing_name passing_name(void);

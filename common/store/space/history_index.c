@@ -3,8 +3,10 @@
 #include "store/names.h"
 #include "store/record.h"
 #include "store/settings.h"
+#include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/path.h"
+#include "sys/process.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -101,7 +103,7 @@ static struct entry_name entry_name(const char *path)
     return name;
 }
 
-static int put_new(int folder, const char *name, const struct buf *text)
+static int write_new(int folder, const char *name, const struct buf *text)
 {
     TRY(text->error);
     AUTO_CLOSE int fd = file_open_at(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
@@ -110,6 +112,19 @@ static int put_new(int folder, const char *name, const struct buf *text)
     if (result < 0 || (result = file_close_written(&fd)) < 0)
         unlinkat(folder, name, 0);
     return result;
+}
+
+/* Ranks on several hosts add the same entry at once, and must never write into one file. */
+static int put_new(int folder, const char *name, const struct buf *text)
+{
+    if (disk_creates_once(disk_of(folder)))
+        return write_new(folder, name, text);
+    struct passing_name own = passing_name();
+    TRY(write_new(folder, own.text, text));
+    int result = file_rename_new(folder, own.text, folder, name);
+    if (result < 0)
+        unlinkat(folder, own.text, 0);
+    return error_is_no_rename(result) ? write_new(folder, name, text) : result;
 }
 
 static int add_entry(const char *index, const char *base, const char *dir)
@@ -209,4 +224,10 @@ int history_index_open(const char *dir)
     AUTO_INDEXES struct indexes indexes = indexes_for(dir);
     int fd = indexes.on_disk ? dir_open_at(AT_FDCWD, indexes.on_disk) : -ENOENT;
     return fd < 0 && indexes.at_home ? dir_open_at(AT_FDCWD, indexes.at_home) : fd;
+}
+
+int history_index_touch(int index, const char *name)
+{
+    int result = sys_result(utimensat(index, name, NULL, AT_SYMLINK_NOFOLLOW));
+    return result == -ENOENT ? put_new(index, name, &(struct buf){0}) : result;
 }

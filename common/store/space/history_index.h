@@ -19,6 +19,8 @@ int history_index_list(const char *dir, strings *dirs);
 void history_index_drop(const char *near, const char *dir);
 /* Opens an index of that filesystem, to lock it or to keep a time in it. */
 int history_index_open(const char *dir);
+/* Gives an empty file in an open index the present time, and makes the file if need be. */
+int history_index_touch(int index, const char *name);
 
 /* The top of the filesystem that `dir` is on, or NULL. */
 char *filesystem_top(const char *dir);

@@ -135,8 +135,7 @@ static bool sweep_is_due(const char *dir)
     if (index < 0 || stamp_at(index, FILE_SWEPT, &stamp) < 0 ||
         (stamp.mode && clock_age(stamp.mtime) < SWEEP_EVERY))
         return false;
-    AUTO_CLOSE int swept = file_open_at(index, FILE_SWEPT, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
-    return swept >= 0 && futimens(swept, NULL) == 0;
+    return history_index_touch(index, FILE_SWEPT) == 0;
 }
 
 static void sweep_store(const char *dir, uid_t user)
