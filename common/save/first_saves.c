@@ -8,8 +8,6 @@
 #include "sys/locked.h"
 #include "sys/path.h"
 
-#define CLOCK_TICK (10 * MILLISECOND)
-
 static int64_t process_began;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct directory {
@@ -31,12 +29,15 @@ void first_saves_begin(void)
     process_began = clock_steady();
 }
 
-/* Whether the store was made in this process's time. The store's clock may differ from ours. */
+/* Whether the store was made in this process's time, by it or by another rank. The store's clock
+ * may be ahead of ours. A file's time lags, which can only make the store look older. */
 static bool is_young(const struct store *store, const struct event *event)
 {
     struct stamp format;
-    return stamp_at(store->root, FILE_FORMAT, &format) == 0 && format.mode &&
-           time_span(format.mtime, event->began) < clock_steady() - process_began + CLOCK_TICK;
+    int64_t lived = clock_steady() - process_began;
+    return store_was_made_here(store) ||
+           (stamp_at(store->root, FILE_FORMAT, &format) == 0 && format.mode &&
+            time_span(format.mtime, MAX(event->began, clock_wall())) < lived);
 }
 
 static struct directory *directory_for(const struct store *store, const struct event *event)

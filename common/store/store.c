@@ -60,6 +60,14 @@ static int put_file(const struct store *store, int folder, const char *name, con
     return how & PUT_DURABLE ? file_sync(fd) : file_close_written(&fd);
 }
 
+static uint64_t last_made; /* the hash of a store's path */
+
+bool store_was_made_here(const struct store *store)
+{
+    return __atomic_load_n(&last_made, __ATOMIC_RELAXED) ==
+           hash64(store->path, strlen(store->path));
+}
+
 static int create_root(struct store *store)
 {
     struct stat dir;
@@ -80,6 +88,7 @@ static int create_root(struct store *store)
     store->disk = disk_of(store->root);
     if (!made)
         return 0;
+    __atomic_store_n(&last_made, hash64(store->path, strlen(store->path)), __ATOMIC_RELAXED);
     TRY(copy_access(store->dir, store->root, mask));
     /* Checkpoints are often saved inside a working tree. */
     store_put_shared(store, store->root, ".gitignore", &(struct buf){.data = "*\n", .length = 2},

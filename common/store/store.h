@@ -41,6 +41,8 @@ bool store_exists(const char *dir);
 /* -ENOENT if there is none and `create` is false; -EPROTONOSUPPORT if its format is newer. With
  * `create`, which is how each save opens it, what NFS has cached will do. */
 int store_open(const char *dir, bool create, struct store *store);
+/* Whether it is the last store that this process has made. */
+bool store_was_made_here(const struct store *store);
 void store_close(struct store *store);
 #define AUTO_STORE CLEANUP(store_close)
 /* False once the store has been moved or removed. */

@@ -125,6 +125,19 @@ def test_so_do_folders_that_were_saved_to_twice_or_by_an_earlier_run():
     assert stores() == ["out/a_1", "out/a_2", "out/b_1", "out/b_2"]
 
 
+def test_a_store_that_is_a_moment_older_than_the_process_is_not_taken_for_its_own():
+    protected(*with_opaque("save('out/b_1/model.pt', 1); os.remove('out/b_1/model.pt')"))
+    code = """
+        os.utime("out/b_1/.ckptsafe/format", ns=(int(sys.argv[1]),) * 2)
+        for n in 1, 2:
+            save(f"out/b_{n}/model.pt.tmp", n)
+            train()
+            os.rename(f"out/b_{n}/model.pt.tmp", f"out/b_{n}/model.pt")
+    """
+    protected("sh", "-c", 'exec "$@" "$(date +%s%N)"', "sh", *with_opaque(code))
+    assert stores() == ["out/b_1", "out/b_2"]
+
+
 def test_a_step_folder_of_no_known_format_survives_a_later_kill():
     code = """
         for n in 1, 2:
