@@ -10,9 +10,9 @@ __attribute__((visibility("default"))) const char ckptsafe_unprotected;
 
 /* clang-format off */
 #define COMMAND_LIST(X) \
-    X(RUN) X(LS) X(LOG) X(SHOW) X(STATUS) X(EXPLAIN) X(ROLLBACK) X(RESTORE) X(EXPORT) X(MOUNT) \
-    X(UNMOUNT) X(INSPECT) X(DIFF) X(COMMIT) X(TAG) X(RECOVER) X(VERIFY) X(CONFIG) X(PACK) \
-    X(PRUNE) X(FORGET) X(PUSH) X(PULL) X(DOCTOR) X(ENV) X(KEEPER) X(ROOM) X(TORN) \
+    X(RUN) X(LS) X(LOG) X(SHOW) X(STATUS) X(REPORT) X(EXPLAIN) X(ROLLBACK) X(RESTORE) X(EXPORT) \
+    X(FORK) X(MOUNT) X(UNMOUNT) X(INSPECT) X(DIFF) X(COMMIT) X(TAG) X(RECOVER) X(VERIFY) X(CONFIG) \
+    X(PACK) X(PRUNE) X(FORGET) X(PUSH) X(PULL) X(DOCTOR) X(ENV) X(KEEPER) X(ROOM) X(TORN) \
     X(CHECK_COMPRESSED)
 /* clang-format on */
 #define DECLARE(name) extern const struct command COMMAND_##name;
