@@ -1,5 +1,6 @@
 /* ckptsafe-mount DIR MOUNTPOINT [-f] [-o OPTIONS]. `ckptsafe mount` runs it, and so does mount(8)
  * for an fstab line. It returns when the mount is ready. */
+#include "fusefs/background_fold.h"
 #include "fusefs/direct_io.h"
 #include "fusefs/mounted_history.h"
 #include "fusefs/operations.h"
@@ -113,6 +114,8 @@ static int serve_requests(struct fuse_session *session, const struct request *re
                              "cannot mount on '%s'", request->mountpoint);
     direct_io_negotiate(session);
     int result = fuse_daemonize(request->foreground);
+    if (result == 0)
+        result = background_fold_start(mounted_history_dir());
     if (result == 0 && (result = fuse_set_signal_handlers(session)) == 0) {
         result = fuse_session_loop_mt(session, false);
         fuse_remove_signal_handlers(session);

@@ -13,11 +13,14 @@
 static const struct {
     const char *name;
     enum item_kind kind;
-} TOP[] = {
-    {"versions", ITEM_VERSIONS}, {"epochs", ITEM_EPOCHS},    {"steps", ITEM_STEPS},
-    {"tags", ITEM_TAGS},         {"files", ITEM_FILES},      {"log", ITEM_LOG},
-    {"rollback", ITEM_ROLLBACK}, {"last-finite", ITEM_LINK}, {"latest", ITEM_LINK},
+} FIXED[] = {
+    {"versions", ITEM_VERSIONS}, {"epochs", ITEM_EPOCHS}, {"steps", ITEM_STEPS},
+    {"tags", ITEM_TAGS},         {"files", ITEM_FILES},   {"log", ITEM_LOG},
+    {"rollback", ITEM_ROLLBACK},
 };
+
+/* Each is a symlink at the top for as long as it is a REF that names a version. */
+static const char *const TOP_LINKS[] = {"latest", "last-finite", "last-good", "best"};
 
 void item_free(struct item *item)
 {
@@ -41,32 +44,23 @@ static const struct version *version_named(const struct history *history, const 
 
 static const struct version *top_link(const struct history *history, const char *name)
 {
-    return str_equal(name, "latest") ? ref_latest(history, 0) : ref_last_finite(history);
-}
-
-/* The version's epoch or step, as the folder's kind asks, or NAN. */
-static double mark_of(const struct version *version, enum item_kind kind)
-{
-    return !ref_may_mean(version) ? NAN
-           : kind == ITEM_EPOCHS  ? version->progress.epoch
-                                  : version->progress.step;
-}
-
-static const struct version *version_marked(const struct history *history, enum item_kind kind,
-                                            const char *name)
-{
-    AUTO_FREE char *ref = str_format("%s=%s", kind == ITEM_EPOCHS ? "epoch" : "step", name);
     AUTO_BUF struct buf why = {0};
     struct version *version;
-    return ref && ref_resolve(history, ref, &version, &why) == 0 ? version : NULL;
+    for (size_t i = 0; i < COUNT_OF(TOP_LINKS); i++)
+        if (str_equal(name, TOP_LINKS[i]) && ref_resolve(history, name, &version, &why) == 0)
+            return version;
+    return NULL;
 }
 
-static const struct version *version_tagged(const struct history *history, const char *name)
+bool mount_tree_needs_verdicts(const struct item *folder, const char *name)
 {
-    VEC_EACH (tag, &history->tags)
-        if (str_equal(tag->name, name))
-            return history_kept(history, tag->version);
-    return NULL;
+    return folder->kind == ITEM_ROOT &&
+           (!name || str_starts(name, "last-") || str_equal(name, "best"));
+}
+
+static enum mark mark_in(const struct item *folder)
+{
+    return folder->kind == ITEM_EPOCHS ? MARK_EPOCH : MARK_STEP;
 }
 
 static int link_to(const struct version *version, const char *up, struct item *item)
@@ -147,9 +141,10 @@ static int symlink_of(const struct history *history, const struct entry *entry, 
     return item->path ? 0 : -ENOMEM;
 }
 
-static int find_below(const struct history *history, const struct item *folder, const char *name,
+static int find_below(const struct mount_tree *tree, const struct item *folder, const char *name,
                       struct item *item)
 {
+    const struct history *history = tree->history;
     AUTO_FREE char *path = folder->path ? path_join(folder->path, name) : strdup(name);
     if (!path)
         return -ENOMEM;
@@ -159,9 +154,9 @@ static int find_below(const struct history *history, const struct item *folder, 
     if (entry && entry->type != ENTRY_FOLDER)
         return entry->type == ENTRY_FILE ? file_of(entry, item) : symlink_of(history, entry, item);
     bool found = track_shows_in(history, folder, track);
-    for (size_t i = history->tracks.count; !found && i--;)
-        found = path_below(path, history->tracks.items[i]->path) &&
-                track_shows_in(history, folder, history->tracks.items[i]);
+    struct track_range below = name_index_below(&tree->index, path);
+    for (size_t i = 0; !found && i < below.count; i++)
+        found = track_shows_in(history, folder, below.items[i]);
     if (!found)
         return note_on(history, folder, name, item);
     *item = (struct item){folder->kind, folder->version, TAKE(path, NULL),
@@ -169,25 +164,25 @@ static int find_below(const struct history *history, const struct item *folder, 
     return 0;
 }
 
-static int find_in_files(const struct history *history, const struct item *folder, const char *name,
+static int find_in_files(const struct mount_tree *tree, const struct item *folder, const char *name,
                          struct item *item)
 {
+    const struct history *history = tree->history;
     const struct version *version = folder->path ? version_named(history, name) : NULL;
     const struct entry *entry =
         version ? track_at(history_track(history, folder->path), version->number) : NULL;
     return entry && entry->type == ENTRY_FILE ? file_of(entry, item)
-                                              : find_below(history, folder, name, item);
+                                              : find_below(tree, folder, name, item);
 }
 
-static int find_at_top(const struct history *history, const char *name, struct item *item)
+bool mount_tree_find_fixed(const struct item *folder, const char *name, struct item *item)
 {
-    for (size_t i = 0; i < COUNT_OF(TOP); i++) {
-        if (!str_equal(name, TOP[i].name))
-            continue;
-        *item = (struct item){.kind = TOP[i].kind};
-        return item->kind == ITEM_LINK ? link_to(top_link(history, name), "", item) : 0;
-    }
-    return -ENOENT;
+    for (size_t i = 0; folder->kind == ITEM_ROOT && i < COUNT_OF(FIXED); i++)
+        if (str_equal(name, FIXED[i].name)) {
+            *item = (struct item){.kind = FIXED[i].kind};
+            return true;
+        }
+    return false;
 }
 
 /* An open folder keeps its names when its version is pruned; its files then fail to open. */
@@ -197,14 +192,15 @@ static int check_folder(const struct history *history, const struct item *folder
     return folder->kind != ITEM_FOLDER ? 0 : !version ? -ENOENT : version->damaged ? -EBADMSG : 0;
 }
 
-int mount_tree_find(const struct history *history, const struct item *folder, const char *name,
+int mount_tree_find(const struct mount_tree *tree, const struct item *folder, const char *name,
                     struct item *item)
 {
+    const struct history *history = tree->history;
     const struct version *version;
     TRY(check_folder(history, folder));
     switch (folder->kind) {
     case ITEM_ROOT:
-        return find_at_top(history, name, item);
+        return link_to(top_link(history, name), "", item);
     case ITEM_VERSIONS:
         if (!(version = version_named(history, name)))
             return -ENOENT;
@@ -212,23 +208,26 @@ int mount_tree_find(const struct history *history, const struct item *folder, co
         return 0;
     case ITEM_EPOCHS:
     case ITEM_STEPS:
-        return link_to(version_marked(history, folder->kind, name), "../", item);
+        return link_to(name_index_marked(&tree->index, history, mark_in(folder), name), "../",
+                       item);
     case ITEM_TAGS:
-        return link_to(version_tagged(history, name), "../", item);
+        return link_to(name_index_tagged(&tree->index, name), "../", item);
     case ITEM_FILES:
-        return find_in_files(history, folder, name, item);
+        return find_in_files(tree, folder, name, item);
     case ITEM_FOLDER:
-        return find_below(history, folder, name, item);
+        return find_below(tree, folder, name, item);
     default:
         return -ENOTDIR;
     }
 }
 
-static int list_below(const struct history *history, const struct item *folder, strings *names)
+static int list_below(const struct mount_tree *tree, const struct item *folder, strings *names)
 {
-    VEC_EACH (track, &history->tracks) {
+    const struct history *history = tree->history;
+    struct track_range below = name_index_below(&tree->index, folder->path);
+    VEC_EACH (track, &below) {
         const char *rest = folder->path ? path_below(folder->path, (*track)->path) : (*track)->path;
-        if (!rest || !track_shows_in(history, folder, *track))
+        if (!track_shows_in(history, folder, *track))
             continue;
         AUTO_FREE char *name = strndup(rest, strcspn(rest, "/"));
         if (!name)
@@ -246,25 +245,51 @@ static int list_below(const struct history *history, const struct item *folder, 
     return 0;
 }
 
-static int list_unsorted(const struct history *history, const struct item *folder, strings *names)
+static int list_top(const struct history *history, strings *names)
 {
-    enum item_kind kind = folder->kind;
-    if (kind == ITEM_FOLDER || kind == ITEM_FILES)
-        return list_below(history, folder, names);
-    for (size_t i = 0; kind == ITEM_ROOT && i < COUNT_OF(TOP); i++)
-        if (TOP[i].kind != ITEM_LINK || top_link(history, TOP[i].name))
-            TRY(strings_add(names, TOP[i].name));
+    for (size_t i = 0; i < COUNT_OF(FIXED); i++)
+        TRY(strings_add(names, FIXED[i].name));
+    for (size_t i = 0; i < COUNT_OF(TOP_LINKS); i++)
+        if (top_link(history, TOP_LINKS[i]))
+            TRY(strings_add(names, TOP_LINKS[i]));
+    return 0;
+}
+
+static int list_tags(const struct history *history, strings *names)
+{
     VEC_EACH (tag, &history->tags)
-        if (kind == ITEM_TAGS && history_kept(history, tag->version))
+        if (history_kept(history, tag->version))
             TRY(strings_add(names, tag->name));
+    return 0;
+}
+
+/* By their numbers, epochs or steps. */
+static int list_versions(const struct history *history, const struct item *folder, strings *names)
+{
     for (uint32_t number = 1; number <= history_count(history); number++) {
         const struct version *version = history_kept(history, number);
-        if (kind == ITEM_VERSIONS && version)
+        double mark = mark_of(version, mark_in(folder));
+        if (folder->kind == ITEM_VERSIONS && version)
             TRY(strings_add(names, version_name(number).text));
-        if ((kind == ITEM_EPOCHS || kind == ITEM_STEPS) && !isnan(mark_of(version, kind)))
-            TRY(strings_add(names, ref_number(mark_of(version, kind)).text));
+        else if (!isnan(mark))
+            TRY(strings_add(names, ref_number(mark).text));
     }
     return 0;
+}
+
+static int list_unsorted(const struct mount_tree *tree, const struct item *folder, strings *names)
+{
+    switch (folder->kind) {
+    case ITEM_ROOT:
+        return list_top(tree->history, names);
+    case ITEM_TAGS:
+        return list_tags(tree->history, names);
+    case ITEM_FOLDER:
+    case ITEM_FILES:
+        return list_below(tree, folder, names);
+    default:
+        return list_versions(tree->history, folder, names);
+    }
 }
 
 static int compare_naturally(const void *a, const void *b)
@@ -272,10 +297,10 @@ static int compare_naturally(const void *a, const void *b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-int mount_tree_list(const struct history *history, const struct item *folder, strings *names)
+int mount_tree_list(const struct mount_tree *tree, const struct item *folder, strings *names)
 {
-    TRY(check_folder(history, folder));
-    TRY(list_unsorted(history, folder, names));
+    TRY(check_folder(tree->history, folder));
+    TRY(list_unsorted(tree, folder, names));
     VEC_SORT(names, compare_naturally);
     size_t kept = 0;
     VEC_EACH (name, names) {

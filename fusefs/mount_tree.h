@@ -1,10 +1,11 @@
 /* The mount's tree, as a function of a history. It knows nothing of FUSE.
  *
  *     versions/v12/PATH   files/PATH/v12   log   rollback
- *     epochs/10  steps/500  tags/NAME  latest  last-finite      symlinks into versions/ */
+ *     epochs/10  steps/500  tags/NAME                 symlinks into versions/
+ *     latest  last-finite  last-good  best            likewise */
 #pragma once
 
-#include "ledger/history.h"
+#include "fusefs/name_index.h"
 
 enum item_kind {
     ITEM_ROOT,
@@ -31,10 +32,21 @@ struct item {
     struct stamp stamp; /* as saved; its mode is 0 for what was never saved */
 };
 
-/* -ENOENT if there is no such name, and -EBADMSG in a version whose list of files is unsure. */
-int mount_tree_find(const struct history *history, const struct item *folder, const char *name,
+/* Below the top folder, `index` must be up to date. */
+struct mount_tree {
+    struct history *history;
+    struct name_index index;
+};
+
+/* Whether that name, or for NULL the folder's listing, goes by experiments and by health. */
+bool mount_tree_needs_verdicts(const struct item *folder, const char *name);
+/* The names at the top that are there whatever the history is. */
+bool mount_tree_find_fixed(const struct item *folder, const char *name, struct item *item);
+/* Any other name. -ENOENT if there is none, and -EBADMSG in a version whose list of files is
+ * unsure. */
+int mount_tree_find(const struct mount_tree *tree, const struct item *folder, const char *name,
                     struct item *item);
-int mount_tree_list(const struct history *history, const struct item *folder, strings *names);
+int mount_tree_list(const struct mount_tree *tree, const struct item *folder, strings *names);
 void item_free(struct item *item);
 
 /* Whether a name in it can come to mean something else. */

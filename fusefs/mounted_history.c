@@ -2,22 +2,19 @@
 
 #include "fold/evidence/experiment_index.h"
 #include "fold/fold.h"
+#include "fusefs/background_fold.h"
 #include "report/version_table.h"
 #include "sys/clock.h"
 #include "sys/locked.h"
-
-/* A fold is followed by a rest this many times as long, so that it takes little of the time. */
-#define FOLD_REST 10
 
 static struct {
     pthread_mutex_t lock;
     const char *dir;
     bool shared;
     struct stat root;
-    struct history *history;
+    struct mount_tree tree;
     struct mounted_store *store;
     uint64_t stores;
-    int64_t next_fold;
 } mounted = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 int mounted_history_start(const char *dir, bool shared)
@@ -46,11 +43,11 @@ void mounted_history_fold(void)
     AUTO_STRINGS strings logs = {0};
     AUTO_FOLD struct fold fold = {.scan = SCAN_FOR_NEW_WRITERS, .prompt = true};
     if (store_open(mounted.dir, false, &store) < 0 || store_list(&store, FOLDER_LOGS, &logs) < 0 ||
-        !logs.count || history_open(mounted.dir, false, &mounted.history) < 0)
+        !logs.count || history_open(mounted.dir, false, &mounted.tree.history) < 0)
         return;
     /* What the ledger has can still be read, and the first request tries again. */
-    if (history_fold(mounted.history, &fold) < 0)
-        history_cleanup(&mounted.history);
+    if (history_fold(mounted.tree.history, &fold) < 0)
+        history_cleanup(&mounted.tree.history);
 }
 
 const char *mounted_history_dir(void)
@@ -82,7 +79,7 @@ static int open_objects(void)
     AUTO_FREE struct mounted_store *store = calloc(1, sizeof *store);
     if (!store)
         return -ENOMEM;
-    TRY(objects_open(mounted.history->store.root, &store->objects));
+    TRY(objects_open(mounted.tree.history->store.root, &store->objects));
     objects_expect_streams(store->objects);
     store->number = ++mounted.stores;
     store->holders = 1;
@@ -90,42 +87,47 @@ static int open_objects(void)
     return 0;
 }
 
-/* Does the keeper's work if there is none. Whoever holds the lease is doing it already, and may be
- * looking into this mount, so a request cannot wait for it. */
-static void fold_logs(void)
+static void close_history(void)
 {
-    int64_t began = clock_steady();
-    if (began < mounted.next_fold || history_lock(mounted.history, false) < 0)
-        return;
-    AUTO_FOLD struct fold fold = {.scan = SCAN_FOR_NEW_WRITERS, .patient = true};
-    fold_locked(mounted.history, &fold);
-    history_unlock(mounted.history);
-    mounted.next_fold = began + MIN((clock_steady() - began) * FOLD_REST, SECOND);
+    name_index_free(&mounted.tree.index);
+    history_cleanup(&mounted.tree.history);
 }
 
+/* Reads what has been committed since, by whomever. */
 static int refresh_history(void)
 {
-    if (mounted.history && !store_in_place(&mounted.history->store)) {
-        history_cleanup(&mounted.history);
+    background_fold_prompt();
+    if (mounted.tree.history && !store_in_place(&mounted.tree.history->store)) {
+        close_history();
         store_release(TAKE(mounted.store, NULL));
     }
-    if (mounted.history && history_refresh(mounted.history) < 0)
-        history_cleanup(&mounted.history);
-    if (!mounted.history)
-        TRY(history_open(mounted.dir, false, &mounted.history));
-    fold_logs();
-    if (mounted.history->stale) {
-        history_cleanup(&mounted.history);
-        TRY(history_open(mounted.dir, false, &mounted.history));
-    }
+    if (mounted.tree.history && history_refresh(mounted.tree.history) < 0)
+        close_history();
+    if (!mounted.tree.history)
+        TRY(history_open(mounted.dir, false, &mounted.tree.history));
     return mounted.store ? 0 : open_objects();
 }
 
-static int prepare_to_read(const struct mount_entry *folder)
+/* The symlinks at the top go by the verdicts that there are, and follow when more come. */
+static int gather_verdicts(void)
 {
-    if (item_changes(&folder->item) || !mounted.history || !mounted.store)
+    VEC_EACH (version, &mounted.tree.history->versions)
+        if (*version && !(*version)->pruned && (*version)->finite == FINITE_UNKNOWN) {
+            background_fold_judge();
+            break;
+        }
+    return experiments_update(mounted.tree.history);
+}
+
+static int prepare_to_read(const struct mount_entry *folder, const char *name)
+{
+    if (item_changes(&folder->item) || !mounted.tree.history || !mounted.store)
         TRY(refresh_history());
-    return item_changes(&folder->item) || folder->store == mounted.store ? 0 : -ESTALE;
+    if (!item_changes(&folder->item) && folder->store != mounted.store)
+        return -ESTALE;
+    if (mount_tree_needs_verdicts(&folder->item, name))
+        return gather_verdicts();
+    return name_index_update(&mounted.tree.index, mounted.tree.history);
 }
 
 /* The kernel checks other users against these, and the stored copy knows best who may read. */
@@ -170,9 +172,14 @@ static struct stat status_of(const struct item *item)
 int mounted_history_find(const struct mount_entry *folder, const char *name,
                          struct mount_entry *entry)
 {
+    if (mount_tree_find_fixed(&folder->item, name, &entry->item)) {
+        entry->status = status_of(&entry->item);
+        entry->store = NULL;
+        return 0;
+    }
     LOCKED(&mounted.lock);
-    TRY(prepare_to_read(folder));
-    TRY(mount_tree_find(mounted.history, &folder->item, name, &entry->item));
+    TRY(prepare_to_read(folder, name));
+    TRY(mount_tree_find(&mounted.tree, &folder->item, name, &entry->item));
     entry->status = status_of(&entry->item);
     entry->store = mounted.store;
     entry->store->holders++;
@@ -182,14 +189,14 @@ int mounted_history_find(const struct mount_entry *folder, const char *name,
 int mounted_history_list(const struct mount_entry *folder, strings *names)
 {
     LOCKED(&mounted.lock);
-    TRY(prepare_to_read(folder));
-    return mount_tree_list(mounted.history, &folder->item, names);
+    TRY(prepare_to_read(folder, NULL));
+    return mount_tree_list(&mounted.tree, &folder->item, names);
 }
 
 int mounted_history_log(struct buf *text)
 {
     LOCKED(&mounted.lock);
     TRY(refresh_history());
-    TRY(experiments_update(mounted.history));
-    return version_table_put(mounted.history, 0, false, text);
+    TRY(experiments_update(mounted.tree.history));
+    return version_table_put(mounted.tree.history, 0, false, text);
 }

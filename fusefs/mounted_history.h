@@ -1,5 +1,6 @@
 /* The mounted directory's history, kept current, for many threads. Unless saves wait to be
- * recorded, the ledger is read at the first request, so a long one does not slow mounting. */
+ * recorded, the ledger is read at the first request, so a long one does not slow mounting.
+ * Requests only read the ledger: background_fold.h adds to it. */
 #pragma once
 
 #include "fusefs/mount_tree.h"
@@ -12,7 +13,7 @@ struct mounted_store {
     _Atomic unsigned holders;
 };
 
-/* A found name, and the store that it was found in, which it holds. */
+/* A found name, and the store that it was found in, which it holds. A fixed name has none. */
 struct mount_entry {
     struct item item;
     struct mounted_store *store;

@@ -23,8 +23,8 @@ struct node *node_remember(struct mount_entry *entry)
 {
     CLEANUP(mount_entry_free) struct mount_entry own = *entry;
     AUTO_FREE char *key =
-        str_format("%" PRIu64 " %d %u %o %s", own.store->number, own.item.kind, own.item.version,
-                   own.status.st_mode, own.item.path ? own.item.path : "");
+        str_format("%" PRIu64 " %d %u %o %s", own.store ? own.store->number : 0, own.item.kind,
+                   own.item.version, own.status.st_mode, own.item.path ? own.item.path : "");
     if (!key)
         return NULL;
     LOCKED(&lock);

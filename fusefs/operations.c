@@ -47,11 +47,12 @@ static void do_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
         reply_error(request, result ? result : -ENOMEM);
         return;
     }
+    bool lasts = !item_changes(&folder.item) || !node->entry.store;
     struct fuse_entry_param reply = {.ino = (uintptr_t)node,
                                      .generation = node->generation,
                                      .attr = node->entry.status,
                                      .attr_timeout = LASTING,
-                                     .entry_timeout = item_changes(&folder.item) ? 0 : LASTING};
+                                     .entry_timeout = lasts ? LASTING : 0};
     if (fuse_reply_entry(request, &reply) != 0)
         node_forget(node, 1);
 }

@@ -28,7 +28,7 @@ const struct command COMMAND_MOUNT = {
     .summary = "show history as folders",
     .details = "Returns when the mount is ready. It stays current while training runs.\n\n"
                "  versions/v12/      the directory at that version\n"
-               "  epochs/10  steps/500  tags/NAME  latest  last-finite\n"
+               "  epochs/10  steps/500  tags/NAME  latest  last-finite  last-good  best\n"
                "                     symlinks into versions/\n"
                "  files/model.pt/    one file through time\n"
                "  log                the table of versions\n"
