@@ -6,7 +6,8 @@
 #include "report/checkpoint_file.h"
 
 /* Whether the text is FILE or REF:PATH, and not a REF alone. */
-bool file_argument_is_file(const struct invocation *call, const char *text);
+bool file_argument_is_file(const struct invocation *call, struct history **history,
+                           const char *text);
 /* Opens `*history` when it is first needed. */
 int file_argument_open(const struct invocation *call, struct history **history, const char *text,
                        struct checkpoint_file *file);

@@ -4,10 +4,12 @@
 #include "fold/evidence/experiment_index.h"
 #include "fold/history_access.h"
 #include "ledger/refs.h"
+#include "ledger/spikes.h"
 #include "objects/progress_meter.h"
 #include "sets/parts.h"
 #include "store/names.h"
 #include "store/space/removed_dirs.h"
+#include "store/word_lists.h"
 #include "sys/notice.h"
 #include "sys/path.h"
 #include "sys/room.h"
@@ -191,14 +193,27 @@ int lookup_experiment(const char *given, struct history **history, struct buf *w
     return lookup_experiment_by_fold(given, &fold, history, why);
 }
 
-int lookup_version(struct history *history, const char *ref, struct version **version,
-                   struct buf *why)
+int lookup_judge_versions(struct history *history, struct buf *why)
 {
-    if (strcasestr(ref, "last-finite") && !history->lease.held) {
+    if (!history->lease.held) {
         AUTO_METER struct meter meter;
         health_check_versions(history, meter_start(&meter, "checking for NaNs", 0));
     }
+    return lookup_find_spikes(history, why);
+}
+
+int lookup_find_spikes(struct history *history, struct buf *why)
+{
     TRY(history_access_experiments(history, why));
+    int result = spikes_update(history);
+    return result < 0 ? problem_with(why, result, "cannot judge the versions") : 0;
+}
+
+int lookup_version(struct history *history, const char *ref, struct version **version,
+                   struct buf *why)
+{
+    TRY(text_mentions(ref, "last-finite last-good best") ? lookup_judge_versions(history, why)
+                                                         : lookup_find_spikes(history, why));
     TRY(ref_resolve(history, ref, version, why));
     print_problem(why);
     buf_free(why);

@@ -30,6 +30,10 @@ int lookup_experiment_by_fold(const char *given, struct fold *fold, struct histo
 int lookup_choose_experiment(struct history *history, const char *given, const char *scope,
                              struct buf *why);
 
-/* Where a REF fits several versions, it prints which one is meant. */
+/* Finds the spikes among what is known of the versions. */
+int lookup_find_spikes(struct history *history, struct buf *why);
+/* The same, after reading those that the keeper has not. */
+int lookup_judge_versions(struct history *history, struct buf *why);
+/* Where a REF fits several versions or is `best`, it prints which one is meant. */
 int lookup_version(struct history *history, const char *ref, struct version **version,
                    struct buf *why);

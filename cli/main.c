@@ -29,7 +29,8 @@ static int print_overview(void)
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         if (COMMANDS[i]->summary)
             printf("  %-9s  %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
-    printf("\nREF is v12, epoch=10, step=500, a tag, latest, latest~2, previous or last-finite.\n"
+    printf("\nREF is v12, epoch=10, step=500, a tag, latest, latest~2, previous, best,\n"
+           "best:METRIC, last-good or last-finite.\n"
            "`ckptsafe COMMAND --help` says more; `ckptsafe --version` prints the version.\n");
     return EXIT_FINE;
 }

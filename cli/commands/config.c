@@ -6,6 +6,8 @@
 #include "cli/output.h"
 #include "fold/history_access.h"
 #include "fold/stored_set.h"
+#include "ledger/best.h"
+#include "ledger/metric_names.h"
 #include "report/json_values.h"
 #include "store/word_lists.h"
 #include "sys/notice.h"
@@ -29,6 +31,9 @@ static void warn_of_idle_values(const struct history *history, const struct conf
                    "'%s' counts only once a protected job has saved such a file, which may need "
                    "CKPTSAFE_INCLUDE",
                    glob);
+    if (config->parsed.limits.keep_best && !limits_any(config->parsed.limits))
+        notice(NOTICE_WARNING, "keep-best only spares versions: nothing is pruned until keep or "
+                               "max-size is set too, here or by a job");
     if (config->foreign_remote)
         notice(NOTICE_WARNING, "the remote is not used: it was set for another copy of this "
                                "history, or by another user; set it again to use it");
@@ -39,7 +44,7 @@ static json_t *value_json(const struct setting *setting, const char *value)
     AUTO_CONFIG struct config alone = {0};
     config_set(&alone, setting, value);
     const struct limits *limits = &alone.parsed.limits;
-    uint64_t number = limits->keep + limits->keep_optimizer + limits->max_size;
+    uint64_t number = limits->keep + limits->keep_best + limits->keep_optimizer + limits->max_size;
     return number ? json_integer((json_int_t)number) : json_text(value);
 }
 
@@ -74,6 +79,27 @@ static char *anchored(const struct setting *setting, const char *value)
     return cwd ? path_join(cwd, value) : strdup(value);
 }
 
+/* The job may not have saved that metric yet. */
+static int check_metric(const struct invocation *call, struct history *history, const char *value,
+                        int *direction)
+{
+    AUTO_BUF struct buf why = {0};
+    struct best_measure measure;
+    AUTO_FREE char *name = strndup(value, best_split_direction(value, direction));
+    int found = best_measure_choose(history, 0, value, &measure, &why);
+    *direction = found != -ENOENT ? measure.direction
+                 : *direction     ? *direction
+                                  : metric_direction(name ? name : "");
+    if (!*direction)
+        return invocation_refuse(call,
+                                 "the name '%s' does not say whether lower or higher is better: "
+                                 "add :min or :max",
+                                 value);
+    if (found == -ENOENT && history_count(history))
+        print_problem(&why);
+    return 0;
+}
+
 static int change_config(const struct invocation *call, const struct setting *setting,
                          const char *typed)
 {
@@ -85,6 +111,9 @@ static int change_config(const struct invocation *call, const struct setting *se
                                  setting->expected);
     TRY(typed ? lookup_or_create_history(call->dir, &history, call->why)
               : lookup_history(call->dir, &history, call->why));
+    int direction = 0;
+    if (value && str_equal(setting->flag, "metric"))
+        TRY(check_metric(call, history, value, &direction));
     TRY(history_access_lock(history, call->why));
     AUTO_CONFIG struct config config = config_load(&history->store);
     int result = config_set(&config, setting, value);
@@ -94,7 +123,8 @@ static int change_config(const struct invocation *call, const struct setting *se
     warn_of_idle_values(history, &config);
     if (call->json)
         return print_config(call, &config, NULL);
-    say("%s is %s for '%s'", setting->flag, value ? value : "unset", history->store.dir_path);
+    say("%s is %s for '%s'%s%s", setting->flag, value ? value : "unset", history->store.dir_path,
+        direction ? "; " : "", direction ? metric_direction_text(direction) : "");
     return EXIT_FINE;
 }
 
@@ -119,10 +149,11 @@ const struct command COMMAND_CONFIG = {
     .name = "config",
     .arguments = "[KEY [VALUE]]",
     .summary = "show or set the directory's stored policy",
-    .details = "The keys are keep, keep-optimizer, max-size, set and remote, and mean what the "
-               "options of\n`run` do. They bind the whole directory, from its next save, `pack` or "
-               "`prune` on. A job's\nown setting wins for its own experiment. A directory without "
-               "a history gets an empty one.",
+    .details =
+        "The keys are keep, keep-best, keep-optimizer, max-size, metric, set and remote, and "
+        "mean what\nthe options of `run` do. They bind the whole directory, from its next save, "
+        "`pack` or `prune`\non. A job's own setting wins for its own experiment. A directory "
+        "without a history gets an\nempty one.",
     .most = 2,
     .flags = (const struct flag[]){{"unset", NULL, "remove KEY", 0}, {0}},
     .reports = true,

@@ -85,7 +85,8 @@ static int compare_arguments(const struct invocation *call, bool files, struct h
         return difference_of_files(difference, call->why);
     }
     struct version *versions[SIDES];
-    TRY(lookup_experiment(call->dir, history, call->why));
+    if (!*history)
+        TRY(lookup_experiment(call->dir, history, call->why));
     for (int side = 0; side < SIDES; side++)
         TRY(lookup_version(*history, call->arguments[side], &versions[side], call->why));
     return difference_of_versions(*history, versions, difference, call->why);
@@ -95,8 +96,8 @@ static int run_diff(const struct invocation *call)
 {
     AUTO_HISTORY struct history *history = NULL;
     CLEANUP(difference_free) struct difference difference = {0};
-    bool files = file_argument_is_file(call, call->arguments[BEFORE]);
-    if (files != file_argument_is_file(call, call->arguments[AFTER]))
+    bool files = file_argument_is_file(call, &history, call->arguments[BEFORE]);
+    if (files != file_argument_is_file(call, &history, call->arguments[AFTER]))
         return invocation_refuse(
             call,
             "'%s' is no file, and a whole version cannot be compared with one: name "

@@ -4,10 +4,13 @@
 #include "cli/output.h"
 #include "cli/prune_report.h"
 #include "fold/history_access.h"
+#include "ledger/best.h"
+#include "ledger/metric_names.h"
 #include "objects/progress_meter.h"
 #include "store/settings.h"
 #include "store/space/removed_dirs.h"
 #include "sys/clock.h"
+#include "sys/notice.h"
 #include "sys/text.h"
 #include "upkeep/policy.h"
 #include "upkeep/space/reclaim.h"
@@ -16,6 +19,7 @@ static int read_rules(const struct invocation *call, struct prune_rules *rules)
 {
     const char *age = flag_value(call, "older-than");
     TRY(flag_count(call, "keep", &rules->limits.keep));
+    TRY(flag_count(call, "keep-best", &rules->limits.keep_best));
     TRY(flag_count(call, "keep-optimizer", &rules->limits.keep_optimizer));
     TRY(flag_count(call, "keep-every", &rules->keep_every));
     TRY(flag_size(call, "max-size", &rules->limits.max_size));
@@ -23,6 +27,9 @@ static int read_rules(const struct invocation *call, struct prune_rules *rules)
         return invocation_refuse(
             call, "--older-than '%s': expected an age such as 90m, 12h, 7d or 2w", age);
     rules->older_than = age ? MAX(rules->older_than, 1) : 0;
+    /* By itself it is the rule, and the newest stays in any case. */
+    if (prune_rules_are_empty(rules) && rules->limits.keep_best)
+        rules->limits.keep = 1;
     if (prune_rules_are_empty(rules) && !flag_value(call, "removed")) {
         settings_complain();
         rules->limits = settings()->limits;
@@ -36,6 +43,17 @@ static bool has_policy(struct history *history)
     return policy_load(history, &policy) < 0 || !policy_is_empty(&policy);
 }
 
+/* Nothing goes unless it is clear which are the best. */
+static int say_what_is_best(struct history *history, uint64_t count, struct buf *why)
+{
+    struct best_measure measure;
+    TRY(lookup_judge_versions(history, why));
+    TRY(best_measure_choose(history, 0, NULL, &measure, why));
+    notice(NOTICE_WARNING, "sparing the best %llu by %s (%s; %s)", (unsigned long long)count,
+           measure.name, measure.reason, metric_direction_text(measure.direction));
+    return 0;
+}
+
 static int prune_history(const char *dir, const struct prune_rules *rules,
                          struct prune_report *report, struct buf *why)
 {
@@ -47,6 +65,8 @@ static int prune_history(const char *dir, const struct prune_rules *rules,
     TRY(history_access_fold(&history, &fold, why));
     if (prune_rules_are_empty(rules) && !has_policy(history))
         return 0;
+    if (rules->limits.keep_best)
+        TRY(say_what_is_best(history, rules->limits.keep_best, why));
     store_size_measure(history->store.root, ".", &before);
     struct meter meter;
     upkeep.pace = meter_start(&meter, "pruning", 0);
@@ -150,13 +170,14 @@ const struct command COMMAND_PRUNE = {
     .summary = "remove old versions, old optimizer state, or removed runs",
     .details =
         "Removes old versions and gives their space back. The newest version of each experiment "
-        "and\nthe tagged ones always stay, and the last finite one unless --max-size needs its "
-        "room. A\nversion stays if any of --keep, --keep-every and --older-than keeps it. Live "
-        "files are not\ntouched. Without a rule, CKPTSAFE_KEEP and its like apply, or else the "
-        "stored policy.",
+        "and\nthe tagged ones always stay, and the last good and the last finite one unless "
+        "--max-size\nneeds their room. A version stays if any of --keep, --keep-best, --keep-every "
+        "and --older-than\nkeeps it. Live files are not touched. Without a rule, CKPTSAFE_KEEP and "
+        "its like apply, or\nelse the stored policy.",
     .flags =
         (const struct flag[]){
             {"keep", "N", "keep the newest N of each experiment", 0},
+            {"keep-best", "N", "also keep the best N of each; by itself, prune the others", 0},
             {"keep-every", "N", "also keep each Nth epoch (without epochs, version)", 0},
             {"older-than", "AGE", "remove only what is older than AGE: 90m, 12h, 7d, 2w", 0},
             {"keep-optimizer", "N", "drop the optimizer state of all but the newest N", 0},

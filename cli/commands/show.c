@@ -4,11 +4,10 @@
 #include "cli/output.h"
 #include "fold/live_files.h"
 #include "ledger/dropped_state.h"
+#include "ledger/last_good.h"
 #include "report/version_description.h"
 #include "report/version_table.h"
 #include "sets/reasons.h"
-
-#include <math.h>
 
 static void print_field(const char *name, const char *value, const char *remark)
 {
@@ -18,9 +17,9 @@ static void print_field(const char *name, const char *value, const char *remark)
 
 static void print_state(const struct history *history, const struct version *version)
 {
-    static const char *const HEALTH[] = {"not checked yet", "finite",
-                                         "not finite: it has a NaN, or new Infs",
-                                         "unknown: its numbers cannot be read"};
+    static const char *const HEALTH[FINITENESS_COUNT] = {
+        "not checked yet", "finite", "not finite: it has a NaN, or new Infs",
+        "unknown: its numbers cannot be read", "only the NaNs that it had from the start"};
     say("%s%s", version_label(version).text, live_holds_version(history, version) ? ", live" : "");
     say("%-8s %s (%s ago)", "time", version_time(version).text,
         version_table_age(version->time).text);
@@ -40,8 +39,14 @@ static void print_state(const struct history *history, const struct version *ver
                     buf_text(&why), "");
     }
     print_field("health", HEALTH[version->finite], "");
-    if (!isnan(version->progress.metric))
-        say("%-8s %s = %g", "metric", version->progress.metric_name, version->progress.metric);
+    if (version->spike) {
+        AUTO_BUF struct buf spike = {0};
+        spike_put(&spike, version->spike);
+        print_field("spike", buf_text(&spike),
+                    version->spike->recovered ? "; the run came back" : "");
+    }
+    VEC_EACH (metric, &version->metrics)
+        say("%-8s %s = %g", "metric", metric->name, metric->value);
     VEC_EACH (tag, &history->tags)
         print_field("tag", tag->version == version->number ? tag->name : NULL, "");
 }
@@ -97,8 +102,9 @@ const struct command COMMAND_SHOW = {
     .name = "show",
     .arguments = "[REF]",
     .summary = "describe one version: its files and where it came from",
-    .details = "Describes one version (default: latest): its files with their XXH3-128, and "
-               "the\ncommand line, host, rank, job and git commit of the run that saved it.",
+    .details =
+        "Describes one version (default: latest): its metrics, its files with their XXH3-128, and "
+        "the\ncommand line, host, rank, job and git commit of the run that saved it.",
     .most = 1,
     .reports = true,
     .run = run_show,

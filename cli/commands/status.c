@@ -2,7 +2,12 @@
 #include "cli/history_lookup.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
+#include "ledger/best.h"
+#include "ledger/last_good.h"
+#include "ledger/metric_names.h"
 #include "ledger/refs.h"
+#include "objects/progress_meter.h"
+#include "report/live_check.h"
 #include "report/store_status.h"
 #include "report/version_description.h"
 #include "report/version_table.h"
@@ -32,6 +37,36 @@ static void print_space(const struct disk_usage *usage, const struct growth *gro
         say("%-10s %s", "growth", rate.data);
 }
 
+static void print_choices(const struct history *history)
+{
+    AUTO_BUF struct buf text = {0};
+    struct best_measure measure;
+    const struct version *live = descent_live_save(history, 0), *best = best_of(history, &measure),
+                         *good = last_good_of(history, 0, UINT32_MAX);
+    if (best)
+        say("%-10s %s, with %s %g (%s)", "best", version_label(best).text, measure.name,
+            version_metric_value(best, measure.name), metric_direction_text(measure.direction));
+    if (live && version_is_past_spike(live)) {
+        spike_put(&text, live->spike);
+        say("%-10s %s", "spike", buf_text(&text));
+    }
+    if (good && (live->holds_nans || version_is_past_spike(live)))
+        say("%-10s %s", "last good", version_label(good).text);
+}
+
+static void print_check(const struct history *history, const check_failures *failures)
+{
+    const struct version *live = descent_live_save(history, 0);
+    VEC_EACH (failure, failures)
+        say("%-10s %s; %s", "FAILED", failure->text, failure->cure);
+    if (!failures->count && !live)
+        say("%-10s %s", "check", "nothing has been saved yet");
+    else if (!failures->count)
+        say("%-10s %s is whole, %s and past no spike", "check", version_label(live).text,
+            live->finite == FINITE_UNREADABLE || !live->finite ? "has no numbers that can be read"
+                                                               : "finite");
+}
+
 static void print_status(const struct store_status *status)
 {
     const struct history *history = status->history;
@@ -44,6 +79,7 @@ static void print_status(const struct store_status *status)
             latest->finite == FINITE_NO         ? ", NOT FINITE"
             : latest->finite == FINITE_OLD_NANS ? ", with only the NaNs that it had from the start"
                                                 : "");
+    print_choices(history);
     print_space(&status->usage, &status->growth);
     if (status->fold->alive.count)
         say("%-10s %zu alive, such as process %u on %s%s", "writers", status->fold->alive.count,
@@ -68,14 +104,25 @@ static int run_status(const struct invocation *call)
     AUTO_HISTORY struct history *history = NULL;
     AUTO_FOLD struct fold fold = {.scan = SCAN_PRESENT, .prompt = true};
     TRY(lookup_experiment_by_fold(call->dir, &fold, &history, call->why));
+    CLEANUP(check_failures_free) check_failures failures = {0};
+    bool check = flag_value(call, "check");
+    struct meter meter;
+    int result = check ? live_check_run(history, meter_start(&meter, "checking", 0), &failures) : 0;
+    if (check)
+        meter_end(&meter);
     CLEANUP(store_status_free) struct store_status status = {.history = history, .fold = &fold};
-    int result = store_status_gather(&status);
-    if (result < 0)
+    if (result < 0 || (result = store_status_gather(&status)) < 0)
         return problem_with(call->why, result, "cannot read the store");
-    if (call->json)
-        return print_json(store_status_json(&status), call->why);
-    print_status(&status);
-    return EXIT_FINE;
+    if (call->json) {
+        json_t *report = store_status_json(&status);
+        json_object_set_new(report, "check", check ? check_failures_json(&failures) : json_null());
+        TRY(print_json(report, call->why));
+    } else {
+        print_status(&status);
+        if (check)
+            print_check(history, &failures);
+    }
+    return failures.count ? EXIT_FAILED : EXIT_FINE;
 }
 
 const struct command COMMAND_STATUS = {
@@ -83,7 +130,11 @@ const struct command COMMAND_STATUS = {
     .summary = "show health, space, live writers and failed saves",
     .details = "Shows the latest version, raw against stored size, the growth per checkpoint and\n"
                "when room runs out, who is writing, where failed saves were set aside, and the "
-               "keeper's\nrecent warnings.",
+               "keeper's\nrecent warnings. With --check it also reads the live checkpoint, and "
+               "exits with 1 "
+               "if that is\ndamaged, broken, not finite or past a spike.",
+    .flags =
+        (const struct flag[]){{"check", NULL, "fail unless the live checkpoint is good", 0}, {0}},
     .reports = true,
     .run = run_status,
 };

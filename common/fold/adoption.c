@@ -223,7 +223,8 @@ static int stage_adoption(struct adoption *adoption, const logged_list *events)
         version.time = MIN(version.time, events->items[0]->event.time);
     version.kind = any_present ? VERSION_ADOPT : VERSION_DELETE;
     version.progress = label_changes(adoption->history, &adoption->found, true);
-    return stage_version(adoption->history, &version, &adoption->found, false);
+    TRY(stage_version(adoption->history, &version, &adoption->found, false));
+    return label_metrics(adoption->history, version.number, &adoption->found, true, NULL);
 }
 
 int adopt_unknown_files(struct history *history, const struct logs *logs, const logged_list *events,

@@ -238,7 +238,9 @@ static int make_version(struct making *making, struct act *const *list, const lo
         version->progress = found;
     version->run = members->items[0]->log->run;
     TRY(run_origin_stage(making->history, lead_writer(members), &version->origin));
-    return stage_version(making->history, version, &making->list, making->wiped);
+    TRY(stage_version(making->history, version, &making->list, making->wiped));
+    return label_metrics(making->history, version->number, &making->list, false,
+                         version->kind == VERSION_SAVE ? &version->metrics : NULL);
 }
 
 int version_make_from_acts(struct history *history, const struct logs *logs,

@@ -1,6 +1,7 @@
 #include "fold/set_recording.h"
 
 #include "fold/evidence/acts.h"
+#include "fold/evidence/labels.h"
 #include "fold/new_version.h"
 #include "ledger/record_writing.h"
 
@@ -58,6 +59,21 @@ static int stage_readings(struct recording *recording)
     return 0;
 }
 
+/* Validation takes a while, so its scores often come after their checkpoint has been shown. */
+static int add_late_metrics(struct history *history, const struct version *version,
+                            struct act *const *late, size_t count)
+{
+    AUTO_VEC changes list = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct event *event = &logged_of(late[i])->event;
+        struct entry entry = {
+            .type = ENTRY_FILE, .minor = true, .stamp = event->after, .hash = event->hash};
+        if (late[i]->kind == ACT_SAVED && (event->flags & EVENT_HASHED))
+            TRY(VEC_PUSH(&list, (struct change){event->path, entry}));
+    }
+    return label_metrics(history, version->number, &list, false, &version->metrics);
+}
+
 /* A save that failed stays in its log until its set is judged. */
 static int make_version(struct recording *recording, const struct logs *logs)
 {
@@ -65,7 +81,8 @@ static int make_version(struct recording *recording, const struct logs *logs)
     const struct version *before = history_version(recording->history, recording->last);
     struct version draft = {.resting = set->state == SET_RESTING,
                             .wanting = set->state == SET_RESTING && set->wanting,
-                            .progress = before ? before->progress : NO_PROGRESS};
+                            .progress = before ? before->progress : NO_PROGRESS,
+                            .metrics = before ? before->metrics : (metrics){0}};
     AUTO_VEC VEC(struct act *) fresh = {0};
     bool worth = false;
     for (struct act *act = recording->acts; act < recording->acts + recording->count; act++) {
@@ -77,6 +94,8 @@ static int make_version(struct recording *recording, const struct logs *logs)
     }
     if (worth)
         TRY(version_make_from_acts(recording->history, logs, fresh.items, fresh.count, &draft));
+    else if (before)
+        TRY(add_late_metrics(recording->history, before, fresh.items, fresh.count));
     for (size_t i = 0; (worth || !draft.resting) && i < fresh.count; i++) {
         const struct act *act = fresh.items[i];
         if (act->kind == ACT_FAILED)

@@ -12,6 +12,7 @@
 struct scalar {
     char *name;
     double value;
+    double logged_at; /* in a log, which is a list of records: the last one's "step"; else NAN */
 };
 
 struct contents {

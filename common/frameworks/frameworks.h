@@ -27,6 +27,8 @@ enum trait {
     TRAIT_STEP,            /* is the step, whatever other keys there are */
     TRAIT_METRIC,          /* is the main metric */
     TRAIT_METRIC_FALLBACK, /* is, if no common key is there */
+    TRAIT_METRIC_LOG,      /* lies in the log, which has all the metrics of its file */
+    TRAIT_RECORD,          /* is the best value so far of what a callback watches */
     TRAIT_NO_PROGRESS_KEY, /* any step in its file is something else */
     TRAIT_COUNT
 };
@@ -37,6 +39,8 @@ struct framework {
     bool flat; /* its layout also holds outside a step folder */
     /* It takes every entry of a folder `nest` for a checkpoint, and names its own `nested`N. */
     const char *nest, *nested;
+    /* In a callback's key, the metric that it watches and "min" or "max" follow these. */
+    const char *watches, *mode;
     const char *experiment_mark; /* an entry that it makes in each experiment's folder */
 };
 

@@ -27,7 +27,7 @@ static const char *const setting_words[] = {
     "conf", "cfg", "arg", "opt", "param", "schedul", "setting", "flag", "scaler", "best", NULL,
 };
 
-static bool is_under_settings(const char *name, const char *key)
+bool key_is_under_settings(const char *name, const char *key)
 {
     for (const char *const *word = setting_words; *word; word++) {
         const char *found = strcasestr(name, *word);
@@ -49,7 +49,7 @@ static int place_among(const char *words, const char *word, size_t length)
     return UNRANKED;
 }
 
-static bool is_under_state(const char *name, const char *key)
+bool key_holds_run_state(const char *name, const char *key)
 {
     for (size_t length; name < key; name += length + 1)
         if (place_among(STATE_WORDS, name, length = strcspn(name, "._")) == UNRANKED)
@@ -63,8 +63,8 @@ static int rank_of(const char *name, const char *keys)
     const char *dot = strrchr(name, '.'), *key = dot ? dot + 1 : name;
     int depth = !dot ? 0 : dot == strchr(name, '.') ? 1 : 2;
     int place = place_among(keys, key, strlen(key));
-    if (place == UNRANKED || is_under_settings(name, key) ||
-        (depth > 1 && !is_under_state(name, key)))
+    if (place == UNRANKED || key_is_under_settings(name, key) ||
+        (depth > 1 && !key_holds_run_state(name, key)))
         return UNRANKED;
     return place + 100 * depth;
 }
@@ -91,8 +91,7 @@ static const struct scalar *scalar_with(const struct contents *contents, enum tr
     return NULL;
 }
 
-/* A file of settings, or one whose "step" counts something else. */
-static bool tells_no_progress(const struct contents *contents)
+bool contents_tell_no_progress(const struct contents *contents)
 {
     VEC_EACH (tensor, &contents->tensors)
         if (framework_with(TRAIT_NO_PROGRESS_KEY, tensor->name))
@@ -111,7 +110,7 @@ static double count_of(const struct scalar *scalar)
 struct progress progress_of_contents(const struct contents *contents)
 {
     struct progress progress = NO_PROGRESS;
-    if (tells_no_progress(contents))
+    if (contents_tell_no_progress(contents))
         return progress;
     progress.epoch = count_of(best_of(contents, EPOCH_KEYS));
     const struct scalar *step = scalar_with(contents, TRAIT_STEP);
@@ -141,9 +140,8 @@ void progress_fill(struct progress *progress, const struct progress *other)
     }
 }
 
-int metric_direction(const char *name)
+bool key_is_count(const char *key)
 {
-    if (strcasestr(name, "loss") || place_among("wer cer", name, strlen(name)) != UNRANKED)
-        return -1;
-    return strcasestr(name, "acc") || strcasestr(name, "prec") || strcasestr(name, "fitness");
+    return place_among(EPOCH_KEYS, key, strlen(key)) != UNRANKED ||
+           place_among(STEP_KEYS, key, strlen(key)) != UNRANKED;
 }

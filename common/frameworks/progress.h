@@ -19,6 +19,10 @@ struct progress progress_of_contents(const struct contents *contents);
 /* Gives `progress` what it lacks and `other` has. */
 void progress_fill(struct progress *progress, const struct progress *other);
 
-/* Which way a metric is better, by its name: -1 for lower, 1 for higher, and 0 if it does not say.
- */
-int metric_direction(const char *name);
+/* A file of settings, or one whose "step" counts something else. */
+bool contents_tell_no_progress(const struct contents *contents);
+/* Whether it is one of the keys for the epoch or the step. */
+bool key_is_count(const char *key);
+/* What the keys of a scalar's `name` before `key`, which points into it, say of it. */
+bool key_is_under_settings(const char *name, const char *key);
+bool key_holds_run_state(const char *name, const char *key);

@@ -74,6 +74,7 @@ static void history_close(struct history *history)
     VEC_EACH (version, &history->versions)
         if (*version) {
             VEC_FREE(&(*version)->changes);
+            VEC_FREE(&(*version)->metrics);
             for (struct flagged_group *flagged = (*version)->flagged; flagged;
                  flagged = flagged->next)
                 VEC_FREE(&flagged->tracks);
@@ -92,6 +93,7 @@ static void history_close(struct history *history)
     VEC_FREE(&history->dropped);
     VEC_FREE(&history->intent.tracks);
     VEC_FREE(&history->segments);
+    free(history->spikes);
     struct map *maps[] = {&history->by_path, &history->origins,    &history->cursors,
                           &history->runs,    &history->infinities, &history->nans,
                           &history->watches, &history->by_role,    &history->summaries};

@@ -1,6 +1,7 @@
 #include "ledger/record_reading.h"
 
 #include "ledger/flagged_groups.h"
+#include "ledger/metrics.h"
 #include "ledger/refs.h"
 #include "store/log/event.h"
 #include "store/names.h"
@@ -59,6 +60,19 @@ static struct version *version_named(const struct history *history, const struct
     return history_version(history, record_number(record, "n"));
 }
 
+/* Until a `metrics` record says more. */
+static int inherit_metrics(struct version *version, const struct version *source)
+{
+    const struct progress *progress = &version->progress;
+    if (source && !version->base)
+        VEC_EACH (metric, &source->metrics)
+            TRY(metrics_add(&version->metrics, *metric));
+    return version->metrics.count || !*progress->metric_name
+               ? 0
+               : metrics_add(&version->metrics,
+                             (struct metric){progress->metric_name, .value = progress->metric});
+}
+
 static int apply_version(struct history *history, const struct record *record,
                          struct version **open)
 {
@@ -97,6 +111,7 @@ static int apply_version(struct history *history, const struct record *record,
         history->versions.items[history->versions.count++] = NULL;
     history->versions.items[history->versions.count++] = *open = version;
     history->claimed_digest = record_number(record, "tree");
+    TRY(inherit_metrics(version, source));
     if (kind == VERSION_ROLLBACK || kind == VERSION_RECOVERY)
         history->intent.open = false;
     if (version->run)
@@ -238,6 +253,46 @@ static int apply_health(struct history *history, const struct record *record)
     return 0;
 }
 
+static int apply_metrics(struct history *history, const struct record *record)
+{
+    struct version *version = version_named(history, record);
+    if (version)
+        version->metrics.count = 0;
+    return 0;
+}
+
+static int apply_metric(struct history *history, const struct record *record)
+{
+    struct version *version = version_named(history, record);
+    int64_t better = record_number(record, "better");
+    struct metric metric = {record_text(record, "name"), get_real(record, "value"),
+                            (better > 0) - (better < 0)};
+    return version && metric.name ? metrics_add(&version->metrics, metric) : 0;
+}
+
+static int apply_weights(struct history *history, const struct record *record)
+{
+    struct version *version = version_named(history, record);
+    const char *text = record_text(record, "sketch");
+    if (version)
+        version->measured = true;
+    if (!version || !text)
+        return 0;
+    struct weight_sketch *sketch = arena_alloc(&history->arena, sizeof *sketch);
+    if (!sketch)
+        return -ENOMEM;
+    sketch->model = record_number(record, "model");
+    sketch->size = get_real(record, "size");
+    bool sound = sketch->size > 0;
+    for (size_t i = 0; i < SKETCH_SIZE; i++) {
+        char *end;
+        sound &= isfinite(sketch->values[i] = strtod(text, &end)) && end > text;
+        text = end + (*end == ',');
+    }
+    version->sketch = sound ? sketch : NULL;
+    return 0;
+}
+
 static int apply_pruned(struct history *history, const struct record *record)
 {
     struct version *version = version_named(history, record);
@@ -287,8 +342,10 @@ static int apply_judged(struct history *history, const struct record *record)
 
 static int apply_read(struct history *history, const struct record *record)
 {
-    const struct version *version = version_named(history, record);
+    struct version *version = version_named(history, record);
     const char *path = record_text(record, "path");
+    if (version)
+        version->resumed = true;
     return version && path_is_versionable(path)
                ? VEC_PUSH(&history->readings, (struct reading){path, version->number})
                : 0;
@@ -354,7 +411,10 @@ static int apply_other(struct history *history, const struct record *record)
         int (*apply)(struct history *history, const struct record *record);
     } HANDLERS[] = {
         {"cursor", apply_cursor},
+        {"metric", apply_metric},
+        {"metrics", apply_metrics},
         {"health", apply_health},
+        {"weights", apply_weights},
         {"stamp", apply_stamp},
         {"origin", apply_origin},
         {"pruned", apply_pruned},
@@ -390,6 +450,7 @@ int history_read_records(struct history *history, char *text, size_t length)
 {
     struct record_reader reader = {.text = text, .length = length};
     struct version *open = NULL;
+    history->spikes_known = false;
     for (struct record record; record_next(&reader, &record);) {
         size_t type = 0;
         while (type < COUNT_OF(ENTRY_TYPES) && !str_equal(record.type, ENTRY_TYPES[type]))

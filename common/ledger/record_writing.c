@@ -143,6 +143,49 @@ int stage_health(struct history *history, uint32_t version, enum finiteness fini
     return stage(history, &out);
 }
 
+static bool metrics_equal(const metrics *a, const metrics *b)
+{
+    for (size_t i = 0; a->count == b->count && i < a->count; i++) {
+        const struct metric *left = &a->items[i], *right = &b->items[i];
+        if (!str_equal(left->name, right->name) || left->stated != right->stated ||
+            (left->value != right->value && !(isnan(left->value) && isnan(right->value))))
+            return false;
+    }
+    return a->count == b->count;
+}
+
+int stage_metrics(struct history *history, uint32_t version, const metrics *list)
+{
+    if (metrics_equal(list, &history_version(history, version)->metrics))
+        return 0;
+    struct buf out = begin("metrics");
+    record_put_number(&out, "n", version);
+    VEC_EACH (metric, list) {
+        record_end(&out);
+        record_begin(&out, "metric");
+        record_put_number(&out, "n", version);
+        record_put_text(&out, "name", metric->name);
+        put_real(&out, "value", metric->value);
+        record_put_number(&out, "better", metric->stated);
+    }
+    return stage(history, &out);
+}
+
+int stage_weights(struct history *history, uint32_t version, const struct weight_sketch *sketch,
+                  bool urgent)
+{
+    AUTO_BUF struct buf out = begin("weights");
+    record_put_number(&out, "n", version);
+    if (sketch->size > 0) {
+        record_put_number(&out, "model", (int64_t)(sketch->model & RECORD_NUMBER_MAX));
+        buf_printf(&out, " size=%.7g", sketch->size);
+        for (size_t i = 0; i < SKETCH_SIZE; i++)
+            buf_printf(&out, "%s%.7g", i ? "," : " sketch=", sketch->values[i]);
+    }
+    record_end(&out);
+    return urgent ? history_stage(history, &out) : history_defer(history, &out);
+}
+
 int stage_baseline(struct history *history, bool of_nans, const char *key, uint64_t count)
 {
     struct buf out = begin(of_nans ? "nans" : "infinities");

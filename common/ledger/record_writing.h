@@ -21,6 +21,12 @@ int stage_origin(struct history *history, const struct origin *origin);
 int stage_cursor(struct history *history, const char *writer, const struct log_cursor *cursor);
 int stage_progress(struct history *history, uint32_t version, const struct progress *progress);
 int stage_health(struct history *history, uint32_t version, enum finiteness finite);
+/* These replace what the version had. The same ones stage nothing. */
+int stage_metrics(struct history *history, uint32_t version, const metrics *list);
+/* A sketch whose size is 0 says that the version has no weights to measure. Unless `urgent`, it
+ * needs no lock, and is written only with the next commit. */
+int stage_weights(struct history *history, uint32_t version, const struct weight_sketch *sketch,
+                  bool urgent);
 /* How many Infs or NaNs a tensor may have. `key` names its role and itself. */
 int stage_baseline(struct history *history, bool of_nans, const char *key, uint64_t count);
 /* `rest` and `cut_out` are for OPTIMIZER_CUT_OUT, and that content must be durable already. */

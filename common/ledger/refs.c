@@ -1,5 +1,8 @@
 #include "ledger/refs.h"
 
+#include "ledger/best.h"
+#include "ledger/last_good.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <strings.h>
@@ -52,46 +55,13 @@ struct version *ref_last_finite(const struct history *history)
     return NULL;
 }
 
-/* The version whose files a rollback or recovery has made live again. */
-static struct version *save_behind(const struct history *history, struct version *version)
-{
-    while (version && version->source && !version->base)
-        version = history_version(history, version->source);
-    return version;
-}
-
-/* What was live in its experiment when `version` was saved. */
-static struct version *parent_of(const struct history *history, const struct version *version)
-{
-    for (uint32_t number = version->first - 1; number; number--) {
-        struct version *before = history_version(history, number);
-        if (before && (before->experiment == version->experiment || !before->experiment ||
-                       !version->experiment))
-            return save_behind(history, before);
-    }
-    return NULL;
-}
-
-/* A recovery that took a first checkpoint away has left nothing to go back to. */
-static bool holds_a_save(const struct version *version)
-{
-    return version->kind != VERSION_DELETE &&
-           (version->kind != VERSION_RECOVERY || version->source);
-}
-
 /* The save before the live one in its own descent, or NULL. */
 static struct version *ref_previous(const struct history *history)
 {
-    struct version *version = NULL;
-    for (uint32_t number = history_count(history); number && (!version || version->hidden);
-         number--)
-        version = history_version(history, number);
-    for (version = save_behind(history, version); version && !holds_a_save(version);)
-        version = parent_of(history, version);
+    struct version *version = descent_live_save(history, 0);
     do
-        version = version ? parent_of(history, version) : NULL;
-    while (version &&
-           (!holds_a_save(version) || version->pruned || version->incomplete || version->damaged));
+        version = version ? version_parent(history, version) : NULL;
+    while (version && (version->pruned || version->incomplete || version->damaged));
     return version;
 }
 
@@ -238,8 +208,11 @@ int ref_resolve(const struct history *history, const char *given, struct version
         return by_measure(history, ref, BY_EPOCH, value, version, why);
     if (after(ref, "step=") && ref_parse_number(after(ref, "step="), &value))
         return by_measure(history, ref, BY_STEP, value, version, why);
+    if (strcasecmp(ref, "best") == 0 || after(ref, "best:"))
+        return best_resolve(history, after(ref, "best:"), version, why);
     const char *problem =
-        "is no tag, nor like v12, epoch=10, step=500, latest, latest~2, previous or last-finite";
+        "is no tag, nor like v12, epoch=10, step=500, latest, latest~2, previous, "
+        "best, best:METRIC, last-good or last-finite";
     *version = NULL;
     if (is_latest(ref, &count)) {
         *version = ref_latest(history, count);
@@ -250,8 +223,26 @@ int ref_resolve(const struct history *history, const char *given, struct version
     } else if (strcasecmp(ref, "last-finite") == 0) {
         *version = ref_last_finite(history);
         problem = "names no version: none is known to be finite";
+    } else if (strcasecmp(ref, "last-good") == 0) {
+        *version = last_good_of(history, 0, UINT32_MAX);
+        problem = "names no version: none that is kept comes before the run went wrong";
     }
     return *version ? 0 : not_found(history, ref, problem, BY_NUMBER, history_count(history), why);
+}
+
+size_t ref_length(const struct history *history, const char *text)
+{
+    AUTO_VEC metric_series_list list = {0};
+    const char *rest = after(text, "best:"), *end = strchrnul(text, ':');
+    if (rest)
+        metrics_list_series(history, 0, &list);
+    VEC_EACH (series, &list) {
+        const char *beyond = after(rest, series->name);
+        if (beyond && (after(beyond, ":min") || after(beyond, ":max")) && strchr(":", beyond[4]))
+            beyond += 4;
+        end = beyond && strchr(":", *beyond) ? MAX(end, beyond) : end;
+    }
+    return end - text;
 }
 
 const char *tag_objection(const char *name)

@@ -1,24 +1,21 @@
 /* The names that people give versions: v12, epoch=10, step=500, a tag, latest, latest~2,
- * previous, last-finite, or a bare number. Only a version's own number or tag finds an incomplete
- * one. */
+ * previous, best, best:METRIC, last-good, last-finite, or a bare number. A tag wins over any word.
+ * Only a version's own number or tag finds an incomplete one. */
 #pragma once
 
+#include "ledger/descent.h"
 #include "ledger/history.h"
 #include "sys/text.h"
 
 /* On failure (-ENOENT, -EINVAL, or -EBADMSG for a damaged version), `why` gets a message and then,
  * after a newline, a hint. On success it may get a remark on which of several was meant. Both are
- * escaped already. last-finite knows only the versions that have been judged (health.h), and
- * `previous` needs experiments_update(). */
+ * escaped already. The words need experiments_update(), and last-good spikes_update() too. They
+ * know of NaNs only in the versions that have been judged (health.h). */
 int ref_resolve(const struct history *history, const char *ref, struct version **version,
                 struct buf *why);
 
-/* Whether `latest`, an epoch or a step may mean this version. It may be NULL. */
-static inline bool ref_may_mean(const struct version *version)
-{
-    return version && !version->pruned && !version->incomplete && !version->damaged &&
-           !version->hidden;
-}
+/* How much of REF or REF:PATH is the REF. best:NAME is one if there is a metric of that name. */
+size_t ref_length(const struct history *history, const char *text);
 
 /* The newest complete version that is `back` before the newest, or NULL. */
 struct version *ref_latest(const struct history *history, uint64_t back);

@@ -79,6 +79,25 @@ static inline bool finiteness_is_sound(enum finiteness finite)
     return finite == FINITE_YES || finite == FINITE_OLD_NANS;
 }
 
+/* A number that was saved with a version. metrics.h tells more. */
+struct metric {
+    const char *name;
+    double value; /* NAN if it is not finite */
+    int stated;   /* the direction in which its framework says that it is better, or 0 */
+};
+
+typedef VEC(struct metric) metrics;
+
+#define SKETCH_SIZE 16
+
+/* A version's weights in a few numbers. The distance between two sketches of the same `model`
+ * estimates that between their weights, on the scale of `size`. */
+struct weight_sketch {
+    uint64_t model; /* a digest of the tensors' names and sizes */
+    double size;    /* the root of their mean square */
+    double values[SKETCH_SIZE];
+};
+
 struct version {
     uint32_t number;
     uint32_t experiment; /* by experiments_update() */
@@ -94,11 +113,17 @@ struct version {
     uint32_t base;        /* if only some files went back, the version that the rest are of */
     enum finiteness finite;
     struct progress progress;
-    uint64_t size;               /* of the files that it changed */
-    const char *lacks;           /* the role that an incomplete set is without */
-    const char *run;             /* or NULL */
+    metrics metrics;
+    bool measured; /* its `sketch` has been looked for, which earlier releases did not do */
+    const struct weight_sketch *sketch; /* or NULL */
+    const struct spike *spike;          /* by spikes_update(); or NULL */
+    bool holds_nans;   /* likewise: it is FINITE_NO, or it left such a version's weights in place */
+    uint64_t size;     /* of the files that it changed */
+    const char *lacks; /* the role that an incomplete set is without */
+    const char *run;   /* or NULL */
     const struct origin *origin; /* or NULL */
     VEC(struct entry *) changes;
+    bool resumed; /* its run had read a checkpoint of this directory since its last version */
     bool ranked;
     uint32_t ranks; /* of its launch, or 0 if that is unknown */
 
@@ -200,6 +225,8 @@ struct history {
     struct map by_role, summaries; /* of fold/evidence/ */
     uint32_t indexed, derived;     /* the versions that `by_role` and `experiments` are of */
     size_t dropped_marked;
+    struct spike *spikes; /* what the versions' `spike`s point into */
+    bool spikes_known;    /* and no record has come since */
     const char *stored_set;
     uint32_t last_wipe;
     uint64_t digest, claimed_digest;

@@ -1,5 +1,7 @@
 #include "report/store_status.h"
 
+#include "ledger/best.h"
+#include "ledger/last_good.h"
 #include "ledger/refs.h"
 #include "store/keeper_notices.h"
 #include "store/keeper_socket.h"
@@ -35,6 +37,7 @@ int store_status_gather(struct store_status *status)
             return -ENOMEM;
         TRY(strings_add(&status->failed_saves, path));
     }
+    TRY(spikes_update(status->history));
     TRY(disk_usage_measure(status->history, &status->usage));
     status->growth = growth_estimate(status->history, &status->usage);
     return 0;
@@ -49,13 +52,16 @@ json_t *store_status_json(const struct store_status *status)
 {
     const struct history *history = status->history;
     const struct version *latest = ref_latest(history, 0);
+    struct best_measure measure;
+    const struct version *best = best_of(history, &measure),
+                         *good = last_good_of(history, 0, UINT32_MAX);
     const struct room *room = &status->usage.room;
     json_t *writers = json_array();
     VEC_EACH (writer, &status->fold->alive)
         json_array_append_new(writers, json_pack("{sI so}", "pid", (json_int_t)writer->process.pid,
                                                  "host", json_text(writer->host)));
     return json_pack(
-        "{so so si sI so sI sI sI so so ss so so so so sb sb so so}", "directory",
+        "{so so si sI so sI sI sI so so ss so so so so sb sb so so so so}", "directory",
         json_text(history->store.dir_path), "store", json_text(history->store.path), "format",
         (int)history->store.format, "versions", (json_int_t)status->versions, "latest",
         json_ordinal(latest ? latest->number : 0), "raw_bytes", (json_int_t)status->usage.raw,
@@ -66,5 +72,6 @@ json_t *store_status_json(const struct store_status *status)
         json_figure(status->growth.checkpoints_left), "seconds_left",
         json_figure(status->growth.seconds_left), "writers", writers, "keeper",
         keeper_running(&history->store), "needs_recovery", history_awaits_recovery(history),
-        "aside", json_texts(&status->failed_saves), "notices", json_texts(&status->notices));
+        "aside", json_texts(&status->failed_saves), "notices", json_texts(&status->notices), "best",
+        json_ordinal(best ? best->number : 0), "last_good", json_ordinal(good ? good->number : 0));
 }

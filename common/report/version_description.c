@@ -2,6 +2,7 @@
 
 #include "fold/live_files.h"
 #include "ledger/dropped_state.h"
+#include "ledger/last_good.h"
 #include "ledger/refs.h"
 #include "sys/clock.h"
 
@@ -54,6 +55,34 @@ static json_t *entries_json(const struct history *history, const struct tree *tr
     return list;
 }
 
+json_t *version_metric_json(const char *name, double value)
+{
+    return isnan(value)
+               ? json_null()
+               : json_pack("{so so}", "name", json_text(name), "value", json_figure(value));
+}
+
+static json_t *metrics_json(const struct version *version)
+{
+    json_t *values = json_object();
+    VEC_EACH (metric, &version->metrics) {
+        json_t *name = json_text(metric->name);
+        json_object_set_new(values, json_string_value(name), json_figure(metric->value));
+        json_decref(name);
+    }
+    return values;
+}
+
+static json_t *spike_json(const struct spike *spike)
+{
+    static const char *const KINDS[] = {"loss", "weight-size", "weight-change"};
+    return !spike ? json_null()
+                  : json_pack("{sI ss so so so sb sb}", "first", (json_int_t)spike->first, "of",
+                              KINDS[spike->of], "metric", json_text(spike->metric), "usual",
+                              json_figure(spike->usual), "reached", json_figure(spike->reached),
+                              "recovered", spike->recovered, "lasting", spike->lasting != 0);
+}
+
 json_t *version_json(const struct history *history, const struct version *version,
                      const struct tree *tree)
 {
@@ -62,12 +91,9 @@ json_t *version_json(const struct history *history, const struct version *versio
     VEC_EACH (tag, &history->tags)
         if (tag->version == version->number)
             json_array_append_new(tags, json_text(tag->name));
-    json_t *metric = isnan(progress->metric)
-                         ? json_null()
-                         : json_pack("{so so}", "name", json_text(progress->metric_name), "value",
-                                     json_figure(progress->metric));
+    json_t *metric = version_metric_json(progress->metric_name, progress->metric);
     bool judged = finiteness_is_sound(version->finite) || version->finite == FINITE_NO;
-    return json_pack("{sI ss ss so so so so so so so ss so so so sb sb}", "version",
+    return json_pack("{sI ss ss so so so so so so so ss so so so sb sb so so so}", "version",
                      (json_int_t)version->number, "time", version_time(version).text, "state",
                      version->incomplete ? "incomplete" : "complete", "epoch",
                      json_figure(progress->epoch), "step", json_figure(progress->step), "finite",
@@ -78,7 +104,11 @@ json_t *version_json(const struct history *history, const struct version *versio
                      VERSION_KINDS[version->kind], "line", json_ordinal(version->experiment),
                      "source", json_ordinal(version->source), "metric", metric, "live",
                      live_holds_version(history, version), "optimizer_dropped",
-                     version->lacks_optimizer);
+                     version->lacks_optimizer, "metrics", metrics_json(version), "spike",
+                     spike_json(version->spike), "good",
+                     version->finite || version->incomplete || version_is_past_spike(version)
+                         ? json_boolean(version_is_good(version))
+                         : json_null());
 }
 
 json_t *version_origin_json(const struct version *version)

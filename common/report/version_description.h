@@ -18,3 +18,5 @@ json_t *version_json(const struct history *history, const struct version *versio
                      const struct tree *tree);
 /* How its run was started, or null if that is not known. */
 json_t *version_origin_json(const struct version *version);
+/* Its name and value, or null for NAN. */
+json_t *version_metric_json(const char *name, double value);

@@ -1,20 +1,23 @@
 #include "report/version_table.h"
 
 #include "fold/live_files.h"
+#include "ledger/best.h"
 #include "ledger/refs.h"
+#include "ledger/spikes.h"
 #include "sys/clock.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #define SPARK_WIDTH 60
+#define HEADING_WIDTH 24
 #define DIM "\033[2m"
 #define RED "\033[31m"
 #define GREEN "\033[32m"
 #define YELLOW "\033[33m"
 #define PLAIN "\033[0m"
 
-enum { VERSION, AGE, EPOCH, STEP, METRIC, SIZE, HEALTH, COLUMNS };
+enum { VERSION, AGE, EPOCH, STEP, METRIC, SIZE = METRIC + TABLE_METRICS_MAX, HEALTH, COLUMNS };
 
 struct row {
     const struct version *version;
@@ -41,6 +44,8 @@ static const char *health_of(const struct version *version)
 {
     if (version->damaged || version->incomplete)
         return version->damaged ? "damaged" : "incomplete";
+    if (version->finite != FINITE_NO && version_is_past_spike(version))
+        return "spike";
     return version->finite == FINITE_YES        ? "finite"
            : version->finite == FINITE_NO       ? "NaN/Inf"
            : version->finite == FINITE_OLD_NANS ? "old NaN"
@@ -49,21 +54,25 @@ static const char *health_of(const struct version *version)
 
 static double metric_of(const struct version *version, const char *name)
 {
-    return name && str_equal(version->progress.metric_name, name) ? version->progress.metric : NAN;
+    return version_metric(version, name)                    ? version_metric_value(version, name)
+           : str_equal(version->progress.metric_name, name) ? version->progress.metric
+                                                            : NAN;
 }
 
-static struct row row_of(const struct version *version, const char *metric)
+static struct row row_of(const struct version *version, const metric_names *shown)
 {
     struct row row = {version,
                       {[AGE] = version_table_age(version->time),
                        [EPOCH] = ref_number(version->progress.epoch),
                        [STEP] = ref_number(version->progress.step),
-                       [METRIC] = {"-"},
                        [SIZE] = text_size(version->size)}};
     snprintf(row.cells[VERSION].text, sizeof row.cells[0], "v%u", version->number);
     snprintf(row.cells[HEALTH].text, sizeof row.cells[0], "%s", health_of(version));
-    if (!isnan(metric_of(version, metric)))
-        snprintf(row.cells[METRIC].text, sizeof row.cells[0], "%.4g", metric_of(version, metric));
+    for (size_t i = 0; i < shown->count; i++) {
+        double value = metric_of(version, shown->items[i]);
+        snprintf(row.cells[METRIC + i].text, sizeof row.cells[0], isnan(value) ? "-" : "%.4g",
+                 value);
+    }
     return row;
 }
 
@@ -129,7 +138,8 @@ static void put_notes(struct buf *out, const struct history *history, const stru
 }
 
 /* Oldest first. A long history is sampled. */
-static void put_sparkline(struct buf *out, const struct row *rows, size_t count, const char *metric)
+static void put_sparkline(struct buf *out, const struct row *rows, size_t count, const char *metric,
+                          bool first)
 {
     static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     AUTO_VEC VEC(double) values = {0};
@@ -143,7 +153,7 @@ static void put_sparkline(struct buf *out, const struct row *rows, size_t count,
     }
     if (values.count < 2)
         return;
-    buf_puts(out, "\n");
+    buf_puts(out, first ? "\n" : "");
     text_escape(out, metric);
     buf_printf(out, "  %.4g ", values.items[0]);
     for (size_t i = 0, width = MIN(values.count, SPARK_WIDTH); i < width; i++) {
@@ -153,35 +163,57 @@ static void put_sparkline(struct buf *out, const struct row *rows, size_t count,
     buf_printf(out, " %.4g\n", *VEC_LAST(&values));
 }
 
-static struct row heading_row(const char *metric)
+static struct row heading_row(const metric_names *shown)
 {
-    struct row row = {NULL,
-                      {{"VERSION"}, {"AGE"}, {"EPOCH"}, {"STEP"}, {""}, {"SIZE"}, {"HEALTH"}}};
-    for (size_t i = 0; metric && metric[i] && i < 16; i++)
-        row.cells[METRIC].text[i] = metric[i] >= 'a' && metric[i] <= 'z'  ? (char)(metric[i] - 32)
-                                    : metric[i] > ' ' && metric[i] < 0x7f ? metric[i]
-                                                                          : '_';
+    struct row row = {
+        NULL,
+        {{"VERSION"}, {"AGE"}, {"EPOCH"}, {"STEP"}, [SIZE] = {"SIZE"}, [HEALTH] = {"HEALTH"}}};
+    for (size_t column = 0; column < shown->count; column++) {
+        const char *name = shown->items[column];
+        char *text = row.cells[METRIC + column].text;
+        for (size_t i = 0; name[i] && i < HEADING_WIDTH; i++)
+            text[i] = name[i] >= 'a' && name[i] <= 'z'  ? (char)(name[i] - 32)
+                      : name[i] > ' ' && name[i] < 0x7f ? name[i]
+                                                        : '_';
+    }
     return row;
 }
 
-int version_table_put(const struct history *history, uint64_t limit, bool colour, struct buf *out)
+/* The newest version's main metric, and the one that `best` goes by. */
+static int choose_metrics(const struct history *history, metric_names *shown)
 {
-    const char *metric = NULL;
+    struct best_measure measure;
+    AUTO_BUF struct buf why = {0};
+    best_measure_choose(history, 0, NULL, &measure, &why);
+    for (uint32_t number = history_count(history); number && !shown->count; number--) {
+        const struct version *version = history_kept(history, number);
+        if (!version || version->hidden || isnan(version->progress.metric))
+            continue;
+        const char *name = version->progress.metric_name;
+        bool renamed = measure.name && !version_metric(version, name) &&
+                       version_metric_value(version, measure.name) == version->progress.metric;
+        TRY(VEC_PUSH(shown, renamed ? measure.name : name));
+    }
+    return measure.direction && !(shown->count && str_equal(*shown->items, measure.name))
+               ? VEC_PUSH(shown, measure.name)
+               : 0;
+}
+
+int version_table_put_metrics(const struct history *history, const metric_names *shown,
+                              uint64_t limit, bool colour, struct buf *out)
+{
     AUTO_VEC VEC(struct row) rows = {0};
     for (uint32_t number = history_count(history); number && !(limit && rows.count == limit);
          number--) {
         const struct version *version = history_kept(history, number);
-        version = version && version->hidden ? NULL : version;
-        if (version && !metric && !isnan(version->progress.metric))
-            metric = version->progress.metric_name;
-        if (version)
-            TRY(VEC_PUSH(&rows, row_of(version, metric)));
+        if (version && !version->hidden)
+            TRY(VEC_PUSH(&rows, row_of(version, shown)));
     }
     if (!rows.count) {
         buf_puts(out, "no versions yet\n");
         return out->error;
     }
-    struct row top = heading_row(metric);
+    struct row top = heading_row(shown);
     size_t widths[COLUMNS];
     for (int column = 0; column < COLUMNS; column++) {
         widths[column] = strlen(top.cells[column].text);
@@ -193,7 +225,8 @@ int version_table_put(const struct history *history, uint64_t limit, bool colour
     buf_puts(out, colour ? "WHAT" PLAIN "\n" : "WHAT\n");
     VEC_EACH (row, &rows) {
         const struct version *version = row->version;
-        bool bad = version->damaged || version->incomplete || version->finite == FINITE_NO;
+        bool bad = version->damaged || version->incomplete || version->finite == FINITE_NO ||
+                   version_is_past_spike(version);
         put_cells(out, row, widths,
                   !colour                         ? NULL
                   : bad                           ? RED
@@ -201,6 +234,15 @@ int version_table_put(const struct history *history, uint64_t limit, bool colour
                                                   : DIM);
         put_notes(out, history, version, colour);
     }
-    put_sparkline(out, rows.items, rows.count, metric);
+    size_t end = out->length;
+    VEC_EACH (name, shown)
+        put_sparkline(out, rows.items, rows.count, *name, out->length == end);
     return out->error;
+}
+
+int version_table_put(const struct history *history, uint64_t limit, bool colour, struct buf *out)
+{
+    AUTO_VEC metric_names shown = {0};
+    TRY(choose_metrics(history, &shown));
+    return version_table_put_metrics(history, &shown, limit, colour, out);
 }

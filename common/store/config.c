@@ -63,6 +63,7 @@ void config_free(struct config *config)
         free(config->values[i]);
     free(config->parsed.set);
     free(config->parsed.remote);
+    free(config->parsed.metric);
 }
 
 int config_save(const struct store *store, const struct config *config)

@@ -86,8 +86,16 @@ static bool parse_keeper(struct settings *settings, const char *text)
                (settings->limits.field = MIN(number, INT64_MAX / 2));      \
     }
 LIMIT_SETTING(keep, text_parse_count)
+LIMIT_SETTING(keep_best, text_parse_count)
 LIMIT_SETTING(keep_optimizer, text_parse_count)
 LIMIT_SETTING(max_size, text_parse_size)
+
+static bool parse_metric(struct settings *settings, const char *text)
+{
+    bool parsed = *text != ':' && !str_ends(text, ":") && keep_text(&settings->metric, text);
+    settings->limits.metric = settings->metric;
+    return parsed;
+}
 
 static bool parse_timeout(struct settings *settings, const char *text)
 {
@@ -124,6 +132,10 @@ const struct setting SETTINGS[] = {
      "close or background", parse_sync, false, false},
     {"CKPTSAFE_KEEP", "keep", "N", "keep only the newest N versions", "a whole number from 1",
      parse_keep, false, true},
+    {"CKPTSAFE_KEEP_BEST", "keep-best", "N", "spare the best N versions from the other limits",
+     "a whole number from 1", parse_keep_best, false, true},
+    {"CKPTSAFE_METRIC", "metric", "NAME[:min|max]", "the metric that says which version is best",
+     "a metric's name, perhaps with :min or :max", parse_metric, false, true},
     {"CKPTSAFE_KEEP_OPTIMIZER", "keep-optimizer", "N",
      "keep the optimizer state of only the newest N", "a whole number from 1", parse_keep_optimizer,
      false, true},
@@ -196,11 +208,14 @@ void limits_put(struct buf *out, const struct limits *limits)
     record_put_number(out, "keep", (int64_t)limits->keep);
     record_put_number(out, "keep_optimizer", (int64_t)limits->keep_optimizer);
     record_put_number(out, "max_size", (int64_t)limits->max_size);
+    record_put_number(out, "keep_best", (int64_t)limits->keep_best);
+    record_put_text(out, "metric", limits->metric);
 }
 
 struct limits limits_get(const struct record *record)
 {
-    return (struct limits){MAX(0, record_number(record, "keep")),
-                           MAX(0, record_number(record, "keep_optimizer")),
-                           MAX(0, record_number(record, "max_size"))};
+    return (struct limits){
+        MAX(0, record_number(record, "keep")), MAX(0, record_number(record, "keep_optimizer")),
+        MAX(0, record_number(record, "max_size")), MAX(0, record_number(record, "keep_best")),
+        record_text(record, "metric")};
 }

@@ -12,6 +12,8 @@
 /* How much history is kept. 0 is no limit. */
 struct limits {
     uint64_t keep, keep_optimizer, max_size;
+    uint64_t keep_best; /* how many of the best the others spare */
+    const char *metric; /* NAME[:min|max] that says which those are, or NULL. It is not owned. */
 };
 
 static inline bool limits_any(struct limits limits)
@@ -22,7 +24,7 @@ static inline bool limits_any(struct limits limits)
 struct settings {
     /* Colon-separated lists, or NULL. `dirs` and `store` are absolute. */
     char *dirs, *include, *exclude, *set, *store;
-    char *remote;
+    char *remote, *metric;
     bool background, no_keeper;
     struct limits limits;
     int64_t timeout;
@@ -39,7 +41,7 @@ struct setting {
 
 /* Ends with an entry whose `variable` is NULL. */
 extern const struct setting SETTINGS[];
-#define SETTINGS_MAX 16
+#define SETTINGS_MAX 20
 
 /* The stored setting that has this name, or NULL. */
 const struct setting *setting_stored_as(const char *key);

@@ -4,11 +4,14 @@
 #include "fold/evidence/saved_contents.h"
 #include "formats/tensors/non_finite.h"
 #include "ledger/dropped_state.h"
+#include "ledger/last_good.h"
 #include "ledger/record_writing.h"
 #include "objects/pipeline.h"
 #include "store/word_lists.h"
 #include "sys/notice.h"
 #include "upkeep/baselines.h"
+#include "upkeep/remeasuring.h"
+#include "upkeep/weight_sketch.h"
 
 #define VERSIONS_PER_COMMIT 64
 
@@ -23,12 +26,14 @@ struct health_check {
     const struct pace *pace;
     VEC(struct verdict_of) verdicts;
     baselines baselines;
+    uint32_t first_judged;
 
     /* Of the version at hand: */
     char *culprit, *first_nan; /* the second is in a tensor that may always have had it */
     size_t with_nans, without; /* its tensors of floats */
     size_t baselines_before;
     bool unreadable;
+    file_sketches sketches;
 
     struct tensor_past past; /* of the file at hand */
 };
@@ -120,7 +125,7 @@ static int judge_contents(const struct source *source, const struct contents *co
         &scan, sizeof(struct tensor_task), take_tensor, count_tensor, judge_tensor, NULL};
     TRY(pipeline_run(&pipeline, source->size, check->pace));
     check->unreadable |= !scan.read_any;
-    return 0;
+    return weight_sketch_add(&check->sketches, check->history, check->past.entry, source, contents);
 }
 
 static enum finiteness verdict_on(const struct health_check *check, const struct version *version)
@@ -176,7 +181,7 @@ static void warn_of_verdict(const struct health_check *check, const struct versi
     const char *dir = check->history->store.dir_path;
     if (check->culprit && verdict_on(check, before) != FINITE_NO)
         notice(NOTICE_WARNING,
-               "v%u in '%s' is not finite: %s. `ckptsafe rollback last-finite` goes back to before "
+               "v%u in '%s' is not finite: %s. `ckptsafe rollback last-good` goes back to before "
                "that",
                version->number, dir, check->culprit);
     else if (finite == FINITE_OLD_NANS && check->first_nan &&
@@ -201,7 +206,7 @@ static int judge_version(struct health_check *check, const struct version *versi
         has_checkpoint |= entry_is_checkpoint(*entry);
     free(TAKE(check->culprit, NULL));
     free(TAKE(check->first_nan, NULL));
-    check->with_nans = check->without = 0;
+    check->with_nans = check->without = check->sketches.count = 0;
     check->baselines_before = check->baselines.count;
     check->unreadable = !has_checkpoint;
     for (size_t i = 0; !version->source && i < version->changes.count; i++) {
@@ -218,9 +223,35 @@ static int judge_version(struct health_check *check, const struct version *versi
     if (!version->source)
         finite = verdict_on_files(check, version);
     warn_of_verdict(check, version, finite);
-    return finite == FINITE_UNKNOWN
-               ? 0
-               : VEC_PUSH(&check->verdicts, (struct verdict_of){version->number, finite});
+    if (finite == FINITE_UNKNOWN)
+        return 0;
+    struct weight_sketch sketch = weight_sketch_of(&check->sketches);
+    TRY(stage_weights(check->history, version->number, &sketch, false));
+    check->first_judged = check->first_judged ? check->first_judged : version->number;
+    return VEC_PUSH(&check->verdicts, (struct verdict_of){version->number, finite});
+}
+
+/* Once, when the spike has lasted. Until then the run may well come back. */
+static int warn_of_spikes(const struct health_check *check)
+{
+    struct history *history = check->history;
+    if (!check->first_judged)
+        return 0;
+    TRY(experiments_update(history));
+    TRY(spikes_update(history));
+    VEC_EACH (each, &history->versions) {
+        const struct version *version = *each;
+        if (!version || version->followed || version->holds_nans || !version->spike ||
+            version->spike->lasting < check->first_judged)
+            continue;
+        AUTO_BUF struct buf text = {0};
+        version_trouble_put(&text, version);
+        buf_puts(&text, ". ");
+        last_good_put_cure(&text, history, version->experiment);
+        notice(NOTICE_WARNING, "v%u in '%s' %s", version->number, history->store.dir_path,
+               buf_text(&text));
+    }
+    return 0;
 }
 
 static int stage_verdicts(struct health_check *check)
@@ -245,6 +276,7 @@ static void health_check_free(struct health_check *check)
     tensor_past_free(&check->past);
     free(check->culprit);
     free(check->first_nan);
+    VEC_FREE(&check->sketches);
 }
 
 static int commit_verdicts(struct health_check *check)
@@ -258,6 +290,7 @@ static int commit_verdicts(struct health_check *check)
     /* In a store that is not ours to write, the verdicts last as long as this process. */
     VEC_EACH (verdict, &check->verdicts)
         history_version(check->history, verdict->version)->finite = verdict->finite;
+    check->history->spikes_known &= !check->verdicts.count;
     forget_verdicts(check);
     return result > 0 || result == -EACCES || result == -EROFS ? 0 : result;
 }
@@ -275,7 +308,9 @@ int health_check_versions(struct history *history, const struct pace *pace)
             result = commit_verdicts(&check);
     }
     int committed = commit_verdicts(&check);
-    return result < 0 ? result : committed;
+    TRY(result < 0 ? result : committed);
+    TRY(remeasure_versions(history, pace));
+    return warn_of_spikes(&check);
 }
 
 int health_stage_versions(struct history *history, uint32_t last)
@@ -287,5 +322,6 @@ int health_stage_versions(struct history *history, uint32_t last)
         if (version && version->finite == FINITE_UNKNOWN && judge_version(&check, version) < 0)
             break;
     }
-    return stage_verdicts(&check);
+    TRY(stage_verdicts(&check));
+    return warn_of_spikes(&check);
 }

@@ -62,7 +62,7 @@ static int is_altered(const struct history *history, const struct entry *entry, 
     return (result < 0 || !hash_equal(hash, entry->hash)) && stands_as_recorded(history, entry);
 }
 
-static int examine_file(const struct history *history, const struct entry *entry,
+int live_damage_examine(const struct history *history, const struct entry *entry,
                         live_damages *found)
 {
     const char *path = entry->track->path;
@@ -90,7 +90,7 @@ int live_damage_find(struct history *history, const hashes *bad, const struct pa
         const struct entry *entry = track_now(*track);
         if (!entry || entry->type != ENTRY_FILE)
             continue;
-        TRY(examine_file(history, entry, found));
+        TRY(live_damage_examine(history, entry, found));
         TRY(pace_step(pace, entry->stamp.size));
     }
     VEC_EACH (damage, found)

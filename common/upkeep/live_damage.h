@@ -21,6 +21,9 @@ typedef VEC(struct live_damage) live_damages;
 /* Reads each live file whose stamp is the one that history has. `bad` are its damaged contents. */
 int live_damage_find(struct history *history, const hashes *bad, const struct pace *pace,
                      live_damages *found);
+/* The same for one file, which it appends to `found` if it is damaged. */
+int live_damage_examine(const struct history *history, const struct entry *entry,
+                        live_damages *found);
 /* For a file that is known to be cut short. False unless that is an unprotected program's doing,
  * and history has a whole one. */
 bool live_damage_of_cut_file(const struct history *history, const char *path,

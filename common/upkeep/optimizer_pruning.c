@@ -22,9 +22,10 @@ static bool spares(const struct optimizer_pruning *pruning, const struct version
     if (!pruning->policy)
         return standing->worth > WORTH_ORDINARY || standing->best ||
                !version_is_owned_by(version, pruning->owner);
-    uint64_t keep = policy_of_version(pruning->policy, version).keep_optimizer;
-    return !keep || standing->worth > WORTH_SECOND_NEWEST ||
-           (standing->newer_complete < keep && version_is_usable(version));
+    struct limits limits = policy_of_version(pruning->policy, version);
+    return !limits.keep_optimizer || standing->worth > WORTH_SECOND_NEWEST ||
+           standing_is_among_best(standing, limits.keep_best) ||
+           (standing->newer_complete < limits.keep_optimizer && version_is_usable(version));
 }
 
 static bool is_tagged(const struct history *history, uint32_t number)

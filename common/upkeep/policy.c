@@ -3,13 +3,18 @@
 #include "fold/evidence/experiment_index.h"
 #include "store/config.h"
 
+static bool says_anything(struct limits limits)
+{
+    return limits_any(limits) || limits.keep_best;
+}
+
 /* Experiments are inferred, and may be joined wrongly for a while. So a job speaks only for the
  * roles that were saved under a limit. */
 static int find_bound(struct history *history, struct policy *policy)
 {
     AUTO_MAP struct map roles = {0};
     VEC_EACH (version, &history->versions)
-        if (*version && (*version)->origin && limits_any((*version)->origin->limits))
+        if (*version && (*version)->origin && says_anything((*version)->origin->limits))
             VEC_EACH (entry, &(*version)->changes)
                 TRY(map_put(&roles, track_role(history, (*entry)->track)->name, *entry));
     VEC_EACH (version, &history->versions) {
@@ -30,6 +35,7 @@ int policy_load(struct history *history, struct policy *policy)
 {
     AUTO_CONFIG struct config config = config_load(&history->store);
     *policy = (struct policy){.directory = config.parsed.limits};
+    policy->directory.metric = NULL; /* which goes with `config` */
     TRY(experiments_update(history));
     policy->of_job = calloc(history->experiments.count + 1, sizeof *policy->of_job);
     policy->bound = calloc(history_count(history) + 1, sizeof *policy->bound);
@@ -43,7 +49,7 @@ int policy_load(struct history *history, struct policy *policy)
         if (version && version->kind == VERSION_SAVE && version->origin && version->experiment &&
             version->experiment <= policy->experiments) {
             policy->of_job[version->experiment] = version->origin->limits;
-            any |= limits_any(version->origin->limits);
+            any |= says_anything(version->origin->limits);
         }
     }
     return any ? find_bound(history, policy) : 0;
@@ -68,7 +74,8 @@ struct limits policy_of_version(const struct policy *policy, const struct versio
         job = policy_of_job(policy, version->experiment);
     return (struct limits){job.keep ? job.keep : stored.keep,
                            job.keep_optimizer ? job.keep_optimizer : stored.keep_optimizer,
-                           job.max_size ? job.max_size : stored.max_size};
+                           job.max_size ? job.max_size : stored.max_size,
+                           .keep_best = job.keep_best ? job.keep_best : stored.keep_best};
 }
 
 bool policy_size_binds(const struct policy *policy, uint64_t max_size, uint32_t experiment,

@@ -12,9 +12,10 @@ static bool is_milestone(const struct version *version, uint64_t every)
 static bool is_kept(const struct retention *rule, const struct version *version,
                     const struct standing *standing)
 {
-    uint64_t keep = policy_of_version(rule->policy, version).keep;
-    return (!keep && !rule->keep_every && !rule->keep_for) ||
-           standing->worth > WORTH_SECOND_NEWEST || standing->newer < keep ||
+    struct limits limits = policy_of_version(rule->policy, version);
+    return (!limits.keep && !rule->keep_every && !rule->keep_for) ||
+           standing->worth > WORTH_SECOND_NEWEST || standing->newer < limits.keep ||
+           standing_is_among_best(standing, limits.keep_best) ||
            is_milestone(version, rule->keep_every) ||
            (rule->keep_for && version->time >= clock_wall() - rule->keep_for);
 }

@@ -6,7 +6,7 @@
 
 /* A version stays if any of these that is set keeps it. */
 struct retention {
-    const struct policy *policy; /* its `keep` */
+    const struct policy *policy; /* its `keep` and `keep_best` */
     uint64_t keep_every;         /* each whose epoch, or else number, is a multiple of this */
     int64_t keep_for;            /* each that is no older */
 };

@@ -1,6 +1,9 @@
 #include "upkeep/standings.h"
 
 #include "fold/evidence/experiment_index.h"
+#include "ledger/best.h"
+#include "ledger/descent.h"
+#include "ledger/last_good.h"
 
 #define SAVES_COMPARED 3
 
@@ -8,7 +11,6 @@
 struct tally {
     uint64_t count, complete;
     bool live, finite_seen;
-    const struct version *lowest, *highest; /* by the metric that the newest has */
 };
 
 static void mark_live_experiments(const struct history *history, struct tally *tallies,
@@ -23,27 +25,40 @@ static void mark_live_experiments(const struct history *history, struct tally *t
     }
 }
 
-static void compare_metric(struct tally *tally, const struct version *version)
+/* Both ways if it is unclear which is better, and not at all if all are equal. */
+static int mark_best(const struct history *history, uint32_t experiment, struct standing *standings)
 {
-    const struct progress *progress = &version->progress;
-    if (isnan(progress->metric) || !version_is_usable(version) || version->finite == FINITE_NO ||
-        version->source ||
-        (tally->lowest && !str_equal(tally->lowest->progress.metric_name, progress->metric_name)))
-        return;
-    /* Of equals the first, since a key such as best_loss only repeats it. */
-    if (!tally->lowest || progress->metric <= tally->lowest->progress.metric)
-        tally->lowest = version;
-    if (!tally->highest || progress->metric >= tally->highest->progress.metric)
-        tally->highest = version;
+    struct best_measure measure;
+    AUTO_BUF struct buf why = {0};
+    AUTO_VEC version_numbers ranked = {0};
+    int result = best_measure_choose(history, experiment, NULL, &measure, &why);
+    if (!measure.name)
+        return result == -ENOENT ? 0 : result;
+    for (int direction = -1; direction <= 1; direction += 2) {
+        if (measure.direction == -direction)
+            continue;
+        ranked.count = 0;
+        TRY(best_versions(history, experiment,
+                          &(struct best_measure){measure.name, direction, NULL}, UINT64_MAX,
+                          &ranked));
+        for (size_t i = 0; i < ranked.count; i++) {
+            struct standing *standing = &standings[ranked.items[i]];
+            standing->rank = standing->rank ? MIN(standing->rank, i + 1) : i + 1;
+        }
+        if (ranked.count)
+            standings[ranked.items[0]].best |=
+                version_metric_value(history_version(history, ranked.items[0]), measure.name) !=
+                version_metric_value(history_version(history, *VEC_LAST(&ranked)), measure.name);
+    }
+    return 0;
 }
 
-static void mark_best(const struct tally *tally, struct standing *standings)
+static void mark_last_good(const struct history *history, uint32_t experiment,
+                           struct standing *standings)
 {
-    if (!tally->lowest || tally->lowest->progress.metric == tally->highest->progress.metric)
-        return;
-    int direction = metric_direction(tally->lowest->progress.metric_name);
-    standings[tally->lowest->number].best |= direction <= 0;
-    standings[tally->highest->number].best |= direction >= 0;
+    const struct version *good = last_good_of(history, experiment, UINT32_MAX);
+    if (good && good != descent_live_save(history, experiment))
+        standings[good->number].worth = MAX(standings[good->number].worth, WORTH_LAST_GOOD);
 }
 
 static enum worth worth_of(const struct version *version, const struct tally *before)
@@ -76,7 +91,7 @@ static void mark_needed(const struct history *history, struct standing *standing
 
 struct standing *standings_make(struct history *history)
 {
-    if (experiments_update(history) < 0)
+    if (experiments_update(history) < 0 || spikes_update(history) < 0)
         return NULL;
     uint32_t count = history_count(history), tally_count = history->experiments.count + 1;
     AUTO_FREE struct tally *tallies = calloc(tally_count, sizeof *tallies);
@@ -90,9 +105,8 @@ struct standing *standings_make(struct history *history)
             continue;
         struct tally *own = &tallies[version->experiment < tally_count ? version->experiment : 0];
         struct tally *among = own->live ? own : tallies;
-        standings[number] =
-            (struct standing){worth_of(version, among), false, among->count, among->complete};
-        compare_metric(own, version);
+        standings[number] = (struct standing){worth_of(version, among), .newer = among->count,
+                                              .newer_complete = among->complete};
         for (struct tally *tally = among; tally; tally = tally == tallies ? NULL : tallies) {
             tally->count++;
             tally->complete += version_is_usable(version);
@@ -100,8 +114,14 @@ struct standing *standings_make(struct history *history)
                 version_is_usable(version) && finiteness_is_sound(version->finite);
         }
     }
-    for (uint32_t i = 0; i < tally_count; i++)
-        mark_best(&tallies[i], standings);
+    for (uint32_t i = tally_count > 1; i < tally_count; i++) {
+        if (mark_best(history, i, standings) < 0) {
+            free(standings);
+            return NULL;
+        }
+        if (tallies[i].live)
+            mark_last_good(history, i, standings);
+    }
     mark_needed(history, standings);
     return standings;
 }

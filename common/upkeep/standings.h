@@ -10,6 +10,7 @@ enum worth {
     WORTH_ABANDONED, /* the newest complete one, where the program has deleted all its files since
                       */
     WORTH_LAST_FINITE,
+    WORTH_LAST_GOOD,
     WORTH_BEST,
     WORTH_UNTOUCHABLE /* the newest, the tagged, and what recovery or a rollback needs */
 };
@@ -17,12 +18,19 @@ enum worth {
 struct standing {
     enum worth worth; /* never WORTH_BEST */
     bool best;        /* by its experiment's metric, either way if its name does not say which */
+    uint64_t rank;    /* by the same, from 1; or 0 */
     uint64_t newer, newer_complete; /* kept versions of its experiment */
 };
 
 /* Indexed by version number, or NULL for want of memory. An experiment whose files are all gone has
  * no standing of its own: its versions are ranked among all. */
 struct standing *standings_make(struct history *history);
+
+/* Whether a `keep-best` of this count spares it. */
+static inline bool standing_is_among_best(const struct standing *standing, uint64_t count)
+{
+    return standing->rank && standing->rank <= count;
+}
 
 static inline bool version_is_usable(const struct version *version)
 {

@@ -9,6 +9,7 @@
 /* Shards say the same thing a thousand times. */
 #define FILES_READ 12
 #define SEARCHES_MAX 3
+#define VERSIONS_SEARCHED 32
 /* A file this small may be just a number. */
 #define COUNTER_SIZE_MAX 24
 
@@ -133,4 +134,66 @@ struct progress label_changes(struct history *history, const changes *list, bool
     ask_names(&labelling, RANK_BEST);
     ask_contents(&labelling, RANK_YAML);
     return labelling.progress;
+}
+
+/* The step of the checkpoint before this one, or NAN. */
+static double step_before(const struct history *history, const struct version *version)
+{
+    for (uint32_t back = 1; back < MIN(version->number, VERSIONS_SEARCHED); back++) {
+        const struct version *before = history_version(history, version->number - back);
+        if (before && !before->incomplete && before->progress.step < version->progress.step)
+            return before->progress.step;
+    }
+    return NAN;
+}
+
+static bool is_of_another_time(const struct progress *file, const struct progress *version)
+{
+    return islessgreater(file->epoch, version->epoch) || islessgreater(file->step, version->step);
+}
+
+static int add_metrics(struct labelling *labelling, const struct version *version,
+                       const struct change *change, enum rank rank, metrics *list)
+{
+    const struct file_summary *summary =
+        file_summary_of(labelling->history, change->path, &change->entry);
+    if (!summary ||
+        (rank == RANK_BEST && is_of_another_time(&summary->progress, &version->progress)))
+        return 0;
+    /* What was logged by the checkpoint before says nothing of this one. */
+    double before = step_before(labelling->history, version);
+    VEC_EACH (saved, &summary->metrics)
+        if (!(saved->step <= before))
+            TRY(metrics_add(list, saved->metric));
+    return 0;
+}
+
+static bool may_give_metrics(const struct labelling *labelling, const struct change *change)
+{
+    return change->entry.type == ENTRY_FILE &&
+           (!labelling->newest || same_checkpoint(change, labelling->newest));
+}
+
+int label_metrics(struct history *history, uint32_t number, const changes *list, bool newest_only,
+                  const metrics *known)
+{
+    struct labelling labelling = {history, list,
+                                  .newest = newest_only ? newest_checkpoint(list) : NULL};
+    const struct version *version = history_version(history, number);
+    AUTO_VEC metrics found = {0};
+    for (size_t i = 0; known && i < known->count; i++)
+        TRY(metrics_add(&found, known->items[i]));
+    for (enum rank rank = RANK_PROGRESS; rank <= RANK_YAML; rank++) {
+        size_t asked = 0;
+        VEC_EACH (change, list)
+            if (rank_of(change) == rank && may_give_metrics(&labelling, change) &&
+                asked++ < FILES_READ)
+                TRY(add_metrics(&labelling, version, change, rank, &found));
+    }
+    size_t asked = 0;
+    VEC_EACH (change, list)
+        if (strpbrk(change->path, "0123456789") && may_give_metrics(&labelling, change) &&
+            asked++ < FILES_READ)
+            TRY(file_metrics_add_named(change->path, &history->arena, &found));
+    return stage_metrics(history, number, &found);
 }

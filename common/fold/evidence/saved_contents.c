@@ -64,10 +64,10 @@ static int summarise(const struct source *source, const struct contents *content
 {
     struct summarising *summarising = context;
     struct progress progress = progress_of_contents(contents);
-    summarising->file_summary =
-        (struct file_summary){progress,
-                              {part_of_contents(contents), progress.epoch, progress.step,
-                               .json_ends_early = contents->json_ends_early}};
+    summarising->file_summary = (struct file_summary){
+        progress, .holds = {part_of_contents(contents), progress.epoch, progress.step,
+                            .json_ends_early = contents->json_ends_early}};
+    TRY(file_metrics_of(contents, summarising->arena, &summarising->file_summary.metrics));
     if (contents->check.format || source->size > POINTER_SIZE_MAX)
         return 0;
     char *text = arena_alloc(summarising->arena, source->size + 1);

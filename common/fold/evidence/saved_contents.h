@@ -2,7 +2,7 @@
  * live file or a loose copy where one is unchanged, and the pack otherwise. */
 #pragma once
 
-#include "ledger/versions.h"
+#include "fold/evidence/file_metrics.h"
 
 typedef int contents_user(const struct source *source, const struct contents *contents,
                           void *context);
@@ -14,6 +14,7 @@ int saved_contents_examine(struct history *history, const char *path, const stru
 struct file_summary {
     struct progress progress;
     struct content_facts holds;
+    struct saved_metrics metrics;
 };
 
 /* NULL if the file cannot be read. Each content is read once, however often it is asked for. */

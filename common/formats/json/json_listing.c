@@ -2,10 +2,13 @@
 
 #include "formats/json/tokens.h"
 
+#include <math.h>
 #include <stdio.h>
 
-#define LOG_KEYS_MAX 64
+#define LOG_KEYS_MAX 256
 #define NO_LOG SIZE_MAX
+/* Of the scalars of the record at hand, whose step may come last. */
+#define STEP_AWAITED INFINITY
 
 struct walk {
     struct cursor cursor;
@@ -24,12 +27,29 @@ static int add_number(struct walk *walk, size_t log)
     for (size_t i = log; i < contents->scalars.count; i++) {
         if (str_equal(contents->scalars.items[i].name, walk->name)) {
             contents->scalars.items[i].value = value;
+            contents->scalars.items[i].logged_at = STEP_AWAITED;
             return 0;
         }
     }
     if (log != NO_LOG && contents->scalars.count - log >= LOG_KEYS_MAX)
         return 0;
-    return listing_add_scalar(walk->listing, walk->name, value);
+    size_t before = contents->scalars.count;
+    TRY(listing_add_scalar(walk->listing, walk->name, value));
+    if (log != NO_LOG && contents->scalars.count > before)
+        VEC_LAST(&contents->scalars)->logged_at = STEP_AWAITED;
+    return 0;
+}
+
+static void date_record(struct contents *contents, size_t log)
+{
+    struct scalar *scalars = contents->scalars.items;
+    double step = NAN;
+    for (size_t i = log; i < contents->scalars.count; i++)
+        if (scalars[i].logged_at == STEP_AWAITED && str_ends(scalars[i].name, ".step") &&
+            isfinite(scalars[i].value))
+            step = scalars[i].value;
+    for (size_t i = log; i < contents->scalars.count; i++)
+        scalars[i].logged_at = scalars[i].logged_at == STEP_AWAITED ? step : scalars[i].logged_at;
 }
 
 static int read_object(struct walk *walk, size_t log, unsigned depth);
@@ -39,10 +59,12 @@ static int read_array(struct walk *walk, size_t log, unsigned depth)
     log = MIN(log, walk->listing->contents->scalars.count);
     enum json_token token;
     while ((token = json_next(&walk->cursor, walk->word, 1)) != JSON_TOKEN_CLOSE) {
-        if (token == JSON_TOKEN_OBJECT)
-            TRY(read_object(walk, log, depth + 1));
-        else
+        if (token != JSON_TOKEN_OBJECT) {
             TRY(json_skip(&walk->cursor, token));
+            continue;
+        }
+        TRY(read_object(walk, log, depth + 1));
+        date_record(walk->listing->contents, log);
     }
     return 0;
 }

@@ -3,6 +3,8 @@
 #include "formats/parsing/limits.h"
 #include "formats/tensors/storage_map.h"
 
+#include <math.h>
+
 #define KEYS_MAX 64
 
 static int copy_name(struct listing *listing, const char *name, char **copy)
@@ -49,7 +51,7 @@ int listing_add_scalar(struct listing *listing, const char *name, double value)
     if (contents->scalars.count >= (strchr(name, '.') ? LIMIT_SCALARS / 2 : LIMIT_SCALARS))
         return 0;
     TRY(VEC_RESERVE(&contents->scalars, contents->scalars.count + 1));
-    struct scalar added = {.value = value};
+    struct scalar added = {.value = value, .logged_at = NAN};
     TRY(copy_name(listing, name, &added.name));
     return VEC_PUSH(&contents->scalars, added);
 }

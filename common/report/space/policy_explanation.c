@@ -2,6 +2,7 @@
 
 #include "fold/stored_set.h"
 #include "report/json_values.h"
+#include "store/config.h"
 #include "sys/text.h"
 
 #include <stdio.h>
@@ -41,8 +42,11 @@ json_t *policy_explain(struct history *history, const struct policy *policy, uin
     struct limits job = policy_of_job(policy, experiment), stored = policy->directory;
     json_t *list = json_array();
     add_limit(list, "keep", job.keep, stored.keep, count_text);
+    add_limit(list, "keep-best", job.keep_best, stored.keep_best, count_text);
     add_limit(list, "keep-optimizer", job.keep_optimizer, stored.keep_optimizer, count_text);
     add_limit(list, "max-size", job.max_size, stored.max_size, text_size);
+    AUTO_CONFIG struct config config = config_load(&history->store);
+    add_setting(list, "metric", job.metric, config.parsed.metric);
     add_setting(list, "set", declared, stored_set(history));
     return list;
 }

@@ -72,9 +72,9 @@ static int drop_oldest(struct turn *turn, const struct scope *scope, uint64_t by
                        version_numbers *pruned)
 {
     size_t before = pruned->count;
-    for (enum worth most = WORTH_ORDINARY; most <= WORTH_LAST_FINITE && pruned->count == before;
+    for (enum worth most = WORTH_ORDINARY; most <= WORTH_LAST_GOOD && pruned->count == before;
          most++) {
-        struct thinning rule = {dry_run ? WORTH_LAST_FINITE : most, bytes, scope->policy,
+        struct thinning rule = {dry_run ? WORTH_LAST_GOOD : most, bytes, scope->policy,
                                 scope->max_size, .experiment = scope->experiment};
         TRY(retention_prune(turn, thinning_choose, &rule, dry_run, pruned));
     }

@@ -1,6 +1,7 @@
 #include "upkeep/space/thinning.h"
 
 #include "ledger/dropped_state.h"
+#include "ledger/last_good.h"
 #include "ledger/tree.h"
 #include "objects/packs/pack_writer.h"
 
@@ -11,7 +12,7 @@ struct candidate {
     uint32_t kept, precious;    /* how many up to and including it are */
     uint32_t place;             /* among all that its experiment ever had */
     uint32_t earlier, later;    /* its kept neighbours there, or 0 */
-    bool chosen, spoiled, base; /* spoiled: not complete, or not finite */
+    bool chosen, spoiled, base; /* spoiled: not complete, or gone bad */
 };
 
 bool version_is_owned_by(const struct version *version, uid_t owner)
@@ -30,7 +31,10 @@ static enum worth worth_under(const struct thinning *rule, const struct version 
                : standing->best                           ? MAX(standing->worth, WORTH_BEST)
                                                           : standing->worth;
     bool bound = policy_size_binds(rule->policy, rule->max_size, rule->experiment, version);
-    return bound && standing->worth != WORTH_ABANDONED ? standing->worth : WORTH_UNTOUCHABLE;
+    bool spared =
+        standing_is_among_best(standing, policy_of_version(rule->policy, version).keep_best);
+    return bound && !spared && standing->worth != WORTH_ABANDONED ? standing->worth
+                                                                  : WORTH_UNTOUCHABLE;
 }
 
 static int place_versions(struct history *history, const struct thinning *rule,
@@ -53,7 +57,7 @@ static int place_versions(struct history *history, const struct thinning *rule,
         if (version->pruned)
             continue;
         own->worth = worth_under(rule, version, &standings[number]);
-        own->spoiled = !version_is_usable(version) || version->finite == FINITE_NO;
+        own->spoiled = !version_is_usable(version) || version_went_bad(version);
         own->kept++;
         own->precious += own->worth > rule->most;
         own->earlier = TAKE(experiment->last_kept, number);
