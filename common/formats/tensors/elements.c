@@ -131,16 +131,24 @@ static double power_of_two(int exponent)
     return value;
 }
 
-/* A signed float of 8 or 16 bits. */
-static double small_float(enum dtype dtype, unsigned bits)
+/* It is the upper half of a float. */
+static double brain_float(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &(uint32_t){bits << 16}, sizeof value);
+    return value;
+}
+
+/* Any other signed float of 8 or 16 bits. */
+static inline double small_float(enum dtype dtype, unsigned bits)
 {
     bool fnuz = dtype == DTYPE_F8_E4M3_FNUZ || dtype == DTYPE_F8_E5M2_FNUZ;
     bool e4m3 = dtype == DTYPE_F8_E4M3 || dtype == DTYPE_F8_E4M3_FNUZ;
-    int width = dtype == DTYPE_BF16 ? 8 : e4m3 ? 4 : 5;
-    int digits = 8 * (int)dtype_size(dtype) - 1 - width, bias = (1 << (width - 1)) - !fnuz;
+    int width = e4m3 ? 4 : 5;
+    int digits = (dtype == DTYPE_F16 ? 15 : 7) - width, bias = (1 << (width - 1)) - !fnuz;
     unsigned top = (1u << width) - 1, exponent = bits >> digits & top;
     unsigned fraction = bits & ((1u << digits) - 1);
-    double sign = bits >> (width + digits) ? -1 : 1;
+    double sign = 1 - 2 * (int)(bits >> (width + digits));
     if (fnuz ? bits == 0x80 : e4m3 ? (bits & 0x7f) == 0x7f : exponent == top && fraction)
         return NAN;
     if (!fnuz && !e4m3 && exponent == top)
@@ -204,8 +212,9 @@ void elements_to_doubles(enum dtype dtype, const void *bytes, size_t count, doub
     case DTYPE_F8_E5M2_FNUZ:
         CONVERT(uint8_t, small_float(dtype, element));
     case DTYPE_F16:
+        CONVERT(uint16_t, small_float(DTYPE_F16, element));
     case DTYPE_BF16:
-        CONVERT(uint16_t, small_float(dtype, element));
+        CONVERT(uint16_t, brain_float(element));
     case DTYPE_F32:
         CONVERT(float, element);
     case DTYPE_F64:

@@ -1,78 +1,78 @@
 #include "report/export/safetensors_export.h"
 
 #include "formats/safetensors.h"
-#include "formats/tensors/elements.h"
-#include "objects/progress_meter.h"
+#include "formats/tensors/rounding.h"
+#include "report/export/tensor_writing.h"
 #include "report/json_values.h"
 #include "store/log/writer_id.h"
 #include "store/names.h"
-#include "store/problem.h"
+#include "sys/notice.h"
 #include "sys/path.h"
+#include "sys/room.h"
 
 #include <endian.h>
 #include <stdio.h>
 
-#define BLOCK MIB
 /* How the header of every export begins. */
 #define HEADER_START "{\"__metadata__\":{\"format\":\"pt\",\"ckptsafe\":"
 
-struct item {
-    const struct weights_file *file;
-    const struct tensor *tensor;
-    size_t place;
-};
+void export_free(struct export *export)
+{
+    VEC_EACH (weights, &export->versions)
+        version_weights_free(weights);
+    VEC_FREE(&export->versions);
+    strings_free(&export->not_averaged);
+}
 
-typedef VEC(struct item) items;
+void export_put_versions(struct buf *out, const struct export *export)
+{
+    size_t count = export->versions.count;
+    buf_puts(out, count > 1 ? "the mean of " : "");
+    for (size_t i = count; i-- > 0;)
+        buf_printf(out, "v%u%s", export->versions.items[i].version,
+                   i > 1 ? ", " : (i ? " and " : ""));
+}
 
-/* The widest first, so that each tensor is aligned. */
+static int newest_first(const void *left, const void *right)
+{
+    const struct version_weights *a = left, *b = right;
+    return ORDER(b->version, a->version);
+}
+
+/* The widest first, so that each tensor is aligned. Otherwise as they were saved. */
 static int by_width(const void *left, const void *right)
 {
-    const struct item *a = left, *b = right;
-    int order = ORDER(dtype_size(b->tensor->dtype), dtype_size(a->tensor->dtype));
+    const struct planned_tensor *a = left, *b = right;
+    int order = ORDER(dtype_size(b->dense.dtype), dtype_size(a->dense.dtype));
     return order ? order : ORDER(a->place, b->place);
 }
 
-static int list_items(const struct version_weights *found, items *list, struct buf *why)
+static json_t *describe(const struct tensor *dense)
 {
-    VEC_EACH (each, &found->files) {
-        const struct weights_file *file = *each;
-        for (size_t i = 0; file->chosen && i < file->weights.tensors.count; i++) {
-            const struct tensor *tensor = file->weights.tensors.items[i];
-            if (!tensor_can_be_exported(file->file.source, tensor)) {
-                problem_say(why, "cannot export '%s' of '%s': %s", tensor->name, file->file.path,
-                            safetensors_dtype_code(tensor->dtype)
-                                ? "its elements cannot be decoded, or are not in the file"
-                                : "safetensors has no such type");
-                return problem_hint(why, "`ckptsafe restore` copies the whole file");
-            }
-            if (VEC_PUSH(list, (struct item){file, tensor, list->count}) < 0)
-                return problem_with(why, -ENOMEM, "cannot export");
-        }
-    }
-    VEC_SORT(list, by_width);
-    return 0;
+    struct tensor shown = safetensors_header_shape(dense);
+    json_t *shape = json_array();
+    for (unsigned axis = 0; axis < shown.rank; axis++)
+        if (json_array_append_new(shape, json_integer((json_int_t)shown.shape[axis])) < 0)
+            json_decref(TAKE(shape, NULL));
+    return json_pack("{ss so s[II]}", "dtype", safetensors_dtype_code(dense->dtype), "shape", shape,
+                     "data_offsets", (json_int_t)dense->storage_offset,
+                     (json_int_t)(dense->storage_offset + dense->storage_length));
 }
 
-static int make_header(const items *list, uint32_t version, struct export *export, struct buf *out)
+static int make_header(const export_plan *plan, const struct export *export, struct buf *out)
 {
-    json_t *header = json_pack("{s{ss so}}", "__metadata__", "format", "pt", "ckptsafe",
-                               json_sprintf("v%u", version));
+    AUTO_BUF struct buf versions = {0};
+    export_put_versions(&versions, export);
+    TRY(versions.error);
+    json_t *header =
+        json_pack("{s{ss ss}}", "__metadata__", "format", "pt", "ckptsafe", versions.data);
     int failed = 0;
-    VEC_EACH (item, list) {
-        const struct tensor *tensor = item->tensor;
-        json_t *shape = json_array(), *name = json_text(weights_file_name_of(item->file, tensor));
-        struct tensor shown = safetensors_header_shape(tensor);
-        for (unsigned axis = 0; axis < shown.rank; axis++)
-            failed |= json_array_append_new(shape, json_integer((json_int_t)shown.shape[axis]));
-        uint64_t start = export->bytes;
-        export->bytes += tensor_elements(tensor) * dtype_size(tensor->dtype);
-        failed |= json_object_set_new(
-            header, json_string_value(name),
-            json_pack("{ss so s[II]}", "dtype", safetensors_dtype_code(tensor->dtype), "shape",
-                      shape, "data_offsets", (json_int_t)start, (json_int_t) export->bytes));
+    VEC_EACH (planned, plan) {
+        json_t *name = json_text(planned->name);
+        failed |= json_object_set_new(header, json_string_value(name), describe(&planned->dense));
         json_decref(name);
     }
-    bool whole = json_object_size(header) == list->count + 1;
+    bool whole = json_object_size(header) == plan->count + 1;
     AUTO_FREE char *text = failed ? NULL : json_dumps(header, JSON_COMPACT);
     json_decref(header);
     if (!text || !whole)
@@ -81,25 +81,24 @@ static int make_header(const items *list, uint32_t version, struct export *expor
     uint64_t length = htole64(strlen(text) + padding);
     buf_add(out, &length, sizeof length);
     buf_printf(out, "%s%*s", text, (int)padding, "");
-    export->tensors = list->count;
     return out->error;
 }
 
-static int write_file(int fd, const struct buf *header, const items *list, uint64_t bytes)
+static int write_file(int fd, export_plan *plan, struct export *export,
+                      const struct tensor_source **unread)
 {
-    AUTO_FREE char *block = malloc(BLOCK);
-    AUTO_METER struct meter meter;
-    const struct pace *pace = meter_start(&meter, "exporting", bytes);
-    TRY(block ? file_write_all(fd, header->data, header->length) : -ENOMEM);
-    VEC_EACH (item, list) {
-        AUTO_ELEMENTS struct element_reader reader;
-        TRY(elements_open(&reader, item->file->file.source, item->tensor));
-        for (ssize_t count; (count = elements_read(&reader, block, BLOCK));) {
-            TRY(count);
-            TRY(file_write_all(fd, block, count * dtype_size(item->tensor->dtype)));
-            TRY(pace_step(pace, count * dtype_size(item->tensor->dtype)));
-        }
+    AUTO_BUF struct buf header = {0};
+    VEC_SORT(plan, by_width);
+    VEC_EACH (planned, plan) {
+        TRY(tensor_place(&planned->dense, export->bytes, false));
+        export->bytes += planned->dense.storage_length;
     }
+    TRY(make_header(plan, export, &header));
+    VEC_EACH (planned, plan)
+        planned->dense.storage_offset += header.length;
+    TRY(file_write_all(fd, header.data, header.length));
+    room_reserve(fd, header.length, export->bytes);
+    TRY(tensor_writing_run(plan, fd, export->bytes, unread));
     return file_sync(fd);
 }
 
@@ -114,45 +113,98 @@ static bool may_replace(const char *path)
 }
 
 /* It has no readers that the saved files kept out. */
-static int write_and_name(const char *to, const struct buf *header, const items *list,
-                          uint64_t bytes)
+static mode_t mode_for(const struct export *export)
 {
     mode_t mode = 0666;
-    VEC_EACH (item, list)
-        mode &= item->file->file.entry->stamp.mode | 0600;
-    AUTO_FREE char *folder_path = path_folder(to);
+    VEC_EACH (weights, &export->versions)
+        VEC_EACH (file, &weights->files)
+            mode &= (*file)->chosen ? (*file)->file.entry->stamp.mode | 0600 : mode;
+    return mode;
+}
+
+static int write_and_name(export_plan *plan, struct export *export,
+                          const struct tensor_source **unread)
+{
+    AUTO_FREE char *folder_path = path_folder(export->to);
     AUTO_FREE char *staged =
         str_format(STAGED_PREFIX "%s", event_tag(writer_id_new().text, 1).text);
-    AUTO_CLOSE int folder = folder_path && staged
-                                ? file_open_at(AT_FDCWD, folder_path, O_RDONLY | O_DIRECTORY, 0)
-                                : -ENOMEM;
-    AUTO_CLOSE int fd =
-        folder < 0 ? folder : file_open_at(folder, staged, O_WRONLY | O_CREAT | O_EXCL, mode);
+    if (!folder_path || !staged)
+        return -ENOMEM;
+    AUTO_CLOSE int folder = file_open_at(AT_FDCWD, folder_path, O_RDONLY | O_DIRECTORY, 0);
+    TRY(folder);
+    AUTO_CLOSE int fd = file_open_at(folder, staged, O_WRONLY | O_CREAT | O_EXCL, mode_for(export));
     TRY(fd);
-    int result = write_file(fd, header, list, bytes);
+    int result = write_file(fd, plan, export, unread);
     if (result == 0)
-        result = sys_result(renameat(folder, staged, folder, path_base(to)));
+        result = sys_result(renameat(folder, staged, folder, path_base(export->to)));
     if (result < 0)
         unlinkat(folder, staged, 0);
     return result < 0 ? result : file_sync(folder);
 }
 
-int export_weights(const struct version_weights *found, uint32_t version, struct export *export,
-                   struct buf *why)
+static int check_target(const struct export *export, struct buf *why)
 {
-    AUTO_VEC items list = {0};
-    AUTO_BUF struct buf header = {0};
     struct stamp stamp;
-    if (stamp_at(AT_FDCWD, export->to, &stamp) == 0 && stamp.mode && !S_ISREG(stamp.mode) &&
-        !S_ISLNK(stamp.mode))
+    if (stamp_at(AT_FDCWD, export->to, &stamp) < 0 || !stamp.mode)
+        return 0;
+    if (!S_ISREG(stamp.mode) && !S_ISLNK(stamp.mode))
         return problem_say(why, "'%s' is not a regular file", export->to);
-    if (!export->force && stamp.mode && !may_replace(export->to)) {
-        problem_say(why, "'%s' exists, and is no earlier export", export->to);
-        return problem_hint(why, "choose another name, or replace it with --force");
+    if (export->force || may_replace(export->to))
+        return 0;
+    problem_say(why, "'%s' exists, and is no earlier export", export->to);
+    return problem_hint(why, "choose another name, or replace it with --force");
+}
+
+static int list_not_averaged(const export_plan *plan, struct export *export)
+{
+    VEC_EACH (planned, plan)
+        if (planned->sources.count < export->versions.count)
+            TRY(strings_add(&export->not_averaged, planned->name));
+    return 0;
+}
+
+static void warn_of_changes(const export_plan *plan, struct export *export)
+{
+    const struct planned_tensor *overflowed = NULL, *spoiled = NULL;
+    VEC_EACH (planned, plan) {
+        export->overflows += planned->overflows;
+        overflowed = !overflowed && planned->overflows ? planned : overflowed;
+        spoiled = !spoiled && planned->non_finite_in ? planned : spoiled;
     }
-    TRY(list_items(found, &list, why));
-    int result = make_header(&list, version, export, &header);
+    if (export->not_averaged.count)
+        notice(NOTICE_WARNING,
+               "integers, booleans and packed types have no mean, so they are those of v%u: "
+               "'%s'%s",
+               export->versions.items->version, export->not_averaged.items[0],
+               export->not_averaged.count > 1 ? " and more" : "");
+    if (spoiled)
+        notice(NOTICE_WARNING, "v%u has NaNs or Infs, as in '%s', and so has the mean",
+               spoiled->non_finite_in, spoiled->name);
+    if (overflowed)
+        notice(NOTICE_WARNING, "values that are too big for %s became %s, as in '%s' (%llu in all)",
+               dtype_name(overflowed->dense.dtype),
+               rounding_overflow_words(overflowed->dense.dtype), overflowed->name,
+               (unsigned long long)export->overflows);
+}
+
+int export_weights(struct export *export, struct buf *why)
+{
+    CLEANUP(export_plan_free) export_plan plan = {0};
+    const struct tensor_source *unread = NULL;
+    VEC_SORT(&export->versions, newest_first);
+    TRY(check_target(export, why));
+    TRY(export_plan_make(&export->versions, export->dtype, &plan, why));
+    int result = list_not_averaged(&plan, export);
     if (result == 0)
-        result = write_and_name(export->to, &header, &list, export->bytes);
-    return result < 0 ? problem_with(why, result, "cannot export to '%s'", export->to) : 0;
+        result = write_and_name(&plan, export, &unread);
+    if (unread) {
+        problem_with(why, result, "cannot read '%s' of v%u", unread->file->file.path,
+                     unread->weights->version);
+        return problem_hint(why, "'ckptsafe verify' tells which versions are damaged");
+    }
+    if (result < 0)
+        return problem_with(why, result, "cannot export to '%s'", export->to);
+    export->tensors = plan.count;
+    warn_of_changes(&plan, export);
+    return 0;
 }

@@ -9,6 +9,11 @@
 #include "sys/notice.h"
 #include "sys/path.h"
 
+#include <ctype.h>
+
+/* With fewer, as in fold-1-of-5.pt, each file may be a model of its own. */
+#define SHARD_DIGITS 5
+
 enum { PREFER_PLAIN_NAME = 1, PREFER_ORIGINAL = 2, PREFER_SURE = 4 };
 
 const char *weights_file_name_of(const struct weights_file *file, const struct tensor *tensor)
@@ -48,13 +53,21 @@ static int list_weights(struct weights_file *file, bool all)
     return 0;
 }
 
+static struct weights_file *file_with(const struct version_weights *found,
+                                      const struct entry *entry)
+{
+    VEC_EACH (file, &found->files)
+        if (hash_equal((*file)->file.entry->hash, entry->hash))
+            return *file;
+    return NULL;
+}
+
 static int consider(struct history *history, const struct entry *entry,
                     struct version_weights *found, struct buf *why)
 {
     struct act act;
-    VEC_EACH (other, &found->files)
-        if (hash_equal((*other)->file.entry->hash, entry->hash))
-            return 0;
+    if (file_with(found, entry))
+        return 0;
     int result = act_of_entry(history, entry, &act);
     if (result == 0 && (part_of(&act) == PART_STATE || part_of(&act) == PART_OUTPUT))
         return 0;
@@ -89,6 +102,64 @@ static int open_candidates(struct history *history, const struct version *versio
             TRY(result);
             any |= result;
         }
+    }
+    return 0;
+}
+
+/* Where the name has "-00001-of-00003": its first digit. */
+static const char *shard_number_in(const char *path, uint64_t *count)
+{
+    const char *name = path_base(path), *of = strstr(name, "-of-"), *number = of;
+    while (number && number > name && isdigit((unsigned char)number[-1]))
+        number--;
+    if (!of || of - number < SHARD_DIGITS || !isdigit((unsigned char)of[4]))
+        return NULL;
+    *count = strtoull(of + 4, NULL, 10);
+    return number;
+}
+
+static char *shard_path(const char *path, const char *number, uint64_t index)
+{
+    int digits = (int)strspn(number, "0123456789");
+    return str_format("%.*s%0*llu%s", (int)(number - path), path, digits, (unsigned long long)index,
+                      number + digits);
+}
+
+/* A shard that has not changed is not among the version's own files, and one with few tensors may
+ * not look like weights. Most writers count from 1, and some from 0. */
+static int add_other_shards(struct history *history, const struct weights_file *shard,
+                            struct version_weights *found, struct buf *why)
+{
+    uint64_t count = 0;
+    const char *number = shard_number_in(shard->file.path, &count);
+    for (uint64_t index = 0, seen = 0; seen < count; index++) {
+        AUTO_FREE char *path = shard_path(shard->file.path, number, index);
+        if (!path)
+            return problem_with(why, -ENOMEM, "cannot export");
+        const struct entry *entry = track_at(history_track(history, path), found->version);
+        if (!entry && !index)
+            continue;
+        if (entry && entry->type == ENTRY_FILE)
+            TRY(consider(history, entry, found, why));
+        struct weights_file *file = entry ? file_with(found, entry) : NULL;
+        if (!file || file->file.contents.check.verdict == VERDICT_INCOMPLETE) {
+            problem_say(why, "v%u lacks the whole shard '%s'", found->version, path);
+            return problem_hint(why, "choose another version, or export one shard, as in v%u:%s",
+                                found->version, shard->file.path);
+        }
+        file->preference = shard->preference;
+        file->shards_added = true;
+        seen++;
+    }
+    return 0;
+}
+
+static int complete_shards(struct history *history, struct version_weights *found, struct buf *why)
+{
+    for (size_t i = 0; i < found->files.count; i++) {
+        const struct weights_file *file = found->files.items[i];
+        if (file->weights.sure && !file->shards_added)
+            TRY(add_other_shards(history, file, found, why));
     }
     return 0;
 }
@@ -157,8 +228,10 @@ static int choose_files(const struct version *version, struct version_weights *f
 int version_weights_find(struct history *history, const struct version *version,
                          struct version_weights *found, struct buf *why)
 {
+    found->version = version->number;
     if (!found->typed) {
         TRY(open_candidates(history, version, found, why));
+        TRY(complete_shards(history, found, why));
         return choose_files(version, found, why);
     }
     struct weights_file *file = add_file(found);

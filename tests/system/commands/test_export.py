@@ -6,34 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from support import ckptsafe, report
+from support.exports import assert_same_bits, commit, export, exported, linear
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*support is experimental")
-
-
-def commit(**files):
-    os.makedirs("out", exist_ok=True)
-    for name, value in files.items():
-        torch.save(value, f"out/{name}.pt")
-    ckptsafe("-C", "out", "commit")
-
-
-def exported(*args):
-    ckptsafe("-C", "out", "export", *(args or ["latest"]), "-o", "w.safetensors")
-    return load_file("w.safetensors")
-
-
-def assert_same_bits(got, wanted):
-    assert got.keys() == wanted.keys()
-    for name, tensor in wanted.items():
-        assert (got[name].dtype, got[name].shape) == (tensor.dtype, tensor.shape)
-        bits = [t.detach().contiguous().flatten().view(torch.uint8) for t in (got[name], tensor)]
-        assert torch.equal(*bits), name
-
-
-def linear():
-    return dict(torch.nn.Linear(3, 2).state_dict())
 
 
 def test_every_type_and_view_comes_out_as_it_was():
@@ -99,6 +76,54 @@ def test_the_newest_step_folder_s_shards_are_merged():
     assert_same_bits(exported(), state)
 
 
+def test_a_shard_that_did_not_change_or_has_no_telling_name_comes_too_and_a_lost_one_is_missed():
+    os.mkdir("out")
+    names = [f"out/model-0000{index}-of-00003.safetensors" for index in (1, 2, 3)]
+    shards = [{"frozen.weight": torch.randn(4)}, {"pos": torch.randn(4)}, linear()]
+    for name, shard in zip(names, shards, strict=True):
+        save_file(shard, name)
+    commit()
+    os.unlink(names[2])
+    save_file(head := linear(), names[2])
+    commit()
+    assert_same_bits(exported(), shards[0] | shards[1] | head)
+    os.unlink(names[0])
+    commit()
+    assert "lacks the whole shard 'model-00001-of" in export("v3", status=1).stderr
+
+
+def test_a_fold_of_five_is_no_shard():
+    commit(**{"model-fold-1-of-5": (state := linear())})
+    assert_same_bits(exported(), state)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_views_that_span_many_blocks_come_out_in_row_major_order(packed):
+    base = torch.randn(1100, 1030)
+    state = {"t.weight": base.t(), "wide": base.view(2, -1), "tall": base.view(2, -1).t()}
+    state["conv"] = base.view(11, 100, 10, 103).permute(0, 3, 1, 2)
+    state["slice"] = base.t()[5::3, 7:]
+    state["column"] = base[:, 3:4].expand(1100, 200)
+    commit(model=state)
+    if packed:
+        ckptsafe("-C", "out", "pack")
+    assert_same_bits(exported(), state)
+
+
+def test_a_damaged_version_is_named_and_leaves_the_earlier_export():
+    commit(model={"weight": torch.randn(300_000)})
+    ckptsafe("-C", "out", "pack")
+    export("v1")
+    before = Path("w.safetensors").read_bytes()
+    (pack,) = Path("out/.ckptsafe/packs").iterdir()
+    with pack.open("r+b") as file:
+        file.seek(500_000)
+        file.write(b"damage")
+    assert "cannot read 'model.pt' of v1" in export("v1", "--dtype", "bf16", status=1).stderr
+    assert Path("w.safetensors").read_bytes() == before
+    assert sorted(os.listdir()) == ["out", "w.safetensors"]
+
+
 def test_a_copy_on_the_side_yields_and_equal_models_must_be_chosen_between():
     commit(model=(state := linear()), model_best=linear())
     assert_same_bits(exported(), state)
@@ -128,7 +153,8 @@ def test_it_replaces_an_earlier_export_and_no_other_file():
     commit(model=linear())
     ckptsafe("-C", "out", "pack")
     os.chmod("out/model.pt", 0o600)
-    commit(model=linear())
+    torch.save(linear(), "out/model.pt")
+    commit()
     assert exported("v1")["bias"].tolist() != exported("v2")["bias"].tolist()
     assert os.stat("w.safetensors").st_mode & 0o077 == 0
     Path("mine").write_text("precious")
