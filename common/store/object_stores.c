@@ -19,13 +19,14 @@ static bool can_open(int dir, const char *name, int flags)
     return !is_refusal(fd);
 }
 
-/* Each host has one name, since the mount may not let the file be deleted. */
-static bool only_uploads(int dir)
+/* The name stays the same, since the mount may not let the file be deleted. Each mount of each host
+ * has its own: a file that is made through two mounts at once can hang SeaweedFS. */
+static bool only_uploads(int dir, dev_t mount)
 {
-    char name[56], other[64];
+    char name[72], other[80];
     struct host host = host_self();
-    snprintf(name, sizeof name, PROBE_PREFIX "%08x%08x-%u", host.boot, host.space,
-             (unsigned)geteuid());
+    snprintf(name, sizeof name, PROBE_PREFIX "%08x%08x-%u-%llx", host.boot, host.space,
+             (unsigned)geteuid(), (unsigned long long)mount);
     snprintf(other, sizeof other, "%s-moved", name);
     AUTO_CLOSE int fd = file_open_at(dir, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
     if (fd < 0 && fd != -EEXIST)
@@ -49,7 +50,7 @@ bool object_store_holds(const char *dir)
     uint64_t *slot = &answers[status.st_dev % COUNT_OF(answers)];
     uint64_t answer = __atomic_load_n(slot, __ATOMIC_RELAXED);
     if (answer >> 1 != status.st_dev) {
-        answer = (uint64_t)status.st_dev << 1 | only_uploads(folder);
+        answer = (uint64_t)status.st_dev << 1 | only_uploads(folder, status.st_dev);
         __atomic_store_n(slot, answer, __ATOMIC_RELAXED);
     }
     if (answer & 1)
