@@ -7,7 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support import OFFLINE, ROOT, SHIM, need_root, need_tool, run, start, wait_for
+from cluster.watchdog import ended_if_hung
+from support import (
+    OFFLINE,
+    ROOT,
+    SHIM,
+    end_strays,
+    need_root,
+    need_tool,
+    run,
+    start,
+    strays,
+    wait_for,
+)
 from support.mounts import mount_points
 
 TIMEOUT = 6  # seconds of silence after which a host counts as dead
@@ -53,7 +65,7 @@ OWN_TMP = [
 
 @pytest.fixture(scope="module")
 def volume(tmp_path_factory):
-    """The volume's two mount points, and the pid whose network namespace they are in."""
+    """Its two mount points, the pid whose network namespace they are in, and their daemons."""
     need_root()
     need_tool("micromamba")
     weed = Path(run(ROOT / "tools/conda-program", "seaweedfs", "4.18").stdout.strip(), "weed")
@@ -69,25 +81,29 @@ def volume(tmp_path_factory):
         network = ["nsenter", f"--net=/proc/{server.pid}/ns/net"]
         listening = [*network, "ss", "-Hltn", "sport = :18888"]
         wait_for(lambda: run(*listening).stdout and (top / "filer.sock").exists(), "the filer", 120)
-        points = [top / "a", top / "b"]
+        points, daemons = [top / "a", top / "b"], []
         for point in points:
             point.mkdir()
             flags = f"-dir={point} -cacheDir={point}-cache -localSocket={point}.sock"
             mount = [weed, "mount", "-filer=127.0.0.1:8888", *flags.split()]
-            stack.enter_context(start(*network, *mount, **quiet))
+            daemons.append(stack.enter_context(start(*network, *mount, **quiet)))
             stack.callback(run, "umount", "--force", "--lazy", point, status=None)
         wait_for(lambda: set(points) <= set(mount_points()), "both mounts", 120)
         (points[0] / "ready").write_text("yes")
         wait_for((points[1] / "ready").exists, "the mounts to agree")
         # The first write makes it grow seven volumes, and until then others can stall or fail.
         wait_for((top / "7.dat").exists, "the volumes", 120)
-        yield points, server.pid
+        yield points, server.pid, daemons
 
 
 @pytest.fixture
 def hosts(volume, tmp_path):
-    points, server = volume
+    points, server, daemons = volume
     with contextlib.ExitStack() as stack:
+        stack.enter_context(ended_if_hung(daemons))
+        stack.callback(
+            end_strays, spare=strays()
+        )  # which waits for them, so it must be watched too
         made = []
         for name, point in zip(("alpha", "beta"), points, strict=True):
             boot = f"hostname {name} && echo up && while :; do sleep 1000; done"
