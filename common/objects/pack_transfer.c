@@ -89,3 +89,52 @@ int pack_transfer_lacking(struct objects *objects, struct hash hash, hashes *hom
     }
     return 0;
 }
+
+/* Another user could change a pack of theirs. */
+static bool link_pack(int from, const struct stat *status, int folder, const char *name)
+{
+    return status->st_uid == geteuid() && linkat(from, name, folder, name, 0) == 0;
+}
+
+static int copy_pack(struct catalog *from, const struct part_place *pack, int folder,
+                     struct pack_copying *copying)
+{
+    static const char UNNAMED[] = ".copy";
+    struct pack_name name = pack_name(pack);
+    struct access access;
+    struct stat status;
+    AUTO_CLOSE int source = catalog_open_pack(from, pack);
+    if (source == -ENOENT || source == -EACCES || source == -EBADMSG)
+        return 0;
+    TRY(source);
+    TRY(sys_result(fstat(source, &status)));
+    TRY(access_of(source, &access));
+    AUTO_CLOSE int copy = file_open_at(folder, UNNAMED, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    TRY(copy);
+    copying->count++;
+    bool reflinked = copying->reflink && file_reflink(source, copy) == 0;
+    bool linked = !reflinked && copying->link &&
+                  link_pack(catalog_pack_dir(from), &status, folder, name.text);
+    *(reflinked || linked ? &copying->shared : &copying->copied) += status.st_size;
+    if (linked)
+        return sys_result(unlinkat(folder, UNNAMED, 0));
+    if (!reflinked)
+        TRY(file_copy_bytes(source, &status, copy));
+    access_apply(copy, &access);
+    TRY(file_close_written(&copy));
+    TRY(sys_result(renameat(folder, UNNAMED, folder, name.text)));
+    return pace_step(copying->pace, status.st_size);
+}
+
+int pack_transfer_copy(struct objects *from, struct objects *to, struct hash home,
+                       struct pack_copying *copying)
+{
+    AUTO_VEC part_places parts = {0};
+    int folder = pack_folder_open(&to->catalog);
+    TRY(folder);
+    TRY(catalog_parts(&from->catalog, &home, &parts));
+    VEC_EACH (part, &parts)
+        if (part->form != PACK_UNFINISHED && !file_exists_at(folder, pack_name(part).text))
+            TRY(copy_pack(&from->catalog, part, folder, copying));
+    return 0;
+}

@@ -17,3 +17,16 @@ int pack_transfer_import(struct objects *objects, int dir, const char *name, mod
 /* Appends the contents whose packs are lacking to read `hash`, as far as the packs that are here
  * tell: those may name more. Reads no chunk. */
 int pack_transfer_lacking(struct objects *objects, struct hash hash, hashes *homes);
+
+struct pack_copying {
+    bool reflink, link; /* what may be tried before a copy. A link needs the packing lease. */
+    const struct pace *pace;
+
+    /* Results: */
+    uint64_t count, shared, copied; /* packs, and their bytes by how they got there */
+};
+
+/* Gives a store that nobody else knows yet the packs with a part of `home` that it lacks, unchecked
+ * and not durably. One that has gone, or is not ours to read, is passed over. */
+int pack_transfer_copy(struct objects *from, struct objects *to, struct hash home,
+                       struct pack_copying *copying);

@@ -124,6 +124,17 @@ static int copy_entries(const struct restore *restore, struct extraction *extrac
     return 0;
 }
 
+int restore_tree(const struct restore *restore, int top, const char **failed_path)
+{
+    struct extraction extraction = extraction_begin(restore->history, top);
+    int result = copy_entries(restore, &extraction);
+    extraction_end(&extraction);
+    for (size_t i = 0; result < 0 && i < restore->tree.entries.count; i++)
+        unlinkat(top, extraction_name(&extraction, i).text, 0);
+    *failed_path = result < 0 ? extraction.failed_path : NULL;
+    return result;
+}
+
 static int copy_or_clean_up(const struct restore *restore, struct buf *why)
 {
     const char *to = restore->to;
@@ -132,16 +143,13 @@ static int copy_or_clean_up(const struct restore *restore, struct buf *why)
     AUTO_CLOSE int top = file_open_at(AT_FDCWD, to, O_RDONLY | O_DIRECTORY, 0);
     if (top < 0)
         return problem_with(why, top, "cannot restore to '%s'", to);
-    struct extraction extraction = extraction_begin(restore->history, top);
-    int result = copy_entries(restore, &extraction);
-    extraction_end(&extraction);
+    const char *failed_path;
+    int result = restore_tree(restore, top, &failed_path);
     if (result == 0)
         return 0;
-    for (size_t i = 0; i < restore->tree.entries.count; i++)
-        unlinkat(top, extraction_name(&extraction, i).text, 0);
     if (!existed)
         rmdir(to);
-    problem_with(why, result, "cannot restore '%s' to '%s'", extraction.failed_path, to);
+    problem_with(why, result, "cannot restore '%s' to '%s'", failed_path, to);
     if (result == -EEXIST)
         problem_hint(why, "choose an empty folder, or replace its files with --force");
     if (result == -EBADMSG)

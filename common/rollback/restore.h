@@ -19,3 +19,6 @@ struct restore {
 
 /* It fails if a file is `lacking`. With no `paths`, the others are restored all the same. */
 int restore_version(struct restore *restore, uint32_t version, struct buf *why);
+/* Its last step, for a caller who has set `history` and `tree`: writes that into the folder `top`.
+ */
+int restore_tree(const struct restore *restore, int top, const char **failed_path);
