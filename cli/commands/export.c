@@ -3,6 +3,7 @@
 #include "cli/invocation.h"
 #include "cli/output.h"
 #include "formats/tensors/rounding.h"
+#include "ledger/refs.h"
 #include "report/export/safetensors_export.h"
 #include "report/json_values.h"
 #include "report/version_description.h"
@@ -61,15 +62,6 @@ static int read_flags(const struct invocation *call, struct export *export)
                                  "float8_e4m3fn or float8_e5m2",
                                  dtype);
     return 0;
-}
-
-/* The colon in best:METRIC is a part of the REF, and a PATH comes after a second one. */
-static size_t ref_length(const struct history *history, const char *argument)
-{
-    size_t length = strcspn(argument, ":");
-    if (!str_starts(argument, "best:") || history_track(history, argument + length + 1))
-        return length;
-    return length + 1 + strcspn(argument + length + 1, ":");
 }
 
 static int add_version(const struct invocation *call, struct history *history, const char *argument,

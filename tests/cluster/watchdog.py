@@ -1,5 +1,5 @@
-"""A process that waits for a FUSE daemon's answer cannot be killed, so whoever waits for that process
-hangs too. Only the daemon's end frees both."""
+"""A process that waits for a FUSE daemon's answer cannot be killed, so whoever waits for that
+process hangs too. Only the daemon's end frees both."""
 
 import contextlib
 import threading

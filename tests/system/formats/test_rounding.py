@@ -17,7 +17,7 @@ def every_value_of(dtype):
 
 
 def hard_cases(target, source):
-    """Every tie between two values of `target`, the one past its largest too, and their neighbours."""
+    """Each tie between two values of `target`, or past its largest, with its neighbours."""
     values = every_value_of(target).double()
     values = values[values.isfinite()].unique()
     beyond = 2 * values[-1:] - values[-2:-1]

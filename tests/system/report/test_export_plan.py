@@ -129,6 +129,13 @@ def test_several_refs_need_average_one_is_its_own_mean_and_a_repeated_one_weighs
     assert_same_bits(last_export(), mean([*states, states[1]]))
 
 
+def test_the_colon_of_best_metric_is_not_that_of_a_path():
+    states = [linear() for _ in range(3)]
+    history_of(*({"model": s, "val_loss": x} for s, x in zip(states, (3, 1, 2), strict=True)))
+    for best in "best:val_loss", "best:model.pt", "best:val_loss:model.pt":
+        assert_same_bits(exported(best, "latest", "--average"), mean(states[1:]))
+
+
 def test_the_version_that_spoils_the_mean_is_named():
     refs = history_of(linear(), linear() | {"bias": torch.tensor([1, torch.nan])}, linear())
     said = messages(export(*refs, "--average"))

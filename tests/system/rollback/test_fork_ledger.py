@@ -27,6 +27,12 @@ def test_tags_and_prunings_count_whenever_they_were_made():
     assert epochs("branch") == [2, 4]
 
 
+def test_the_best_is_the_best_up_to_the_fork_s_version():
+    five_epochs()
+    fork("v3")
+    assert [report(out, "show", "best:loss")["epoch"] for out in ("out", "branch")] == [5, 3]
+
+
 def test_records_of_unknown_types_follow_their_versions():
     five_epochs()
     future = [record("future", n=number, note=f"about%20v{number}") for number in (2, 3)]
