@@ -1,6 +1,7 @@
 #include "preload/lookup_handler.h"
 
 #include "frameworks/frameworks.h"
+#include "preload/bad_reads.h"
 #include "preload/copy_handler.h"
 #include "preload/file_table.h"
 #include "preload/folder_cache.h"
@@ -104,6 +105,7 @@ static char *look_up_place(int dir, const char *path, int how)
         return NULL;
     writer_log_note_read(place.path);
     torn_reads_warn(&place);
+    bad_reads_warn(&place);
     if (on_nfs)
         read_hold_take(&place);
     return NULL;

@@ -4,6 +4,7 @@
 #include "store/keeper_notices.h"
 #include "store/keeper_socket.h"
 #include "store/log/own_launch.h"
+#include "store/log/run_trail.h"
 #include "store/log/writer_log.h"
 #include "store/settings.h"
 #include "sys/clock.h"
@@ -12,6 +13,7 @@
 #include "sys/spawn.h"
 
 #include <stdio.h>
+#include <sysexits.h>
 
 #define KEEPERS_AT_A_TIME 32
 #define COMMAND_TRIES 4
@@ -48,15 +50,6 @@ static char *command_path(void)
     return path;
 }
 
-static void tell_run(const struct store *store)
-{
-    const char *path = secure_getenv(REPORT_VARIABLE);
-    AUTO_CLOSE int fd =
-        path ? file_open_at(AT_FDCWD, path, O_WRONLY | O_APPEND | O_NOFOLLOW, 0) : -1;
-    if (fd >= 0)
-        file_write_all(fd, store->dir_path, strlen(store->dir_path) + 1);
-}
-
 /* A program that saves to thousands of directories gets keepers for a few at a time. The saves in
  * the rest are as safe, and are folded and packed by the first command that looks there. */
 static bool may_start_keeper(void)
@@ -83,10 +76,11 @@ static void start_keeper(const struct store *store)
                     strerror(-result));
 }
 
-/* The stores that this process has saved to lately. */
+/* The stores that this process has saved to or resumed from lately. */
 static struct visit {
-    uint64_t store, notices;
-    int64_t time;
+    uint64_t store;
+    notices_cursor notices;
+    int64_t time; /* when a save last looked for notices; 0 before the first */
     bool busy;
     char *unread; /* the directory, if it has been saved to since its notices were last read */
 } visits[13];
@@ -96,18 +90,37 @@ static uint64_t key_of(const struct store *store)
     return hash64(store->path, strlen(store->path));
 }
 
-void subcommands_after_save(const struct store *store)
+/* NULL if another thread has it. The notices from before the first visit are not for us. */
+static struct visit *visit_begin(const struct store *store)
 {
     uint64_t key = key_of(store);
     struct visit *visit = &visits[key % COUNT_OF(visits)];
     if (__atomic_exchange_n(&visit->busy, true, __ATOMIC_ACQUIRE))
-        return;
+        return NULL;
     key ^= getpid();
     if (visit->store != key) {
         free(visit->unread);
-        *visit = (struct visit){key, keeper_notices_end(store), .busy = true};
+        VEC_FREE(&visit->notices);
+        *visit = (struct visit){key, .busy = true};
+        keeper_notices_skip(store, &visit->notices);
+    }
+    return visit;
+}
+
+static void visit_end(struct visit *visit)
+{
+    if (visit)
+        __atomic_store_n(&visit->busy, false, __ATOMIC_RELEASE);
+}
+
+void subcommands_after_save(const struct store *store)
+{
+    struct visit *visit = visit_begin(store);
+    if (!visit)
+        return;
+    if (!visit->time) {
         folder_cache_forget();
-        tell_run(store);
+        run_trail_note_save(store->dir_path);
     }
     if (!visit->time || clock_steady() - visit->time > CHECK_EVERY) {
         keeper_notices_pass_on(store, &visit->notices);
@@ -117,7 +130,7 @@ void subcommands_after_save(const struct store *store)
     } else if (!visit->unread) {
         visit->unread = strdup(store->dir_path);
     }
-    __atomic_store_n(&visit->busy, false, __ATOMIC_RELEASE);
+    visit_end(visit);
 }
 
 void subcommands_at_exit(void)
@@ -209,6 +222,17 @@ void subcommands_explain_torn(const struct place *place)
     if (command_path())
         spawn_and_wait((char *[]){command_path(), "-C", place->dir, "torn", "--",
                                   (char *)place->relative, NULL});
+}
+
+bool subcommands_warn_of_bad_read(const struct place *place)
+{
+    /* If the checkpoint has no version yet, the first save passes on what the keeper finds. */
+    AUTO_STORE struct store store = STORE_CLOSED;
+    if (store_open(place->dir, false, &store) == 0)
+        visit_end(visit_begin(&store));
+    char *argv[] = {command_path(),          "-C", place->dir, "recover", "--before-read",
+                    (char *)place->relative, NULL};
+    return command_path() && spawn_and_wait(argv) == EX_TEMPFAIL;
 }
 
 void subcommands_after_fork(void)

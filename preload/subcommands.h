@@ -13,6 +13,9 @@ void subcommands_at_exit(void);
 void subcommands_recover(const struct place *place);
 /* Has one line printed that says how to get a whole file for this cut one, if there is one. */
 void subcommands_explain_torn(const struct place *place);
+/* Has one line printed if this file is of a checkpoint that has gone bad. Returns whether it is
+ * not, and another live file of its directory is. */
+bool subcommands_warn_of_bad_read(const struct place *place);
 /* The shim's room_listener. */
 int subcommands_ask_for_room(const char *dir, const char *flag, uint64_t bytes);
 /* The shim's compressed_listener. */

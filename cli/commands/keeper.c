@@ -3,15 +3,19 @@
 #include "cli/invocation.h"
 #include "store/keeper_notices.h"
 #include "store/settings.h"
+#include "sys/clock.h"
 #include "upkeep/keeper_child.h"
 
 static struct store store;
 
-/* The keeper has no terminal. */
+#define REPEAT_AFTER (60 * SECOND)
+
+/* The keeper has no terminal. It and its child may both judge one version. */
 static void post_notice(enum notice_level level, const char *line)
 {
     (void)level;
-    keeper_notices_post(&store, line);
+    if (!keeper_notices_have(&store, line, clock_wall() - REPEAT_AFTER))
+        keeper_notices_post(&store, line);
 }
 
 static int run_keeper(const struct invocation *call)

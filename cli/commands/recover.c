@@ -5,11 +5,26 @@
 #include "fold/history_access.h"
 #include "objects/progress_meter.h"
 #include "report/json_values.h"
+#include "report/resume_warning.h"
 #include "rollback/neighbour_recovery.h"
 #include "rollback/recovery.h"
 
+#include <sysexits.h>
+
+/* The program that waits for it goes on to read either way, so it has no errors to print. With
+ * EX_TEMPFAIL, it is to ask again before another file. */
+static int warn_before_read(const char *dir, const char *path)
+{
+    AUTO_HISTORY struct history *history = NULL;
+    if (history_open(dir, false, &history) < 0)
+        return EXIT_FINE;
+    return resume_warning_give(history, path) > 0 ? EX_TEMPFAIL : EXIT_FINE;
+}
+
 static int run_recover(const struct invocation *call)
 {
+    if (flag_value(call, "before-read"))
+        return warn_before_read(call->dir, flag_value(call, "before-read"));
     bool automatic = flag_value(call, "automatic");
     AUTO_HISTORY struct history *history = NULL;
     AUTO_FREE char *scope = NULL;
@@ -48,7 +63,8 @@ const struct command COMMAND_RECOVER = {
                "each\ngroup of files that is broken, with the reason. Finishes a rollback that was "
                "cut short.\nProtected programs run this by themselves before they look at a "
                "checkpoint.",
-    .flags = (const struct flag[]){{"automatic", NULL, NULL, 0}, {0}},
+    .flags =
+        (const struct flag[]){{"automatic", NULL, NULL, 0}, {"before-read", "PATH", NULL, 0}, {0}},
     .reports = true,
     .run = run_recover,
 };

@@ -1,4 +1,6 @@
 /* ckptsafe run: a program with its checkpoints protected. */
+#include "cli/heal/healing.h"
+#include "cli/heal/multi_node.h"
 #include "cli/installed_files.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
@@ -6,9 +8,11 @@
 #include "report/run_summary.h"
 #include "store/settings.h"
 #include "sys/clock.h"
+#include "sys/text.h"
 
-#include <fcntl.h>
-#include <limits.h>
+#include <sys/wait.h>
+
+#define DEFAULT_GRACE (30 * SECOND)
 
 /* A flag that takes a list may be given several times. */
 static void export_settings(const struct invocation *call)
@@ -29,44 +33,78 @@ static void export_settings(const struct invocation *call)
     settings_export();
 }
 
+static int read_healing(const struct invocation *call, struct healing *healing)
+{
+    const char *grace = flag_value(call, "grace");
+    TRY(flag_count(call, "heal", &healing->restarts));
+    if (grace && !healing->restarts)
+        return invocation_refuse(call, "--grace needs --heal");
+    if (grace && !text_parse_age(grace, &healing->grace))
+        return invocation_refuse(call, "--grace '%s': expected a time such as 10s or 2m", grace);
+    return healing->restarts && multi_node_refuse(call->arguments, call->why) < 0 ? WRONG_CALL : 0;
+}
+
+static int run_to_end(struct healing *healing)
+{
+    struct protected_program *program = healing->program;
+    protected_program_begin(program);
+    int result = healing->restarts ? healing_run(healing) : protected_program_start(program);
+    while (program->running && !healing->restarts)
+        protected_program_wait(program, SPAN_MAX);
+    protected_program_end(program);
+    return result;
+}
+
 static int run_run(const struct invocation *call)
 {
     AUTO_BUF struct buf preload = {0};
+    CLEANUP(run_trail_free) struct run_trail trail = {0};
+    struct protected_program program = {.argv = call->arguments};
+    struct healing healing = {&program, &trail, .grace = DEFAULT_GRACE, .why = call->why};
+    TRY(read_healing(call, &healing));
     TRY(installed_preload_value(&preload, call->why));
+    program.preload = preload.data;
     export_settings(call);
-    char report[PATH_MAX];
-    const char *temp = getenv("TMPDIR");
-    snprintf(report, sizeof report, "%s/.ckptsafe-run-XXXXXX",
-             temp && *temp == '/' ? temp : "/tmp");
-    int fd = mkostemp(report, O_CLOEXEC);
-    if (fd < 0)
-        *report = '\0';
+    healing_warn_if_nested();
+    if (healing.restarts)
+        TRY(healing_prepare(&healing));
     else
-        setenv(REPORT_VARIABLE, report, 1);
-    cleanup_close(&fd);
+        run_trail_begin(&trail); /* without one, there is only no summary */
 
-    struct ended_run run = {call->arguments[0], report, .started = clock_wall()};
-    pid_t pid;
-    int status = protected_program_run(call->arguments, preload.data, &pid);
-    if (status < 0) {
-        unlink(report);
-        problem_with(call->why, status, "cannot run '%s'", run.command);
-        return status == -ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
+    struct ended_run run = {*program.argv, &trail, .started = clock_wall()};
+    int result = run_to_end(&healing);
+    run_trail_end(&trail);
+    if (result < 0) {
+        problem_with(call->why, result, "cannot run '%s'", run.command);
+        return result == -ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
     }
-    run.failed_root = status ? pid : 0;
+    run.failed_root = program.status ? program.pid : 0;
     run_summary_give(&run, print_problem);
-    return protected_program_exit_status(status);
+    if (healing.gave_up)
+        return STATUS_NOT_HEALED;
+    return protected_program_exit_status(healing.interrupted ? W_EXITCODE(0, healing.interrupted)
+                                                             : program.status);
 }
 
 const struct command COMMAND_RUN = {
     .name = "run",
     .arguments = "-- COMMAND [ARGUMENT...]",
     .summary = "run a program with its checkpoints protected",
-    .details = "Runs COMMAND with libckptsafe.so preloaded, and passes on its signals and exit "
-               "status.\nWhen it ends, recovers a checkpoint that it left half-saved, and sums up. "
-               "Each option\nsets the CKPTSAFE_ variable of its name.",
+    .details =
+        "Runs COMMAND with libckptsafe.so preloaded, and passes on its signals and exit status.\n"
+        "When it ends, recovers a checkpoint that it left half-saved, sums up, and says if the\n"
+        "live checkpoint has gone bad. With --heal, a checkpoint that is not finite or past a\n"
+        "lasting spike stops COMMAND and all that it started; it starts again from last-good, "
+        "with\n"
+        "CKPTSAFE_ATTEMPT counting up from 0. The status is 125 if healing gives up. Each other\n"
+        "option sets the CKPTSAFE_ variable of its name.",
     .least = 1,
     .most = ANY_NUMBER,
+    .flags =
+        (const struct flag[]){
+            {"heal", "N", "roll back and start again after a bad checkpoint, at most N times", 0},
+            {"grace", "AGE", "with --heal, the time from SIGTERM to SIGKILL (default: 30s)", 0},
+            {0}},
     .takes_settings = true,
     .run = run_run,
 };

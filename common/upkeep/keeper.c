@@ -4,13 +4,16 @@
 #include "store/keeper_socket.h"
 #include "store/settings.h"
 #include "sys/clock.h"
+#include "upkeep/bad_checkpoints.h"
 #include "upkeep/cache_keeping.h"
+#include "upkeep/health.h"
 #include "upkeep/history_summary.h"
 #include "upkeep/host_watch.h"
 #include "upkeep/keeper_child.h"
 #include "upkeep/small_saves.h"
 #include "upkeep/space/reclaim.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #define LOCAL_TICK (100 * MILLISECOND)
@@ -32,11 +35,12 @@ struct keeper {
 
     struct history *history;
     uint64_t seen_signature, folded_signature, room_made_for, turns_seen;
-    int64_t burst_began, changed_at, folded_at, alive_at, retry_at;
+    int64_t burst_began, changed_at, folded_at, alive_at, retry_at, watched_at;
     int64_t due_at; /* when a set will have rested for long enough; or 0 */
     size_t open_events;
     bool ranked; /* a live writer is one of a launcher's */
     unsigned failures;
+    uint32_t judged;     /* the versions that there were when it last judged */
     uint32_t child_knew; /* the versions that the child's last turn knew of */
     uint32_t may_wait;   /* and those that were last found not to need it yet */
     struct keeper_child child;
@@ -191,6 +195,35 @@ static bool is_idle(const struct keeper *keeper, const struct host_report *repor
            idle > (keeper->tick == LOCAL_TICK ? IDLE_AFTER_LOCAL : IDLE_AFTER_SHARED);
 }
 
+/* The pace of judging. It does not rest, but keeps up the watch over the writers. */
+static int keep_watching(void *context, uint64_t bytes)
+{
+    (void)bytes;
+    struct keeper *keeper = context;
+    if (clock_steady() - keeper->watched_at < keeper->tick)
+        return 0;
+    keeper->watched_at = clock_steady();
+    host_watch_beat(&keeper->watch, keeper->store->disk.local);
+    return store_in_place(keeper->store) ? 0 : -ENOENT;
+}
+
+/* An alarm cannot wait for the child, which rests while the training is busy, and may be minutes
+ * into packing an earlier version. Of many hosts one judges. What fails here, the child tries again
+ * and reports. */
+static void judge_new_versions(struct keeper *keeper, const struct host_report *report)
+{
+    if (!has_sound_history(keeper) || !report->leads ||
+        history_count(keeper->history) == keeper->judged)
+        return;
+    uint32_t known = TAKE(keeper->judged, history_count(keeper->history));
+    keeper->watched_at = clock_steady();
+    if (health_check_versions(keeper->history, &(struct pace){keep_watching, keeper}) == 0)
+        bad_checkpoints_post(keeper->history, known);
+    if (keeper->history->stale) /* the next fold opens it anew */
+        keeper->folded_signature = 0;
+    malloc_trim(0);
+}
+
 static bool needs_child(struct keeper *keeper, const struct host_report *report)
 {
     if (!has_new_versions(keeper))
@@ -254,6 +287,7 @@ static struct host_report work_until_idle(struct keeper *keeper)
         int64_t began = clock_steady();
         report = host_watch_look(&keeper->watch, false);
         fold_if_due(keeper, &report);
+        judge_new_versions(keeper, &report);
         tend_child(keeper, &report);
         if (!has_saves_to_pack(keeper, &report))
             cache_keeping_release(began);

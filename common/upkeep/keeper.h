@@ -1,6 +1,7 @@
 /* The keeper: one for each store, host and user, started by the shim. It reports its host's writers
- * alive or dead, folds their logs, and has a child do the slow work (keeper_child.h). It ends when
- * its writers have ended or are idle, or its store has gone. Nothing is lost without it. */
+ * alive or dead, folds their logs, judges each new version at once, and has a child do the slow
+ * work (keeper_child.h). It ends when its writers have ended or are idle, or its store has gone.
+ * Nothing is lost without it. */
 #pragma once
 
 #include "store/store.h"

@@ -94,7 +94,30 @@ def one_pair(folder, save, task, pace):
             return [one_round(out, save, protected, bare) for _ in range(ROUNDS_A_PAIR)]
 
 
+def processor_seconds(pid):
+    """Its own, without its children's."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def judging(table, folder, rounds):
+    """The keeper judges without rests, so a training that is busy on every processor may lose all
+    the time that this takes. Its child begins to pack once that is done."""
+    saves, keepers = [], []
+    with worker("ballast", folder / "judged", True) as save:
+        for _ in range(1 + rounds // 3):
+            before = {pid: processor_seconds(pid) for pid in strays()}
+            saves.append(save())
+            ckptsafe("-C", folder / "judged", "log")
+            wait_for(packers, "the keeper to have judged")
+            keepers.append(sum(processor_seconds(pid) - before.get(pid, 0) for pid in strays()))
+            ckptsafe("-C", folder / "judged", "pack")
+            wait_for(lambda: not packers(), "the keeper to rest")
+    table.cost("processor time to judge 256 MiB", keepers[1:], "the time of its save", saves[1:])
+
+
 def training(table, folder, rounds):
+    judging(table, folder, rounds)
     for task, when, pace, target in (
         ("steps-all-cores", "all cores while the keeper packs", contextlib.nullcontext, 1.03),
         ("steps-one-core", "one core while the keeper packs", contextlib.nullcontext, 1.03),

@@ -96,6 +96,18 @@ static bool is_loopback(const char *address)
                       strlen(address));
 }
 
+bool launcher_may_span_nodes(void)
+{
+    if (!launcher_has_other_ranks())
+        return false;
+    const char *address = ENV("MASTER_ADDR"), *nodes = ENV("SLURM_STEP_NUM_NODES");
+    const char *here =
+        ENV("LOCAL_WORLD_SIZE", "LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS");
+    if (here)
+        return !str_equal(here, rank_count());
+    return !address || !is_loopback(address) || (nodes && !str_equal(nodes, "1"));
+}
+
 /* No two launches can listen on one port of one address at once. */
 static void name_by_master(struct launcher *launcher)
 {

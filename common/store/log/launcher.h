@@ -21,3 +21,5 @@ void launcher_free(struct launcher *launcher);
 
 const char *launcher_rank(void);
 bool launcher_has_other_ranks(void);
+/* Whether it has, and nothing shows that all of them are on this node. */
+bool launcher_may_span_nodes(void);

@@ -30,11 +30,11 @@ def notices():
 def test_the_protected_rank_says_once_whose_file_has_no_log(ranks, unprotected):
     both = launch(ranks, unprotected, env={})
     save_all(both, "out/step_{step}/model_rank{rank}.pt", 1, 2, 3)
-    told = Path("out/.ckptsafe/notices")
+    told = Path("out/.ckptsafe/host-notices")
 
     def shown_at_a_save():
         both[1 - unprotected].save("out/best.pt", 1)
-        return told.exists() and " shown " in told.read_text()
+        return any(" shown " in file.read_text() for file in told.glob("*"))
 
     wait_for(shown_at_a_save, "the notice")
     (line,) = "".join(rank.leave() for rank in both).splitlines()

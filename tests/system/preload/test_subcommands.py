@@ -13,7 +13,7 @@ NO_KEEPER = {"CKPTSAFE_KEEPER": "off"}
 
 # Stands beside a copy of the shim, which takes it for the command.
 HELD_RECOVERY = f"""#!/bin/sh
-echo $$ >>recoveries
+[ "$4" = --automatic ] && echo $$ >>recoveries
 until [ -e go ]; do sleep 0.01; done
 exec {CKPTSAFE} "$@"
 """
