@@ -45,8 +45,21 @@ $(BUILD)/obj/fusefs/%.o: ALL_CFLAGS += $(FUSE_CFLAGS)
 # The wrappers define the very functions that fortified headers would define inline.
 $(BUILD)/obj/preload/%.o: ALL_CFLAGS += -U_FORTIFY_SOURCE
 
+# The report's page is in the program. Each of its files becomes a string, spelt in octal.
+PAGE := common/report/page
+PAGE_SCRIPTS := $(sort $(wildcard $(PAGE)/assets/*.js))
+embed = echo 'const char $(1)[] ='; od -An -v -to1 $(2) | sed 's/ /\\/g; s/.*/"&"/'; echo ';'
+$(BUILD)/page_assets.c: $(PAGE)/assets/page.html $(PAGE)/assets/page.css $(PAGE_SCRIPTS) Makefile
+	@mkdir -p $(@D)
+	@{ echo '#include "report/page/assets.h"'; $(call embed,PAGE_TEMPLATE,$(filter %.html,$^)); \
+		$(call embed,PAGE_STYLE,$(filter %.css,$^)); $(call embed,PAGE_SCRIPT,$(PAGE_SCRIPTS)); \
+	} >$@.new && mv $@.new $@
+
+$(BUILD)/page_assets.o: $(BUILD)/page_assets.c $(PAGE)/assets.h
+	$(CC) $(ALL_CFLAGS) -c $< -o $@
+
 # An archive, so that a program needs the libraries of only those modules that it calls.
-$(CORE): $(call objects_in,$(addprefix common/,$(LAYERS)))
+$(CORE): $(call objects_in,$(addprefix common/,$(LAYERS))) $(BUILD)/page_assets.o
 	@rm -f $@
 	$(AR) rcs $@ $^
 

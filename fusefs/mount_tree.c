@@ -14,9 +14,9 @@ static const struct {
     const char *name;
     enum item_kind kind;
 } FIXED[] = {
-    {"versions", ITEM_VERSIONS}, {"epochs", ITEM_EPOCHS}, {"steps", ITEM_STEPS},
-    {"tags", ITEM_TAGS},         {"files", ITEM_FILES},   {"log", ITEM_LOG},
-    {"rollback", ITEM_ROLLBACK},
+    {"versions", ITEM_VERSIONS}, {"epochs", ITEM_EPOCHS},      {"steps", ITEM_STEPS},
+    {"tags", ITEM_TAGS},         {"files", ITEM_FILES},        {"log", ITEM_LOG},
+    {"rollback", ITEM_ROLLBACK}, {"report.html", ITEM_REPORT},
 };
 
 /* Each is a symlink at the top for as long as it is a REF that names a version. */

@@ -1,6 +1,6 @@
 /* The mount's tree, as a function of a history. It knows nothing of FUSE.
  *
- *     versions/v12/PATH   files/PATH/v12   log   rollback
+ *     versions/v12/PATH   files/PATH/v12   log   report.html   rollback
  *     epochs/10  steps/500  tags/NAME                 symlinks into versions/
  *     latest  last-finite  last-good  best            likewise */
 #pragma once
@@ -20,6 +20,7 @@ enum item_kind {
     ITEM_NOTE,    /* beside it, a text that says so; `path` is that text */
     ITEM_LINK,    /* `path` is its target */
     ITEM_LOG,
+    ITEM_REPORT,
     ITEM_ROLLBACK,
 };
 

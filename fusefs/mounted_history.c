@@ -3,6 +3,8 @@
 #include "fold/evidence/experiment_index.h"
 #include "fold/fold.h"
 #include "fusefs/background_fold.h"
+#include "ledger/descent.h"
+#include "ledger/spikes.h"
 #include "report/version_table.h"
 #include "sys/clock.h"
 #include "sys/locked.h"
@@ -108,15 +110,26 @@ static int refresh_history(void)
     return mounted.store ? 0 : open_objects();
 }
 
+static bool lacks_verdict(const struct version *version)
+{
+    return version && !version->pruned &&
+           (version->finite == FINITE_UNKNOWN || (version_is_save(version) && !version->measured));
+}
+
 /* The symlinks at the top go by the verdicts that there are, and follow when more come. */
-static int gather_verdicts(void)
+static void ask_for_missing_verdicts(void)
 {
     VEC_EACH (version, &mounted.tree.history->versions)
-        if (*version && !(*version)->pruned && (*version)->finite == FINITE_UNKNOWN) {
+        if (lacks_verdict(*version)) {
             background_fold_judge();
             break;
         }
-    return experiments_update(mounted.tree.history);
+}
+
+static int gather_verdicts(void)
+{
+    TRY(experiments_update(mounted.tree.history));
+    return spikes_update(mounted.tree.history);
 }
 
 static int prepare_to_read(const struct mount_entry *folder, const char *name)
@@ -125,9 +138,10 @@ static int prepare_to_read(const struct mount_entry *folder, const char *name)
         TRY(refresh_history());
     if (!item_changes(&folder->item) && folder->store != mounted.store)
         return -ESTALE;
-    if (mount_tree_needs_verdicts(&folder->item, name))
-        return gather_verdicts();
-    return name_index_update(&mounted.tree.index, mounted.tree.history);
+    if (!mount_tree_needs_verdicts(&folder->item, name))
+        return name_index_update(&mounted.tree.index, mounted.tree.history);
+    ask_for_missing_verdicts();
+    return gather_verdicts();
 }
 
 /* The kernel checks other users against these, and the stored copy knows best who may read. */
@@ -160,8 +174,9 @@ static struct stat status_of(const struct item *item)
     } else if (item->kind == ITEM_LOG || item->kind == ITEM_NOTE) {
         status.st_size = item->path ? (off_t)strlen(item->path) : 0;
         status.st_mode = S_IFREG | (status.st_mode & 0444);
-    } else if (item->kind == ITEM_ROLLBACK) {
-        status.st_mode = S_IFREG | 0600;
+    } else if (item->kind == ITEM_ROLLBACK || item->kind == ITEM_REPORT) {
+        /* The page tells of tensors that other users may not read. */
+        status.st_mode = S_IFREG | (item->kind == ITEM_REPORT ? 0400 : 0600);
         status.st_uid = getuid();
     } else if (item->kind == ITEM_FOLDER) {
         status.st_mode |= 0200;
@@ -193,10 +208,16 @@ int mounted_history_list(const struct mount_entry *folder, strings *names)
     return mount_tree_list(&mounted.tree, &folder->item, names);
 }
 
+uint32_t mounted_history_versions(void)
+{
+    LOCKED(&mounted.lock);
+    return refresh_history() < 0 ? 0 : history_count(mounted.tree.history);
+}
+
 int mounted_history_log(struct buf *text)
 {
     LOCKED(&mounted.lock);
     TRY(refresh_history());
-    TRY(experiments_update(mounted.tree.history));
+    TRY(gather_verdicts());
     return version_table_put(mounted.tree.history, 0, false, text);
 }

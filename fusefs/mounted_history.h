@@ -31,5 +31,7 @@ struct mount_entry mounted_history_root(void);
 int mounted_history_find(const struct mount_entry *folder, const char *name,
                          struct mount_entry *entry);
 int mounted_history_list(const struct mount_entry *folder, strings *names);
+/* How many there are; 0 if that cannot be told. */
+uint32_t mounted_history_versions(void);
 int mounted_history_log(struct buf *text);
 void mount_entry_free(struct mount_entry *entry);

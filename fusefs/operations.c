@@ -3,7 +3,10 @@
 #include "fusefs/direct_io.h"
 #include "fusefs/file_stream.h"
 #include "fusefs/nodes.h"
+#include "fusefs/report_file.h"
 #include "fusefs/rollback_file.h"
+
+#include <pthread.h>
 
 /* How many seconds the kernel may keep what never changes. It keeps nothing else. */
 #define LASTING 3600.0
@@ -38,6 +41,18 @@ static void reply_error(fuse_req_t request, int error)
     fuse_reply_err(request, error == -EBADMSG || error == -EPROTONOSUPPORT ? EIO : -error);
 }
 
+/* Returns how long the kernel may keep it. */
+static double current_status(fuse_req_t request, const struct mount_entry *entry,
+                             struct stat *status)
+{
+    *status = entry->status;
+    if (entry->item.kind != ITEM_REPORT)
+        return LASTING;
+    status->st_size =
+        (off_t)report_file_size(fuse_req_ctx(request)->pid, mounted_history_versions());
+    return 0;
+}
+
 static void do_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct mount_entry folder = entry_of_inode(parent), entry;
@@ -50,9 +65,8 @@ static void do_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
     bool lasts = !item_changes(&folder.item) || !node->entry.store;
     struct fuse_entry_param reply = {.ino = (uintptr_t)node,
                                      .generation = node->generation,
-                                     .attr = node->entry.status,
-                                     .attr_timeout = LASTING,
                                      .entry_timeout = lasts ? LASTING : 0};
+    reply.attr_timeout = current_status(request, &node->entry, &reply.attr);
     if (fuse_reply_entry(request, &reply) != 0)
         node_forget(node, 1);
 }
@@ -67,8 +81,10 @@ static void do_forget(fuse_req_t request, fuse_ino_t inode, uint64_t lookups)
 static void do_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
     (void)file;
-    struct stat status = entry_of_inode(inode).status;
-    fuse_reply_attr(request, &status, LASTING);
+    struct mount_entry entry = entry_of_inode(inode);
+    struct stat status;
+    double timeout = current_status(request, &entry, &status);
+    fuse_reply_attr(request, &status, timeout);
 }
 
 static void do_readlink(fuse_req_t request, fuse_ino_t inode)
@@ -80,13 +96,14 @@ static void handle_free(struct handle *handle)
 {
     if (handle->stream)
         stream_close(handle->stream);
+    report_file_close(&handle->text);
     buf_free(&handle->text);
     strings_free(&handle->names);
     free(handle);
 }
 
-static int fill_handle(const struct mount_entry *entry, struct fuse_file_info *file,
-                       struct handle *handle)
+static int fill_handle(fuse_req_t request, const struct mount_entry *entry,
+                       struct fuse_file_info *file, struct handle *handle)
 {
     const struct item *item = &entry->item;
     if (S_ISDIR(entry->status.st_mode))
@@ -103,6 +120,8 @@ static int fill_handle(const struct mount_entry *entry, struct fuse_file_info *f
     }
     if (item->kind == ITEM_LOG)
         return mounted_history_log(&handle->text);
+    if (item->kind == ITEM_REPORT)
+        return report_file_open(mounted_history_dir(), fuse_req_ctx(request)->pid, &handle->text);
     if (item->kind == ITEM_ROLLBACK)
         return (file->flags & O_ACCMODE) == O_WRONLY ? 0 : rollback_file_read(&handle->text);
     int result = stream_open(entry->store->objects, item->hash, item->stamp.size, &handle->stream);
@@ -116,11 +135,11 @@ static bool reads_directly(struct node *node)
            !atomic_exchange(&node->was_opened, true);
 }
 
-static void do_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
+static void open_now(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {
     struct mount_entry entry = entry_of_inode(inode);
     struct handle *handle = calloc(1, sizeof *handle);
-    int result = handle ? fill_handle(&entry, file, handle) : -ENOMEM;
+    int result = handle ? fill_handle(request, &entry, file, handle) : -ENOMEM;
     file->fh = (uintptr_t)handle;
     if (result == 0 && handle->stream)
         file->direct_io = reads_directly(pointer_of(inode));
@@ -128,6 +147,35 @@ static void do_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info 
         reply_error(request, result);
     if (handle && (result < 0 || fuse_reply_open(request, file) != 0))
         handle_free(handle);
+}
+
+struct slow_open {
+    fuse_req_t request;
+    fuse_ino_t inode;
+    struct fuse_file_info file;
+};
+
+static void *open_slowly(void *context)
+{
+    AUTO_FREE struct slow_open *slow = context;
+    open_now(slow->request, slow->inode, &slow->file);
+    return NULL;
+}
+
+/* libfuse has few threads, and those who wait for the page must not take them all. */
+static void do_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
+{
+    pthread_t thread;
+    struct slow_open *slow =
+        entry_of_inode(inode).item.kind == ITEM_REPORT ? malloc(sizeof *slow) : NULL;
+    if (slow)
+        *slow = (struct slow_open){request, inode, *file};
+    if (slow && pthread_create(&thread, NULL, open_slowly, slow) == 0) {
+        pthread_detach(thread);
+    } else {
+        free(slow);
+        open_now(request, inode, file);
+    }
 }
 
 static void do_release(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)

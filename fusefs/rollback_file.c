@@ -1,9 +1,8 @@
 #include "fusefs/rollback_file.h"
 
-#include "sys/command.h"
+#include "fusefs/own_command.h"
 #include "sys/file.h"
 #include "sys/locked.h"
-#include "sys/path.h"
 
 #include <ctype.h>
 #include <sys/mman.h>
@@ -15,12 +14,10 @@ static struct buf answer;
 
 static int roll_back(const char *dir, const char *ref)
 {
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    AUTO_FREE char *program = self ? path_find_sibling(self, "ckptsafe") : NULL;
     AUTO_CLOSE int output = sys_result(memfd_create("answer", MFD_CLOEXEC));
     TRY(output);
-    const char *argv[] = {program ? program : "ckptsafe", "-C", dir, "rollback", "--", ref, NULL};
-    int status = command_run(argv, (int[]){-1, output, output});
+    const char *words[] = {"rollback", "--", ref, NULL};
+    int status = own_command_run(dir, words, (int[]){-1, output, output});
     if (status < 0)
         buf_printf(&answer, "ckptsafe: cannot run ckptsafe: %s\n", strerror(-status));
     else

@@ -7,7 +7,8 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(J
 PYTEST = python=$$(tools/pyenv torch) && CKPTSAFE_BUILD=$(BUILD) "$$python" -m pytest -q \
 	$(PYTEST_FLAGS)
 
-.PHONY: built test lint lint-warnings lint-format lint-tidy lint-layers lint-python lint-shell
+.PHONY: built test lint lint-warnings lint-format lint-tidy lint-layers lint-python lint-shell \
+	lint-page
 built:
 	@tools/need-packages $(BUILD_PACKAGES)
 	+@$(SUBMAKE) -s all
@@ -27,7 +28,7 @@ SHELL_FILES = $(shell grep -lE '^\#!.*\b(ba)?sh$$' $(call sources,! -name '*.py*
 
 lint:
 	@tools/need-packages $(BUILD_PACKAGES) libcriterion-dev clang-format clang-tidy shellcheck
-	+@$(SUBMAKE) -k lint-format lint-python lint-shell lint-warnings lint-tidy
+	+@$(SUBMAKE) -k lint-format lint-python lint-shell lint-page lint-warnings lint-tidy
 
 # A build in which every warning has been an error may be named as STRICT_BUILD.
 STRICT_BUILD ?= $(BUILD)/lint
@@ -42,6 +43,12 @@ lint-layers: $(call objects_in,common preload cli fusefs)
 
 lint-shell:
 	@shellcheck $(SHELL_FILES)
+
+# The page's scripts share one scope, so they are linted end to end, as the page has them.
+lint-page:
+	@mkdir -p $(BUILD) && cat $(PAGE_SCRIPTS) >$(BUILD)/page.mjs
+	@biome=$$(tools/conda-program biome 2.4.10)/biome && "$$biome" format $(PAGE)/assets && \
+		"$$biome" lint --error-on-warnings $(PAGE)/assets/page.* $(BUILD)/page.mjs
 
 lint-python:
 	@bin=$$(dirname "$$(tools/pyenv lint)") && "$$bin/ruff" check -q . && \

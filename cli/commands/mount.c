@@ -32,6 +32,7 @@ const struct command COMMAND_MOUNT = {
                "                     symlinks into versions/\n"
                "  files/model.pt/    one file through time\n"
                "  log                the table of versions\n"
+               "  report.html        the run on one page, made when it is opened\n"
                "  rollback           write a REF to roll back; read it for the outcome",
     .least = 2,
     .most = 2,

@@ -22,3 +22,10 @@ $(BUILD)/bench/probe: tests/bench/probe.c
 $(BUILD)/bench/empty.so:
 	@mkdir -p $(@D)
 	$(CC) -shared -x c /dev/null -o $@
+
+# The README's picture, from a real run, which is left in a new folder.
+PICTURE_RUN ?= /tmp/tiny-lm
+.PHONY: report-picture
+report-picture: built
+	@tools/need-packages chromium fonts-inter fonts-dejavu-core iproute2 pngquant
+	@$(BENCH) tests/bench/report_picture.py $(PICTURE_RUN) docs/report.png

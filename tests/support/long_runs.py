@@ -23,6 +23,14 @@ def keep(path, layers, **scalars):
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "wb") as file:
         file.write(weights(layers, **scalars))
+
+def epochs(first, losses, path="out/model.safetensors"):
+    '''A loss of None is a healthy one. `b` follows the loss, and `a` moves by a hundredth.'''
+    for epoch, loss in enumerate(losses, first):
+        loss = 0.5 + 1 / epoch if loss is None else loss
+        layers = {"a": [1.01**epoch] * 4, "b": [1, loss], "frozen": [1, 2], "mask": [0, -math.inf]}
+        score = 1 - abs(epoch - 5) / 100
+        keep(path, layers, epoch=epoch, step=100 * epoch, loss=loss, accuracy=score)
 """
 
 LONG = """
@@ -37,6 +45,11 @@ for epoch in range(1, int(sys.argv[1]) + 1):
 def train(code, *args, env=NO_KEEPER, **options):
     """Runs a snippet that may call what WEIGHTS defines."""
     return protected(*program(WEIGHTS + textwrap.dedent(code), *args), env=env, **options)
+
+
+def diverge():
+    """Into out/: v1 to v10 are healthy, v11 to v13 diverge, and v14 and v15 are not finite."""
+    train("epochs(1, [None] * 10 + [9, 80, 7000, math.nan, math.nan])")
 
 
 def long_history(directory, versions, names=("model.safetensors",)):

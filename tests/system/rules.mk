@@ -2,5 +2,5 @@
 .PHONY: test-system
 test-system: built
 	@tools/need-packages binutils e2fsprogs xfsprogs btrfs-progs iproute2 strace xxhash acl python3-torch rclone \
-		bindfs time nodejs curl git rsync libfaketime
+		bindfs time nodejs curl git rsync libfaketime chromium fonts-dejavu-core
 	@$(PYTEST) -n $(JOBS) tests/system
