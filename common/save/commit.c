@@ -22,6 +22,17 @@ static bool is_checkpoint_after_all(const struct event *event, int fd)
             file_looks(fd, path_base(event->path)));
 }
 
+/* A small file that is no checkpoint is apt to be rewritten in place, where we do not look. A
+ * sidecar that was staged this time is not when its next rewrite comes far from any save. */
+static bool may_be_rewritten_unseen(const struct event *event)
+{
+    bool is_sidecar = !strchr(event->path, '/') && name_may_be_sidecar(event->path) &&
+                      name_classify(event->path) != NAME_COMPANION;
+    return (event->flags & EVENT_MINOR) &&
+           (is_sidecar ? event->after.size <= SIDECAR_SIZE_MAX
+                       : (event->flags & EVENT_BLIND) && event->after.size <= MIB);
+}
+
 void commit_record(struct writer_log *log, struct event *event, int fd, const char *from)
 {
     struct stat status;
@@ -42,16 +53,13 @@ void commit_record(struct writer_log *log, struct event *event, int fd, const ch
         event->flags |= EVENT_HASHED;
     if (!(event->flags & EVENT_MINOR))
         room_admit(&log->store, event->after.size);
-    /* A small file that is no checkpoint is apt to be rewritten in place, where we do not look. */
-    bool small = event->after.size <= MIB;
     struct file_intake intake = {fd,
                                  AT_FDCWD,
                                  from,
                                  .not_durable = background,
                                  .log_sync_follows = true,
-                                 .link_first = background || small,
-                                 .independent = (event->flags & EVENT_BLIND) &&
-                                                (event->flags & EVENT_MINOR) && small};
+                                 .link_first = background || event->after.size <= MIB,
+                                 .independent = may_be_rewritten_unseen(event)};
     if (event->flags & EVENT_HASHED)
         event_contents_keep(log, event, &intake);
     else

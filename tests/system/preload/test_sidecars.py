@@ -116,3 +116,12 @@ def test_a_numbered_sidecar_that_rotation_deleted_returns_with_its_checkpoint(re
     protected(*program(ROTATES_FIRST, "4" if resumed else "1", "4"), status=-9)
     ckptsafe("-C", "out", "recover")
     assert sorted(path.name for path in Path("out").glob("[!.]*")) == ["net-3.pt", "state-3.json"]
+
+
+def test_a_sidecar_that_the_next_job_rewrites_before_any_save_stays_whole_in_history():
+    write = "open('out/scores.json', 'w').write(str(epoch))"
+    quiet = {"CKPTSAFE_KEEPER": "off"}
+    protected(*program(f"for epoch in 1, 2: save('out/model.pt', epoch); {write}"), env=quiet)
+    protected(*program(f"epoch = 3; {write}"), env=quiet)
+    ckptsafe("-C", "out", "restore", "epoch=2", "--to", "old")
+    assert Path("old/scores.json").read_text() == "2"
