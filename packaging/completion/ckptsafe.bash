@@ -1,10 +1,15 @@
 # Bash completion. Commands and options come from --help, and REFs from the directory's history.
 
 _ckptsafe_refs() {
-    echo latest previous last-finite
+    echo latest previous best last-good last-finite
     "$1" -C "$2" log --json 2>/dev/null | tr -d ' \n' |
         grep -oE '"(version|epoch|step)":[0-9]+|"tags":\[[^]]*' |
         sed -E 's/"version":/v/; s/"(epoch|step)":/\1=/; s/"tags":\[//; s/[",]/ /g'
+}
+
+# Only names that need no quotes.
+_ckptsafe_metrics() {
+    "$1" -C "$2" show 2>/dev/null | sed -nE 's|^metric +([A-Za-z0-9_./@-]+) = .*|\1|p'
 }
 
 _ckptsafe() {
@@ -29,10 +34,17 @@ _ckptsafe() {
         compopt -o dirnames +o default
         return
         ;;
+    --metric:* | -m:log:* | metric:config:*) candidates=$(_ckptsafe_metrics "$program" "$dir") ;;
+    --dtype:*) candidates='float64 float32 float16 bfloat16 float8_e4m3fn float8_e5m2' ;;
+    config:config:[!-]* | config:config:)
+        candidates='keep keep-best keep-optimizer max-size metric remote set'
+        ;;
+    -o:* | --output:*) return ;;
+    *:*:best:*) candidates=$(_ckptsafe_metrics "$program" "$dir" | sed 's/^/best:/') ;;
     *::-*) candidates='-C --help --version' ;;
     *::*) candidates=$("$program" --help | sed -n 's/^  \([a-z]*\)  .*/\1/p') ;;
     *:*:-*) candidates=$("$program" "$command" --help 2>/dev/null | grep -oE '^  --[a-z-]+') ;;
-    *:show:* | *:rollback:* | *:restore:* | *:export:* | *:tag:* | *:diff:*)
+    *:show:* | *:rollback:* | *:restore:* | *:export:* | *:tag:* | *:diff:* | fork:fork:*)
         candidates=$(_ckptsafe_refs "$program" "$dir")
         ;;
     *) return ;;

@@ -7,6 +7,7 @@ import select
 
 import pytest
 from support import BUILD, CKPTSAFE, ROOT, ckptsafe, need_tool, protected, run, start, wait_for
+from support.metric_saves import train
 from support.saves import program
 
 COMPLETION = ROOT / "packaging/completion"
@@ -56,6 +57,7 @@ def complete(request):
 
 def test_a_shell_completes_commands_options_folders_and_refs(complete):
     protected(*program("save('outputs/model.pt', 7); save('outputs/model.pt', 42)"))
+    train("checkpoint(50, path='outputs/model.pt', wobble=1)")
     ckptsafe("-C", "outputs", "tag", "golden")
     for typed, added in [
         ("rollb", "ack"),
@@ -63,5 +65,11 @@ def test_a_shell_completes_commands_options_folders_and_refs(complete):
         ("-C outputs rollback epoch=4", "2"),
         ("-C outputs show gol", "den"),
         ("-C outp", "uts"),
+        ("-C outputs fork last-g", "ood"),
+        ("-C outputs export best:wob", "ble"),
+        ("-C outputs log --metric wob", "ble"),
+        ("-C outputs config keep-b", "est"),
+        ("export latest --dtype bf", "loat16"),
+        ("run --hea", "l"),
     ]:
         assert complete(f"ckptsafe {typed}").rstrip("/") == f"ckptsafe {typed}{added}"
