@@ -3,6 +3,7 @@
 #include "cli/invocation.h"
 #include "cli/output.h"
 #include "fold/directory_scan.h"
+#include "fold/evidence/experiment_index.h"
 #include "fold/history_access.h"
 #include "ledger/record_writing.h"
 #include "ledger/refs.h"
@@ -26,6 +27,16 @@ static int open_or_start(const char *given, struct history **history, struct buf
                : lookup_history(given, history, why);
 }
 
+static int accept_live_save(struct history *history)
+{
+    TRY(experiments_update(history));
+    const struct version *live = descent_live_save(history, 0);
+    if (!live)
+        return 0;
+    TRY(stage_accepted(history, live->number));
+    return history_commit(history);
+}
+
 static int run_commit(const struct invocation *call)
 {
     double epoch = NAN, step = NAN;
@@ -45,6 +56,8 @@ static int run_commit(const struct invocation *call)
         if ((result = stage_progress(history, version->number, &progress)) == 0)
             result = history_commit(history);
     }
+    if (result == 0 && flag_value(call, "no-spike"))
+        result = accept_live_save(history);
     if (result < 0)
         return problem_with(call->why, result, "cannot commit");
     if (!version)
@@ -65,8 +78,11 @@ const struct command COMMAND_COMMIT = {
     .details = "Ends any open checkpoint now, and takes in the checkpoint files that were "
                "written\nunprotected. --epoch and --step label the newest version, whatever its "
                "files say.",
-    .flags =
-        (const struct flag[]){{"epoch", "N", "its epoch", 0}, {"step", "N", "its step", 0}, {0}},
+    .flags = (const struct flag[]){{"epoch", "N", "its epoch", 0},
+                                   {"step", "N", "its step", 0},
+                                   {"no-spike", NULL,
+                                    "take its loss and weights for the run's new normal", 0},
+                                   {0}},
     .reports = true,
     .run = run_commit,
 };

@@ -283,13 +283,21 @@ static int apply_weights(struct history *history, const struct record *record)
         return -ENOMEM;
     sketch->model = record_number(record, "model");
     sketch->size = get_real(record, "size");
-    bool sound = sketch->size > 0;
+    bool sound = sketch->size >= 0;
     for (size_t i = 0; i < SKETCH_SIZE; i++) {
         char *end;
         sound &= isfinite(sketch->values[i] = strtod(text, &end)) && end > text;
         text = end + (*end == ',');
     }
     version->sketch = sound ? sketch : NULL;
+    return 0;
+}
+
+static int apply_accepted(struct history *history, const struct record *record)
+{
+    struct version *version = version_named(history, record);
+    if (version)
+        version->accepted = true;
     return 0;
 }
 
@@ -423,6 +431,7 @@ static int apply_other(struct history *history, const struct record *record)
         {"settled", flagged_groups_read_settled},
         {"group", flagged_groups_read_group},
         {"member", flagged_groups_read_member},
+        {"accepted", apply_accepted},
         {"judged", apply_judged},
         {"read", apply_read},
         {"failed", apply_failed},

@@ -176,7 +176,7 @@ int stage_weights(struct history *history, uint32_t version, const struct weight
 {
     AUTO_BUF struct buf out = begin("weights");
     record_put_number(&out, "n", version);
-    if (sketch->size > 0) {
+    if (sketch->model) {
         record_put_number(&out, "model", (int64_t)(sketch->model & RECORD_NUMBER_MAX));
         buf_printf(&out, " size=%.7g", sketch->size);
         for (size_t i = 0; i < SKETCH_SIZE; i++)
@@ -184,6 +184,13 @@ int stage_weights(struct history *history, uint32_t version, const struct weight
     }
     record_end(&out);
     return urgent ? history_stage(history, &out) : history_defer(history, &out);
+}
+
+int stage_accepted(struct history *history, uint32_t version)
+{
+    struct buf out = begin("accepted");
+    record_put_number(&out, "n", version);
+    return stage(history, &out);
 }
 
 int stage_baseline(struct history *history, bool of_nans, const char *key, uint64_t count)

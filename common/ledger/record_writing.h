@@ -23,10 +23,12 @@ int stage_progress(struct history *history, uint32_t version, const struct progr
 int stage_health(struct history *history, uint32_t version, enum finiteness finite);
 /* These replace what the version had. The same ones stage nothing. */
 int stage_metrics(struct history *history, uint32_t version, const metrics *list);
-/* A sketch whose size is 0 says that the version has no weights to measure. Unless `urgent`, it
+/* A sketch whose `model` is 0 says that the version has no weights to measure. Unless `urgent`, it
  * needs no lock, and is written only with the next commit. */
 int stage_weights(struct history *history, uint32_t version, const struct weight_sketch *sketch,
                   bool urgent);
+/* Spikes are looked for anew from this version on. */
+int stage_accepted(struct history *history, uint32_t version);
 /* How many Infs or NaNs a tensor may have. `key` names its role and itself. */
 int stage_baseline(struct history *history, bool of_nans, const char *key, uint64_t count);
 /* `rest` and `cut_out` are for OPTIMIZER_CUT_OUT, and that content must be durable already. */

@@ -162,6 +162,8 @@ static int gather(struct branch *branch, struct version *tip, bool *judged)
         shared += shared || judged[version->number];
         judged[version->number] = true;
         TRY(VEC_PUSH(&branch->saves, child = version));
+        if (version->accepted)
+            break;
     }
     for (size_t i = 0, last = branch->saves.count - 1; i < branch->saves.count / 2; i++)
         branch->saves.items[i] = TAKE(branch->saves.items[last - i], branch->saves.items[i]);

@@ -123,7 +123,8 @@ struct version {
     const char *run;   /* or NULL */
     const struct origin *origin; /* or NULL */
     VEC(struct entry *) changes;
-    bool resumed; /* its run had read a checkpoint of this directory since its last version */
+    bool accepted; /* the user has said that its rise is no spike */
+    bool resumed;  /* its run had read a checkpoint of this directory since its last version */
     bool ranked;
     uint32_t ranks; /* of its launch, or 0 if that is unknown */
 

@@ -114,7 +114,7 @@ struct standing *standings_make(struct history *history)
                 version_is_usable(version) && finiteness_is_sound(version->finite);
         }
     }
-    for (uint32_t i = tally_count > 1; i < tally_count; i++) {
+    for (uint32_t i = 0; i < tally_count; i++) {
         if (mark_best(history, i, standings) < 0) {
             free(standings);
             return NULL;

@@ -17,6 +17,6 @@ typedef VEC(struct file_sketch) file_sketches;
 /* Adds the file, if it holds weights. */
 int weight_sketch_add(file_sketches *files, struct history *history, const struct entry *entry,
                       const struct source *source, const struct contents *contents);
-/* Of all the shards, and of one of several files with the same tensors. The size is 0 if there are
- * no weights. It sorts `files`. */
+/* Of all the shards, and of one of several files with the same tensors. Its `model` is 0 if there
+ * are no weights. It sorts `files`. */
 struct weight_sketch weight_sketch_of(file_sketches *files);

@@ -39,9 +39,11 @@ def shares_lost(truth):
 
 def findings(scenario, truth, letters, last_good):
     alarm, fails = "S" in letters or "N" in letters, letters[-1] != "."
-    if scenario in HEALTHY:
-        return "healthy", {"alarm": alarm, "failed at any save": set(letters) != {"."}}
+    if scenario in HEALTHY:  # and even so it may have collapsed
+        truth["onset"] = min(range(2, len(letters)), key=truth["loss"].__getitem__)
     lost = shares_lost(truth)
+    if scenario in HEALTHY and median(lost[-3:]) < 0.5:
+        return "healthy", {"alarm": alarm, "failed at any save": set(letters) != {"."}}
     if median(lost[-3:]) < 0.2:
         return "came back", {"alarm": alarm, "failed at the last save": fails}
     if median(lost[-3:]) < 0.5:

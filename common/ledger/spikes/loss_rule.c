@@ -3,11 +3,16 @@
 #include <math.h>
 
 #define NOISE_WINDOW 24
-/* A few points cannot show how noisy a run is, so this over their count is assumed on top. */
+#define LEVEL_WINDOW 5
+/* A few points cannot show how noisy a run is. So what they show is raised by a share, and some
+ * more is assumed: these, divided by their count. */
+#define NOISE_DOUBT 4
 #define NOISE_ASSUMED 0.5
-/* In units of the noise: for one point, for several in a row, and to be above the level at all. */
+/* In units of the noise: for one point, for several in a row, for those that prove that it lasts,
+ * and to be above the level at all. */
 #define NOISES_ALONE 5
-#define NOISES_IN_A_ROW 2.5
+#define NOISES_IN_A_ROW 3
+#define NOISES_IN_PROOF 4
 #define NOISES_RAISED 1.5
 
 /* What the run was like before one of its points. */
@@ -24,9 +29,24 @@ struct past {
 /* Those that were in no spike. */
 typedef VEC(struct past) pasts;
 
-static double median_of_three(double a, double b, double c)
+static int compare_losses(const void *a, const void *b)
 {
-    return fmax(fmin(a, b), fmin(fmax(a, b), c));
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The median of the last few, unless the last two are below it or the loss is falling smoothly. */
+static double level_of(const pasts *calm)
+{
+    double recent[LEVEL_WINDOW];
+    size_t count = MIN(calm->count, LEVEL_WINDOW);
+    bool falls = true;
+    for (size_t back = 0; back < count; back++) {
+        recent[back] = calm->items[calm->count - 1 - back].point.loss;
+        falls &= !back || recent[back] >= recent[back - 1];
+    }
+    double of_last_two = fmax(recent[0], recent[count > 1]);
+    qsort(recent, count, sizeof *recent, compare_losses);
+    return falls ? recent[0] : fmin(recent[count / 2], of_last_two);
 }
 
 /* The logarithm of a ratio. */
@@ -48,7 +68,8 @@ static double noise_of(const struct past *now, const struct past *calm, size_t c
     for (const struct past *each = calm + count - moves; each < calm + count; each++)
         if (each->point.loss > each[-1].point.loss)
             sum += pow(rise_between(now, each[-1].point.loss, each->point.loss), 2);
-    return hypot(sqrt(sum / (double)MAX(moves, 1)), NOISE_ASSUMED / (double)count);
+    double seen = sqrt(sum / (double)MAX(moves, 1));
+    return hypot(seen * (1 + NOISE_DOUBT / (double)count), NOISE_ASSUMED / (double)count);
 }
 
 static struct past past_before(const pasts *calm, size_t index, struct loss_point point)
@@ -60,9 +81,7 @@ static struct past past_before(const pasts *calm, size_t index, struct loss_poin
     past.lowest = fmin(last->lowest, last->point.loss);
     past.highest = fmax(last->highest, last->point.loss);
     past.highest_rate = fmax(last->highest_rate, last->point.rate);
-    past.level = calm->count < 3
-                     ? past.highest
-                     : median_of_three(last->point.loss, last[-1].point.loss, last[-2].point.loss);
+    past.level = level_of(calm);
     past.recent_rate = last->point.rate;
     for (size_t back = 1; back < MIN(calm->count, 3); back++)
         past.recent_rate = fmin(past.recent_rate, (last - back)->point.rate);
@@ -119,25 +138,28 @@ static bool jumps(const struct past *onset)
            fmax(NOISES_ALONE * onset->noise, log(1.3));
 }
 
+static bool is_run_up(const struct past *past)
+{
+    double loss = past->point.loss;
+    return is_raised(past, loss) && height_of(past, loss) > log(1.1) && gave_back(past, loss, 0.1);
+}
+
 /* The point at which a spike began that reaches the last one, or NULL. */
 static const struct past *find_onset(const pasts *calm, bool of_validation)
 {
-    const struct past *now = VEC_LAST(calm), *found = NULL;
-    double lowest = INFINITY;
+    const struct past *now = VEC_LAST(calm);
+    double lowest = NAN;
     for (const struct past *onset = now; onset > calm->items && now - onset < RISE_LOOKS_BACK;
          onset--) {
         lowest = fmin(lowest, onset->point.loss);
-        if (!is_raised(onset, lowest)) {
-            if (found || !(lowest > onset->level))
-                break;
-        } else if (found ? height_of(onset, onset->point.loss) > log(1.1)
-                         : is_spike(onset, now) && (!of_validation || jumps(onset))) {
-            found = onset;
-        } else if (found) {
-            break;
-        }
+        if (lowest <= onset->level || !is_raised(onset, lowest) || !is_spike(onset, now) ||
+            (of_validation && !jumps(onset)))
+            continue;
+        while (onset - 1 > calm->items && is_run_up(onset - 1))
+            onset--;
+        return onset;
     }
-    return found;
+    return NULL;
 }
 
 static bool is_back(const struct past *onset, double loss, double proof)
@@ -147,9 +169,13 @@ static bool is_back(const struct past *onset, double loss, double proof)
            !gave_back(onset, loss, 0.2);
 }
 
-static bool is_falling(const struct past *onset, const struct loss_point *point)
+/* This point and the two before it are far above the noise, and not on their way down. */
+static bool proves_lasting(const struct past *onset, const struct loss_point *point)
 {
-    return height_of(onset, point->loss) < 0.9 * height_of(onset, point[-2].loss);
+    double now = height_of(onset, point->loss), before = height_of(onset, point[-1].loss),
+           earlier = height_of(onset, point[-2].loss);
+    return fmin(now, fmin(before, earlier)) >= NOISES_IN_PROOF * onset->noise &&
+           now >= 0.95 * fmax(before, earlier);
 }
 
 /* Follows it from the point `at` that proved it. */
@@ -160,7 +186,7 @@ static struct rise follow(const struct past *onset, const struct loss_point *poi
     do {
         rise.reached = points[rise.end].loss;
         if (!rise.proof && rise.end + 1 - rise.first >= RISE_LASTS_FROM &&
-            !is_falling(onset, &points[rise.end]))
+            proves_lasting(onset, &points[rise.end]))
             rise.proof = rise.end;
     } while (++rise.end < count && !is_back(onset, points[rise.end].loss, points[at].loss));
     return rise;

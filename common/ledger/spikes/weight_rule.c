@@ -3,10 +3,13 @@
 /* Times the largest change so far: to be a spike, and to be a part of its run-up. */
 #define CHANGES_IN_A_SPIKE 3
 #define CHANGES_RAISED 1.5
-/* A move of less than this share of the weights' size is taken to spoil nothing. */
+/* A move of less than this share of the weights' size is taken to spoil nothing. A fine-tune moves
+ * so little that less will do there, after a far bigger leap. */
 #define MOVE_MIN 0.25
+#define MOVE_MIN_IN_A_LEAP 0.05
+#define CHANGES_IN_A_LEAP 20
 /* Before there has been any change to go by, only weights that grow this many times count. */
-#define GROWTH_AT_FIRST 10
+#define GROWTH_AT_FIRST 30
 #define GROWTH_LASTING 2
 #define GROWTH_BACK 1.25
 
@@ -19,7 +22,8 @@ struct move {
 
 typedef VEC(struct move) moves;
 
-double weight_sketch_distance(const struct weight_sketch *a, const struct weight_sketch *b)
+/* An estimate of the root of the mean square of the weights' differences. */
+static double distance_between(const struct weight_sketch *a, const struct weight_sketch *b)
 {
     double sum = 0;
     for (size_t i = 0; i < SKETCH_SIZE; i++)
@@ -34,7 +38,7 @@ static struct move move_to(const moves *calm, size_t index, struct weight_point 
     const struct move *last = VEC_LAST(calm);
     return (struct move){index,
                          point,
-                         weight_sketch_distance(last->point.sketch, point.sketch),
+                         distance_between(last->point.sketch, point.sketch),
                          point.count - last->point.count,
                          fmax(last->largest, last->change),
                          fmax(last->longest_stride, last->stride)};
@@ -60,8 +64,10 @@ static bool is_spike(const moves *calm, const struct move *onset, const struct m
     /* In a warm-up each change is bigger than the last, but only in step with the run's length. */
     double warm_up =
         (double)(2 * (now - calm->items) - 1) / (double)(2 * (onset - calm->items) - 3);
-    return now->change >= CHANGES_IN_A_SPIKE * warm_up * usual_change(onset, now) &&
-           weight_sketch_distance(before, now->point.sketch) >= MOVE_MIN * before->size;
+    double times = now->change / (warm_up * usual_change(onset, now));
+    return times >= CHANGES_IN_A_SPIKE &&
+           distance_between(before, now->point.sketch) >=
+               (times >= CHANGES_IN_A_LEAP ? MOVE_MIN_IN_A_LEAP : MOVE_MIN) * before->size;
 }
 
 static const struct move *find_onset(const moves *calm)
@@ -79,8 +85,9 @@ static const struct move *find_onset(const moves *calm)
 static bool is_back(const struct move *onset, const struct weight_sketch *now, size_t later)
 {
     const struct weight_sketch *before = onset[-1].point.sketch;
-    double drift = fmax(CHANGES_RAISED * onset->largest * (double)later, MOVE_MIN * before->size);
-    return growth_of(before, now) <= GROWTH_BACK && weight_sketch_distance(before, now) <= drift;
+    double drift =
+        fmax(CHANGES_RAISED * onset->largest * (double)later, MOVE_MIN_IN_A_LEAP * before->size);
+    return growth_of(before, now) <= GROWTH_BACK && distance_between(before, now) <= drift;
 }
 
 static struct rise follow(const struct move *onset, const struct move *proof,
@@ -107,6 +114,8 @@ int weight_rises_find(const struct weight_point *points, size_t count, rises *fo
 {
     AUTO_VEC moves calm = {0};
     for (size_t at = 0; at < count; at++) {
+        if (!calm.count && !points[at].sketch->size) /* zeros, to which nothing has a ratio */
+            continue;
         TRY(VEC_PUSH(&calm, move_to(&calm, at, points[at])));
         const struct move *onset = find_onset(&calm);
         if (!onset)

@@ -10,6 +10,3 @@ struct weight_point {
 };
 
 int weight_rises_find(const struct weight_point *points, size_t count, rises *found);
-
-/* An estimate of the root of the mean square of the weights' differences. */
-double weight_sketch_distance(const struct weight_sketch *a, const struct weight_sketch *b);
