@@ -24,6 +24,8 @@ static struct {
     const char *dir;
 } requests = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+static pthread_mutex_t folding = PTHREAD_MUTEX_INITIALIZER;
+
 struct worker {
     struct history *history; /* opened when there is first work for it */
     uint64_t folded_logs;    /* their digest, if the last fold left nothing open */
@@ -97,6 +99,7 @@ static int fold_logs(struct worker *worker, uint64_t logs)
 {
     AUTO_FOLD struct fold fold = {.scan = SCAN_FOR_NEW_WRITERS, .patient = true};
     TRY(open_history(worker));
+    LOCKED(&folding);
     TRY(history_lock(worker->history, false));
     int result = fold_locked(worker->history, &fold);
     history_unlock(worker->history);
@@ -154,4 +157,9 @@ int background_fold_start(const char *dir)
     notice_listen(post_notice, NOTICE_WARNING);
     TRY(-pthread_create(&thread, NULL, keep_folding, NULL));
     return -pthread_detach(thread);
+}
+
+void background_fold_stop(void)
+{
+    pthread_mutex_lock(&folding);
 }

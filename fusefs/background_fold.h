@@ -5,6 +5,8 @@
 
 /* After the last fork. `dir` must last. */
 int background_fold_start(const char *dir);
+/* Lets a fold end, so that no other host has to wait for its lease to lapse. */
+void background_fold_stop(void);
 /* Someone is looking, so it folds soon, though no log may have changed. */
 void background_fold_prompt(void);
 /* Someone needs to know which versions are sound, so it judges those that nobody has. */

@@ -121,6 +121,7 @@ static int serve_requests(struct fuse_session *session, const struct request *re
         fuse_remove_signal_handlers(session);
     }
     fuse_session_unmount(session);
+    background_fold_stop();
     return result < 0;
 }
 

@@ -3,6 +3,7 @@
 #include "fold/evidence/experiment_index.h"
 #include "fold/fold.h"
 #include "fusefs/background_fold.h"
+#include "fusefs/ledger_stamps.h"
 #include "ledger/descent.h"
 #include "ledger/spikes.h"
 #include "report/version_table.h"
@@ -15,6 +16,7 @@ static struct {
     bool shared;
     struct stat root;
     struct mount_tree tree;
+    struct ledger_stamps stamps;
     struct mounted_store *store;
     uint64_t stores;
 } mounted = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -91,6 +93,7 @@ static int open_objects(void)
 
 static void close_history(void)
 {
+    mounted.stamps = (struct ledger_stamps){0};
     name_index_free(&mounted.tree.index);
     history_cleanup(&mounted.tree.history);
 }
@@ -103,7 +106,9 @@ static int refresh_history(void)
         close_history();
         store_release(TAKE(mounted.store, NULL));
     }
-    if (mounted.tree.history && history_refresh(mounted.tree.history) < 0)
+    if (mounted.tree.history &&
+        !ledger_is_unchanged(&mounted.tree.history->store, &mounted.stamps) &&
+        history_refresh(mounted.tree.history) < 0)
         close_history();
     if (!mounted.tree.history)
         TRY(history_open(mounted.dir, false, &mounted.tree.history));

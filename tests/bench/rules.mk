@@ -3,7 +3,8 @@ BENCH = python=$$(tools/pyenv torch) && CKPTSAFE_BUILD=$(BUILD) PYTHONPATH=tests
 
 .PHONY: bench bench-size bench-memory
 bench: built
-	@tools/need-packages restic borgbackup python3-pyfuse3 e2fsprogs xfsprogs strace bindfs
+	@tools/need-packages restic borgbackup python3-pyfuse3 e2fsprogs xfsprogs strace bindfs \
+		chromium iproute2
 	@$(MAKE) -s $(BUILD)/bench/probe $(BUILD)/bench/empty.so
 	@$(BENCH) tests/bench/speed.py $(BENCH_FLAGS)
 

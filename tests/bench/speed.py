@@ -14,16 +14,18 @@ from conftest import PR_SET_CHILD_SUBREAPER
 from rig import Table
 from rows_history import history
 from rows_overhead import imports, overhead
+from rows_page import page
 from rows_saving import frameworks, save
 from rows_scale import scale
 from rows_training import training
 from support import end_strays, mounts, run
 
 ROWS = {
-    row.__name__: row for row in (save, frameworks, overhead, imports, training, history, scale)
+    row.__name__: row
+    for row in (save, frameworks, overhead, imports, training, history, scale, page)
 }
 # These touch no disk, or none that differs, so they run on the first filesystem only.
-ONCE = imports, training
+ONCE = imports, training, page
 IMAGE_GIB = 8
 
 

@@ -68,33 +68,47 @@ static const char *main_file(const struct history *history, const struct version
     return chosen ? tree_path(history, chosen) : NULL;
 }
 
+static const char *lacked_by(const struct version *version)
+{
+    for (const struct flagged_group *group = version->flagged; group; group = group->next)
+        if (flagged_group_is_broken(group) && group->reason.lacks)
+            return group->reason.file ? group->reason.file : group->reason.lacks;
+    return version->lacks;
+}
+
 static json_t *row_json(const struct history *history, const struct version *version)
 {
     const struct version *parent = version_parent(history, version);
     json_int_t files = 0;
     const char *path = main_file(history, version, &files);
     bool restarted = parent && parent->run && version->run && !str_equal(parent->run, version->run);
-    return json_pack(
-        "{so ss ss so so so so sb sb so so so so ss so so so sI sI sb sb}", "version",
-        json_ordinal(version->number), "time", version_time(version).text, "kind",
-        VERSION_KINDS[version->kind], "line", json_ordinal(version->experiment), "parent",
-        json_ordinal(parent ? parent->number : 0), "source", json_ordinal(version->source),
-        "completed_by", json_ordinal(version->last == version->number ? 0 : version->last),
-        "partial", version->base != 0, "restarted", restarted, "epoch",
-        json_figure(version->progress.epoch), "step", json_figure(version->progress.step),
-        "metrics", metrics_json(version), "weight_size",
-        json_figure(version->sketch ? version->sketch->size : NAN), "health",
-        page_health_of(version), "spike", spike_json(version), "lacks", json_text(version->lacks),
-        "path", json_text(path), "files", files, "size", (json_int_t)version->size, "pruned",
-        version->pruned, "optimizer_dropped", version->lacks_optimizer);
+    return json_pack("{so ss ss so so so so sb sb so so so so ss so so so sI sI sb sb}", "version",
+                     json_ordinal(version->number), "time", version_time(version).text, "kind",
+                     VERSION_KINDS[version->kind], "line", json_ordinal(version->experiment),
+                     "parent", json_ordinal(parent ? parent->number : 0), "source",
+                     json_ordinal(version->source), "completed_by",
+                     json_ordinal(version->last == version->number ? 0 : version->last), "partial",
+                     version->base != 0, "restarted", restarted, "epoch",
+                     json_figure(version->progress.epoch), "step",
+                     json_figure(version->progress.step), "metrics", metrics_json(version),
+                     "weight_size", json_figure(version->sketch ? version->sketch->size : NAN),
+                     "health", page_health_of(version), "spike", spike_json(version), "lacks",
+                     json_text(lacked_by(version)), "path", json_text(path), "files", files, "size",
+                     (json_int_t)version->size, "pruned", version->pruned, "optimizer_dropped",
+                     version->lacks_optimizer);
+}
+
+/* One that is of no experiment may be where the named one began. */
+static bool is_shown(const struct version *version)
+{
+    return version && !(version->hidden && version->experiment);
 }
 
 json_t *page_versions_json(const struct history *history)
 {
     json_t *list = json_array();
     VEC_EACH (version, &history->versions)
-        if (*version && !(*version)->hidden &&
-            json_array_append_new(list, row_json(history, *version)) < 0) {
+        if (is_shown(*version) && json_array_append_new(list, row_json(history, *version)) < 0) {
             json_decref(list);
             return NULL;
         }
@@ -132,7 +146,7 @@ json_t *page_failures_json(const struct history *history)
         uint32_t experiment = experiment_owning(history, failure->path);
         experiment = experiment ? experiment : experiment_of_run(history, failure->run);
         const struct version *after = version_at(history, experiment, failure->act_summary.ended);
-        if (!after || !after->hidden)
+        if (!after || is_shown(after))
             json_array_append_new(list, json_pack("{so so so}", "path", json_text(failure->path),
                                                   "line", json_ordinal(experiment), "after",
                                                   json_ordinal(after ? after->number : 0)));

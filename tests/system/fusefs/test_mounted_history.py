@@ -6,7 +6,19 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import CKPTSAFE, MOUNT, SHIM, log, need_root, protected, python, run, start, wait_for
+from support import (
+    CKPTSAFE,
+    MOUNT,
+    SHIM,
+    ckptsafe,
+    log,
+    need_root,
+    protected,
+    python,
+    run,
+    start,
+    wait_for,
+)
 from support.history_mount import HISTORY, NO_KEEPER, TRAIN, mount, save, weights
 
 
@@ -44,6 +56,15 @@ def test_a_new_mount_shows_the_last_save_though_another_process_holds_the_lease(
             assert mounting.wait() == 0
         fcntl.flock(lease, fcntl.LOCK_EX)
         assert (HISTORY / "latest/model.pt").read_bytes() == b"second"
+
+
+def test_a_ledger_that_has_long_been_at_rest_shows_a_commands_change_at_once(mounted):
+    ckptsafe("-C", "out", "pack")
+    for name in "ledger", "mirror", "format":
+        os.utime(f"out/.ckptsafe/{name}", (0, 1_000_000_000))
+    assert os.listdir(HISTORY / "tags") == os.listdir(HISTORY / "tags") == []
+    ckptsafe("-C", "out", "tag", "first", "v1")
+    assert os.readlink(HISTORY / "tags/first") == "../versions/v1"
 
 
 def test_a_directory_that_was_wiped_and_begun_anew_shows_its_new_bytes(mounted):

@@ -28,7 +28,8 @@ def show(browser):
 
 
 def paste(command):
-    run("bash", "-c", command, env={"PATH": f"{BUILD}:{os.environ['PATH']}"}, cwd="/")
+    os.makedirs("elsewhere", exist_ok=True)
+    run("bash", "-c", command, env={"PATH": f"{BUILD}:{os.environ['PATH']}"}, cwd="elsewhere")
 
 
 def picked(page):
@@ -70,6 +71,7 @@ def test_branches_crashes_recoveries_and_rollbacks_are_marked(show):
     train(SET + "for epoch in range(1, 8): checkpoint(epoch, epoch < 7)", status=-9)
     page = show()
     assert page.text("#headline") == "The live checkpoint is incomplete"
+    assert "v7 (step 700) was not saved whole: it lacks optimizer.pt." in page.text("#verdict")
     paste(page.text("#verdict code"))
     ckptsafe("-C", "out", "rollback", "v3")
     train(SET + "load('out/optimizer.pt')\nfor epoch in 4, 5: checkpoint(epoch)")
@@ -230,6 +232,20 @@ def test_a_pruned_version_keeps_its_point_and_offers_a_kept_one(show):
     assert page.each("#picked code") == [] and "pruned" in page.each("#picked .badge")
     page.click("#picked .pick")
     assert page.text("#picked code").endswith("rollback v5")
+
+
+def test_a_version_without_its_optimizer_state_offers_its_weights(show):
+    train("""
+        for epoch in range(1, 4):
+            layers = {"model.weight": [epoch] * 4, "optimizer.state.0.exp_avg": [epoch] * 9000}
+            keep("out/model.safetensors", layers, epoch=epoch)
+    """)
+    ckptsafe("-C", "out", "prune", "--keep-optimizer", "1")
+    page = show(fragment="#v2")
+    assert page.each("#layers tbody td") == ["100%", "50%"]
+    (command,) = page.each("#picked code")
+    paste(command)
+    assert b"weight" in Path("elsewhere/v2.safetensors").read_bytes()
 
 
 def test_10000_versions_make_no_more_elements_than_100_and_each_can_be_picked(show, filesystem):

@@ -79,7 +79,7 @@ function eventsOfSave(save) {
   const events = [];
   const add = (kind, text) => events.push({ kind, version: save, at: save, text });
   const parent = parentOf(save);
-  if (save.restarted && parent)
+  if (save.restarted && parent && !save.completed_by)
     add("restart", `A new launch saved this, after ${versionText(parent)}.`);
   if (save.spike?.first === save.version) {
     const text = spikeText(save);
@@ -87,7 +87,7 @@ function eventsOfSave(save) {
   }
   if (save.health === "non-finite" && parent?.health !== "non-finite")
     add("NaN", `${versionText(save)} is the first with NaNs or Infs.`);
-  if (save.health === "incomplete")
+  if (save.health === "incomplete" && !save.completed_by)
     add(
       "crash",
       `The checkpoint was left ${save.lacks ? `without ${plain(save.lacks)}` : "broken"}.`,
@@ -113,10 +113,11 @@ function eventsOf(versions, belongs) {
 function runOf(experiment) {
   const belongs = ({ line }) => DATA.experiments.length === 1 || !line || line === experiment.line;
   const versions = DATA.versions.filter(belongs);
-  const saves = versions.filter((version) => isSave(version) && !version.completed_by);
+  const saves = versions.filter(isSave);
   const live = VERSIONS.get(experiment.live);
   const descent = new Set();
   for (let version = live; version; version = parentOf(version)) descent.add(version);
+  for (const save of saves) if (descent.has(VERSIONS.get(save.completed_by))) descent.add(save);
   return {
     experiment,
     versions,
@@ -166,7 +167,7 @@ function pickButton(version, attributes = { class: "pick" }, ...children) {
 
 function badgesOf(version) {
   const { run } = state;
-  const isLeft = isSave(version) && !version.completed_by && !run.descent.has(version);
+  const isLeft = isSave(version) && !run.descent.has(version);
   return [
     version === run.live && badge("live", "line"),
     version === run.best && badge("best", "best"),

@@ -72,12 +72,14 @@ function verdictOf(run) {
 function showVerdict() {
   const { tone, headline, text, advice, words } = verdictOf(state.run);
   const differ = "The live files have been changed or removed since that version.";
+  const due = DATA.recovery_due && words !== "recover";
   byId("verdict").className = tone;
   fill(
     byId("verdict"),
     html("h2", { id: "headline" }, headline),
     html("p", {}, text, advice && ` ${advice}`),
     words && command(words),
+    due && [html("p", {}, "Recovery is due in this directory:"), command("recover")],
     state.run?.experiment.live_files_differ && html("p", { class: "quiet" }, differ),
   );
 }
