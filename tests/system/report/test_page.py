@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import BUILD, ckptsafe, log, run
+from support import BUILD, array_saves, ckptsafe, log, run
 from support.browser import chromium
 from support.long_runs import diverge, long_history, train
 
@@ -36,6 +36,10 @@ def picked(page):
     return int(page.text("#picked h2").removeprefix("Version "))
 
 
+def choose(page, select, index):
+    page.each(select, f"(e.selectedIndex = {index}, e.dispatchEvent(new Event('change')))")
+
+
 def count_marks(page, kind):
     return "".join(page.each(f"#chart [data-mark='{kind}']", "e.getAttribute('d')")).count("M")
 
@@ -56,6 +60,30 @@ def test_a_diverged_run_says_so_first_and_its_command_goes_back_to_the_last_good
     paste(page.text("#verdict code"))
     assert log("out")[0]["source"] == 10
     assert show().text("#headline") == "The run is healthy again, after a rollback"
+
+
+def test_a_spike_is_a_warning_until_the_run_comes_back_from_it(show):
+    train("epochs(1, [None] * 10 + [9])")
+    assert show().text("#headline").startswith("A spike began at step 1,100")
+    train("epochs(12, [None] * 3)")
+    page = show()
+    assert page.text("#headline") == "The run is healthy"
+    assert count_marks(page, "spike") == 1 and "The run came back from it." in page.text("#events")
+
+
+def test_any_numbers_make_a_chart_with_a_scale(show):
+    train("""
+        rows = zip([-1.7e308, 1.7e308, 0], [1e-300, 1, 1e300], [1, 1 + 1e-9, 1], [-3, -2, -1e9])
+        for epoch, row in enumerate(rows):
+            scalars = {f"{name}_score": value for name, value in zip("abcd", row)}
+            keep("out/model.safetensors", {"w": [1]}, epoch=epoch, zero_score=0, **scalars)
+    """)
+    page = show()
+    assert len(page.each("#series option")) == 6
+    for index in range(6):
+        choose(page, "#series", index)
+        ticks = page.each("#chart text[text-anchor='end']")
+        assert len(set(ticks)) == len(ticks) >= 2 and "NaN/Inf" not in ticks, index
 
 
 SET = """
@@ -215,7 +243,7 @@ def test_each_experiment_has_its_own_verdict_and_its_folder_a_page_of_its_own(sh
     page = show()
     assert page.text("#headline") == "The run diverged at step 300"
     assert page.each("#versions tbody th") == ["v6", "v5", "v4"]
-    page.each("#experiment", "(e.selectedIndex = 1, e.dispatchEvent(new Event('change')))")
+    choose(page, "#experiment", 1)
     assert page.text("#headline") == "The run is healthy"
     assert page.each("#versions tbody th") == ["v3", "v2", "v1"]
 
@@ -235,11 +263,12 @@ def test_a_pruned_version_keeps_its_point_and_offers_a_kept_one(show):
 
 
 def test_a_version_without_its_optimizer_state_offers_its_weights(show):
-    train("""
-        for epoch in range(1, 4):
-            layers = {"model.weight": [epoch] * 4, "optimizer.state.0.exp_avg": [epoch] * 9000}
-            keep("out/model.safetensors", layers, epoch=epoch)
-    """)
+    array_saves.train("""
+for epoch in 1, 2, 3:
+    model, moments = {"weight": np.full(4, epoch, "f4")}, {"mu": np.full(90_000, epoch, "f4")}
+    with open("out/model.pt", "wb") as file:
+        pickle.dump({"epoch": epoch, "model": model, "optimizer": moments}, file, 4)
+""")
     ckptsafe("-C", "out", "prune", "--keep-optimizer", "1")
     page = show(fragment="#v2")
     assert page.each("#layers tbody td") == ["100%", "50%"]

@@ -7,7 +7,7 @@ const HEAT_MAX = 0.62; // darker than that, a figure is hard to read
 function changeText(change) {
   if (change === 0) return "0";
   if (change >= 10) return `${figureText(change, 2)}×`;
-  return change < 1e-4 ? "<0.01%" : `${Number((100 * change).toPrecision(2))}%`;
+  return change < 1e-4 ? figureText(change, 1) : `${Number((100 * change).toPrecision(2))}%`;
 }
 
 // From the small changes to the greatest, by their logarithms.
