@@ -10,20 +10,24 @@ static int print_forked(const struct invocation *call, const struct fork_request
 {
     if (call->json)
         return print_json(
-            json_pack("{so so so sI sI sI sI sI so so}", "directory",
-                      json_text(request->history->store.dir_path), "version",
-                      json_ordinal(request->version->number), "to", json_text(request->to),
-                      "versions", (json_int_t)request->versions, "files",
-                      (json_int_t)request->files, "bytes", (json_int_t)request->bytes,
-                      "shared_bytes", (json_int_t)request->shared, "copied_bytes",
-                      (json_int_t)request->copied, "unprotected", json_texts(&request->unprotected),
-                      "left_out", json_texts(&request->left_out)),
+            json_pack(
+                "{so so so sI sI sI sI sI sI so so}", "directory",
+                json_text(request->history->store.dir_path), "version",
+                json_ordinal(request->version->number), "to", json_text(request->to), "versions",
+                (json_int_t)request->versions, "files", (json_int_t)request->files, "bytes",
+                (json_int_t)request->bytes, "shared_bytes", (json_int_t)request->shared,
+                "copied_bytes", (json_int_t)request->copied, "other_experiments_files",
+                (json_int_t)request->foreign, "unprotected", json_texts(&request->unprotected),
+                "left_out", json_texts(&request->left_out)),
             call->why);
     say("forked %s to %s: %llu file%s, %s, and %llu version%s of history (%s shared, %s copied)",
         version_label(request->version).text, request->to, (unsigned long long)request->files,
         plural(request->files), text_size(request->bytes).text,
         (unsigned long long)request->versions, plural(request->versions),
         text_size(request->shared).text, text_size(request->copied).text);
+    if (request->foreign)
+        say("left out %llu file%s of other experiments", (unsigned long long)request->foreign,
+            plural(request->foreign));
     if (request->unprotected.count)
         say("also copied %zu small unprotected file%s, such as '%s', as of now",
             request->unprotected.count, plural(request->unprotected.count),
@@ -60,8 +64,8 @@ const struct command COMMAND_FORK = {
     .least = 2,
     .most = 2,
     .flags =
-        (const struct flag[]){{"copy", NULL, "copy the packed history, and do not share it", 0},
-                              {0}},
+        (const struct flag[]){
+            {"copy", NULL, "copy the packed history instead of hard-linking it", 0}, {0}},
     .reports = true,
     .run = run_fork,
 };

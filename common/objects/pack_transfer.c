@@ -112,7 +112,7 @@ static int copy_pack(struct catalog *from, const struct part_place *pack, int fo
     AUTO_CLOSE int copy = file_open_at(folder, UNNAMED, O_WRONLY | O_CREAT | O_EXCL, 0600);
     TRY(copy);
     copying->count++;
-    bool reflinked = copying->reflink && file_reflink(source, copy) == 0;
+    bool reflinked = file_reflink(source, copy) == 0;
     bool linked = !reflinked && copying->link &&
                   link_pack(catalog_pack_dir(from), &status, folder, name.text);
     *(reflinked || linked ? &copying->shared : &copying->copied) += status.st_size;

@@ -19,7 +19,7 @@ int pack_transfer_import(struct objects *objects, int dir, const char *name, mod
 int pack_transfer_lacking(struct objects *objects, struct hash hash, hashes *homes);
 
 struct pack_copying {
-    bool reflink, link; /* what may be tried before a copy. A link needs the packing lease. */
+    bool link; /* where there are no reflinks. It needs the packing lease. */
     const struct pace *pace;
 
     /* Results: */

@@ -34,8 +34,9 @@ struct block_grid block_grid_of(const struct tensor *tensor, bool row_major)
     for (unsigned i = grid.rank; i-- > 0;) {
         unsigned axis = row_major ? i : order[i];
         grid.shape[axis] = tensor->shape[axis];
-        grid.block_shape[axis] = MAX(1, MIN(tensor->shape[axis], room));
-        room /= grid.block_shape[axis];
+        uint64_t length = MAX(tensor->shape[axis], 1);
+        grid.block_shape[axis] = MIN(length, room);
+        room = MAX(room / length, 1);
         grid.count *= blocks_along(&grid, axis);
     }
     return grid;

@@ -49,14 +49,14 @@ static int by_width(const void *left, const void *right)
 
 static json_t *describe(const struct tensor *dense)
 {
+    uint64_t end = dense->storage_offset + dense->storage_length;
     struct tensor shown = safetensors_header_shape(dense);
     json_t *shape = json_array();
     for (unsigned axis = 0; axis < shown.rank; axis++)
         if (json_array_append_new(shape, json_integer((json_int_t)shown.shape[axis])) < 0)
             json_decref(TAKE(shape, NULL));
     return json_pack("{ss so s[II]}", "dtype", safetensors_dtype_code(dense->dtype), "shape", shape,
-                     "data_offsets", (json_int_t)dense->storage_offset,
-                     (json_int_t)(dense->storage_offset + dense->storage_length));
+                     "data_offsets", (json_int_t)dense->storage_offset, (json_int_t)end);
 }
 
 static int make_header(const export_plan *plan, const struct export *export, struct buf *out)

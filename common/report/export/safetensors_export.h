@@ -17,8 +17,8 @@ struct export
     strings not_averaged; /* the tensors that have no mean, and are the newest version's */
 };
 
-/* It sorts the versions, the newest first, and warns of all in which the file is not their plain
- * mean. */
+/* It sorts the versions, the newest first, and warns of overflows, of NaNs in a mean, and of
+ * tensors that have none. */
 int export_weights(struct export *export, struct buf *why);
 void export_free(struct export *export);
 /* Appends "v3", or "the mean of v1, v2 and v3". */

@@ -189,11 +189,12 @@ static void warn_of_left_out(const struct version_weights *found, uint32_t versi
     VEC_EACH (each, &found->files) {
         const struct weights_file *file = *each;
         if (file->chosen && file->weights.left_out)
-            notice(NOTICE_WARNING, "'%s' of '%s' is left out; --all exports every tensor",
-                   file->weights.left_out, file->file.path);
+            notice_once(file->weights.left_out,
+                        "'%s' of '%s' is left out; --all exports every tensor",
+                        file->weights.left_out, file->file.path);
         else if (!file->chosen && file->weights.sure && (file->preference & PREFER_ORIGINAL))
-            notice(NOTICE_WARNING, "'%s' is left out; v%u:%s exports it", file->file.path, version,
-                   file->file.path);
+            notice_once(file->file.path, "'%s' is left out; v%u:%s exports it", file->file.path,
+                        version, file->file.path);
     }
 }
 

@@ -61,9 +61,25 @@ static int begin_history(struct forking *forking)
     return tree_of(forking->history, request->version->number, &forking->restore.tree);
 }
 
+static int count_results(struct fork_request *request, const struct history *fork,
+                         const struct tree *tree)
+{
+    AUTO_TREE struct tree whole;
+    TRY(tree_of(request->history, request->version->number, &whole));
+    VEC_EACH (entry, &whole.entries)
+        request->foreign += (*entry)->type != ENTRY_FOLDER;
+    VEC_EACH (entry, &tree->entries) {
+        request->files += (*entry)->type != ENTRY_FOLDER;
+        request->bytes += (*entry)->type == ENTRY_FILE ? (*entry)->stamp.size : 0;
+    }
+    request->foreign -= request->files;
+    for (uint32_t number = 1; number <= history_count(fork); number++)
+        request->versions += history_kept(fork, number) != NULL;
+    return 0;
+}
+
 static int fill_directory(struct forking *forking)
 {
-    struct fork_request *request = forking->request;
     struct history *history = forking->history;
     struct restore *restore = &forking->restore;
     restore->history = history;
@@ -72,11 +88,7 @@ static int fill_directory(struct forking *forking)
         struct stamp stamp;
         TRY(live_stamp(history, (*entry)->track->path, &stamp));
         TRY(stage_stamp(history, (*entry)->track->path, &stamp));
-        request->files += (*entry)->type != ENTRY_FOLDER;
-        request->bytes += (*entry)->type == ENTRY_FILE ? stamp.size : 0;
     }
-    for (uint32_t number = 1; number <= history_count(history); number++)
-        request->versions += history_kept(history, number) != NULL;
     return history_commit(history);
 }
 
@@ -87,6 +99,7 @@ static int finish(struct forking *forking)
                             &forking->failed_path));
     lease_drop(&forking->packing);
     TRY(fill_directory(forking));
+    TRY(count_results(request, forking->history, &forking->restore.tree));
     TRY(fork_extras_copy(request, forking->history, &forking->restore.tree, forking->site.path));
     history_unlock(forking->history);
     return fork_site_publish(&forking->site);

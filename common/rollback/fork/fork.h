@@ -13,11 +13,12 @@ struct fork_request {
     struct history *history; /* the original, with its experiments known */
     const struct version *version;
     const char *to; /* it is missing or empty */
-    bool copy;      /* share no packs with the original */
+    bool copy;      /* make no hard links */
 
     /* Results: */
     uint64_t versions, files, bytes; /* those that it has; its live files and their size */
-    uint64_t shared, copied;         /* the bytes of its history, by how they got there */
+    uint64_t shared, copied;         /* of its history: the bytes of shared packs, and the rest */
+    uint64_t foreign;                /* the files of other experiments that the version has too */
     strings unprotected, left_out;   /* what history does not have, by whether it was copied */
 };
 

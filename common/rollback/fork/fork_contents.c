@@ -51,7 +51,7 @@ static int bring_loose(struct bringing *bringing, struct hash hash)
     int result = objects_extract(bringing->from, hash, fd, bringing->packs.pace);
     if (result == 0)
         result = objects_access(bringing->from, hash, &access);
-    if (result < 0) {
+    if (result != 0) {
         unlinkat(loose, name.text, 0);
         return result;
     }
@@ -117,11 +117,10 @@ int fork_contents_bring(struct fork_request *request, bool held, struct history 
     AUTO_VEC hashes contents = {0};
     AUTO_VEC hashes packed = {0};
     AUTO_METER struct meter meter;
-    struct bringing bringing = {
-        request->history->objects,
-        fork,
-        {.reflink = !request->copy, held && !request->copy, meter_start(&meter, "forking", 0)},
-        failed_path};
+    struct bringing bringing = {request->history->objects,
+                                fork,
+                                {.link = held && !request->copy, meter_start(&meter, "forking", 0)},
+                                failed_path};
     TRY(tree_kept_contents(fork, &contents));
     TRY(bring_all(&bringing, &contents, &packed));
     request->shared = bringing.packs.shared;

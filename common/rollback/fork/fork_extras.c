@@ -1,7 +1,6 @@
 #include "rollback/fork/fork_extras.h"
 
 #include "fold/live_files.h"
-#include "store/config.h"
 #include "store/learned.h"
 #include "store/place.h"
 #include "sys/notice.h"
@@ -10,27 +9,30 @@
 /* More than this many are a data set. */
 #define UNPROTECTED_MAX 256
 
-static int copy_config(const struct store *from, const struct store *to)
+/* A stored remote would have the fork push to the original's place. */
+static int copy_records(const struct store *from, const struct store *to, const char *name)
 {
-    AUTO_CONFIG struct config config = config_load(from);
-    TRY(config_set(&config, setting_stored_as("remote"), NULL));
-    for (size_t i = 0; i < COUNT_OF(config.values); i++)
-        if (config.values[i])
-            return config_save(to, &config);
-    return 0;
+    AUTO_BUF struct buf text = {0}, decoded = {0}, kept = {0};
+    int loaded = file_load_at(from->root, name, MIB, &text);
+    if (loaded < 0)
+        return error_is_trouble(loaded) ? loaded : 0;
+    buf_add(&decoded, buf_text(&text), text.length);
+    TRY(decoded.error);
+    struct record_reader reader = {.text = decoded.data, .length = decoded.length};
+    for (struct record record; record_next(&reader, &record);)
+        if (!str_equal(record.type, "remote"))
+            buf_add(&kept, text.data + record.offset, reader.offset - record.offset);
+    return store_put_file(to, to->root, name, &kept);
 }
 
-static int copy_lessons(const struct store *from, const struct store *to)
+static int copy_settings(const struct store *from, const struct store *to)
 {
     AUTO_STRINGS strings names = {0};
     TRY(store_list(from, ".", &names));
-    VEC_EACH (name, &names) {
-        AUTO_BUF struct buf text = {0};
-        if ((str_starts(*name, "model-") || str_starts(*name, "steps-") ||
-             str_starts(*name, "dataset-")) &&
-            file_load_at(from->root, *name, 4 * KIB, &text) == 0)
-            TRY(store_put_file(to, to->root, *name, &text));
-    }
+    VEC_EACH (name, &names)
+        if (str_equal(*name, "config") || str_starts(*name, "model-") ||
+            str_starts(*name, "steps-") || str_starts(*name, "dataset-"))
+            TRY(copy_records(from, to, *name));
     return 0;
 }
 
@@ -71,7 +73,9 @@ static int take_unprotected(struct fork_request *request, const struct history *
         learned_class(original->store.dir_path, path_base(path), place_classify(whole));
     bool wanted = class > NAME_TEMP && class < NAME_CHECKPOINT &&
                   request->unprotected.count < UNPROTECTED_MAX;
-    AUTO_CLOSE int fd = wanted ? live_open(original, own, &status) : -1;
+    AUTO_CLOSE int fd = wanted ? live_open(original, own, &status) : -ENOENT;
+    if (error_is_trouble(fd))
+        return fd;
     if (fd < 0 || (uint64_t)status.st_size > SIDECAR_SIZE_MAX)
         return strings_add(&request->left_out, path);
     TRY(copy_file(fd, &status, fork, path));
@@ -83,8 +87,9 @@ static int look_into(struct fork_request *request, const struct history *fork, c
 {
     AUTO_STRINGS strings names = {0};
     AUTO_FREE char *own = original_path(request->history, *folder ? folder : ".");
-    if (!own || dir_list_at(request->history->store.dir, own, &names) == -ENOMEM)
-        return -ENOMEM;
+    int listed = own ? dir_list_at(request->history->store.dir, own, &names) : -ENOMEM;
+    if (error_is_trouble(listed))
+        return listed;
     VEC_EACH (name, &names) {
         AUTO_FREE char *path = path_join(folder, *name);
         TRY(path ? take_unprotected(request, fork, path, target) : -ENOMEM);
@@ -95,8 +100,7 @@ static int look_into(struct fork_request *request, const struct history *fork, c
 int fork_extras_copy(struct fork_request *request, const struct history *fork,
                      const struct tree *tree, const char *path)
 {
-    TRY(copy_config(&request->history->store, &fork->store));
-    TRY(copy_lessons(&request->history->store, &fork->store));
+    TRY(copy_settings(&request->history->store, &fork->store));
     TRY(look_into(request, fork, "", path));
     VEC_EACH (entry, &tree->entries)
         if ((*entry)->type == ENTRY_FOLDER)

@@ -57,7 +57,8 @@ static bool is_carried(const struct copying *copying, const struct version *vers
         if (path_in_fork(copying, (*entry)->track->path) &&
             (!version->experiment || entry_is_checkpoint(*entry)))
             return true;
-    return version->experiment == copying->last->experiment;
+    uint32_t experiment = copying->last->experiment;
+    return experiment ? version->experiment == experiment : !version->hidden;
 }
 
 /* A symlink that leads into the original by an absolute path leads to the same place in the fork.

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_model, save_file, save_model
 from support import ckptsafe, report
 from support.exports import assert_same_bits, commit, export, exported, linear
 
@@ -90,6 +90,23 @@ def test_a_shard_that_did_not_change_or_has_no_telling_name_comes_too_and_a_lost
     os.unlink(names[0])
     commit()
     assert "lacks the whole shard 'model-00001-of" in export("v3", status=1).stderr
+
+
+def test_tied_weights_load_as_they_did_from_the_file_that_was_saved():
+    def tied():
+        model = torch.nn.Sequential(torch.nn.Embedding(4, 3), torch.nn.Linear(3, 4))
+        model[1].weight = model[0].weight
+        return model
+
+    commit(model=(saved := tied()).state_dict())
+    wanted = saved.half().state_dict()
+    (model := tied().half()).load_state_dict(exported("v1", "--dtype", "half"))
+    assert_same_bits(model.state_dict(), wanted)
+    save_model(saved.float(), "out/model.safetensors")
+    commit()
+    export("v2", "--dtype", "half")
+    load_model(model := tied().half(), "w.safetensors")
+    assert_same_bits(model.state_dict(), wanted)
 
 
 def test_a_fold_of_five_is_no_shard():

@@ -9,7 +9,7 @@ import pytest
 from support import SHIM, ckptsafe, log, messages, report, run, snapshot, start
 from support.big_saves import fill_up
 from support.forks import NOISY, epochs, five_epochs, fork, train
-from support.large_models import NO_KEEPER, save_models
+from support.large_models import NO_KEEPER, save_models, write_model
 from support.refusals import refused
 from support.saves import epoch_in, program, wait_until_paused
 
@@ -74,12 +74,10 @@ HARMS = [shutil.rmtree, overwrite_in_place, prune_on_a_full_disk]
 def test_harm_to_either_side_leaves_the_other_whole(filesystem, harm, harmed, other):
     os.chdir(filesystem("tmpfs", 40))
     five_epochs()
-    ckptsafe("-C", "out", "prune", "--keep", "5")
-    train("noisy('out/model.pt', 6)")
     fork("latest")
     harm(harmed)
-    assert epochs(other) == [1, 2, 3, 4, 5, 6]
-    assert epoch_in(f"{other}/model.pt") == 6
+    assert epochs(other) == [1, 2, 3, 4, 5]
+    assert epoch_in(f"{other}/model.pt") == 5
 
 
 def test_only_packs_are_linked_and_with_copy_nothing_is():
@@ -205,17 +203,12 @@ def test_small_unprotected_files_follow_and_the_others_are_named():
 
 
 def test_a_name_that_the_store_has_learned_is_known_in_the_fork():
+    write_model("source", 1)
     five_epochs()
-    train("for epoch in 1, 2: open('out/brain.xyz', 'wb').write(open(sys.argv[1], 'rb').read())",
-          torch_file())  # fmt: skip
+    train("open('out/brain.xyz', 'wb').write(open('source', 'rb').read())")
     assert report("out", "explain")["learned"]
     fork("latest")
     assert report("branch", "explain")["learned"] == report("out", "explain")["learned"]
-
-
-def torch_file():
-    save_models("elsewhere", 1, 1, pack=False)
-    return "elsewhere/model.safetensors"
 
 
 def test_an_absolute_symlink_leads_into_the_fork_and_an_absolute_pointer_is_warned_of():

@@ -62,7 +62,7 @@ def test_only_the_version_s_own_experiment_follows():
         train(IN_TURN, f"out/{name}.pt", number)
     ckptsafe("-C", "out", "tag", "theirs", "v1")
     ckptsafe("-C", "out", "pack")
-    assert fork("v5").stderr == ""
+    assert "left out 1 file of other experiments" in fork("v5").stdout
     assert sorted(snapshot("branch")) == ["wide.pt"]
     assert [(v["version"], v["epoch"]) for v in log("branch")] == [(5, 12), (4, 11)]
     assert "narrow" not in ledger_of("branch") and "theirs" not in ledger_of("branch")
