@@ -108,7 +108,6 @@ def judging(table, folder, rounds):
         for _ in range(1 + rounds // 3):
             before = {pid: processor_seconds(pid) for pid in strays()}
             saves.append(save())
-            ckptsafe("-C", folder / "judged", "log")
             wait_for(packers, "the keeper to have judged")
             keepers.append(sum(processor_seconds(pid) - before.get(pid, 0) for pid in strays()))
             ckptsafe("-C", folder / "judged", "pack")

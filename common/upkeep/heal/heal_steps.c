@@ -62,21 +62,26 @@ static void go_further_back(const struct history *history, const struct heal_ste
         step->target = version->number;
 }
 
-static int open_at_bad_save(struct bad_save bad, struct history **history,
-                            const struct version **version, struct buf *why)
+/* NULL after a failure, which is worded in `why`. */
+static const struct version *open_at_bad_save(struct bad_save bad, struct history **history,
+                                              struct buf *why)
 {
-    TRY(history_access_open(bad.dir, false, history, why));
+    if (history_access_open(bad.dir, false, history, why) < 0)
+        return NULL;
     int result = bad_checkpoints_update(*history);
-    if (result == 0 && !(*version = history_version(*history, bad.version)))
-        result = -ENOENT;
-    return result < 0 ? problem_with(why, result, "cannot read the history of '%s'", bad.dir) : 0;
+    const struct version *version = result < 0 ? NULL : history_version(*history, bad.version);
+    if (!version)
+        problem_with(why, result < 0 ? result : -ENOENT, "cannot read the history of '%s'",
+                     bad.dir);
+    return version;
 }
 
 int heal_steps_add(heal_steps *steps, struct bad_save bad, struct buf *why)
 {
     AUTO_HISTORY struct history *history = NULL;
-    const struct version *version = NULL;
-    TRY(open_at_bad_save(bad, &history, &version, why));
+    const struct version *version = open_at_bad_save(bad, &history, why);
+    if (!version)
+        return PROBLEM_REFUSED;
     const struct version *good = whole_good_before(history, version);
     if (!good)
         return problem_say(why, "'%s' has no good version from before v%u%s", bad.dir, bad.version,
@@ -101,9 +106,10 @@ static bool leads_to_live_files(const struct history *history, const struct vers
 int heal_step_take(const struct heal_step *step, struct rollback_request *request, struct buf *why)
 {
     static char *const NO_PATHS[] = {NULL};
-    const struct version *bad = NULL;
     request->paths = NO_PATHS;
-    TRY(open_at_bad_save(step->bad, &request->own.history, &bad, why));
+    const struct version *bad = open_at_bad_save(step->bad, &request->own.history, why);
+    if (!bad)
+        return PROBLEM_REFUSED;
     const struct version *target = history_version(request->own.history, step->target);
     return target && leads_to_live_files(request->own.history, bad)
                ? rollback_request_run(request, target, why)
