@@ -45,6 +45,8 @@ static double rate_of(const struct version *version)
 static void mark(const struct branch *branch, const rises *found, const places *at, size_t from,
                  const char *metric)
 {
+    if (!at->count)
+        return;
     VEC_EACH (rise, found) {
         bool recovered = rise->end < at->count;
         size_t first = at->items[rise->first];
@@ -118,7 +120,7 @@ static int judge_by_weights(const struct branch *branch, size_t from)
     }
     TRY(weight_rises_find(points.items, points.count, &found));
     /* What began while the loss was still told has been judged by that. */
-    if (found.count && at.items[VEC_LAST(&found)->first] < from)
+    if (found.count && at.count && at.items[VEC_LAST(&found)->first] < from)
         found.count--;
     mark(branch, &found, &at, MAX(branch->own, from), NULL);
     return 0;

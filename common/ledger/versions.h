@@ -114,17 +114,17 @@ struct version {
     enum finiteness finite;
     struct progress progress;
     metrics metrics;
-    bool measured; /* its `sketch` has been looked for, which earlier releases did not do */
     const struct weight_sketch *sketch; /* or NULL */
     const struct spike *spike;          /* by spikes_update(); or NULL */
-    bool holds_nans;   /* likewise: it is FINITE_NO, or it left such a version's weights in place */
-    uint64_t size;     /* of the files that it changed */
-    const char *lacks; /* the role that an incomplete set is without */
-    const char *run;   /* or NULL */
-    const struct origin *origin; /* or NULL */
+    uint64_t size;                      /* of the files that it changed */
+    const char *lacks;                  /* the role that an incomplete set is without */
+    const char *run;                    /* or NULL */
+    const struct origin *origin;        /* or NULL */
     VEC(struct entry *) changes;
-    bool accepted; /* the user has said that its rise is no spike */
-    bool resumed;  /* its run had read a checkpoint of this directory since its last version */
+    bool measured;   /* its `sketch` has been looked for, which earlier releases did not do */
+    bool holds_nans; /* by spikes_update(): it is FINITE_NO, or kept such a one's weights */
+    bool accepted;   /* the user has said that its rise is no spike */
+    bool resumed;    /* its run had read a checkpoint of this directory since its last version */
     bool ranked;
     uint32_t ranks; /* of its launch, or 0 if that is unknown */
 
@@ -227,7 +227,6 @@ struct history {
     uint32_t indexed, derived;     /* the versions that `by_role` and `experiments` are of */
     size_t dropped_marked;
     struct spike *spikes; /* what the versions' `spike`s point into */
-    bool spikes_known;    /* and no record has come since */
     const char *stored_set;
     uint32_t last_wipe;
     uint64_t digest, claimed_digest;
@@ -237,6 +236,7 @@ struct history {
     bool is_tidy;       /* the ledger was when this handle last looked */
     int64_t patience;   /* how long history_lock() waits at most; 0 for ever */
     bool has_note;      /* see pruning_note.h */
+    bool spikes_known;  /* no record has come since spikes_update() */
     bool loose_dirty;
     bool previewing; /* nothing staged will be committed, so no content is taken in */
 };

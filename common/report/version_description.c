@@ -62,7 +62,7 @@ json_t *version_metric_json(const char *name, double value)
                : json_pack("{so so}", "name", json_text(name), "value", json_figure(value));
 }
 
-static json_t *metrics_json(const struct version *version)
+json_t *version_metrics_json(const struct version *version)
 {
     json_t *values = json_object();
     VEC_EACH (metric, &version->metrics) {
@@ -104,7 +104,7 @@ json_t *version_json(const struct history *history, const struct version *versio
                      VERSION_KINDS[version->kind], "line", json_ordinal(version->experiment),
                      "source", json_ordinal(version->source), "metric", metric, "live",
                      live_holds_version(history, version), "optimizer_dropped",
-                     version->lacks_optimizer, "metrics", metrics_json(version), "spike",
+                     version->lacks_optimizer, "metrics", version_metrics_json(version), "spike",
                      spike_json(version->spike), "good",
                      version->finite || version->incomplete || version_is_past_spike(version)
                          ? json_boolean(version_is_good(version))

@@ -20,3 +20,5 @@ json_t *version_json(const struct history *history, const struct version *versio
 json_t *version_origin_json(const struct version *version);
 /* Its name and value, or null for NAN. */
 json_t *version_metric_json(const char *name, double value);
+/* All its values by name. */
+json_t *version_metrics_json(const struct version *version);

@@ -4,6 +4,7 @@
 
 #define NOISE_WINDOW 24
 #define LEVEL_WINDOW 5
+#define RUN_UP_MAX 16
 /* A few points cannot show how noisy a run is. So what they show is raised by a share, and some
  * more is assumed: these, divided by their count. */
 #define NOISE_DOUBT 4
@@ -138,10 +139,20 @@ static bool jumps(const struct past *onset)
            fmax(NOISES_ALONE * onset->noise, log(1.3));
 }
 
-static bool is_run_up(const struct past *past)
+/* A loss often creeps up before it bursts. The creep would not count alone, but now it does. */
+static const struct past *start_of_run_up(const pasts *calm, const struct past *burst,
+                                          ptrdiff_t longest)
 {
-    double loss = past->point.loss;
-    return is_raised(past, loss) && height_of(past, loss) > log(1.1) && gave_back(past, loss, 0.1);
+    const struct past *start = burst;
+    double lowest = NAN, last = burst[-1].point.loss;
+    for (const struct past *past = burst - 1; past > calm->items && burst - past <= longest;
+         past--) {
+        lowest = fmin(lowest, past->point.loss);
+        if (is_raised(past, lowest) && height_of(past, last) > log(1.1) &&
+            gave_back(past, last, 0.1))
+            start = past;
+    }
+    return start;
 }
 
 /* The point at which a spike began that reaches the last one, or NULL. */
@@ -155,9 +166,7 @@ static const struct past *find_onset(const pasts *calm, bool of_validation)
         if (lowest <= onset->level || !is_raised(onset, lowest) || !is_spike(onset, now) ||
             (of_validation && !jumps(onset)))
             continue;
-        while (onset - 1 > calm->items && is_run_up(onset - 1))
-            onset--;
-        return onset;
+        return start_of_run_up(calm, onset, of_validation ? 2 : RUN_UP_MAX);
     }
     return NULL;
 }

@@ -19,17 +19,6 @@ const char *page_health_of(const struct version *version)
     return version_is_good(version) ? "good" : "unchecked";
 }
 
-static json_t *metrics_json(const struct version *version)
-{
-    json_t *object = json_object();
-    VEC_EACH (metric, &version->metrics) {
-        json_t *name = json_text(metric->name);
-        json_object_set_new(object, json_string_value(name), json_figure(metric->value));
-        json_decref(name);
-    }
-    return object;
-}
-
 static json_t *spike_json(const struct version *version)
 {
     const struct spike *spike = version->spike;
@@ -90,7 +79,7 @@ static json_t *row_json(const struct history *history, const struct version *ver
                      json_ordinal(version->last == version->number ? 0 : version->last), "partial",
                      version->base != 0, "restarted", restarted, "epoch",
                      json_figure(version->progress.epoch), "step",
-                     json_figure(version->progress.step), "metrics", metrics_json(version),
+                     json_figure(version->progress.step), "metrics", version_metrics_json(version),
                      "weight_size", json_figure(version->sketch ? version->sketch->size : NAN),
                      "health", page_health_of(version), "spike", spike_json(version), "lacks",
                      json_text(lacked_by(version)), "path", json_text(path), "files", files, "size",

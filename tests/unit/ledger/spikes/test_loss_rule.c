@@ -83,6 +83,10 @@ Test(loss_rule, a_spike_in_the_past_does_not_hide_the_next)
 Test(loss_rule, a_gradual_rise_is_traced_to_its_start)
 {
     cr_expect_eq(onset_of("2 1.2 .8 .6 .5 .5 .7 1 1.4 2 2.8 4 5.5"), 6);
+    cr_expect_eq(
+        onset_of("3 2 1.8 1.7 1.65 1.6 1.58 1.56 1.54 1.52 1.5 1.49 1.48 1.47 1.46 1.45 1.44 "
+                 "1.43 1.5 1.52 1.56 1.62 1.64 1.68 nan"),
+        18);
     cr_expect_eq(onset_of("2 1.2 .8 .6 .5 .48 .5 .53 30"), 8);
 }
 
