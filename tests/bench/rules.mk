@@ -1,7 +1,7 @@
 # Benchmarks, which are no part of CI. BENCH_FLAGS=--help lists what can be chosen.
 BENCH = python=$$(tools/pyenv torch) && CKPTSAFE_BUILD=$(BUILD) PYTHONPATH=tests "$$python"
 
-.PHONY: bench bench-size bench-memory
+.PHONY: bench bench-size bench-memory bench-export
 bench: built
 	@tools/need-packages restic borgbackup python3-pyfuse3 e2fsprogs xfsprogs strace bindfs \
 		chromium iproute2
@@ -15,6 +15,10 @@ bench-size: built
 bench-memory: built
 	@tools/need-packages time
 	@$(BENCH) tests/bench/memory.py $(BENCH_FLAGS)
+
+bench-export: built
+	@tools/need-packages time
+	@$(BENCH) tests/bench/export.py $(BENCH_FLAGS)
 
 $(BUILD)/bench/probe: tests/bench/probe.c
 	@mkdir -p $(@D)

@@ -4,14 +4,12 @@
 #include "formats/tensors/rounding.h"
 #include "report/export/tensor_writing.h"
 #include "report/json_values.h"
-#include "store/log/writer_id.h"
-#include "store/names.h"
+#include "report/output_file.h"
 #include "sys/notice.h"
 #include "sys/path.h"
 #include "sys/room.h"
 
 #include <endian.h>
-#include <stdio.h>
 
 /* How the header of every export begins. */
 #define HEADER_START "{\"__metadata__\":{\"format\":\"pt\",\"ckptsafe\":"
@@ -122,24 +120,16 @@ static mode_t mode_for(const struct export *export)
     return mode;
 }
 
-static int write_and_name(export_plan *plan, struct export *export,
-                          const struct tensor_source **unread)
+struct filling {
+    export_plan *plan;
+    struct export *export;
+    const struct tensor_source **unread;
+};
+
+static int fill(int fd, void *context)
 {
-    AUTO_FREE char *folder_path = path_folder(export->to);
-    AUTO_FREE char *staged =
-        str_format(STAGED_PREFIX "%s", event_tag(writer_id_new().text, 1).text);
-    if (!folder_path || !staged)
-        return -ENOMEM;
-    AUTO_CLOSE int folder = file_open_at(AT_FDCWD, folder_path, O_RDONLY | O_DIRECTORY, 0);
-    TRY(folder);
-    AUTO_CLOSE int fd = file_open_at(folder, staged, O_WRONLY | O_CREAT | O_EXCL, mode_for(export));
-    TRY(fd);
-    int result = write_file(fd, plan, export, unread);
-    if (result == 0)
-        result = sys_result(renameat(folder, staged, folder, path_base(export->to)));
-    if (result < 0)
-        unlinkat(folder, staged, 0);
-    return result < 0 ? result : file_sync(folder);
+    const struct filling *filling = context;
+    return write_file(fd, filling->plan, filling->export, filling->unread);
 }
 
 static int check_target(const struct export *export, struct buf *why)
@@ -196,7 +186,8 @@ int export_weights(struct export *export, struct buf *why)
     TRY(export_plan_make(&export->versions, export->dtype, &plan, why));
     int result = list_not_averaged(&plan, export);
     if (result == 0)
-        result = write_and_name(&plan, export, &unread);
+        result = output_file_write(export->to, mode_for(export), fill,
+                                   &(struct filling){&plan, export, &unread});
     if (unread) {
         problem_with(why, result, "cannot read '%s' of v%u", unread->file->file.path,
                      unread->weights->version);

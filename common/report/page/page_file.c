@@ -1,13 +1,11 @@
 #include "report/page/page_file.h"
 
 #include "formats/format.h"
+#include "report/output_file.h"
 #include "report/page/page_html.h"
-#include "store/log/writer_id.h"
 #include "store/names.h"
 #include "store/problem.h"
 #include "sys/path.h"
-
-#include <stdio.h>
 
 /* A resume would read a page that had a checkpoint's name, even where there was none before. */
 static bool is_checkpoint(const struct history *history, const char *path, int fd, uint64_t size)
@@ -43,25 +41,14 @@ int page_file_place(const struct history *history, const char *typed, bool force
     return 0;
 }
 
-static int fill_and_name(int folder, const char *staged, int fd, const char *name,
-                         const struct buf *page)
+static int fill(int fd, void *context)
 {
+    const struct buf *page = context;
     TRY(file_write_all(fd, page->data, page->length));
-    TRY(file_sync(fd));
-    return sys_result(renameat(folder, staged, folder, name));
+    return file_sync(fd);
 }
 
 int page_file_write(const char *path, const struct buf *page)
 {
-    AUTO_FREE char *above = path_folder(path);
-    AUTO_FREE char *staged =
-        str_format(STAGED_PREFIX "%s", event_tag(writer_id_new().text, 1).text);
-    AUTO_CLOSE int folder = above && staged ? dir_open_at(AT_FDCWD, above) : -ENOMEM;
-    TRY(folder);
-    AUTO_CLOSE int fd = file_open_at(folder, staged, O_WRONLY | O_CREAT | O_EXCL, 0666);
-    TRY(fd);
-    int result = fill_and_name(folder, staged, fd, path_base(path), page);
-    if (result < 0)
-        unlinkat(folder, staged, 0);
-    return result < 0 ? result : file_sync(folder);
+    return output_file_write(path, 0666, fill, (void *)page);
 }
