@@ -36,7 +36,12 @@ def train(last, bad_from=None, path=MODEL):
     for epoch in range(done + 1, last + 1):
         save(epoch, NAN if bad_from and epoch >= bad_from else 1.0, path=path)
 
+def undisturbed():
+    '''However soon it is stopped, it gets as far as its end or hang().'''
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+
 def hang():
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
     while True:
         time.sleep(0.01)
 """

@@ -3,6 +3,7 @@
 import re
 import shlex
 import signal
+import textwrap
 
 import pytest
 from support import CKPTSAFE, SHIM, ckptsafe, log, messages, protected, start
@@ -14,7 +15,8 @@ BAD_AT_FIRST = "train(5, bad_from=None if ATTEMPT else 4)\n"
 
 
 def heal(code, *options, times=3, env=NO_KEEPER, status=0):
-    return ckptsafe("run", "--heal", times, *options, "--", *training(code), env=env, status=status)
+    command = training("undisturbed()\n" + textwrap.dedent(code))
+    return ckptsafe("run", "--heal", times, *options, "--", *command, env=env, status=status)
 
 
 def starts(done):

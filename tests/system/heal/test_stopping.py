@@ -15,7 +15,7 @@ from support.diverging import NO_KEEPER, live, training
 from support.saves import wait_until_paused
 
 HEAL = CKPTSAFE, "run", "--heal", 1
-GO_BAD = "\nif ATTEMPT: train(5); sys.exit()\ntrain(5, bad_from=4); hang()"
+GO_BAD = "\nif ATTEMPT: train(5); sys.exit()\nundisturbed(); train(5, bad_from=4); hang()"
 
 
 def going_bad(setup):
