@@ -50,7 +50,7 @@ static void print_choices(const struct history *history)
         spike_put(&text, live->spike);
         say("%-10s %s", "spike", buf_text(&text));
     }
-    if (good && (live->holds_nans || version_is_past_spike(live)))
+    if (good && version_is_suspect(live))
         say("%-10s %s", "last good", version_label(good).text);
 }
 

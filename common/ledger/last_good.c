@@ -5,14 +5,18 @@
 
 bool version_is_good(const struct version *version)
 {
-    return !version->incomplete && !version->damaged && !version_is_past_spike(version) &&
-           !version->holds_nans &&
+    return !version->incomplete && !version->damaged && !version_is_suspect(version) &&
            (finiteness_is_sound(version->finite) || version->finite == FINITE_UNREADABLE);
 }
 
 bool version_went_bad(const struct version *version)
 {
     return version->holds_nans || (version->spike && version->spike->lasting);
+}
+
+bool version_is_suspect(const struct version *version)
+{
+    return version && (version->holds_nans || version_is_past_spike(version));
 }
 
 struct version *last_good_of(const struct history *history, uint32_t experiment, uint32_t before)

@@ -9,6 +9,8 @@
 bool version_is_good(const struct version *version);
 /* The proof on which to raise an alarm or to stop a run: it is not finite, or its spike lasts. */
 bool version_went_bad(const struct version *version);
+/* It went bad, or is in a spike that the run may yet come back from. It may be NULL. */
+bool version_is_suspect(const struct version *version);
 
 /* The newest good save that is kept and numbered below `before`, in the descent of the experiment's
  * live one, or NULL. An experiment of 0 is that of the newest version. */

@@ -50,14 +50,13 @@ static void mark(const struct branch *branch, const rises *found, const places *
     VEC_EACH (rise, found) {
         bool recovered = rise->end < at->count;
         size_t first = at->items[rise->first];
-        struct spike spike = {
-            branch->saves.items[first]->number,
-            rise->of,
-            metric,
-            rise->usual,
-            rise->reached,
-            recovered,
-            rise->proof && !recovered ? branch->saves.items[at->items[rise->proof]]->number : 0};
+        struct spike spike = {branch->saves.items[first]->number,
+                              rise->of,
+                              metric,
+                              rise->usual,
+                              rise->reached,
+                              recovered,
+                              rise->lasting && !recovered};
         for (size_t i = MAX(first, from);
              i < (recovered ? at->items[rise->end] : branch->saves.count); i++) {
             struct version *version = branch->saves.items[i];
@@ -79,7 +78,8 @@ static int judge_by_loss(const struct branch *branch, size_t *told)
     for (size_t i = 0; name && i < branch->saves.count; i++) {
         const struct version *version = branch->saves.items[i];
         const struct metric *loss = version_metric(version, name);
-        if (!loss)
+        /* Trainer logs a loss of 0 once the weights are NaN, and that is no way back. */
+        if (!loss || (version->finite == FINITE_NO && !isnan(loss->value)))
             continue;
         /* A loss that is logged less often than the model is saved comes several times. */
         if (!points.count || loss->value != VEC_LAST(&points)->loss)
@@ -93,12 +93,13 @@ static int judge_by_loss(const struct branch *branch, size_t *told)
     return 0;
 }
 
-/* The weights may have come with an earlier version of its set. */
+/* The weights may have come with an earlier version of its set. With NaNs they have no size. */
 static const struct weight_sketch *sketch_of(const struct history *history,
                                              const struct version *version)
 {
     const struct version *first = history_version(history, version->first);
-    return version->sketch || !first ? version->sketch : first->sketch;
+    const struct version *holder = version->sketch || !first ? version : first;
+    return holder->finite == FINITE_NO ? NULL : holder->sketch;
 }
 
 static int judge_by_weights(const struct branch *branch, size_t from)

@@ -12,7 +12,7 @@ struct spike {
     const char *metric;    /* the loss's name */
     double usual, reached; /* NAN if it is not finite */
     bool recovered;        /* the run came back from it */
-    uint32_t lasting;      /* the version by which it had lasted, with no way back; or 0 */
+    bool lasting;          /* it has gone on for several checkpoints, with no way back */
 };
 
 /* Sets each version's `holds_nans` and `spike`, which lasts until the next call. Call it after

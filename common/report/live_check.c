@@ -5,7 +5,7 @@
 #include "ledger/last_good.h"
 #include "report/version_description.h"
 #include "sys/text.h"
-#include "upkeep/health.h"
+#include "upkeep/bad_checkpoints.h"
 #include "upkeep/live_damage.h"
 
 void check_failures_free(check_failures *failures)
@@ -80,7 +80,7 @@ static int check_files(struct history *history, const struct version *live, cons
 static int check_numbers(const struct history *history, const struct version *live,
                          check_failures *failures)
 {
-    if (!live->incomplete && !live->damaged && !live->holds_nans && !version_is_past_spike(live))
+    if (!live->incomplete && !live->damaged && !version_is_suspect(live))
         return 0;
     AUTO_BUF struct buf text = {0}, cure = {0};
     buf_printf(&text, "%s ", version_label(live).text);
@@ -96,8 +96,7 @@ static int check_numbers(const struct history *history, const struct version *li
 
 int live_check_run(struct history *history, const struct pace *pace, check_failures *failures)
 {
-    TRY(health_check_versions(history, pace));
-    TRY(spikes_update(history));
+    TRY(bad_checkpoints_judge(history, pace));
     bool broken = history_awaits_recovery(history);
     if (broken)
         TRY(add_failure(failures,

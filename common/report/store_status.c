@@ -19,8 +19,8 @@ void store_status_free(struct store_status *status)
 
 static void add_notice(const char *text, int64_t time, void *context)
 {
-    if (clock_age(time) < NOTICES_FOR)
-        strings_add(context, text);
+    (void)time;
+    strings_add(context, text);
 }
 
 int store_status_gather(struct store_status *status)
@@ -29,7 +29,8 @@ int store_status_gather(struct store_status *status)
     AUTO_STRINGS strings names = {0};
     VEC_EACH (version, &status->history->versions)
         status->versions += *version && !(*version)->pruned && !(*version)->hidden;
-    keeper_notices_read(store, &(uint64_t){0}, add_notice, &status->notices);
+    keeper_notices_read(store, &(uint64_t){clock_wall() - NOTICES_FOR}, add_notice,
+                        &status->notices);
     TRY(store_list(store, FOLDER_ASIDE, &names));
     VEC_EACH (name, &names) {
         AUTO_FREE char *path = str_format("%s/" FOLDER_ASIDE "/%s", store->path, *name);

@@ -80,7 +80,7 @@ static json_t *spike_json(const struct spike *spike)
                   : json_pack("{sI ss so so so sb sb}", "first", (json_int_t)spike->first, "of",
                               KINDS[spike->of], "metric", json_text(spike->metric), "usual",
                               json_figure(spike->usual), "reached", json_figure(spike->reached),
-                              "recovered", spike->recovered, "lasting", spike->lasting != 0);
+                              "recovered", spike->recovered, "lasting", spike->lasting);
 }
 
 json_t *version_json(const struct history *history, const struct version *version,

@@ -5,8 +5,7 @@
 #include "store/record.h"
 #include "sys/notice.h"
 
-/* `ckptsafe run` names a file in this variable, and each writer appends its checkpoint directories
- * to it, each followed by a NUL. */
+/* `ckptsafe run` names a file in this variable: see log/run_trail.h. */
 #define REPORT_VARIABLE "CKPTSAFE_REPORT"
 
 /* How much history is kept. 0 is no limit. */

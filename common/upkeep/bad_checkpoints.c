@@ -2,7 +2,6 @@
 
 #include "fold/evidence/experiment_index.h"
 #include "ledger/descent.h"
-#include "ledger/last_good.h"
 #include "objects/progress_meter.h"
 #include "store/keeper_notices.h"
 #include "sys/notice.h"
@@ -29,11 +28,6 @@ int bad_checkpoints_judge_in_view(struct history *history)
         return bad_checkpoints_update(history);
     AUTO_METER struct meter meter;
     return bad_checkpoints_judge(history, meter_start(&meter, "checking for NaNs", 0));
-}
-
-bool version_is_suspect(const struct version *version)
-{
-    return version && (version_went_bad(version) || version_is_past_spike(version));
 }
 
 const struct version *bad_checkpoints_live_at(const struct history *history,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ledger/history.h"
+#include "ledger/last_good.h"
 
 /* Judges the new versions, and finds the spikes. The caller holds no lease. */
 int bad_checkpoints_judge(struct history *history, const struct pace *pace);
@@ -11,8 +12,6 @@ int bad_checkpoints_judge_in_view(struct history *history);
 /* The same by the verdicts that there are. */
 int bad_checkpoints_update(struct history *history);
 
-/* It went bad, or is in a spike that the run may yet come back from. It may be NULL. */
-bool version_is_suspect(const struct version *version);
 /* If `version` is the newest of its experiment: the newest save that has been judged, of the live
  * one and those that it descends from. Otherwise NULL. */
 const struct version *bad_checkpoints_live_at(const struct history *history,

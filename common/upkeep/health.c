@@ -4,7 +4,6 @@
 #include "fold/evidence/saved_contents.h"
 #include "formats/tensors/non_finite.h"
 #include "ledger/dropped_state.h"
-#include "ledger/last_good.h"
 #include "ledger/record_writing.h"
 #include "objects/pipeline.h"
 #include "store/word_lists.h"
@@ -26,7 +25,6 @@ struct health_check {
     const struct pace *pace;
     VEC(struct verdict_of) verdicts;
     baselines baselines;
-    uint32_t first_judged;
 
     /* Of the version at hand: */
     char *culprit, *first_nan; /* the second is in a tensor that may always have had it */
@@ -227,31 +225,7 @@ static int judge_version(struct health_check *check, const struct version *versi
         return 0;
     struct weight_sketch sketch = weight_sketch_of(&check->sketches);
     TRY(stage_weights(check->history, version->number, &sketch, false));
-    check->first_judged = check->first_judged ? check->first_judged : version->number;
     return VEC_PUSH(&check->verdicts, (struct verdict_of){version->number, finite});
-}
-
-/* Once, when the spike has lasted. Until then the run may well come back. */
-static int warn_of_spikes(const struct health_check *check)
-{
-    struct history *history = check->history;
-    if (!check->first_judged)
-        return 0;
-    TRY(experiments_update(history));
-    TRY(spikes_update(history));
-    VEC_EACH (each, &history->versions) {
-        const struct version *version = *each;
-        if (!version || version->followed || version->holds_nans || !version->spike ||
-            version->spike->lasting < check->first_judged)
-            continue;
-        AUTO_BUF struct buf text = {0};
-        version_trouble_put(&text, version);
-        buf_puts(&text, ". ");
-        last_good_put_cure(&text, history, version->experiment);
-        notice(NOTICE_WARNING, "v%u in '%s' %s", version->number, history->store.dir_path,
-               buf_text(&text));
-    }
-    return 0;
 }
 
 static int stage_verdicts(struct health_check *check)
@@ -309,8 +283,7 @@ int health_check_versions(struct history *history, const struct pace *pace)
     }
     int committed = commit_verdicts(&check);
     TRY(result < 0 ? result : committed);
-    TRY(remeasure_versions(history, pace));
-    return warn_of_spikes(&check);
+    return remeasure_versions(history, pace);
 }
 
 int health_stage_versions(struct history *history, uint32_t last)
@@ -322,6 +295,5 @@ int health_stage_versions(struct history *history, uint32_t last)
         if (version && version->finite == FINITE_UNKNOWN && judge_version(&check, version) < 0)
             break;
     }
-    TRY(stage_verdicts(&check));
-    return warn_of_spikes(&check);
+    return stage_verdicts(&check);
 }

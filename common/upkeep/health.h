@@ -4,9 +4,8 @@
 
 #include "ledger/history.h"
 
-/* Judges, in order, each version that has not been, and warns of the first that is not finite and
- * of a spike that lasts. It takes the ledger's lease to record the verdicts, so the caller must not
- * hold that. */
+/* Judges, in order, each version that has not been, and warns of the first that is not finite. It
+ * takes the ledger's lease to record the verdicts, so the caller must not hold that. */
 int health_check_versions(struct history *history, const struct pace *pace);
 /* The same up to version `last`, for a caller that holds the ledger's lease and will commit. */
 int health_stage_versions(struct history *history, uint32_t last);

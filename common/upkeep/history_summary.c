@@ -4,6 +4,7 @@
 #include "ledger/refs.h"
 #include "store/space/store_size.h"
 #include "sys/room.h"
+#include "upkeep/bad_checkpoints.h"
 
 #define FILE_SUMMARY "summary"
 #define ROOM_TO_SPARE MIB
@@ -49,14 +50,16 @@ bool history_summary_load(const struct store *store, struct history_summary *sum
                                         .step = get_mark(&record, "step"),
                                         .finite = (uint64_t)record_number(&record, "health") %
                                                   FINITENESS_COUNT,
+                                        .past_spike = record_number(&record, "spike"),
                                         .last_seen = record_number(&record, "time"),
                                         .damaged = record_number(&record, "damaged"),
                                         .needs_recovery = record_number(&record, "unrecovered")};
     return true;
 }
 
-static int work_out(const struct history *history, struct history_summary *summary)
+static int work_out(struct history *history, struct history_summary *summary)
 {
+    TRY(bad_checkpoints_update(history));
     const struct version *latest = ref_latest(history, 0);
     struct store_size size;
     TRY(store_size_measure(history->store.root, ".", &size));
@@ -65,6 +68,7 @@ static int work_out(const struct history *history, struct history_summary *summa
                                         .epoch = latest ? latest->progress.epoch : NAN,
                                         .step = latest ? latest->progress.step : NAN,
                                         .finite = latest ? latest->finite : FINITE_UNKNOWN,
+                                        .past_spike = latest && version_is_past_spike(latest),
                                         .damaged = history->lost_segments,
                                         .needs_recovery = history_awaits_recovery(history)};
     VEC_EACH (version, &history->versions) {
@@ -89,6 +93,7 @@ static void put_summary(struct buf *out, uint64_t segments, const struct history
     record_put_text(out, "epoch", ref_number(summary->epoch).text);
     record_put_text(out, "step", ref_number(summary->step).text);
     record_put_number(out, "health", summary->finite);
+    record_put_number(out, "spike", summary->past_spike);
     record_put_number(out, "time", summary->last_seen);
     record_put_number(out, "damaged", summary->damaged);
     record_put_number(out, "unrecovered", summary->needs_recovery);

@@ -11,6 +11,7 @@ struct history_summary {
     uint32_t latest;
     double epoch, step;
     enum finiteness finite;
+    bool past_spike;
     int64_t last_seen; /* the time of the newest version of any kind, or 0 */
     bool damaged, needs_recovery;
 };

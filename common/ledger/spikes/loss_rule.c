@@ -194,9 +194,8 @@ static struct rise follow(const struct past *onset, const struct loss_point *poi
     struct rise rise = {onset->index, at, RISE_OF_LOSS, .usual = onset->level};
     do {
         rise.reached = points[rise.end].loss;
-        if (!rise.proof && rise.end + 1 - rise.first >= RISE_LASTS_FROM &&
-            proves_lasting(onset, &points[rise.end]))
-            rise.proof = rise.end;
+        rise.lasting |= rise.end + 1 - rise.first >= RISE_LASTS_FROM &&
+                        proves_lasting(onset, &points[rise.end]);
     } while (++rise.end < count && !is_back(onset, points[rise.end].loss, points[at].loss));
     return rise;
 }

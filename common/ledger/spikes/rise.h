@@ -15,7 +15,7 @@ struct rise {
     size_t first, end; /* it is open if `end` is the length of the series */
     enum rise_of of;
     double usual, reached; /* before it, and at its last point; NAN if that is not finite */
-    size_t proof;          /* the point by which it had lasted, or 0 */
+    bool lasting;
 };
 
 typedef VEC(struct rise) rises;

@@ -98,15 +98,15 @@ static struct rise follow(const struct move *onset, const struct move *proof,
                         .reached = proof->change / before->size};
     do {
         now = points[rise.end].sketch;
-        if (!rise.proof && rise.end + 1 - rise.first >= RISE_LASTS_FROM &&
+        rise.lasting |=
+            rise.end + 1 - rise.first >= RISE_LASTS_FROM &&
             growth_of(before, now) >= GROWTH_LASTING &&
-            growth_of(before, now) >= 0.9 * growth_of(before, points[rise.end - 2].sketch))
-            rise.proof = rise.end;
+            growth_of(before, now) >= 0.9 * growth_of(before, points[rise.end - 2].sketch);
     } while (++rise.end < count &&
              !is_back(onset, points[rise.end].sketch, rise.end + 1 - rise.first));
     if (growth_of(before, now) > GROWTH_BACK)
-        rise =
-            (struct rise){rise.first, rise.end, RISE_OF_SIZE, before->size, now->size, rise.proof};
+        rise = (struct rise){rise.first,   rise.end,  RISE_OF_SIZE,
+                             before->size, now->size, rise.lasting};
     return rise;
 }
 

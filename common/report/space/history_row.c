@@ -46,6 +46,7 @@ const char *history_row_health(const struct history_row *row)
     return row->error                                                           ? "unreadable"
            : summary->damaged                                                   ? "damaged"
            : summary->needs_recovery                                            ? "needs-recovery"
+           : summary->past_spike && summary->finite != FINITE_NO                ? "spike"
            : summary->finite == FINITE_YES                                      ? "finite"
            : summary->finite == FINITE_NO || summary->finite == FINITE_OLD_NANS ? "not-finite"
                                                                                 : "unchecked";

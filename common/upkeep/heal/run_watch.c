@@ -20,11 +20,19 @@ static bool has_found(const struct run_watch *watch, const char *dir, const stru
     return false;
 }
 
-static void search(struct run_watch *watch, const char *dir, const struct history *history)
+/* A run that has ended will not come back. A leap of the weights alone is too little to go on. */
+static bool is_proof(const struct version *live, bool has_ended)
+{
+    return version_went_bad(live) ||
+           (has_ended && version_is_past_spike(live) && live->spike->of != RISE_OF_CHANGE);
+}
+
+static void search(struct run_watch *watch, const char *dir, const struct history *history,
+                   bool has_ended)
 {
     VEC_EACH (version, &history->versions) {
         const struct version *live = bad_checkpoints_live_at(history, *version);
-        if (live && version_went_bad(live) && live->origin &&
+        if (live && is_proof(live, has_ended) && live->origin &&
             run_trail_has_writer(watch->trail, live->origin->writer) &&
             !has_found(watch, dir, history, live->experiment) &&
             VEC_PUSH(&watch->found, (struct bad_save){dir, live->number}) == 0)
@@ -67,7 +75,7 @@ static void look_in(struct run_watch *watch, struct watched_directory *directory
         directory->clock = 0;
     else if ((TAKE(directory->searched, state) != state || !more) &&
              bad_checkpoints_update(directory->history) == 0)
-        search(watch, dir, directory->history);
+        search(watch, dir, directory->history, false);
     if (more <= 0)
         history_cleanup(&directory->history);
 }
@@ -85,7 +93,8 @@ void run_watch_look(struct run_watch *watch)
     }
 }
 
-static int look_at_end_in(struct run_watch *watch, const char *dir, uint32_t failed_root)
+static int look_at_end_in(struct run_watch *watch, const char *dir, uint32_t failed_root,
+                          bool by_itself)
 {
     AUTO_HISTORY struct history *history = NULL;
     AUTO_FOLD struct fold fold = {.patient = true, .prompt = true};
@@ -93,16 +102,17 @@ static int look_at_end_in(struct run_watch *watch, const char *dir, uint32_t fai
     TRY(recovery_run(history, &(struct recovery){.patient = true, .failed_root = failed_root}));
     TRY(history_fold(history, &fold));
     TRY(bad_checkpoints_judge(history, watch->pace));
-    search(watch, dir, history);
+    search(watch, dir, history, by_itself);
     return 0;
 }
 
 void run_watch_look_at_end(struct run_watch *watch, uint32_t failed_root)
 {
+    bool by_itself = !watch->found.count;
     run_trail_read(watch->trail);
     VEC_EACH (told, &watch->trail->directories)
         if (told->saved)
-            look_at_end_in(watch, told->path, failed_root);
+            look_at_end_in(watch, told->path, failed_root, by_itself);
 }
 
 void run_watch_clear(struct run_watch *watch)

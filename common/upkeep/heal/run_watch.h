@@ -31,7 +31,8 @@ struct run_watch {
 
 /* While the run goes on. It costs little unless something has been saved. */
 void run_watch_look(struct run_watch *watch);
-/* Once it has ended: recovers, and judges all that it saved. `failed_root` is as in a fold. */
+/* Once it has ended: recovers, and judges all that it saved. Unless it was stopped for what has
+ * been found, a spike that it has ended in counts too. `failed_root` is as in a fold. */
 void run_watch_look_at_end(struct run_watch *watch, uint32_t failed_root);
 /* Forgets all that it has seen, and can then be used again. */
 void run_watch_clear(struct run_watch *watch);

@@ -49,6 +49,21 @@ def test_a_program_that_ends_with_a_bad_checkpoint_before_it_is_noticed_is_heale
     assert starts(heal(BAD_AT_FIRST + f"if not ATTEMPT: {end}")) == [0, 3]
 
 
+def test_a_program_that_ends_in_a_spike_is_healed_however_short_that_was():
+    assert starts(heal("train(12)\nif not ATTEMPT: save(13, loss=90.0)")) == [0, 12]
+
+
+def test_a_live_run_is_not_stopped_for_a_spike_that_it_comes_back_from():
+    code = """
+        train(12); save(13, loss=90.0); save(14, loss=20.0)
+        check = [os.environ["PROGRAM"], "-C", "out", "status", "--check"]
+        assert subprocess.run(check, capture_output=True).returncode == 1
+        save(15)
+    """
+    done = heal(code, env={"PROGRAM": CKPTSAFE})
+    assert starts(done) == [0] and "spike" not in done.stderr
+
+
 def test_a_save_that_the_stop_cuts_short_does_not_get_in_the_way():
     code = BAD_AT_FIRST + "if not ATTEMPT: file = half_save(MODEL, 6); hang()"
     assert starts(heal(code)) == [0, 3]

@@ -52,16 +52,19 @@ def test_a_new_branch_is_judged_without_the_one_that_was_left():
 
 def test_a_spike_that_the_run_came_back_from_is_only_noted():
     train(f"series(loss={FALLING} + [6, 2, 0.5])")
-    assert "spike" not in ckptsafe("-C", "out", "pack").stderr
     assert failures() == [] and last_good() == 8
     assert "the run came back" in ckptsafe("-C", "out", "show", "v6").stdout
 
 
-def test_a_lasting_spike_is_warned_of_once():
+def test_a_loss_of_zero_from_weights_with_nans_is_no_way_back():
+    train(f"series(loss={FALLING} + [6]); checkpoint(7, [math.nan] * 600, loss=0.0)")
+    assert failures() == ["not-finite"] and last_good() == 5
+
+
+def test_ls_shows_a_spike():
     train(DIVERGES)
-    assert "is past a spike" in ckptsafe("-C", "out", "pack").stderr
-    train("series(9, loss=[7])")
-    assert "spike" not in ckptsafe("-C", "out", "pack").stderr
+    for _ in "worked out", "from its cache":
+        assert report(".", "ls")[0]["health"] == "spike"
 
 
 def test_the_user_can_say_that_a_rise_is_no_spike():

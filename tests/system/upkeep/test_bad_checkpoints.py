@@ -9,7 +9,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import SHIM, ckptsafe, messages, protected, report, run, start, strays, wait_for
+from support import SHIM, ckptsafe, log, messages, protected, report, run, start, strays, wait_for
 from support.diverging import NO_KEEPER, live, training
 from support.saves import wait_until_paused
 
@@ -125,10 +125,27 @@ def test_the_summary_repeats_it_for_a_run_that_only_read_the_bad_checkpoint():
     assert "live checkpoint" in messages(ckptsafe("run", "--", *training("train(2)")))[-1]
 
 
-def test_a_spike_that_is_still_open_at_the_end_is_reported_and_not_healed():
-    done = ckptsafe("run", "--heal", 1, "--", *training(SPIKE, 1), env=NO_KEEPER)
-    assert re.search(r"live checkpoint .* spike", messages(done)[-1])
-    assert live() == (13, True)
+def test_a_spike_is_told_once_at_a_save_when_it_has_lasted():
+    code = """
+        train(12)
+        for epoch in 13, 14, 15: save(epoch, loss=90.0)
+        pause(); save(16, loss=90.0); pause(); save(17, loss=90.0)
+    """
+    with start(*training(code), env={"LD_PRELOAD": SHIM}) as writer:
+        assert writer.stdout.readline() == "attempt 0 from 0\n"
+        for last in 15, 16:
+            wait_until_paused(writer)
+            assert report("out", "show", "last-good")["epoch"] == 12
+            assert log("out")[0]["epoch"] == last
+            wait_for(posted, "the keeper's notice")
+            print(file=writer.stdin, flush=True)
+        (told,) = writer.communicate()[1].splitlines()
+    assert "is past a spike" in told and "rollback last-good` goes back to v12" in told
+
+
+def test_the_summary_tells_of_a_spike_that_is_still_open():
+    done = ckptsafe("run", "--", *training("train(12); save(13, loss=90.0)"))
+    assert "is past a spike" in messages(done)[-1]
 
 
 def test_the_summary_names_the_good_version_of_its_own_experiment_and_no_other_s_trouble():

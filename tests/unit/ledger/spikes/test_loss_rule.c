@@ -18,7 +18,7 @@ static struct verdicts as_it_runs(const struct loss_point *points, size_t count,
         AUTO_VEC rises found = {0};
         cr_assert_eq(loss_rises_find(points, known, of_validation, &found), 0);
         bool open = found.count && VEC_LAST(&found)->end == known;
-        verdicts.text[known - 1] = (char)(!open ? '.' : VEC_LAST(&found)->proof ? 'S' : 's');
+        verdicts.text[known - 1] = (char)(!open ? '.' : VEC_LAST(&found)->lasting ? 'S' : 's');
     }
     return verdicts;
 }
