@@ -13,7 +13,7 @@
 #include "sys/notice.h"
 #include "sys/path.h"
 #include "sys/room.h"
-#include "upkeep/health.h"
+#include "upkeep/remeasuring.h"
 
 #define SEARCH_DEPTH 6
 #define SEARCH_ENTRIES 200000
@@ -197,7 +197,7 @@ int lookup_judge_versions(struct history *history, struct buf *why)
 {
     if (!history->lease.held) {
         AUTO_METER struct meter meter;
-        health_check_versions(history, meter_start(&meter, "checking for NaNs", 0));
+        check_and_remeasure(history, meter_start(&meter, "checking for NaNs", 0));
     }
     return lookup_find_spikes(history, why);
 }

@@ -5,7 +5,7 @@
 #include "sys/clock.h"
 #include "sys/locked.h"
 #include "sys/notice.h"
-#include "upkeep/health.h"
+#include "upkeep/remeasuring.h"
 
 /* Work is followed by a rest this many times as long, so that it takes little of the time. */
 #define REST_FACTOR 10
@@ -114,7 +114,7 @@ static int judge_versions(struct worker *worker)
     size_t segments = worker->history->segments.count;
     if (TAKE(worker->judged_segments, segments) == segments)
         return 0;
-    return health_check_versions(worker->history, NULL);
+    return check_and_remeasure(worker->history, NULL);
 }
 
 static void do_work(struct worker *worker, unsigned wanted)

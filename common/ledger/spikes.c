@@ -6,6 +6,11 @@
 #include "ledger/spikes/loss_rule.h"
 #include "ledger/spikes/weight_rule.h"
 
+/* These keep the work linear: the saves that a branch shares with one that has been judged, and
+ * those in a row that do not lead to it. */
+#define SHARED_MAX ((size_t)2 * RISE_LOOKS_BACK)
+#define PASSED_MAX 1024
+
 /* One branch, oldest first. Those before `own` have been judged with a newer one. */
 struct branch {
     struct history *history;
@@ -68,6 +73,14 @@ static void mark(const struct branch *branch, const rises *found, const places *
     }
 }
 
+/* As best.pt and last.pt of one epoch are, where they make two versions. */
+static bool is_same_moment(const struct progress *a, const struct progress *b)
+{
+    return isnan(a->step) || isnan(b->step)
+               ? a->epoch == b->epoch
+               : a->step == b->step && !islessgreater(a->epoch, b->epoch);
+}
+
 /* `*told` becomes the number of saves up to the last that had a loss of its own. */
 static int judge_by_loss(const struct branch *branch, size_t *told)
 {
@@ -84,6 +97,8 @@ static int judge_by_loss(const struct branch *branch, size_t *told)
         /* A loss that is logged less often than the model is saved comes several times. */
         if (!points.count || loss->value != VEC_LAST(&points)->loss)
             *told = i + 1;
+        else if (is_same_moment(&version->progress, &branch->saves.items[*VEC_LAST(&at)]->progress))
+            continue;
         TRY(VEC_PUSH(&points, (struct loss_point){loss->value, rate_of(version)}));
         TRY(VEC_PUSH(&at, i));
     }
@@ -156,12 +171,15 @@ static bool leads_to(const struct history *history, const struct version *earlie
 static int gather(struct branch *branch, struct version *tip, bool *judged)
 {
     struct version *child = NULL;
-    size_t shared = 0;
-    for (struct version *version = tip; version && shared < 2 * RISE_LOOKS_BACK;
+    size_t shared = 0, passed = 0;
+    for (struct version *version = tip; version && shared < SHARED_MAX && passed < PASSED_MAX;
          version = version_parent(branch->history, version)) {
         if (version->incomplete || !version_is_save(version) ||
-            (child && !leads_to(branch->history, version, child)))
+            (child && !leads_to(branch->history, version, child))) {
+            passed++;
             continue;
+        }
+        passed = 0;
         shared += shared || judged[version->number];
         judged[version->number] = true;
         TRY(VEC_PUSH(&branch->saves, child = version));

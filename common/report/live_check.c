@@ -7,6 +7,7 @@
 #include "sys/text.h"
 #include "upkeep/bad_checkpoints.h"
 #include "upkeep/live_damage.h"
+#include "upkeep/remeasuring.h"
 
 void check_failures_free(check_failures *failures)
 {
@@ -96,7 +97,8 @@ static int check_numbers(const struct history *history, const struct version *li
 
 int live_check_run(struct history *history, const struct pace *pace, check_failures *failures)
 {
-    TRY(bad_checkpoints_judge(history, pace));
+    TRY(check_and_remeasure(history, pace));
+    TRY(bad_checkpoints_update(history));
     bool broken = history_awaits_recovery(history);
     if (broken)
         TRY(add_failure(failures,

@@ -9,7 +9,6 @@
 #include "store/word_lists.h"
 #include "sys/notice.h"
 #include "upkeep/baselines.h"
-#include "upkeep/remeasuring.h"
 #include "upkeep/weight_sketch.h"
 
 #define VERSIONS_PER_COMMIT 64
@@ -282,8 +281,7 @@ int health_check_versions(struct history *history, const struct pace *pace)
             result = commit_verdicts(&check);
     }
     int committed = commit_verdicts(&check);
-    TRY(result < 0 ? result : committed);
-    return remeasure_versions(history, pace);
+    return result < 0 ? result : committed;
 }
 
 int health_stage_versions(struct history *history, uint32_t last)

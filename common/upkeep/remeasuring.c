@@ -4,9 +4,12 @@
 #include "fold/evidence/saved_contents.h"
 #include "ledger/descent.h"
 #include "ledger/metric_names.h"
+#include "upkeep/health.h"
 #include "upkeep/weight_sketch.h"
 
 #define VERSIONS_PER_COMMIT 32
+/* Beyond that, the files are shards, of which few are asked. */
+#define FILES_SUMMARISED 32
 
 struct measuring {
     struct history *history;
@@ -34,7 +37,7 @@ static struct measured measure(struct history *history, const struct version *ve
     bool has_loss = metric_shows_divergence(version->progress.metric_name);
     VEC_EACH (each, &version->changes) {
         const struct entry *entry = measuring.entry = *each;
-        if (entry->type == ENTRY_FILE)
+        if (entry->type == ENTRY_FILE && each < version->changes.items + FILES_SUMMARISED)
             file_summary_of(history, entry->track->path, entry);
         if (entry_is_checkpoint(entry) && !has_loss)
             saved_contents_examine(history, entry->track->path, entry, measure_file, &measuring);
@@ -86,4 +89,10 @@ int remeasure_versions(struct history *history, const struct pace *pace)
             return result == -EACCES || result == -EROFS ? 0 : result;
     }
     return 0;
+}
+
+int check_and_remeasure(struct history *history, const struct pace *pace)
+{
+    TRY(health_check_versions(history, pace));
+    return remeasure_versions(history, pace);
 }

@@ -5,6 +5,7 @@
 #include "upkeep/garbage.h"
 #include "upkeep/health.h"
 #include "upkeep/optimizer_pruning.h"
+#include "upkeep/remeasuring.h"
 #include "upkeep/space/expiry.h"
 #include "upkeep/space/reclaim.h"
 #include "upkeep/space/size_limit.h"
@@ -117,7 +118,7 @@ static int take_turn(struct history *history, struct upkeep *upkeep, bool pack)
     AUTO_TURN struct turn turn = {0};
     AUTO_POLICY struct policy policy = {0};
     TRY(turn_begin(&turn, history, upkeep->yielding ? 0 : LEASE_WAIT_FOR_EVER, upkeep->pace));
-    TRY(health_check_versions(history, &turn.pace));
+    TRY(check_and_remeasure(history, &turn.pace));
     TRY(load_policy(history, upkeep, &policy));
     int result = apply_policy(&turn, &policy, upkeep);
     if (pack && (result == 0 || (error_is_no_room(result) && !history->stale)))

@@ -67,6 +67,12 @@ def test_ls_shows_a_spike():
         assert report(".", "ls")[0]["health"] == "spike"
 
 
+def test_an_epoch_that_is_saved_twice_counts_once_towards_a_lasting_spike():
+    train(f"series(loss={FALLING} + [6]); checkpoint(6, loss=6); series(7, loss=[6])")
+    assert failures() == ["spike"] and len(log("out")) == 8
+    assert not log("out")[0]["spike"]["lasting"]
+
+
 def test_the_user_can_say_that_a_rise_is_no_spike():
     train(DIVERGES)
     ckptsafe("-C", "out", "commit", "--no-spike")
