@@ -135,7 +135,7 @@ static int compare_ranked(const void *a, const void *b)
 /* A rollback stands in for its source once that is pruned. */
 static bool may_be_best(const struct history *history, struct version *version, uint32_t experiment)
 {
-    if (!version || version->pruned || version->incomplete || version->damaged ||
+    if (version->pruned || version->incomplete || version->damaged ||
         version->finite == FINITE_NO ||
         (experiment ? version->experiment != experiment : version->hidden))
         return false;
@@ -148,9 +148,9 @@ int best_versions(const struct history *history, uint32_t experiment,
 {
     AUTO_VEC VEC(struct ranked) all = {0};
     VEC_EACH (version, &history->versions) {
-        double value = may_be_best(history, *version, experiment)
-                           ? version_metric_value(*version, measure->name)
-                           : NAN;
+        if (!*version || !may_be_best(history, *version, experiment))
+            continue;
+        double value = version_metric_value(*version, measure->name);
         if (!isnan(value))
             TRY(VEC_PUSH(&all, (struct ranked){-measure->direction * value, (*version)->number}));
     }

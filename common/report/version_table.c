@@ -194,7 +194,8 @@ static int choose_metrics(const struct history *history, metric_names *shown)
                        version_metric_value(version, measure.name) == version->progress.metric;
         TRY(VEC_PUSH(shown, renamed ? measure.name : name));
     }
-    return measure.direction && !(shown->count && str_equal(*shown->items, measure.name))
+    return measure.name && measure.direction &&
+                   !(shown->count && str_equal(*shown->items, measure.name))
                ? VEC_PUSH(shown, measure.name)
                : 0;
 }
