@@ -165,15 +165,15 @@ static int find_best(const struct history *history, const char *asked, struct be
 {
     AUTO_VEC version_numbers best = {0};
     TRY(best_measure_choose(history, 0, asked, measure, why));
-    if (best_versions(history, 0, measure, 1, &best) < 0)
-        return problem_with(why, -ENOMEM, "cannot compare the versions");
-    if (!best.count) {
-        problem_say(why, "no version is the best: none that is kept, complete and finite has '%s'",
-                    measure->name);
-        return -ENOENT;
+    if (best_versions(history, 0, measure, 1, &best) < 0) {
+        problem_with(why, -ENOMEM, "cannot compare the versions");
+        return -ENOMEM;
     }
-    *version = history_version(history, best.items[0]);
-    return 0;
+    if ((*version = best.count ? history_version(history, best.items[0]) : NULL))
+        return 0;
+    problem_say(why, "no version is the best: none that is kept, complete and finite has '%s'",
+                measure->name);
+    return -ENOENT;
 }
 
 struct version *best_of(const struct history *history, struct best_measure *measure)
