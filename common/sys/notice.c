@@ -34,11 +34,24 @@ void notice(enum notice_level level, const char *format, ...)
     va_end(args);
 }
 
-void notice_once(const char *subject, const char *format, ...)
+/* Once the table is full, a new key takes the place of an old one. */
+static bool is_new(uint64_t key)
 {
     static uint64_t said[61];
-    uint64_t key = hash64(subject, strlen(subject)) ^ hash64(format, strlen(format));
-    if (__atomic_exchange_n(&said[key % COUNT_OF(said)], key, __ATOMIC_RELAXED) == key)
+    for (size_t step = 0; step < COUNT_OF(said); step++) {
+        uint64_t held = 0, *slot = &said[(key % COUNT_OF(said) + step) % COUNT_OF(said)];
+        if (__atomic_compare_exchange_n(slot, &held, key, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
+            return true;
+        if (held == key)
+            return false;
+    }
+    return __atomic_exchange_n(&said[key % COUNT_OF(said)], key, __ATOMIC_RELAXED) != key;
+}
+
+void notice_once(const char *subject, const char *format, ...)
+{
+    if (!is_new(hash64(subject, strlen(subject)) ^ hash64(format, strlen(format))))
         return;
     va_list args;
     va_start(args, format);
