@@ -59,7 +59,8 @@ def pytest_generate_tests(metafunc):
     cases = []
     for row in rows:
         marks = [pytest.mark.xdist_group(row.python)]
-        if row in SLOW_ROWS or (row.replayed and re.search("kill|same_tree", test)):
+        is_long = row.name == "Orbax" and "kill_anywhere" in test
+        if row in SLOW_ROWS or is_long or (row.replayed and re.search("kill|same_tree", test)):
             marks.append(pytest.mark.slow)
         name = f"{row.name}, replayed" if row.replayed else row.name
         cases.append(pytest.param(row, id=name, marks=marks))

@@ -52,7 +52,12 @@ def failures_of_cpython_s(suite, preload, folder):
     }
 
 
-@pytest.mark.parametrize("suite", ["test_os", "test_io", "test_shutil", "test_subprocess"])
+LONG_SUITES = [
+    pytest.param(name, marks=pytest.mark.slow) for name in ("test_io", "test_subprocess")
+]
+
+
+@pytest.mark.parametrize("suite", ["test_os", "test_shutil", *LONG_SUITES])
 def test_cpython_s_own_tests_pass_with_every_file_protected(suite, tmp_path):
     preloads = {"glibc": SHIM, "jemalloc": f"{SHIM} {JEMALLOC}"}
     with ThreadPoolExecutor() as pool:  # they mostly sleep
