@@ -1,9 +1,9 @@
 #include "upkeep/standings.h"
 
-#include "fold/evidence/experiment_index.h"
 #include "ledger/best.h"
 #include "ledger/descent.h"
 #include "ledger/last_good.h"
+#include "upkeep/bad_checkpoints.h"
 
 #define SAVES_COMPARED 3
 
@@ -91,7 +91,7 @@ static void mark_needed(const struct history *history, struct standing *standing
 
 struct standing *standings_make(struct history *history)
 {
-    if (experiments_update(history) < 0 || spikes_update(history) < 0)
+    if (bad_checkpoints_update(history) < 0)
         return NULL;
     uint32_t count = history_count(history), tally_count = history->experiments.count + 1;
     AUTO_FREE struct tally *tallies = calloc(tally_count, sizeof *tallies);

@@ -186,14 +186,18 @@ int label_metrics(struct history *history, uint32_t number, const changes *list,
     for (enum rank rank = RANK_PROGRESS; rank <= RANK_YAML; rank++) {
         size_t asked = 0;
         VEC_EACH (change, list)
-            if (rank_of(change) == rank && may_give_metrics(&labelling, change) &&
-                asked++ < FILES_READ)
+            if (asked < FILES_READ && rank_of(change) == rank &&
+                may_give_metrics(&labelling, change)) {
+                asked++;
                 TRY(add_metrics(&labelling, version, change, rank, &found));
+            }
     }
     size_t asked = 0;
     VEC_EACH (change, list)
-        if (strpbrk(change->path, "0123456789") && may_give_metrics(&labelling, change) &&
-            asked++ < FILES_READ)
+        if (asked < FILES_READ && strpbrk(change->path, "0123456789") &&
+            may_give_metrics(&labelling, change)) {
+            asked++;
             TRY(file_metrics_add_named(change->path, &history->arena, &found));
+        }
     return stage_metrics(history, number, &found);
 }

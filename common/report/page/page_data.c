@@ -1,6 +1,5 @@
 #include "report/page/page_data.h"
 
-#include "fold/evidence/experiment_index.h"
 #include "fold/live_files.h"
 #include "ledger/best.h"
 #include "ledger/descent.h"
@@ -12,6 +11,7 @@
 #include "sys/clock.h"
 #include "sys/path.h"
 #include "sys/text.h"
+#include "upkeep/bad_checkpoints.h"
 
 /* Of a sweep, only the experiments that were saved to last have their layers read. */
 #define LAYER_VIEWS_MAX 8
@@ -150,7 +150,7 @@ json_t *page_data_json(struct history *history)
 {
     const char *top = history->store.dir_path;
     AUTO_FREE char *dir = history->scope ? path_join(top, history->scope) : strdup(top);
-    if (!dir || experiments_update(history) < 0 || spikes_update(history) < 0)
+    if (!dir || bad_checkpoints_update(history) < 0)
         return NULL;
     return json_pack("{so so ss ss sb so so so so so}", "directory", json_text(dir), "command",
                      command_json(dir), "time",
