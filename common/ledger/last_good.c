@@ -31,7 +31,7 @@ void spike_put(struct buf *out, const struct spike *spike)
 {
     if (spike->of == RISE_OF_CHANGE)
         buf_printf(out,
-                   "the weights moved by %.2g%% of their size, and never before by over %.2g%%",
+                   "the weights moved by %.3g%% of their size, and never before by over %.3g%%",
                    100 * spike->reached, 100 * spike->usual);
     else if (isnan(spike->reached))
         buf_printf(out, "%s went from %.4g to NaN or Inf", spike->metric, spike->usual);

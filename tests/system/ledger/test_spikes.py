@@ -133,6 +133,11 @@ def test_healthy_weights_raise_no_alarm(code):
     assert failures() == []
 
 
+def test_a_move_of_more_than_the_weights_size_is_a_plain_percentage():
+    train(f"{STEADY}checkpoint(6, weights(6)[::-1])")
+    assert re.search(r"moved by [12]\d\d% of", ckptsafe("-C", "out", "show", "last-finite").stdout)
+
+
 def test_where_a_loss_is_saved_it_decides_and_where_it_stands_still_the_weights_do():
     steady = f"series(loss={FALLING})\n"
     train(steady + "checkpoint(6, weights(6, size=30), loss=0.4)")
