@@ -14,8 +14,8 @@ CLI_LIBS ?= -ljansson
 FUSE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags fuse3 2>/dev/null))
 FUSE_LIBS := $(shell $(PKG_CONFIG) --libs fuse3 2>/dev/null)
 
-# The folders of common/, each of which may use only those before it. The shim takes the first five.
-SHIM_LAYERS := sys formats frameworks store save
+# The folders of common/, each of which may use only those before it. The shim takes the first six.
+SHIM_LAYERS := sys formats frameworks store save spool
 LAYERS := $(SHIM_LAYERS) objects ledger sets fold rollback upkeep remote report
 
 objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(shell find $(wildcard $(1)) /dev/null -name "*.c")))

@@ -107,11 +107,19 @@ int lookup_directory(const char *given, char **dir, struct buf *why)
     return problem_hint(why, "name one of them with -C");
 }
 
+static enum awaited_writers awaited = AWAIT_ENDED;
+
+void lookup_await_spools(enum awaited_writers which)
+{
+    awaited = which;
+}
+
 int lookup_history(const char *given, struct history **history, struct buf *why)
 {
     AUTO_FREE char *dir = NULL;
     TRY(lookup_directory(given, &dir, why));
-    return history_access_open(dir, false, history, why);
+    TRY(history_access_open(dir, false, history, why));
+    return store_spools_await(*history, awaited, (struct drain_goal){0}, why);
 }
 
 int lookup_or_create_history(const char *given, struct history **history, struct buf *why)
@@ -156,9 +164,9 @@ bool lookup_is_users_own(const char *dir)
 int lookup_current_history(const char *given, enum scan scan, struct history **history,
                            struct buf *why)
 {
-    AUTO_FREE char *dir = NULL;
-    TRY(lookup_directory(given, &dir, why));
-    return history_access_current(dir, scan, history, why);
+    AUTO_FOLD struct fold fold = {.scan = scan, .prompt = true};
+    TRY(lookup_history(given, history, why));
+    return history_access_fold(history, &fold, why);
 }
 
 int lookup_choose_experiment(struct history *history, const char *given, const char *scope,

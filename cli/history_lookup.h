@@ -4,12 +4,16 @@
 
 #include "fold/fold.h"
 #include "report/space/history_search.h"
+#include "upkeep/drain/store_spools.h"
 
 /* The checkpoint directory that `given` means: itself, or the only one below it. */
 int lookup_directory(const char *given, char **dir, struct buf *why);
 /* If `given` is a numbered folder in a checkpoint directory, the path of that; else NULL. */
 char *lookup_directory_above(const char *given, char **scope);
 
+/* Whose saves in this host's spools the lookups below wait for: by default, those of writers that
+ * have ended. */
+void lookup_await_spools(enum awaited_writers which);
 /* Finds and opens it. */
 int lookup_history(const char *given, struct history **history, struct buf *why);
 /* The same, but where no history is at or below `given`, that gets one. */

@@ -3,10 +3,15 @@
 #include "store/problem.h"
 #include "sys/path.h"
 
+char *installed_command(void)
+{
+    static char *own;
+    return own ? own : (own = realpath("/proc/self/exe", NULL));
+}
+
 char *installed_path(const char *name)
 {
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    return self ? path_find_sibling(self, name) : NULL;
+    return installed_command() ? path_find_sibling(installed_command(), name) : NULL;
 }
 
 int installed_preload_value(struct buf *value, struct buf *why)

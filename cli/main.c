@@ -1,6 +1,8 @@
 /* Finds the command, runs it, and prints its failure. */
+#include "cli/installed_files.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
+#include "spool/drainer.h"
 #include "store/settings.h"
 
 #include <malloc.h>
@@ -12,7 +14,7 @@ __attribute__((visibility("default"))) const char ckptsafe_unprotected;
 #define COMMAND_LIST(X) \
     X(RUN) X(LS) X(LOG) X(SHOW) X(STATUS) X(REPORT) X(EXPLAIN) X(ROLLBACK) X(RESTORE) X(EXPORT) \
     X(FORK) X(MOUNT) X(UNMOUNT) X(INSPECT) X(DIFF) X(COMMIT) X(TAG) X(RECOVER) X(VERIFY) X(CONFIG) \
-    X(PACK) X(PRUNE) X(FORGET) X(PUSH) X(PULL) X(DOCTOR) X(ENV) X(KEEPER) X(ROOM) X(TORN) \
+    X(PACK) X(PRUNE) X(FORGET) X(PUSH) X(PULL) X(DRAIN) X(DOCTOR) X(ENV) X(KEEPER) X(ROOM) X(TORN) \
     X(CHECK_COMPRESSED)
 /* clang-format on */
 #define DECLARE(name) extern const struct command COMMAND_##name;
@@ -71,6 +73,7 @@ int main(int argc, char **argv)
     mallopt(M_TRIM_THRESHOLD, 8 * MIB);
     settings_load();
     print_what_the_core_tells();
+    drainer_listen(installed_command);
     AUTO_BUF struct buf why = {0};
     struct invocation call = {.dir = ".", .why = &why};
     int result = run_named_command(&call, argc, argv);

@@ -3,6 +3,9 @@
 #include "preload/lock_handler.h"
 #include "preload/other_files.h"
 #include "preload/sidecars.h"
+#include "preload/spool/going_direct.h"
+#include "preload/spool/spooled_files.h"
+#include "preload/spool/spooled_temp_files.h"
 #include "preload/temp_files.h"
 #include "save/completeness.h"
 #include "save/in_place.h"
@@ -39,6 +42,10 @@ static void prepare_last_close(struct closing *closing, int fd)
     struct save *save = &file->save;
     if (file->state < OPEN_WATCHED)
         return;
+    if (file->state == OPEN_SPOOLED) {
+        closing->reader = fd < 0 ? spooled_file_open_by_name(file) : file_reopen_to_read(fd);
+        return;
+    }
     const char *now = closing->now = path_now(file, fd);
     if (file->state != OPEN_SAVING)
         return;
@@ -119,11 +126,24 @@ static int finish_save(struct open_file *file, const struct closing *closing)
     return result;
 }
 
+/* A file that goes direct now is then finished as if it had been written there. */
+static int finish_spooled(struct open_file *file, struct closing *closing)
+{
+    TRY(spooled_file_has_placeholder(file) ? spooled_temp_file_finish(file, closing->reader)
+                                           : spooled_file_finish(file, closing->reader));
+    if (file->state != OPEN_SPOOLED) {
+        close(TAKE(closing->reader, -EBADF));
+        prepare_last_close(closing, -1);
+    }
+    return 0;
+}
+
 static int finish_file(struct closing *closing)
 {
     struct open_file *file = closing->file;
-    int result = 0;
+    int result = file->state == OPEN_SPOOLED ? finish_spooled(file, closing) : 0;
     switch (file->state) {
+    case OPEN_SPOOLED:
     case OPEN_UNFOLLOWED:
     case OPEN_MARKED:
     case OPEN_IDLE:
@@ -313,6 +333,12 @@ void close_handler_at_exit(bool flush_streams)
 
 void close_handler_at_exec(void)
 {
+    for (int fd = 0; (fd = file_table_next(fd)) >= 0; fd++) {
+        AUTO_OPEN_FILE struct open_file *file =
+            file_table_state(fd) == OPEN_SPOOLED ? file_table_get(fd) : NULL;
+        if (file && !file->spooled.nameless)
+            going_direct(file, -1);
+    }
     /* The exec may fail, so the open files stay as they are. Those that survive it go first. */
     for (int pass = 0; pass < 2; pass++)
         for (int fd = 0; (fd = file_table_next(fd)) >= 0; fd++) {

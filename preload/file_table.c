@@ -202,6 +202,15 @@ void file_table_set_state(struct open_file *file, enum open_file_state state)
             fill_slot(file_table_slot(fd), file, file_table_slot(fd)->stream);
 }
 
+int file_table_find_writer(uint64_t device, uint64_t inode)
+{
+    struct stat open;
+    for (int fd = 0; (fd = file_table_next(fd)) >= 0; fd++)
+        if (fstat(fd, &open) == 0 && open.st_ino == inode && open.st_dev == device)
+            return fd;
+    return -1;
+}
+
 unsigned file_table_add_holders(struct open_file *file, int change)
 {
     LOCKED(&lock);

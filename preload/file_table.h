@@ -80,6 +80,8 @@ FILE *file_table_stream(int fd);
 void file_table_set_state(struct open_file *file, enum open_file_state state);
 /* Returns how many holders it has now. */
 unsigned file_table_add_holders(struct open_file *file, int change);
+/* The descriptor through which this process is writing that file, or -1. */
+int file_table_find_writer(uint64_t device, uint64_t inode);
 /* The next followed descriptor from `fd` on, or -1. */
 int file_table_next(int fd);
 

@@ -7,12 +7,16 @@
 #include "preload/libc/allocator.h"
 #include "preload/open_handler.h"
 #include "preload/sidecars.h"
+#include "preload/spool/spool_listings.h"
+#include "preload/spool/spool_waits.h"
 #include "preload/subcommands.h"
 #include "save/completeness.h"
 #include "save/discovery.h"
 #include "save/first_saves.h"
 #include "save/rejection.h"
 #include "save/room/room_requests.h"
+#include "spool/drainer.h"
+#include "spool/owners.h"
 #include "store/carried_history.h"
 #include "store/log/writer_log.h"
 #include "store/settings.h"
@@ -46,6 +50,8 @@ static void end_process(int status, bool flush)
     if (!(status & 0xff))
         rejection_offer_piece();
     writer_log_at_exit(status & 0xff);
+    if (spool_is_set())
+        spool_waits_at_exit(status & 0xff);
 }
 
 /* Registered before main() starts, so it runs after every other handler and destructor. */
@@ -82,6 +88,11 @@ static void in_fork_child(void)
     discovery_after_fork();
     first_saves_after_fork();
     carried_after_fork();
+    if (spool_is_set()) {
+        spool_after_fork();
+        owner_after_fork();
+        spool_listings_after_fork();
+    }
     guard_inside = inside;
 }
 
@@ -101,6 +112,10 @@ __attribute__((constructor)) static void start_shim(int argc, char **argv)
     room_requests_listen(subcommands_ask_for_room);
     completeness_listen(subcommands_check_compressed);
     copy_handler_start();
+    if (spool_is_set()) {
+        drainer_listen(subcommands_program);
+        spool_waits_at_start();
+    }
     pthread_atfork(open_file_note_child, NULL, in_fork_child);
     on_exit(at_exit, NULL);
     guard_start();

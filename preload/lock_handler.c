@@ -2,12 +2,12 @@
 
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
+#include "preload/spool/going_direct.h"
 #include "save/in_place.h"
 #include "store/store.h"
 #include "sys/path.h"
 
 #include <sys/file.h>
-#include <sys/mman.h>
 
 struct lock {
     struct flock range; /* its type counts for flock() too */
@@ -55,16 +55,6 @@ static int lock_what_has_the_name(const char *dir, const char *path, const struc
     }
 }
 
-/* The shim keeps no descriptor, but a mapping keeps the open file, and with it the lock. */
-static void *hold_by_mapping(int fd)
-{
-    void *page = libc.mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-    if (page == MAP_FAILED)
-        return NULL;
-    madvise(page, 1, MADV_DONTFORK);
-    return page;
-}
-
 void lock_handler_release(struct open_file *file)
 {
     if (file->lock_mapping)
@@ -91,6 +81,8 @@ static void prepare_for_lock(int fd, const struct lock *lock, char **dir, char *
 
 static int before_lock(int fd, const struct lock *lock)
 {
+    if (file_table_state(fd) == OPEN_SPOOLED)
+        going_direct_before_call(fd);
     GUARD(guard);
     AUTO_FREE char *dir = NULL;
     AUTO_FREE char *path = NULL;
@@ -105,7 +97,7 @@ static int before_lock(int fd, const struct lock *lock)
         return 0;
     file->locked_out = refused;
     if (holder >= 0 && !file->lock_mapping)
-        file->lock_mapping = hold_by_mapping(holder);
+        file->lock_mapping = file_hold_by_mapping(holder);
     /* Checking and committing a staged file, as at an fsync, would end such a lock. */
     if (!refused && lock->of_process)
         open_file_give_name(file);

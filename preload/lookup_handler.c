@@ -7,6 +7,8 @@
 #include "preload/folder_cache.h"
 #include "preload/guard.h"
 #include "preload/lost_folders.h"
+#include "preload/spool/spool_lookups.h"
+#include "preload/spool/spool_waits.h"
 #include "preload/subcommands.h"
 #include "preload/torn_reads.h"
 #include "save/completeness.h"
@@ -37,6 +39,8 @@ static void recover_above(int dir, const char *path)
         *strrchr(folder, '/') = '\0';
         if (place_find(dir, folder, 0, &place) != -ENOENT) {
             subcommands_recover(&place);
+            if (spool_waits_for_other_hosts(&place, false))
+                fresh_names_before_read(&place, false);
             lost_folder_warn(&place);
             return;
         }
@@ -92,6 +96,7 @@ static char *look_up_place(int dir, const char *path, int how)
          lookup_handler_finds_cut_file(&place)))
         return NULL;
     subcommands_recover(&place);
+    spool_waits_for_other_hosts(&place, false);
     /* Only now, since it may be another host that has put the files back. */
     bool on_nfs = place.has_store && fresh_names_before_read(&place, how & LOOKUP_READ);
     char *piece = how & LOOKUP_SIZE ? piece_instead(&place, path) : NULL;
@@ -140,10 +145,14 @@ static bool is_sidecar_near_store(int dir, const char *path, const char *name, i
     return true;
 }
 
-char *lookup_handler_path(int dir, const char *path, int how)
+/* With a spool, another host may have a newer file for any place that has a store. */
+static bool may_wait_elsewhere(enum store_presence known, const char *path)
 {
-    if (!guard_may_enter() || !path)
-        return NULL;
+    return spool_is_set() && (known >= PRESENCE_STORE || place_classify(path) >= NAME_COMPANION);
+}
+
+static inline char *look_up(int dir, const char *path, int how)
+{
     const char *name = path_base(path);
     if (how & LOOKUP_READ)
         copying_note_read(path);
@@ -152,12 +161,12 @@ char *lookup_handler_path(int dir, const char *path, int how)
     bool closely = !(how & LOOKUP_CHANGE) && (settings()->include || name_may_start_resume(name));
     if (closely) {
         enum store_presence known = folder_cache_recall(dir, path, name - path);
-        closely = known == PRESENCE_UNKNOWN ||
+        closely = known == PRESENCE_UNKNOWN || may_wait_elsewhere(known, path) ||
                   (known >= PRESENCE_STORE && ((how & LOOKUP_READ) || rejection_was_last(NULL)));
     } else if (!(how & LOOKUP_CHANGE) && is_sidecar_near_store(dir, path, name, how)) {
         enum store_presence known = folder_cache_recall(dir, path, name - path);
-        closely =
-            known == PRESENCE_UNKNOWN || (known == PRESENCE_STORE_ON_NFS && (how & LOOKUP_READ));
+        closely = known == PRESENCE_UNKNOWN || may_wait_elsewhere(known, path) ||
+                  (known == PRESENCE_STORE_ON_NFS && (how & LOOKUP_READ));
     }
     bool staging = file_table_has_staged() && place_may_matter(path);
     if (!closely && !staging)
@@ -166,6 +175,24 @@ char *lookup_handler_path(int dir, const char *path, int how)
     AUTO_FREE char *piece = guard.entered && closely ? look_up_place(dir, path, how) : NULL;
     char *staged = guard.entered && staging ? staged_instead(dir, path, how) : NULL;
     return staged ? staged : TAKE(piece, NULL);
+}
+
+char *lookup_handler_path(int dir, const char *path, int how)
+{
+    if (!guard_may_enter() || !path)
+        return NULL;
+    char *found = look_up(dir, path, how);
+    return found || !spool_is_set() ? found : spool_lookup(dir, path, how & LOOKUP_FOLLOW);
+}
+
+void lookup_handler_let_go(char *const *found)
+{
+    if (!*found)
+        return;
+    int saved = errno;
+    spool_lookup_end();
+    free(*found);
+    errno = saved;
 }
 
 static const struct framework *nesting_of(const char *path)
@@ -186,6 +213,17 @@ static bool may_belong_to_store(int dir, const char *path)
     return store && file_exists_at(dir, store);
 }
 
+static void wait_to_list(int dir, const char *path)
+{
+    AUTO_PLACE struct place place = {0};
+    AUTO_CLOSE int fd = spool_is_set() ? file_open_at(dir, path, O_PATH | O_DIRECTORY, 0) : -1;
+    AUTO_FREE char *folder = NULL;
+    if (fd >= 0 && path_of_fd(fd, &folder) == 0 &&
+        place_find(AT_FDCWD, folder, PLACE_FOLDER, &place) == 0 &&
+        spool_waits_for_other_hosts(&place, true))
+        nfs_drop_listing(dir, path);
+}
+
 void lookup_handler_folder(int dir, const char *path)
 {
     if (!guard_may_enter() || !path || place_is_of_the_system(path))
@@ -200,6 +238,7 @@ void lookup_handler_folder(int dir, const char *path)
         AUTO_PLACE struct place place = {0};
         if (place_find(dir, inside, flags, &place) == 0 && place.has_store) {
             subcommands_recover(&place);
+            wait_to_list(dir, path);
             return;
         }
     }

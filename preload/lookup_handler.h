@@ -12,8 +12,11 @@ enum lookup_flag {
     LOOKUP_SIZE = 8,   /* a stat */
 };
 
-/* Returns the staged file, or the piece of one, to use in the path's stead, or NULL. */
+/* Returns the staged file, the piece of one, or what waits in the spool, to use in the path's
+ * stead; or NULL. It is for one call, after which it must be let go of at once. */
 char *lookup_handler_path(int dir, const char *path, int how);
+void lookup_handler_let_go(char *const *found);
+#define AUTO_FOUND CLEANUP(lookup_handler_let_go)
 void lookup_handler_folder(int dir, const char *path);
 /* Whether this name in the folder is what NFS has left of a deleted checkpoint. It may be the
  * keeper that has it open, and the program could not delete it. */

@@ -17,9 +17,6 @@
 #include "sys/file.h"
 #include "sys/path.h"
 
-#define RENAME_FLAG_NOREPLACE 1
-#define RENAME_FLAG_EXCHANGE 2
-
 /* A folder's name may end in slashes. */
 static int find_place(struct at name, int flags, struct place *place)
 {
@@ -140,16 +137,6 @@ int name_handler_link(struct at from, struct at to, struct program_call call)
     return 0;
 }
 
-/* The descriptor through which this process is writing the file, or -1. */
-static int writing_descriptor(const struct stat *status)
-{
-    struct stat open;
-    for (int fd = 0; (fd = file_table_next(fd)) >= 0; fd++)
-        if (fstat(fd, &open) == 0 && open.st_ino == status->st_ino && open.st_dev == status->st_dev)
-            return fd;
-    return -1;
-}
-
 /* The program syncs or closes the file later, under its new name; what it holds now is durable. */
 static int rename_open(int fd, const struct place *from, const struct place *to,
                        struct program_call call)
@@ -182,10 +169,10 @@ static int rename_file(const struct place *from, const struct place *to, const s
 {
     if (to->name == NAME_CHECKPOINT && to->protection == PROTECTED)
         sidecars_before_save(to);
-    int fd = writing_descriptor(status);
+    int fd = file_table_find_writer(status->st_dev, status->st_ino);
     if (fd >= 0) {
         close_handler_find_unseen();
-        fd = writing_descriptor(status);
+        fd = file_table_find_writer(status->st_dev, status->st_ino);
     }
     if (fd < 0)
         TRY(name_change_rename(from, to, false, call));

@@ -4,6 +4,9 @@
 
 #include "save/program_call.h"
 
+#define RENAME_FLAG_NOREPLACE 1
+#define RENAME_FLAG_EXCHANGE 2
+
 struct at {
     int dir;
     const char *path;

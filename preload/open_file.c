@@ -146,6 +146,21 @@ void open_file_note_other_writers(struct open_file *file, FILE *stream)
         save_drop_running_hash(&file->save);
 }
 
+void open_file_note_streams(struct open_file *file)
+{
+    for (int fd = 0; (fd = file_table_next(fd)) >= 0; fd++)
+        if (file_table_slot(fd)->file == file)
+            open_file_note_other_writers(file, file_table_stream(fd));
+}
+
+int open_file_spooled_reader(const struct open_file *file)
+{
+    for (int fd = 0; (fd = file_table_next(fd)) >= 0; fd++)
+        if (file_table_slot(fd)->file == file)
+            return file_reopen_to_read(fd);
+    return -EBADF;
+}
+
 void open_file_note_child(void)
 {
     __atomic_add_fetch(&children, 1, __ATOMIC_RELAXED);

@@ -8,6 +8,7 @@
  *   SIDECAR     a text that may join a set (sidecars.h)             a text that is started afresh
  *   WATCHED     a checkpoint only if its content says so, at close  an unknown name beside a store
  *   TEMP        likely to be renamed into place (temp_files.h)      a temp file's name
+ *   SPOOLED     written in the spool (spool/spooled_files.h)        see spool/spool_opening.h
  *   SAVING      protected; save/save.h has the states within this   a checkpoint; a due sidecar
  *
  *   State         Event                     What is done                           Next
@@ -33,6 +34,8 @@
  *   SIDECAR       the last close            it joins a set that is near in time    the end
  *   WATCHED       the last close, or exit   recorded if it is of a known format    the end
  *   TEMP          the last close, or exit   recorded if it has been renamed        the end
+ *   SPOOLED       the last close, or exit   it gets its turn, or goes direct       the end
+ *   SPOOLED       see going_direct.h        it moves out of the spool              any other
  *   SAVING        the last close, or exit   committed, rejected, or left to a      the end
  *                                           child that is still writing it
  *
@@ -53,7 +56,17 @@ enum open_file_state {
     OPEN_SIDECAR,
     OPEN_WATCHED,
     OPEN_TEMP,
+    OPEN_SPOOLED,
     OPEN_SAVING,
+};
+
+struct spooled_file {
+    uint64_t id; /* of its entry, as are these three: */
+    unsigned flags;
+    uint32_t mode, made;
+    bool nameless; /* nothing more is to come of it */
+    bool met_full_disk;
+    struct stamp queued; /* as it was when it got its turn, if it has */
 };
 
 struct open_file {
@@ -71,7 +84,8 @@ struct open_file {
     /* SIDECAR, and WATCHED if it may prove to be one: */
     char *given; /* its path */
     int64_t opened;
-    /* TEMP and SAVING: */
+    struct spooled_file spooled;
+    /* TEMP, SPOOLED and SAVING: */
     uint64_t written, flushed, presize;
     int64_t room_assured;     /* how much a stream may yet write before room is looked at again */
     const void *failed_bytes; /* of the write that set save.error, in case it is tried again */
@@ -109,6 +123,11 @@ int open_file_redo_writes(struct open_file *file, int fd, uint64_t coming, int e
 void open_file_note_error(struct open_file *file, int error, const void *bytes);
 /* Drops the running hash if a child, or `stream`, may have written to the file. */
 void open_file_note_other_writers(struct open_file *file, FILE *stream);
+
+/* The same for each of its descriptors. */
+void open_file_note_streams(struct open_file *file);
+/* Opens a SPOOLED file to read, by one of its descriptors: the drainer may have taken its name. */
+int open_file_spooled_reader(const struct open_file *file);
 
 /* A child that is started while a file is open may hold it too. This needs no guard. */
 void open_file_note_child(void);

@@ -7,6 +7,8 @@
 #include "preload/opening.h"
 #include "preload/other_files.h"
 #include "preload/sidecars.h"
+#include "preload/spool/spool_opening.h"
+#include "preload/spool/spool_waits.h"
 #include "preload/temp_files.h"
 #include "save/commit.h"
 #include "save/completeness.h"
@@ -146,6 +148,9 @@ int open_handler_decide(int dir, const char *path, int flags, mode_t mode, uint3
         (*path == '/' && (str_starts(path, "/dev/") || str_starts(path, "/proc/"))))
         return NOT_OURS;
     struct request request = {dir, path, flags, .mode = mode};
+    int spooled = spool_is_set() ? spool_opening_open(&request) : NOT_SPOOLED;
+    if (spooled != NOT_SPOOLED)
+        return spooled;
     enum name_class class = place_classify(path);
     /* What is appended to is a log. Another ignored name is at most named, once it is closed. */
     if (class == NAME_IGNORED && (flags & (O_TRUNC | O_APPEND)) != O_TRUNC)

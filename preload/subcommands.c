@@ -1,6 +1,8 @@
 #include "preload/subcommands.h"
 
 #include "preload/folder_cache.h"
+#include "preload/spool/spool_waits.h"
+#include "spool/markers.h"
 #include "store/keeper_notices.h"
 #include "store/keeper_socket.h"
 #include "store/log/own_launch.h"
@@ -35,7 +37,7 @@ static char *find_own_file(void)
     return NULL;
 }
 
-static char *command_path(void)
+char *subcommands_program(void)
 {
     static char *cached;
     char *path = __atomic_load_n(&cached, __ATOMIC_ACQUIRE);
@@ -68,9 +70,10 @@ static bool may_start_keeper(void)
 static void start_keeper(const struct store *store)
 {
     if (settings()->no_keeper || keeper_running(store) || !store_in_place(store) ||
-        !may_start_keeper() || !command_path())
+        !may_start_keeper() || !subcommands_program())
         return;
-    int result = spawn_detached((char *[]){command_path(), "-C", store->dir_path, "keeper", NULL});
+    int result =
+        spawn_detached((char *[]){subcommands_program(), "-C", store->dir_path, "keeper", NULL});
     if (result < 0)
         notice_once("", "history is not packed in the background: cannot start the keeper: %s",
                     strerror(-result));
@@ -154,9 +157,12 @@ static bool recovery_may_be_due(const struct store *store)
     bool elsewhere = false;
     VEC_EACH (name, &logs) {
         struct process writer;
+        struct marker marker;
         if (!writer_id_parse(*name, &writer))
             continue;
-        if (host_equal(writer.host, here) && !process_alive(&writer))
+        /* A process without a spool sees a save only once it has drained. */
+        if (host_equal(writer.host, here) &&
+            (marker_parse(*name, &marker) ? !spool_is_set() : !process_alive(&writer)))
             return true;
         elsewhere |= !host_equal(writer.host, here);
     }
@@ -186,10 +192,10 @@ static bool run_recovery(const char *dir)
         own_launch_note_clean(dir);
         return false;
     }
-    if (!command_path())
+    if (!subcommands_program())
         return false;
     int result = run_despite_signals(
-        (char *[]){command_path(), "-C", store.dir_path, "recover", "--automatic", NULL});
+        (char *[]){subcommands_program(), "-C", store.dir_path, "recover", "--automatic", NULL});
     if (result < 0 || result > 1)
         notice_once(dir, "'%s' may hold files of different saves: recovery did not finish", dir);
     else if (result == 0)
@@ -203,6 +209,8 @@ void subcommands_recover(const struct place *place)
 {
     static uint64_t last_dir;
     static int64_t rest_until;
+    if (spool_is_set() && place->allowed && !writer_log_exists_in(place->dir))
+        spool_waits_for_the_dead(place->dir);
     if (place->allowed && !place->has_store)
         own_launch_note_clean(place->dir);
     if (!place->allowed || !place->has_store || writer_log_exists_in(place->dir))
@@ -219,8 +227,8 @@ void subcommands_recover(const struct place *place)
 
 void subcommands_explain_torn(const struct place *place)
 {
-    if (command_path())
-        spawn_and_wait((char *[]){command_path(), "-C", place->dir, "torn", "--",
+    if (subcommands_program())
+        spawn_and_wait((char *[]){subcommands_program(), "-C", place->dir, "torn", "--",
                                   (char *)place->relative, NULL});
 }
 
@@ -230,9 +238,9 @@ bool subcommands_warn_of_bad_read(const struct place *place)
     AUTO_STORE struct store store = STORE_CLOSED;
     if (store_open(place->dir, false, &store) == 0)
         visit_end(visit_begin(&store));
-    char *argv[] = {command_path(),          "-C", place->dir, "recover", "--before-read",
+    char *argv[] = {subcommands_program(),   "-C", place->dir, "recover", "--before-read",
                     (char *)place->relative, NULL};
-    return command_path() && spawn_and_wait(argv) == EX_TEMPFAIL;
+    return subcommands_program() && spawn_and_wait(argv) == EX_TEMPFAIL;
 }
 
 void subcommands_after_fork(void)
@@ -244,15 +252,15 @@ int subcommands_ask_for_room(const char *dir, const char *flag, uint64_t bytes)
 {
     char wanted[48];
     snprintf(wanted, sizeof wanted, "--%s=%llu", flag, (unsigned long long)bytes);
-    return command_path()
-               ? spawn_and_wait((char *[]){command_path(), "-C", (char *)dir, "room", wanted, NULL})
-               : -ENOENT;
+    return subcommands_program() ? spawn_and_wait((char *[]){subcommands_program(), "-C",
+                                                             (char *)dir, "room", wanted, NULL})
+                                 : -ENOENT;
 }
 
 int subcommands_check_compressed(const char *path, const char *target)
 {
-    char *argv[] = {command_path(), "check-compressed", (char *)path, (char *)target, NULL};
-    return command_path() ? run_despite_signals(argv) : -ENOENT;
+    char *argv[] = {subcommands_program(), "check-compressed", (char *)path, (char *)target, NULL};
+    return subcommands_program() ? run_despite_signals(argv) : -ENOENT;
 }
 
 /* A keeper without writers is about to end, and its heartbeat is the last to go. */
@@ -268,9 +276,9 @@ static bool keeper_is_ending(const struct store *store)
 void subcommands_bring_to_rest(const char *dir)
 {
     AUTO_STORE struct store store = STORE_CLOSED;
-    if (store_open(dir, false, &store) < 0 || !keeper_running(&store) || !command_path())
+    if (store_open(dir, false, &store) < 0 || !keeper_running(&store) || !subcommands_program())
         return;
-    spawn_and_wait((char *[]){command_path(), "-C", store.dir_path, "pack", NULL});
+    spawn_and_wait((char *[]){subcommands_program(), "-C", store.dir_path, "pack", NULL});
     for (int64_t start = clock_steady();
          keeper_is_ending(&store) && clock_steady() - start < REST_WAIT_MAX;)
         clock_sleep(10 * MILLISECOND);

@@ -5,6 +5,8 @@
 #include "store/place.h"
 #include "store/store.h"
 
+/* The command's path, or NULL, which is said once. */
+char *subcommands_program(void);
 /* Starts the store's keeper if none runs, and passes on its warnings. */
 void subcommands_after_save(const struct store *store);
 /* Passes on the warnings that the last saves came too quickly to ask for. */

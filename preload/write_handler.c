@@ -4,6 +4,9 @@
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
 #include "preload/open_handler.h"
+#include "preload/spool/spool_waits.h"
+#include "preload/spool/spooled_files.h"
+#include "preload/spool/spooled_temp_files.h"
 #include "preload/temp_files.h"
 #include "save/in_place.h"
 #include "sys/disk.h"
@@ -71,11 +74,14 @@ static bool before_write(int fd, const struct iovec *parts, uint64_t length, off
     AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
     if (!file)
         return false;
+    if (file->state == OPEN_SPOOLED && length)
+        spooled_file_will_write(file, length);
     if (file->save.state == SAVE_STAGED && length)
         watch_for_flush(file, parts, offset);
     if (is_in_place(file))
         in_place_will_write(&file->save, offset_of_write(fd, offset), length);
-    return file->save.state == SAVE_STAGED || file->state == OPEN_TEMP;
+    return file->save.state == SAVE_STAGED || file->state == OPEN_TEMP ||
+           file->state == OPEN_SPOOLED;
 }
 
 static void before_unseen(int fd, bool at_once)
@@ -85,6 +91,8 @@ static void before_unseen(int fd, bool at_once)
     if (!file)
         return;
     file->may_continue = false;
+    if (file->state == OPEN_SPOOLED)
+        spooled_file_will_write(file, 0);
     if (at_once)
         save_drop_running_hash(&file->save);
     if (is_in_place(file))
@@ -146,6 +154,10 @@ static ssize_t after_change(int fd, const struct iovec *parts, int count, ssize_
         sync_file_range(fd, 0, (off_t)file->flushed, SYNC_FILE_RANGE_WRITE);
     }
     int result = count > 0 ? remember_written(file, fd, parts, count, written, offset) : 0;
+    if (file->state == OPEN_SPOOLED && count == 0)
+        file->room_assured -= written;
+    if (spooled_file_has_placeholder(file))
+        spooled_temp_file_written(file);
     if (result == 0 && file->state == OPEN_TEMP)
         result = temp_file_written(file, fd);
     return result < 0 ? result : written;
@@ -159,6 +171,8 @@ bool write_handler_made_room(struct room_tries *tries, int error, int fd, uint64
         GUARD(guard);
         AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
         const struct save *save = file ? &file->save : NULL;
+        if (file && file->state == OPEN_SPOOLED)
+            return spooled_file_make_room(file, bytes);
         if (save && save->kept.keeps && !save->kept.incomplete && !is_in_place(file))
             return tries->idle++ < REDOS_MAX &&
                    !open_file_redo_writes(file, fd, MAX(bytes, 1), error);
@@ -195,7 +209,8 @@ static uint64_t prepare_big_write(int fd, uint64_t length, off_t offset)
     AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
     off_t start = offset == AT_CURRENT_OFFSET ? lseek(fd, 0, SEEK_CUR) : offset;
     /* Not for any temp file: ext4 would no longer flush it at its rename, and we may not either. */
-    if (file && start >= 0 && (file->save.state == SAVE_STAGED || file->presize))
+    if (file && start >= 0 &&
+        (file->save.state == SAVE_STAGED || file->state == OPEN_SPOOLED || file->presize))
         room_reserve(fd, start, length);
     return MAX(start, 0);
 }
@@ -260,6 +275,10 @@ void write_handler_before_truncate(int fd, uint64_t size)
     if (!file)
         return;
     file->may_continue = false;
+    if (file->state == OPEN_SPOOLED)
+        spooled_file_will_write(file, 0);
+    else if (file->state == OPEN_TEMP && spool_is_set())
+        spooled_temp_file_begin(file, fd, size);
     if (is_in_place(file))
         in_place_will_truncate(&file->save, size);
     if (size < file->save.piece)
@@ -278,10 +297,14 @@ int write_handler_synced(int fd, int result)
     GUARD(guard);
     AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
     result = file ? open_file_redo_writes(file, fd, 0, result) : result;
-    if (!file || file->state != OPEN_SAVING)
+    if (!file || file->state < OPEN_SPOOLED)
         return result;
     open_file_note_error(file, result, NULL);
-    return result < 0 ? result : open_file_synced(file, fd);
+    if (result == 0 && file->state == OPEN_SPOOLED) {
+        open_file_note_streams(file);
+        spooled_file_synced(file);
+    }
+    return result < 0 || file->state != OPEN_SAVING ? result : open_file_synced(file, fd);
 }
 
 void write_handler_may_change(int fd)
@@ -307,7 +330,9 @@ void write_handler_before_fwrite(int fd, uint64_t bytes)
     QUICK_GUARD(guard);
     AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
     bytes = MIN(bytes, INT64_MAX / 4);
-    if (file && (file->room_assured -= (int64_t)bytes) < 0)
+    if (file && file->state == OPEN_SPOOLED)
+        spooled_file_will_write(file, bytes);
+    if (file && file->state != OPEN_SPOOLED && (file->room_assured -= (int64_t)bytes) < 0)
         file->room_assured = (int64_t)(room_require(file->save.place.dir, bytes, true) - bytes);
 }
 

@@ -1,9 +1,12 @@
-/* ckptsafe keeper: the background process, and with --upkeep its child. */
+/* ckptsafe keeper: the background process; with --upkeep its child, and with --spool the drainer.
+ */
 #include "upkeep/keeper.h"
+#include "cli/installed_files.h"
 #include "cli/invocation.h"
 #include "store/keeper_notices.h"
 #include "store/settings.h"
 #include "sys/clock.h"
+#include "upkeep/drain/drain.h"
 #include "upkeep/keeper_child.h"
 
 static struct store store;
@@ -18,8 +21,20 @@ static void post_notice(enum notice_level level, const char *line)
         keeper_notices_post(&store, line);
 }
 
+static int run_drainer(const struct invocation *call, const char *dir)
+{
+    AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
+    int result = spool_open(dir, false, &spool);
+    if (result < 0 || (result = sys_result(chdir("/"))) < 0 ||
+        (result = installed_command() ? drain_serve(&spool, installed_command()) : -ENOENT) < 0)
+        return problem_say(call->why, "cannot drain '%s': %s", dir, spool_strerror(result));
+    return EXIT_FINE;
+}
+
 static int run_keeper(const struct invocation *call)
 {
+    if (flag_value(call, "spool"))
+        return run_drainer(call, flag_value(call, "spool"));
     AUTO_FREE char *dir = realpath(call->dir, NULL);
     int result = dir ? store_open(dir, false, &store) : last_error();
     if (result < 0)
@@ -39,6 +54,6 @@ static int run_keeper(const struct invocation *call)
 const struct command COMMAND_KEEPER = {
     .name = "keeper",
     .details = "The background process that seals, checks, packs and prunes. The shim starts it.",
-    .flags = (const struct flag[]){{"upkeep", NULL, NULL, 0}, {0}},
+    .flags = (const struct flag[]){{"upkeep", NULL, NULL, 0}, {"spool", "DIR", NULL, 0}, {0}},
     .run = run_keeper,
 };

@@ -8,6 +8,7 @@
 #include "report/resume_warning.h"
 #include "rollback/neighbour_recovery.h"
 #include "rollback/recovery.h"
+#include "store/settings.h"
 
 #include <sysexits.h>
 
@@ -29,7 +30,9 @@ static int run_recover(const struct invocation *call)
     AUTO_HISTORY struct history *history = NULL;
     AUTO_FREE char *scope = NULL;
     AUTO_FREE char *above = lookup_directory_above(call->dir, &scope);
+    lookup_await_spools(automatic ? AWAIT_UNSEEN : AWAIT_ENDED);
     TRY(lookup_history(above ? above : call->dir, &history, call->why));
+    store_spools_await_other_hosts(history, automatic && !settings()->spool);
     struct meter meter;
     struct recovery recovery = {automatic, .pace = meter_start(&meter, "recovering", 0)};
     int done = recovery_run(history, &recovery);

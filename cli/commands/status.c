@@ -103,6 +103,7 @@ static int run_status(const struct invocation *call)
 {
     AUTO_HISTORY struct history *history = NULL;
     AUTO_FOLD struct fold fold = {.scan = SCAN_PRESENT, .prompt = true};
+    lookup_await_spools(flag_value(call, "check") ? AWAIT_ENDED : AWAIT_NONE);
     TRY(lookup_experiment_by_fold(call->dir, &fold, &history, call->why));
     CLEANUP(check_failures_free) check_failures failures = {0};
     bool check = flag_value(call, "check");

@@ -4,6 +4,7 @@
 #include "fold/live_files.h"
 #include "save/completeness.h"
 #include "save/small_changes.h"
+#include "spool/placeholders.h"
 #include "store/learned.h"
 #include "store/place.h"
 #include "sys/clock.h"
@@ -109,7 +110,7 @@ static int adopt_predecessors(struct adoption *adoption, const logged_list *even
         bool still_staged = (event->state == EVENT_OPEN || event->state == EVENT_FAILED) &&
                             !(event->flags & (EVENT_IN_PLACE | EVENT_SPOILED));
         if (event->kind == EVENT_READ || event->kind == EVENT_WIPE ||
-            (still_staged && !(event->flags & EVENT_HELD)))
+            (event->flags & EVENT_SPOOLED) || (still_staged && !(event->flags & EVENT_HELD)))
             continue;
         size_t found = adoption->found.count;
         if (!map_get(&asked, event->path) && !(event->flags & EVENT_BLIND))
@@ -157,7 +158,7 @@ static int adopt_live(struct adoption *adoption, const char *path)
         return -ENOMEM;
     TRY(live_stamp(history, path, &stamp));
     if (map_get(&adoption->decided, path) || (!known && in_folder_at_work(adoption, path)) ||
-        (!known && !stamp.mode) ||
+        (!known && !stamp.mode) || placeholder_is_at(history->store.dir, path, &stamp) ||
         (!adoption->thorough && known && small_changes_find(&history->store, path, &stamp, NULL)) ||
         (S_ISREG(stamp.mode) && is_explained(adoption, track, &stamp, NULL)))
         return 0;

@@ -6,7 +6,11 @@
 #include "save/completeness.h"
 #include "save/failed_saves.h"
 #include "save/small_changes.h"
+#include "spool/placeholders.h"
+#include "store/log/log_append.h"
 #include "sys/path.h"
+
+#include <stdio.h>
 
 /* One event, and what is known so far of what it left on disk. */
 struct traces {
@@ -231,6 +235,13 @@ static bool was_deleted_after_exit(struct traces *traces)
     return live_entry(traces)->type == ENTRY_GONE && traces->logged->log->exited;
 }
 
+static bool announces_lost_file(struct traces *traces)
+{
+    const struct event *event = traces->event;
+    return event->kind == EVENT_SAVE && !(event->flags & EVENT_UNNAMED) &&
+           logged_waits_in_spool(traces->logged);
+}
+
 /* The tables of dead_writers.h. A row fits if all its conditions hold, and the last has none. */
 
 enum outcome { AS_IT_IS, DONE, LIVE, CANCELLED, FAILED, SPOILED };
@@ -255,6 +266,11 @@ static const struct row STAGED_SAVE[] = {
 static const struct row TEMP_FILE[] = {
     /* T1 */ {{takes_name_by_inode}, DONE},
     /* T2 */ {{NULL}, CANCELLED},
+};
+
+static const struct row ANNOUNCEMENT[] = {
+    /* A1 */ {{announces_lost_file}, FAILED},
+    /* A2 */ {{NULL}, CANCELLED},
 };
 
 static const struct row SAVE_IN_PLACE[] = {
@@ -342,9 +358,9 @@ static int put_staged_aside(struct traces *traces)
         return 0;
     traces->was_staged = true;
     AUTO_CLOSE int fd = file_open_regular(folder, event->staged, NULL);
-    bool whole = fd >= 0 && could_be_rescued(traces, fd);
-    if (failed_save_keep(&history->store, folder, event->staged, event->path, &event->before,
-                         whole) < 0)
+    bool whole = fd >= 0 && !(event->flags & EVENT_SPOOLED) && could_be_rescued(traces, fd);
+    if ((event->flags & EVENT_SPOOLED) || failed_save_keep(&history->store, folder, event->staged,
+                                                           event->path, &event->before, whole) < 0)
         unlinkat(folder, event->staged, 0);
     else if (whole)
         TRY(stage_rescue(history, event->path, failed_save_name(event->path, &event->before).text));
@@ -364,6 +380,8 @@ static bool is_background_save(const struct event *event)
 
 static const struct row *table_for(const struct event *event)
 {
+    if (event->flags & EVENT_SPOOLED)
+        return ANNOUNCEMENT;
     if (event->kind != EVENT_SAVE)
         return NAME_CHANGE;
     if (event->flags & EVENT_UNNAMED)
@@ -371,10 +389,28 @@ static const struct row *table_for(const struct event *event)
     return event->flags & EVENT_IN_PLACE ? SAVE_IN_PLACE : STAGED_SAVE;
 }
 
+/* The temp file of such an event is a placeholder, whose tag is in `link`. */
+static int undo_placeholder(const struct traces *traces)
+{
+    const struct event *event = traces->event;
+    struct placeholder_fate fate = {0};
+    struct event_tag tag;
+    AUTO_FREE char *temp = path_join(traces->history->store.dir_path, event->path);
+    AUTO_CLOSE int folder = path_open_folder(traces->history->store.dir, event->path, false);
+    snprintf(tag.text, sizeof tag.text, "%s", event->link);
+    int result = !temp                                 ? -ENOMEM
+                 : folder < 0 || strchr(tag.text, '/') ? 0
+                                                       : placeholder_undo(temp, &tag, &fate);
+    free(fate.path);
+    return result;
+}
+
 static int resolve_event(struct traces *traces)
 {
     struct event *event = traces->event;
     bool seemed_done = is_done(traces);
+    if (is_unfinished(event) && (event->flags & EVENT_UNNAMED) && event->link)
+        TRY(undo_placeholder(traces));
     TRY(live_stamp(traces->history, event->path, &traces->live));
     if (is_unfinished(event)) {
         if (event->kind == EVENT_SAVE)
@@ -432,6 +468,7 @@ static int resolve_log(struct history *history, struct logs *logs, struct log *l
         else
             TRY(result);
         event->flags |= EVENT_RESOLVED;
+        log->exited &= !((event->flags & EVENT_SPOOLED) && event->state == EVENT_FAILED);
         event_put(&outcomes, event);
     }
     if (outcomes.length)

@@ -25,6 +25,10 @@
  *   T1  A file in its folder has its inode. The event takes that file's name.         done
  *   T2  Otherwise.                                                                    cancelled
  *
+ *   The announcement of a change in a spool that has been given up (spooled_writers.h)
+ *   A1  It is of a file for history, and the drainer had not begun to log it.         failed
+ *   A2  Otherwise.                                                                    cancelled
+ *
  *   A save in place. What a program wrote survives a plain kill, so it is undone only on proof.
  *   P1  It reached its intent, is overtaken or left no trace, and the copy is sound.  done
  *   P2  It is overtaken, or left no trace.                                            cancelled
@@ -49,7 +53,8 @@
  *   B7  The file is gone, and the writer exited. A power cut leaves no exit record.   as it is
  *   B8  Otherwise.                                                                    spoiled
  *
- * The outcome is added to the writer's log, so that every later fold agrees. No live file changes.
+ * The outcome is added to the writer's log, so that every later fold agrees. No live file changes,
+ * except that one comes back from under a placeholder (spool/placeholders.h).
  */
 #pragma once
 

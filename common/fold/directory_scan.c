@@ -142,6 +142,11 @@ void remove_stray_staged_files(struct history *history, const struct directory_s
         if (!writer_id_parse(tag, &owner) || stamp_at(folder, name, &stamp) < 0 ||
             logs_have_open(logs, name))
             continue;
+        bool draining = false;
+        VEC_EACH (log, &logs->all)
+            draining |= (*log)->spooled && process_equal(&(*log)->process, &owner);
+        if (draining)
+            continue;
         enum fate fate = fate_at_sight(&history->store, &owner, host_self());
         if (fate == FATE_DEAD || (fate == FATE_UNSURE && clock_age(stamp.mtime) > STRAY_AFTER))
             unlinkat(folder, name, 0);

@@ -5,6 +5,7 @@
 #include "fold/joint_saves.h"
 #include "fold/liveness.h"
 #include "fold/set_order.h"
+#include "fold/spooled_writers.h"
 #include "store/read_holds.h"
 #include "store/settings.h"
 #include "sys/clock.h"
@@ -31,7 +32,7 @@ static const struct log *undecided_writer(const struct history *history, const s
             matters |= (*version)->wanting;
         VEC_EACH (logged, &(*log)->events)
             matters |= !event_is_inert(&logged->event);
-        if (fold->decide && matters && (*log)->fate == FATE_UNSURE && !(*log)->exited)
+        if (fold->decide && matters && (*log)->fate == FATE_UNSURE && log_is_active(*log))
             return *log;
     }
     return NULL;
@@ -152,6 +153,7 @@ int fold_locked(struct history *history, struct fold *fold)
         TRY(directory_scan_make(history, fold->scan != SCAN_PRESENT, &scanned));
         TRY(load_and_judge(history, &logs, fold));
     }
+    TRY(spooled_writers_judge(history, &logs, fold->decide));
     TRY(joint_saves_merge(&logs));
     TRY(dead_writers_resolve(history, &logs));
     remove_stray_staged_files(history, &scanned, &logs);

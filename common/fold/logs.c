@@ -3,6 +3,9 @@
 #include "fold/heartbeats.h"
 #include "ledger/record_reading.h"
 #include "ledger/record_writing.h"
+#include "spool/markers.h"
+#include "spool/owners.h"
+#include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/nfs.h"
 
@@ -38,6 +41,8 @@ static void read_launch(struct log *log, const struct record *record)
     log->rendezvous = record_text(record, "rendezvous");
     log->attempt = record_text(record, "attempt");
     log->node = record_text(record, "node");
+    log->spool = record_text(record, "spool");
+    log->spool_user = (uint32_t)record_number(record, "user");
     log->started = record_number(record, "started");
     log->root = (struct process){log->process.host, (uint32_t)record_number(record, "root"),
                                  record_number(record, "root_start")};
@@ -48,15 +53,27 @@ static void note_life(struct log *log, int64_t time)
     log->last_seen = MAX(log->last_seen, time ? time + log->clock_lead : 0);
 }
 
+/* Other processes add events after the writer's end, which must then be read again next time. */
+static void note_event(struct log *log, const struct event *event, uint64_t end)
+{
+    bool by_other = event->flags & (EVENT_RESOLVED | EVENT_DRAINED | EVENT_SPOOLED);
+    /* An exit says nothing of a checkpoint that was lost afterwards. */
+    log->exited &= by_other && !((event->flags & EVENT_SPOOLED) && event->state == EVENT_FAILED);
+    log->end_noted &= by_other;
+    log->end = log->exited ? MIN(end, log->exit_offset) : end;
+    if (log->death_offset && log->spool)
+        log->end = MIN(log->end, log->death_offset);
+    if (event->flags & EVENT_DRAINED)
+        log->drained = event->state == EVENT_CANCELLED ? 0 : event->ended;
+}
+
 static int read_records(struct log *log, struct record_reader reader, uint64_t base,
                         int64_t *last_time)
 {
     for (struct record record; record_next(&reader, &record);) {
         struct logged logged = {.log = log, .offset = base + record.offset};
         if (event_get(&record, &logged.event)) {
-            log->end = base + reader.offset;
-            log->exited &= (logged.event.flags & EVENT_RESOLVED) != 0;
-            log->end_noted &= (logged.event.flags & EVENT_RESOLVED) != 0;
+            note_event(log, &logged.event, base + reader.offset);
             *last_time = MAX(*last_time, logged.event.time);
             if (logged.event.time) {
                 log->clock_lead = time_span(logged.event.time, logged.event.ended);
@@ -64,8 +81,6 @@ static int read_records(struct log *log, struct record_reader reader, uint64_t b
             }
             if (!is_taken(log, logged.event.number))
                 TRY(VEC_PUSH(&log->events, logged));
-            if (log->exited) /* the exit must be read again next time */
-                log->end = MIN(log->end, log->exit_offset);
         } else if (str_equal(record.type, "exit")) {
             log->exited = true;
             log->exit_offset = logged.offset;
@@ -75,6 +90,7 @@ static int read_records(struct log *log, struct record_reader reader, uint64_t b
             log->end_noted = record_number(&record, "time");
         } else if (str_equal(record.type, "dead") || str_equal(record.type, "dying")) {
             log->fate = str_equal(record.type, "dead") ? FATE_DEAD : log->fate;
+            log->death_offset = log->death_offset ? log->death_offset : logged.offset;
             if (!TAKE(log->end_noted, true))
                 note_life(log, record_number(&record, "seen"));
         } else if (str_equal(record.type, "launch")) {
@@ -139,6 +155,48 @@ enum fate fate_at_sight(const struct store *store, const struct process *process
     return process->host.boot != here.boot && store->disk.local ? FATE_DEAD : FATE_UNSURE;
 }
 
+bool log_spool_may_be_here(const struct log *log)
+{
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    return log->spool && ((settings()->spool && str_equal(settings()->spool, log->spool)) ||
+                          (log->origin.host && str_equal(log->origin.host, host)));
+}
+
+/* A path in a log is trusted only as far as to look for this user's own spool there. */
+static bool has_entries_here(const struct log *log)
+{
+    AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
+    int result =
+        log_spool_may_be_here(log) ? spool_open_locked(log->spool, false, &spool) : -ENOENT;
+    for (size_t i = 0; result == 0 && i < spool.queue->entries.count; i++) {
+        struct process owner = owner_process(&spool.queue->entries.items[i]);
+        if (process_equal(&owner, &log->process))
+            return true;
+    }
+    return error_is_trouble(result);
+}
+
+/* The drain may have ended between the read of the log and the look at the spool. */
+static int judge_spool(struct logs *logs, struct log *log, int fd, uint64_t offset, bool seen_dead)
+{
+    log->ended = log->fate == FATE_DEAD;
+    if (log->ended && !(log->spool_here = has_entries_here(log))) {
+        log->events.count = 0;
+        log->exited = log->end_noted = false;
+        log->death_offset = log->drained = 0;
+        TRY(read_log(logs, log, fd, offset));
+    }
+    log->spooled = log->spool_here;
+    VEC_EACH (logged, &log->events)
+        log->spooled |= logged_waits_in_spool(logged);
+    if (log->spool_here)
+        log->fate = FATE_ALIVE;
+    else if (log->spooled && log->ended && !seen_dead) /* its host may not be */
+        log->fate = FATE_UNSURE;
+    return 0;
+}
+
 static int load_log(struct history *history, struct logs *logs, int folder, const char *name,
                     struct host here)
 {
@@ -171,9 +229,10 @@ static int load_log(struct history *history, struct logs *logs, int folder, cons
     if (cursor)
         TRY(parse_taken(log, cursor->taken));
     /* A power cut can take the end off a log whose events the ledger has. */
-    TRY(read_log(logs, log, fd,
-                 cursor && cursor->offset <= (uint64_t)status.st_size ? cursor->offset : 0));
-    return 0;
+    uint64_t offset = cursor && cursor->offset <= (uint64_t)status.st_size ? cursor->offset : 0;
+    bool seen_dead = log->fate == FATE_DEAD;
+    TRY(read_log(logs, log, fd, offset));
+    return log->spool ? judge_spool(logs, log, fd, offset, seen_dead) : 0;
 }
 
 /* The logs of one host are neighbours. */
@@ -191,12 +250,25 @@ static void note_heartbeats(const struct store *store, struct logs *logs)
     }
 }
 
-int logs_load(struct history *history, struct logs *logs)
+/* A power cut can take markers with it. */
+static bool is_of_earlier_boot(const struct history *history, const char *name)
+{
+    struct process process;
+    return history->store.disk.local && writer_id_parse(name, &process) &&
+           process.host.boot != host_self().boot;
+}
+
+static int load_logs(struct history *history, struct logs *logs, bool if_spooling)
 {
     AUTO_STRINGS strings names = {0};
+    struct marker marker;
     logs_free(logs);
     TRY(store_list(&history->store, FOLDER_LOGS, &names));
-    if (!names.count)
+    bool wanted = false;
+    VEC_EACH (name, &names)
+        wanted |=
+            !if_spooling || marker_parse(*name, &marker) || is_of_earlier_boot(history, *name);
+    if (!wanted)
         return 0;
     AUTO_CLOSE int folder = nfs_open_folder(history->store.root, FOLDER_LOGS);
     TRY(folder);
@@ -205,6 +277,16 @@ int logs_load(struct history *history, struct logs *logs)
         TRY(load_log(history, logs, folder, *name, here));
     note_heartbeats(&history->store, logs);
     return 0;
+}
+
+int logs_load(struct history *history, struct logs *logs)
+{
+    return load_logs(history, logs, false);
+}
+
+int logs_load_spooling(struct history *history, struct logs *logs)
+{
+    return load_logs(history, logs, true);
 }
 
 void logs_free(struct logs *logs)
@@ -309,16 +391,6 @@ int logs_stage_cursors(struct history *history, struct logs *logs)
     return 0;
 }
 
-int log_append(const struct store *store, const char *id, const struct buf *records)
-{
-    TRY(records->error);
-    AUTO_CLOSE int folder = dir_open_at(store->root, FOLDER_LOGS);
-    AUTO_CLOSE int fd = folder < 0 ? folder : store_open_file(store, folder, id, O_APPEND);
-    TRY(fd);
-    TRY(file_write_all(fd, "\n", 1)); /* it may have died in mid-line */
-    return file_write_all(fd, records->data, records->length);
-}
-
 void logs_retire(struct history *history, const struct logs *logs)
 {
     AUTO_CLOSE int folder =
@@ -327,6 +399,8 @@ void logs_retire(struct history *history, const struct logs *logs)
         bool spent = (*log)->fate == FATE_DEAD && !(*log)->awaited;
         VEC_EACH (logged, &(*log)->events)
             spent &= logged->taken;
+        if (spent && (*log)->spool)
+            markers_remove_of(&history->store, (*log)->id);
         if (spent)
             unlinkat(folder, (*log)->id, 0);
     }

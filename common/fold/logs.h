@@ -39,12 +39,16 @@ struct log {
     bool is_new;        /* the ledger has never heard of it */
     bool is_mine;
     bool changed;
+    bool spooled;    /* changes of its wait in a spool */
+    bool spool_here; /* and this process can get at that */
+    bool ended;      /* the process itself is known to be dead */
+    uint32_t spool_user;
     uint32_t index; /* among its run's writers */
     uint64_t size;
     int64_t mtime, idle;
 
     struct origin origin;
-    const char *run;
+    const char *run, *spool;
     uint32_t ranks;
     const char *rendezvous, *attempt, *node; /* as in store/log/launcher.h; may be NULL */
     int64_t started;                         /* by its own clock; 0 if unknown */
@@ -53,7 +57,8 @@ struct log {
     VEC(struct logged) events; /* by number */
     VEC(struct number_range) taken;
     uint64_t end; /* of its last event's record */
-    uint64_t exit_offset;
+    uint64_t exit_offset, death_offset;
+    int64_t drained; /* when the change was announced that a drainer has last logged */
 };
 
 struct logs {
@@ -63,6 +68,8 @@ struct logs {
 };
 
 int logs_load(struct history *history, struct logs *logs);
+/* The same, but none unless a writer may have changes in a spool. */
+int logs_load_spooling(struct history *history, struct logs *logs);
 void logs_free(struct logs *logs);
 #define AUTO_LOGS CLEANUP(logs_free)
 
@@ -79,7 +86,18 @@ int logged_in_order(struct logs *logs, logged_list *list);
 /* Whether it may still save something. */
 static inline bool log_is_active(const struct log *log)
 {
-    return log->fate != FATE_DEAD && !log->exited;
+    return log->fate != FATE_DEAD && (!log->exited || log->spooled);
+}
+
+/* Whether it names a spool, which may be on this host. */
+bool log_spool_may_be_here(const struct log *log);
+
+/* Whether it announces a change that the drainer has not begun to log. */
+static inline bool logged_waits_in_spool(const struct logged *logged)
+{
+    const struct event *event = &logged->event;
+    return (event->flags & EVENT_SPOOLED) && event->state == EVENT_OPEN &&
+           event->ended != logged->log->drained;
 }
 
 /* An event that changed no name, and is of interest only for what it saw. */
@@ -93,7 +111,5 @@ bool logs_have_open(const struct logs *logs, const char *staged);
 void logged_take(struct logged *logged);
 /* Stages the cursor of each log that is new, or had events taken. */
 int logs_stage_cursors(struct history *history, struct logs *logs);
-/* Adds records to the log of a dead writer. */
-int log_append(const struct store *store, const char *id, const struct buf *records);
 /* After the commit: removes the logs of the dead that have nothing left to say. */
 void logs_retire(struct history *history, const struct logs *logs);

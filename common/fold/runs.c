@@ -3,6 +3,7 @@
 #include "fold/evidence/acts.h"
 #include "fold/evidence/experiment_index.h"
 #include "fold/run_names.h"
+#include "fold/spooled_writers.h"
 #include "fold/stored_set.h"
 #include "sets/jobs.h"
 #include "sets/parts.h"
@@ -51,11 +52,15 @@ static int add_acts(struct history *history, const logged_list *events, struct m
             const struct event *event = &(*logged)->event;
             struct act act;
             run = map_get(by_name, (*logged)->log->run);
+            enum spooled_standing standing = spooled_standing_of(*logged, run->first_spooled);
+            bool unfinished = event->state < EVENT_DONE || standing == STANDS_PENDING;
             if (event_is_inert(event)) {
                 if (!pending)
                     TRY(VEC_PUSH(&run->inert, *logged));
-            } else if (event->state != EVENT_LEFT && (event->state < EVENT_DONE) == pending) {
+            } else if (event->state != EVENT_LEFT && standing != STANDS_UNSEEN &&
+                       unfinished == pending) {
                 TRY(act_of_logged(history, *logged, &runs->arena, &act));
+                act.kind = pending ? ACT_PENDING : act.kind;
                 TRY(VEC_PUSH(&run->acts, act));
             }
         }
@@ -125,6 +130,7 @@ int runs_gather(struct history *history, struct logs *logs, const logged_list *e
         struct run *run;
         TRY(run_for(runs, &by_name, (*log)->run, &run));
         (*log)->index = run->logs.count;
+        run->first_spooled = spooled_first_of(*log, run->first_spooled);
         TRY(VEC_PUSH(&run->logs, *log));
         TRY(VEC_PUSH(&run->writers, writer_of(*log)));
     }

@@ -12,6 +12,7 @@ struct run {
     VEC(struct run_writer) writers; /* one for each log, and then one for all whose logs are gone */
     acts acts;                      /* until they go to its jobs */
     logged_list inert;
+    const struct logged *first_spooled; /* at which it stands still, or NULL */
 };
 
 struct job {

@@ -2,6 +2,7 @@
 
 #include "save/file_looks.h"
 #include "save/first_saves.h"
+#include "save/known_hashes.h"
 #include "save/room/room_requests.h"
 #include "store/log/event_contents.h"
 #include "sys/notice.h"
@@ -48,6 +49,8 @@ void commit_record(struct writer_log *log, struct event *event, int fd, const ch
     if ((event->flags & EVENT_MINOR) && is_checkpoint_after_all(event, fd))
         event->flags &= ~EVENT_MINOR;
     first_saves_note(log, event, from);
+    if (!(event->flags & EVENT_HASHED) && known_hash_find(&event->after, &event->hash))
+        event->flags |= EVENT_HASHED;
     if (!(event->flags & EVENT_HASHED) && hash_file(fd, &event->hash, &size) == 0 &&
         size == event->after.size)
         event->flags |= EVENT_HASHED;

@@ -62,7 +62,7 @@ static void inherit_attributes(int fd, const char *old)
     }
 }
 
-static void inherit_from(int fd, const char *old, const struct access *access)
+void staged_save_inherit(int fd, const char *old, const struct access *access)
 {
     inherit_attributes(fd, old);
     access_apply(fd, access);
@@ -101,7 +101,7 @@ int staged_save_create(struct save *save, int flags, mode_t mode)
     if (fd < 0)
         save_cancel(save);
     else if (inherits)
-        inherit_from(fd, save->place.path, &access);
+        staged_save_inherit(fd, save->place.path, &access);
     save->reserved = fd >= 0 && reserve_blocks(&save->event, fd);
     return fd;
 }
@@ -124,7 +124,7 @@ static int move_file(const char *from, const char *to)
     TRY(copy);
     struct access access;
     if (access_of(source, &access) == 0)
-        inherit_from(copy, from, &access);
+        staged_save_inherit(copy, from, &access);
     TRY(file_copy(source, copy));
     return sys_result(unlink(from));
 }

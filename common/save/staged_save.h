@@ -3,9 +3,12 @@
 #pragma once
 
 #include "save/save.h"
+#include "sys/access.h"
 
 /* Makes the staged file, and returns the lowest free descriptor, opened on it with `flags`. */
 int staged_save_create(struct save *save, int flags, mode_t mode);
+/* Gives `fd` the labels of the file `old`, and `access`. */
+void staged_save_inherit(int fd, const char *old, const struct access *access);
 /* Stages the piece at the path `aside` (see failed_saves.h), and opens it likewise. */
 int staged_save_resume(struct save *save, const char *aside, int flags);
 

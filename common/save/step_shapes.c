@@ -123,14 +123,14 @@ static bool can_be_checkpoint_directory(const char *dir)
            str_equal(place.dir, dir);
 }
 
-bool step_shapes_consider(const char *path, bool is_folder)
+bool step_shapes_consider(const char *path, bool is_folder, bool (*make_ready)(const char *dir))
 {
     CLEANUP(shape_free) struct shape shape = {0};
     CLEANUP(first_saves_free) first_saves_list all = first_saves_copy();
     VEC_EACH (saves, &all)
         if (add_if_sibling(&shape, saves, path, is_folder) < 0)
             return false;
-    if (!shape.trained || !can_be_checkpoint_directory(shape.parent))
+    if (!shape.trained || !can_be_checkpoint_directory(shape.parent) || !make_ready(shape.parent))
         return false;
     first_saves_forget_below(shape.parent);
     int result = learned_add(shape.parent, LESSON_STEPS, shape.name,

@@ -10,5 +10,6 @@
 #include "sys/base.h"
 
 /* The program is about to make `path`, which is absolute. Returns whether that has shown a folder
- * in it to be a step, so that its place must be found again. */
-bool step_shapes_consider(const char *path, bool is_folder);
+ * in it to be a step, so that its place must be found again. Nothing is changed below the parent
+ * unless `make_ready` agrees. */
+bool step_shapes_consider(const char *path, bool is_folder, bool (*make_ready)(const char *parent));

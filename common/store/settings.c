@@ -7,7 +7,9 @@
 #include <limits.h>
 #include <strings.h>
 
-struct settings settings_in_force = {.timeout = 30 * SECOND, .log = NOTICE_WARNING};
+#define DEFAULTS .timeout = 30 * SECOND, .log = NOTICE_WARNING
+
+struct settings settings_in_force = {DEFAULTS};
 
 static bool keep_text(char **field, const char *text)
 {
@@ -36,11 +38,28 @@ static bool parse_dirs(struct settings *settings, const char *text)
     return dirs.length && !dirs.error && keep_text(&settings->dirs, dirs.data);
 }
 
-static bool parse_store(struct settings *settings, const char *text)
+static bool keep_absolute(char **field, const char *text)
 {
     AUTO_BUF struct buf path = {0};
     add_absolute(&path, text);
-    return !path.error && keep_text(&settings->store, path.data);
+    return !path.error && keep_text(field, path.data);
+}
+
+static bool parse_store(struct settings *settings, const char *text)
+{
+    return keep_absolute(&settings->store, text);
+}
+
+static bool parse_spool(struct settings *settings, const char *text)
+{
+    return keep_absolute(&settings->spool, text);
+}
+
+static bool parse_spool_max(struct settings *settings, const char *text)
+{
+    uint64_t bytes;
+    return text_parse_size(text, &bytes) && bytes &&
+           (settings->spool_max = MIN(bytes, INT64_MAX / 2));
 }
 
 #define TEXT_SETTING(field)                                                \
@@ -130,6 +149,10 @@ const struct setting SETTINGS[] = {
      "a directory", parse_store, false, false},
     {"CKPTSAFE_SYNC", "sync", "WHEN", "when a save becomes durable: close or background",
      "close or background", parse_sync, false, false},
+    {"CKPTSAFE_SPOOL", "spool", "DIR", "save to this local directory first, and drain from there",
+     "a directory", parse_spool, false, false},
+    {"CKPTSAFE_SPOOL_MAX", "spool-max", "SIZE", "the most that the spool may hold",
+     "a size such as 500M, 1.5 GB or 2GiB", parse_spool_max, false, false},
     {"CKPTSAFE_KEEP", "keep", "N", "keep only the newest N versions", "a whole number from 1",
      parse_keep, false, true},
     {"CKPTSAFE_KEEP_BEST", "keep-best", "N", "spare the best N versions from the other limits",
@@ -182,6 +205,17 @@ void settings_load(void)
     }
 }
 
+void settings_reload(void)
+{
+    const struct settings *old = settings();
+    char *texts[] = {old->dirs,  old->include, old->exclude, old->set,
+                     old->store, old->spool,   old->remote,  old->metric};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        free(texts[i]);
+    settings_in_force = (struct settings){DEFAULTS};
+    settings_load();
+}
+
 void settings_complain(void)
 {
     for (size_t i = 0; SETTINGS[i].variable; i++) {
@@ -201,6 +235,8 @@ void settings_export(void)
         setenv("CKPTSAFE_DIR", settings()->dirs, 1);
     if (settings()->store)
         setenv("CKPTSAFE_STORE", settings()->store, 1);
+    if (settings()->spool)
+        setenv("CKPTSAFE_SPOOL", settings()->spool, 1);
 }
 
 void limits_put(struct buf *out, const struct limits *limits)

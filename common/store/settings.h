@@ -21,11 +21,12 @@ static inline bool limits_any(struct limits limits)
 }
 
 struct settings {
-    /* Colon-separated lists, or NULL. `dirs` and `store` are absolute. */
-    char *dirs, *include, *exclude, *set, *store;
+    /* Colon-separated lists, or NULL. `dirs`, `store` and `spool` are absolute. */
+    char *dirs, *include, *exclude, *set, *store, *spool;
     char *remote, *metric;
     bool background, no_keeper;
     struct limits limits;
+    uint64_t spool_max; /* 0 leaves it to spool/spool_room.h */
     int64_t timeout;
     enum notice_level log;
 };
@@ -55,6 +56,8 @@ static inline const struct settings *settings(void)
 
 /* Reads the environment, once, before threads start. A bad value leaves the default in force. */
 void settings_load(void);
+/* The same again, from the defaults, in a process with one thread. */
+void settings_reload(void);
 /* Warns, once, of each bad value. */
 void settings_complain(void);
 

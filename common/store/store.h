@@ -17,6 +17,7 @@
 #define FOLDER_ASIDE "aside"
 #define FOLDER_HOSTS "hosts"
 #define FOLDER_LEFTOVERS "leftovers"
+#define FOLDER_LOST "lost"
 
 /* Exists while live files await recovery, so that the shim need not read the ledger. */
 #define FILE_UNRECOVERED "unrecovered"

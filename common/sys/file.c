@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #define COPY_BLOCK (128 * KIB)
@@ -54,6 +55,19 @@ int file_open_regular(int dir, const char *name, struct stat *status)
     return __atomic_load_n(&shuns_delegations, __ATOMIC_RELAXED)
                ? keep_if_regular(file_open_undelegated(dir, name, O_RDONLY, 0), status)
                : file_open_lasting(dir, name, status);
+}
+
+int file_reopen_to_read(int fd)
+{
+    char link[40];
+    struct stat status;
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    int reader = file_open_at(AT_FDCWD, link, O_RDONLY, 0);
+    if (reader == -EACCES && fstat(fd, &status) == 0 && fchmod(fd, status.st_mode | S_IRUSR) == 0) {
+        reader = file_open_at(AT_FDCWD, link, O_RDONLY, 0);
+        fchmod(fd, status.st_mode);
+    }
+    return reader;
 }
 
 int dir_open_at(int dir, const char *name)
@@ -256,6 +270,15 @@ int file_has_writers(int fd)
         return errno == EAGAIN ? 1 : last_error();
     fcntl(fd, F_SETLEASE, F_UNLCK);
     return 0;
+}
+
+void *file_hold_by_mapping(int fd)
+{
+    void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+    if (page == MAP_FAILED)
+        return NULL;
+    madvise(page, 1, MADV_DONTFORK);
+    return page;
 }
 
 int file_rename_new(int from_dir, const char *from, int to_dir, const char *to)

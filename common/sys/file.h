@@ -18,6 +18,8 @@ void file_shun_delegations(void);
 int file_open_undelegated(int dir, const char *name, int flags, mode_t mode);
 /* As file_open_regular(), for a file that recovery never changes, so a delegation only helps. */
 int file_open_lasting(int dir, const char *name, struct stat *status);
+/* Opens the open file once more, whatever its names and its mode. */
+int file_reopen_to_read(int fd);
 /* Follows no final symlink. */
 int dir_open_at(int dir, const char *name);
 bool file_exists_at(int dir, const char *name);
@@ -74,6 +76,10 @@ bool file_has_holes(int fd);
 /* Whether any process, this one included, has the file open or mapped for writing: 1 or 0, or an
  * error where the kernel does not say. `fd` is open to read. */
 int file_has_writers(int fd);
+
+/* Keeps the open file, and with it its locks, without a descriptor: until the page that it returns
+ * is unmapped, or this program ends. A child does not get it. NULL if that cannot be done. */
+void *file_hold_by_mapping(int fd);
 
 /* Renames, unless `to` exists (-EEXIST). */
 int file_rename_new(int from_dir, const char *from, int to_dir, const char *to);

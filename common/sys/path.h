@@ -17,6 +17,17 @@ char *path_join(const char *folder, const char *name);
 char *path_trimmed(const char *path);
 /* What follows `folder` and a slash in `path`, or NULL if it does not lie below it. */
 const char *path_below(const char *folder, const char *path);
+/* Whether `path` is `folder` or lies below it. */
+static inline bool path_within(const char *folder, const char *path)
+{
+    return str_equal(folder, path) || path_below(folder, path);
+}
+
+static inline bool paths_overlap(const char *a, const char *b)
+{
+    return path_within(a, b) || path_below(b, a);
+}
+
 /* Relative, not empty, and without "", "." or ".." components. */
 bool path_is_plain(const char *path);
 

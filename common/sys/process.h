@@ -21,6 +21,11 @@ static inline bool host_equal(struct host a, struct host b)
     return a.boot == b.boot && a.space == b.space;
 }
 
+static inline bool process_equal(const struct process *a, const struct process *b)
+{
+    return host_equal(a->host, b->host) && a->pid == b->pid && a->start == b->start;
+}
+
 struct process process_self(void);
 /* A big process that was killed takes a while to give back its memory. */
 enum vitality { PROCESS_ALIVE, PROCESS_DYING, PROCESS_DEAD };

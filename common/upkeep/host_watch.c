@@ -1,7 +1,8 @@
 #include "upkeep/host_watch.h"
 
 #include "fold/heartbeats.h"
-#include "fold/logs.h"
+#include "spool/markers.h"
+#include "store/log/log_append.h"
 #include "store/log/store_clock.h"
 #include "store/settings.h"
 #include "sys/locked.h"
@@ -17,7 +18,7 @@
 void host_watch_start(struct host_watch *watch, const struct store *store)
 {
     *watch = (struct host_watch){store, PTHREAD_MUTEX_INITIALIZER, .changed_at = clock_steady(),
-                                 .beat_file = -1};
+                                 .beat_file = -1, .draining = settings()->spool};
 }
 
 static int64_t slowest_beat(void)
@@ -41,6 +42,11 @@ static void list_writers(struct host_watch *watch)
     watch->report.others = false;
     VEC_EACH (name, &names) {
         struct own_writer writer = {0};
+        struct marker marker;
+        /* A marker sorts straight after its log. */
+        if (found.count && marker_parse(*name, &marker) &&
+            str_starts(*name, VEC_LAST(&found)->id.text))
+            VEC_LAST(&found)->spooled = true;
         if (writer_id_parse(*name, &writer.process) != strlen(*name) ||
             strlen(*name) >= sizeof writer.id.text)
             continue;
@@ -52,7 +58,9 @@ static void list_writers(struct host_watch *watch)
         const struct own_writer *known = VEC_SEARCH(&watch->writers, *name, compare_writer);
         if (!known)
             watch->changed_at = clock_steady();
-        VEC_PUSH(&found, known ? *known : writer);
+        writer = known ? *known : writer;
+        writer.spooled = false;
+        VEC_PUSH(&found, writer);
     }
     free(watch->writers.items);
     watch->writers = found;
@@ -133,8 +141,10 @@ static void sum_up(struct host_watch *watch)
 {
     struct host_report *report = &watch->report;
     report->signature = report->alive = report->logs = 0;
+    report->spooled = false;
     VEC_EACH (writer, &watch->writers) {
-        bool alive = writer->vitality != PROCESS_DEAD;
+        bool alive = writer->vitality != PROCESS_DEAD || (writer->spooled && watch->draining);
+        report->spooled |= writer->spooled;
         report->logs++;
         report->alive += alive;
         report->signature +=
@@ -145,7 +155,9 @@ static void sum_up(struct host_watch *watch)
 
 static void look_around(struct host_watch *watch, bool thorough)
 {
-    bool listed = listing_may_be_old(watch) || thorough || !watch->report.alive, changed = false;
+    bool listed =
+             listing_may_be_old(watch) || thorough || !watch->report.alive || watch->report.spooled,
+         changed = false;
     if (listed)
         list_writers(watch);
     size_t count = watch->writers.count;
@@ -158,6 +170,12 @@ static void look_around(struct host_watch *watch, bool thorough)
     if (changed && watch->report.others && !listed) /* the leader may have gone */
         list_writers(watch);
     sum_up(watch);
+}
+
+void host_watch_note_drain(struct host_watch *watch, bool draining)
+{
+    LOCKED(&watch->lock);
+    watch->draining = draining;
 }
 
 struct host_report host_watch_look(struct host_watch *watch, bool thorough)

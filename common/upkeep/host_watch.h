@@ -13,6 +13,7 @@ struct host_report {
     size_t alive, logs; /* of this host */
     uint64_t signature; /* changes when one of them grows, comes or dies */
     uint64_t news;      /* if this host leads others: changes when any of them has saved */
+    bool spooled;       /* changes of theirs wait in a spool */
     bool others;        /* other hosts have logs */
     bool leads;         /* of the hosts with a heartbeat, this one sorts first */
 };
@@ -23,6 +24,7 @@ struct own_writer {
     uint64_t size;
     enum vitality vitality;
     enum vitality noted; /* in its log */
+    bool spooled;        /* it has markers */
     int64_t seen;        /* alive, by the wall clock; 0 if never */
 };
 
@@ -37,9 +39,12 @@ struct host_watch {
     int64_t clock;
     int64_t changed_at, logs_changed_at, clock_read_at, beat_at, beat_due;
     int beat_file;
+    bool draining; /* a writer that has markers counts as alive */
 };
 
 void host_watch_start(struct host_watch *watch, const struct store *store);
+/* Says whether this host's spool has a drainer. */
+void host_watch_note_drain(struct host_watch *watch, bool draining);
 /* One round. A `thorough` one looks at everything, whatever that costs. */
 struct host_report host_watch_look(struct host_watch *watch, bool thorough);
 /* Before a fold, so that the report's `news` are those that the fold will see. */

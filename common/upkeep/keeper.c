@@ -1,6 +1,7 @@
 #include "upkeep/keeper.h"
 
 #include "fold/fold.h"
+#include "spool/drainer.h"
 #include "store/keeper_socket.h"
 #include "store/settings.h"
 #include "sys/clock.h"
@@ -35,7 +36,7 @@ struct keeper {
 
     struct history *history;
     uint64_t seen_signature, folded_signature, room_made_for, turns_seen;
-    int64_t burst_began, changed_at, folded_at, alive_at, retry_at, watched_at;
+    int64_t burst_began, changed_at, folded_at, alive_at, drain_seen_at, retry_at, watched_at;
     int64_t due_at; /* when a set will have rested for long enough; or 0 */
     size_t open_events;
     bool ranked; /* a live writer is one of a launcher's */
@@ -278,6 +279,21 @@ static bool has_saves_to_pack(const struct keeper *keeper, const struct host_rep
             (unrecorded && clock_steady() - keeper->changed_at < LINGER_MAX));
 }
 
+/* A drainer that has been killed gets a successor. One that has given up on an error does not. */
+static void tend_drainer(struct keeper *keeper, const struct host_report *report)
+{
+    AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
+    struct backlog backlog = {0};
+    if (!report->spooled || !settings()->spool || clock_steady() - keeper->drain_seen_at < SECOND)
+        return;
+    keeper->drain_seen_at = clock_steady();
+    if (spool_open(settings()->spool, false, &spool) == 0)
+        drainer_backlog(&spool, &(struct drain_goal){.dir = keeper->store->dir_path}, &backlog);
+    host_watch_note_drain(&keeper->watch,
+                          backlog.entries && (backlog.error ? drainer_is_running(&spool)
+                                                            : drainer_start(&spool) == 0));
+}
+
 static struct host_report work_until_idle(struct keeper *keeper)
 {
     struct host_report report = {0};
@@ -286,6 +302,7 @@ static struct host_report work_until_idle(struct keeper *keeper)
             host_watch_beat(&keeper->watch, true);
         int64_t began = clock_steady();
         report = host_watch_look(&keeper->watch, false);
+        tend_drainer(keeper, &report);
         fold_if_due(keeper, &report);
         judge_new_versions(keeper, &report);
         tend_child(keeper, &report);

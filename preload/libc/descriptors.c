@@ -4,6 +4,7 @@
 #include "preload/lock_handler.h"
 #include "preload/open_handler.h"
 #include "preload/other_files.h"
+#include "preload/spool/going_direct.h"
 #include "preload/write_handler.h"
 #include "sys/peek.h"
 
@@ -128,9 +129,12 @@ ALIAS(int, lockf, (int fd, int command, off_t length), wrap_lockf64(fd, command,
 
 WRAP(void *, mmap, (void *address, size_t length, int protection, int flags, int fd, off_t offset))
 {
+    bool writes = (flags & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED &&
+                  (protection & PROT_WRITE) && file_table_follows_writes(fd);
+    if (writes && file_table_state(fd) == OPEN_SPOOLED)
+        going_direct_before_call(fd);
     address = libc.mmap(address, length, protection, flags, fd, offset);
-    if (address != MAP_FAILED && (flags & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED &&
-        (protection & PROT_WRITE) && file_table_follows_writes(fd))
+    if (address != MAP_FAILED && writes)
         write_handler_mapped(fd, address);
     return address;
 }

@@ -1,10 +1,13 @@
 /* Listings show none of our files, except to a program that is moving or copying their folder. They
- * show a new file that this process is saving. */
+ * show a new file that this process is saving, and what waits in the spool. */
 #include "preload/copy_handler.h"
 #include "preload/file_table.h"
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
 #include "preload/lookup_handler.h"
+#include "preload/spool/spool_listings.h"
+#include "preload/spool/spool_lookups.h"
+#include "preload/spool/spool_waits.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -17,7 +20,21 @@ WRAP(DIR *, opendir, (const char *path))
     lookup_handler_folder(AT_FDCWD, path);
     if (copy_handler_in_cp && path)
         copy_handler_will_list(AT_FDCWD, path);
-    return NEXT(opendir)(path);
+    if (!spool_is_set() || !path)
+        return NEXT(opendir)(path);
+    struct listing_changes changes = {0};
+    AUTO_FOUND char *moved = spool_lookup_folder(AT_FDCWD, path, &changes);
+    DIR *listing = NEXT(opendir)(moved ? moved : path);
+    spool_listing_begin(listing, &changes);
+    return listing;
+}
+
+static DIR *show_spool_in(DIR *listing)
+{
+    struct listing_changes changes = {0};
+    AUTO_FOUND char *moved = listing ? spool_lookup_folder(dirfd(listing), ".", &changes) : NULL;
+    spool_listing_begin(listing, &changes);
+    return listing;
 }
 
 WRAP(DIR *, fdopendir, (int fd))
@@ -25,13 +42,29 @@ WRAP(DIR *, fdopendir, (int fd))
     lookup_handler_folder(fd, ".");
     if (copy_handler_in_cp)
         copy_handler_will_list(fd, ".");
-    return NEXT(fdopendir)(fd);
+    return spool_is_set() ? show_spool_in(NEXT(fdopendir)(fd)) : NEXT(fdopendir)(fd);
+}
+
+WRAP(void, rewinddir, (DIR * listing))
+{
+    if (spool_listings_exist())
+        spool_listing_end(listing);
+    NEXT(rewinddir)(spool_is_set() ? show_spool_in(listing) : listing);
+}
+
+WRAP(int, closedir, (DIR * listing))
+{
+    if (spool_listings_exist())
+        spool_listing_end(listing);
+    return NEXT(closedir)(listing);
 }
 
 /* Returns the entry to show in this one's stead, or NULL. */
 static const struct dirent *shown_entry(DIR *listing, const struct dirent *entry)
 {
     static SHIM_THREAD_LOCAL struct dirent renamed;
+    if (spool_listings_exist() && spool_listing_hides(listing, entry->d_name))
+        return NULL;
     if (*entry->d_name == '.' && listing &&
         lookup_handler_is_deleted_file(dirfd(listing), entry->d_name))
         return NULL;
@@ -51,7 +84,7 @@ WRAP(const struct dirent *, readdir64, (DIR * listing))
     for (const struct dirent *entry; (entry = NEXT(readdir64)(listing));)
         if ((entry = shown_entry(listing, entry)))
             return entry;
-    return NULL;
+    return spool_listings_exist() ? spool_listing_next(listing) : NULL;
 }
 
 ALIAS(const struct dirent *, readdir, (DIR * listing), wrap_readdir64(listing));
@@ -60,6 +93,13 @@ WRAP(int, readdir64_r, (DIR * listing, struct dirent *entry, struct dirent **res
 {
     for (;;) {
         int error = NEXT(readdir64_r)(listing, entry, result);
+        const struct dirent *added =
+            !error && !*result && spool_listings_exist() ? spool_listing_next(listing) : NULL;
+        if (added) {
+            *result =
+                memcpy(entry, added, offsetof(struct dirent, d_name) + strlen(added->d_name) + 1);
+            return 0;
+        }
         if (error || !*result || shown_entry(listing, entry) == entry)
             return error;
     }
@@ -71,6 +111,8 @@ ALIAS(int, readdir_r, (DIR * listing, struct dirent *entry, struct dirent **resu
 WRAP(int, scandir64, (const char *path, struct dirent ***list, void *filter, void *compare))
 {
     lookup_handler_folder(AT_FDCWD, path);
+    if (spool_is_set() && path)
+        spool_lookup_make_real(AT_FDCWD, path);
     int count = NEXT(scandir64)(path, list, filter, compare), kept = 0;
     for (int i = 0; i < count; i++)
         if (shown_entry(NULL, (*list)[i]) == (*list)[i])

@@ -3,6 +3,8 @@
 #include "preload/libc/wrapper.h"
 #include "preload/name_handler.h"
 #include "preload/room_handler.h"
+#include "preload/spool/spool_names.h"
+#include "preload/spool/spool_waits.h"
 
 #include <fcntl.h>
 
@@ -20,6 +22,17 @@ static int make_mkdir(void *context);
 static int make_symlink(void *context);
 static int make_link(void *context);
 static int make_rename(void *context);
+
+#define OFFER_TO_SPOOL(call)                          \
+    ({                                                \
+        int offered = NOT_OURS;                       \
+        if (spool_is_set()) {                         \
+            GUARD(guard);                             \
+            offered = guard.entered ? call : offered; \
+        }                                             \
+        if (offered != NOT_OURS)                      \
+            return wrapper_result(offered);           \
+    })
 
 /* libc leaves errno alone when a call works, so we do too. */
 #define HANDLE(handler, made, ...)                                                          \
@@ -40,6 +53,7 @@ static int make_rename(void *context);
 WRAP(int, unlinkat, (int dir, const char *path, int flags))
 {
     struct at name = {dir, path};
+    OFFER_TO_SPOOL((flags & AT_REMOVEDIR ? spool_names_rmdir : spool_names_unlink)(name));
     return HANDLE((flags & AT_REMOVEDIR ? name_handler_rmdir : name_handler_unlink),
                   CALL(make_unlink, .to = name, flags), name);
 }
@@ -56,6 +70,7 @@ WRAP(int, remove, (const char *path))
 WRAP(int, mkdirat, (int dir, const char *path, mode_t mode))
 {
     struct at name = {dir, path};
+    OFFER_TO_SPOOL(spool_names_mkdir(name));
     return HANDLE(name_handler_mkdir, CALL(make_mkdir, .to = name, mode), name);
 }
 
@@ -64,6 +79,7 @@ ALIAS(int, mkdir, (const char *path, mode_t mode), wrap_mkdirat(AT_FDCWD, path, 
 WRAP(int, symlinkat, (const char *target, int dir, const char *path))
 {
     struct at name = {dir, path};
+    OFFER_TO_SPOOL(spool_names_symlink(target, name));
     return HANDLE(name_handler_symlink, CALL(make_symlink, HERE(target), name, 0), target, name);
 }
 
@@ -72,6 +88,7 @@ ALIAS(int, symlink, (const char *target, const char *path), wrap_symlinkat(targe
 WRAP(int, linkat, (int from_dir, const char *from_path, int to_dir, const char *to_path, int flags))
 {
     struct at from = {from_dir, from_path}, to = {to_dir, to_path};
+    OFFER_TO_SPOOL(spool_names_link(from, to));
     return HANDLE(name_handler_link, CALL(make_link, from, to, flags), from, to);
 }
 
@@ -81,6 +98,7 @@ WRAP(int, renameat2,
      (int from_dir, const char *from_path, int to_dir, const char *to_path, unsigned flags))
 {
     struct at from = {from_dir, from_path}, to = {to_dir, to_path};
+    OFFER_TO_SPOOL(spool_names_rename(from, to, flags));
     return HANDLE(name_handler_rename, CALL(make_rename, from, to, flags), from, to, flags);
 }
 

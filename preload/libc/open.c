@@ -31,7 +31,7 @@ static inline __attribute__((always_inline)) int open_at(int dir, const char *pa
         lookup_handler_path(dir, path, LOOKUP_READ | (flags & O_NOFOLLOW ? 0 : LOOKUP_FOLLOW));
     if (!found) /* a tail call, which the cleanup below would rule out */
         return libc.openat(dir, path, flags, mode);
-    AUTO_FREE char *staged = found;
+    AUTO_FOUND char *staged = found;
     return libc.openat(dir, staged, flags, mode);
 }
 
@@ -114,7 +114,7 @@ static FILE *open_stream(const char *path, const char *mode)
 {
     int fd = open_for_stream(path, mode);
     if (fd == NOT_OURS) {
-        AUTO_FREE char *staged = lookup_handler_path(AT_FDCWD, path, LOOKUP_READ | LOOKUP_FOLLOW);
+        AUTO_FOUND char *staged = lookup_handler_path(AT_FDCWD, path, LOOKUP_READ | LOOKUP_FOLLOW);
         return NEXT_AS(__typeof__(&open_stream), "fopen64")(staged ? staged : path, mode);
     }
     FILE *stream = wrapper_result(fd) < 0 ? NULL : wrap_fdopen(fd, mode);
@@ -143,7 +143,7 @@ WRAP(FILE *, freopen64, (const char *path, const char *mode, FILE *stream))
     }
     int fd = open_for_stream(path, mode);
     if (fd < 0) {
-        AUTO_FREE char *staged =
+        AUTO_FOUND char *staged =
             fd == NOT_OURS ? lookup_handler_path(AT_FDCWD, path, LOOKUP_READ | LOOKUP_FOLLOW)
                            : NULL;
         /* An empty name fails, which closes the stream as a failed freopen must. */

@@ -19,7 +19,7 @@ static bool needs_our_open(int dir, const char *path)
         return false;
     if (place_classify(path) >= NAME_COMPANION)
         return true;
-    AUTO_FREE char *staged = lookup_handler_path(dir, path, LOOKUP_FOLLOW);
+    AUTO_FOUND char *staged = lookup_handler_path(dir, path, LOOKUP_FOLLOW);
     return staged != NULL;
 }
 

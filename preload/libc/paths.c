@@ -4,6 +4,8 @@
 #include "preload/libc/wrapper.h"
 #include "preload/lookup_handler.h"
 #include "preload/open_handler.h"
+#include "preload/spool/spool_lookups.h"
+#include "preload/spool/spool_waits.h"
 
 #include <fcntl.h>
 
@@ -17,20 +19,20 @@
         char *found = lookup_handler_path(dir, path, how);                    \
         if (!found) /* a tail call, which the cleanup below would rule out */ \
             return NEXT(name) arguments;                                      \
-        AUTO_FREE char *staged = found;                                       \
+        AUTO_FOUND char *staged = found;                                      \
         path = staged;                                                        \
         return NEXT(name) arguments;                                          \
     }
 
 /* shutil.copy() sets the mode of a file that we may just have turned away. It should raise the
  * program's own error, or none. */
-#define CHANGE(name, parameters, dir, how, arguments)                                   \
-    WRAP(int, name, parameters)                                                         \
-    {                                                                                   \
-        AUTO_FREE char *staged = lookup_handler_path(dir, path, (how) | LOOKUP_CHANGE); \
-        path = staged ? staged : path;                                                  \
-        int result = NEXT(name) arguments;                                              \
-        return result < 0 && lookup_handler_just_rejected(dir, path) ? 0 : result;      \
+#define CHANGE(name, parameters, dir, how, arguments)                                    \
+    WRAP(int, name, parameters)                                                          \
+    {                                                                                    \
+        AUTO_FOUND char *staged = lookup_handler_path(dir, path, (how) | LOOKUP_CHANGE); \
+        path = staged ? staged : path;                                                   \
+        int result = NEXT(name) arguments;                                               \
+        return result < 0 && lookup_handler_just_rejected(dir, path) ? 0 : result;       \
     }
 
 // clang-format off
@@ -71,6 +73,8 @@ WRAP(int, truncate64, (const char *path, off_t size))
 // clang-format on
 {
     int saved = errno;
+    if (spool_is_set() && path)
+        spool_lookup_make_real(AT_FDCWD, path);
     int fd = guard_may_enter() && path && size >= 0 && place_may_matter(path) &&
                      place_classify(path) >= NAME_SIDECAR
                  ? open_handler_open(AT_FDCWD, path, O_WRONLY | O_CLOEXEC | O_NONBLOCK, 0)
@@ -94,7 +98,8 @@ static int after_chdir(int result)
 
 WRAP(int, chdir, (const char *path))
 {
-    return after_chdir(NEXT(chdir)(path));
+    AUTO_FOUND char *moved = spool_is_set() && path ? spool_lookup(AT_FDCWD, path, true) : NULL;
+    return after_chdir(NEXT(chdir)(moved ? moved : path));
 }
 
 WRAP(int, fchdir, (int fd))

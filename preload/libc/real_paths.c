@@ -3,6 +3,7 @@
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
 #include "preload/lookup_handler.h"
+#include "preload/spool/spool_lookups.h"
 #include "sys/path.h"
 
 #include <fcntl.h>
@@ -20,6 +21,18 @@ static char *resolve_for_shim(const char *path)
     return buffer && resolve(path, buffer) ? TAKE(buffer, NULL) : NULL;
 }
 
+static char *replace_result(char *resolved, bool in_buffer, const char *real)
+{
+    char *result = strlen(real) >= PATH_MAX ? NULL
+                   : in_buffer              ? resolved
+                                            : malloc(strlen(real) + 1);
+    if (!result)
+        return resolved;
+    if (!in_buffer)
+        free(resolved);
+    return memcpy(result, real, strlen(real) + 1);
+}
+
 /* Puts the name that the program knows in a staged file's stead. */
 static char *under_real_name(char *resolved, bool in_buffer)
 {
@@ -27,20 +40,18 @@ static char *under_real_name(char *resolved, bool in_buffer)
         return resolved;
     QUICK_GUARD(guard);
     AUTO_FREE char *real = guard.entered ? file_table_path_of_staged(path_base(resolved)) : NULL;
-    if (!real || strlen(real) >= PATH_MAX)
-        return resolved;
-    if (in_buffer)
-        return memcpy(resolved, real, strlen(real) + 1);
-    free(resolved);
-    return TAKE(real, NULL);
+    return real ? replace_result(resolved, in_buffer, real) : resolved;
 }
 
 WRAP(char *, realpath, (const char *path, char *buffer))
 {
     if (guard_inside && !buffer)
         return resolve_for_shim(path);
-    AUTO_FREE char *staged = lookup_handler_path(AT_FDCWD, path, LOOKUP_FOLLOW);
-    return under_real_name(resolve(staged ? staged : path, buffer), buffer);
+    AUTO_FOUND char *staged = lookup_handler_path(AT_FDCWD, path, LOOKUP_FOLLOW);
+    char *resolved = resolve(staged ? staged : path, buffer);
+    if (resolved && staged && spool_lookup_real_path())
+        return replace_result(resolved, buffer, spool_lookup_real_path());
+    return under_real_name(resolved, buffer);
 }
 
 ALIAS(char *, canonicalize_file_name, (const char *path), wrap_realpath(path, NULL));

@@ -43,6 +43,6 @@ WRAP(long, syscall, (long number, long a, long b, long c, long d, long e, long f
             : NULL;
     long result = raw_call6(number, a, staged ? (long)staged : b, c, d, e, f);
     if (staged)
-        free(staged);
+        lookup_handler_let_go(&staged);
     return result < 0 && result >= -ERRNO_MAX ? wrapper_result((int)result) : result;
 }

@@ -6,6 +6,8 @@
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
 #include "preload/lookup_handler.h"
+#include "preload/spool/spool_lookups.h"
+#include "preload/spool/spool_waits.h"
 #include "sys/file.h"
 #include "sys/path.h"
 
@@ -42,7 +44,7 @@ static enum showing how_to_show(const char *path, int levels, char name[NAME_MAX
 static bool stat_staged(const char *path, int how, struct stat *status)
 {
     int saved = errno;
-    AUTO_FREE char *staged =
+    AUTO_FOUND char *staged =
         file_table_has_staged() ? lookup_handler_path(AT_FDCWD, path, how | LOOKUP_CHANGE) : NULL;
     bool found = staged && stat(staged, status) == 0;
     errno = saved;
@@ -52,7 +54,10 @@ static bool stat_staged(const char *path, int how, struct stat *status)
 /* Returns the staged file to use in the root's stead, or NULL. */
 static char *prepare_root(const char *root, int how)
 {
+    if (spool_is_set() && root)
+        spool_lookup_make_real(AT_FDCWD, root);
     char *staged = lookup_handler_path(AT_FDCWD, root, how);
+    spool_lookup_end();
     lookup_handler_folder(AT_FDCWD, root);
     return staged;
 }

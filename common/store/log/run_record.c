@@ -48,5 +48,7 @@ void run_record_put(struct buf *out)
     record_put_text(out, "commit", cwd && git_head(cwd, &commit) ? buf_text(&commit) : NULL);
     record_put_text(out, "set", settings()->set);
     limits_put(out, &settings()->limits);
+    record_put_text(out, "spool", settings()->spool);
+    record_put_number(out, "user", settings()->spool ? geteuid() : 0);
     record_end(out);
 }

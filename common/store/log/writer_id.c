@@ -4,10 +4,14 @@
 
 struct writer_id writer_id_new(void)
 {
-    struct process self = process_self();
+    return writer_id_of(process_self());
+}
+
+struct writer_id writer_id_of(struct process process)
+{
     struct writer_id id;
-    snprintf(id.text, sizeof id.text, "%08x%08x-%u-%llx-%08x", self.host.boot, self.host.space,
-             self.pid, (unsigned long long)self.start, random_number());
+    snprintf(id.text, sizeof id.text, "%08x%08x-%u-%llx-%08x", process.host.boot,
+             process.host.space, process.pid, (unsigned long long)process.start, random_number());
     return id;
 }
 

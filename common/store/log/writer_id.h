@@ -10,6 +10,7 @@ struct writer_id {
 
 /* A new id for this process. */
 struct writer_id writer_id_new(void);
+struct writer_id writer_id_of(struct process process);
 /* Reads the id that `text` starts with. Returns its length, or 0. */
 size_t writer_id_parse(const char *text, struct process *process);
 /* An id starts with this many characters that name its host. */

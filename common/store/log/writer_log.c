@@ -10,12 +10,15 @@
 #include "sys/locked.h"
 #include "sys/path.h"
 
+#include <stdio.h>
+
 #define READS_KEPT 16
 
 struct writer {
     struct writer *next;
     char *dir, *store;
     struct writer_id id;
+    struct process owner; /* zeros, unless it is a proxy's */
     uint64_t events;
     int64_t clock_lead; /* how far the store's clock is ahead of this host's */
     bool durable;       /* the log's own name is */
@@ -27,6 +30,7 @@ static struct writer *writers;
 static char *reads[READS_KEPT];
 static size_t read_count;
 static int failures;
+static const struct writer_proxy *proxy;
 static void (*close_listener)(const struct store *store);
 static bool (*room_listener)(unsigned *idle, const char *dir);
 
@@ -66,10 +70,13 @@ static int start_log(struct writer_log *log)
 {
     struct writer *writer = log->writer;
     AUTO_BUF struct buf records = {0};
-    log->id = writer->id = writer_id_new();
+    log->id = writer->id = proxy ? writer_id_of(proxy->process) : writer_id_new();
     writer->durable = writer->torn = false;
     recent_saves_forget();
-    run_record_put(&records);
+    if (proxy)
+        buf_puts(&records, proxy->launch);
+    else
+        run_record_put(&records);
     for (size_t i = 0; i < READS_KEPT; i++) {
         const char *path = reads[i] ? path_below(writer->dir, reads[i]) : NULL;
         if (path)
@@ -87,24 +94,33 @@ static int start_log(struct writer_log *log)
 static struct writer *find_writer(const char *dir)
 {
     struct writer *writer = writers;
-    while (writer && !str_equal(writer->dir, dir))
+    while (writer && (!str_equal(writer->dir, dir) ||
+                      (proxy && !process_equal(&writer->owner, &proxy->process))))
         writer = writer->next;
     return writer;
+}
+
+static struct writer *find_or_add_writer(const char *dir)
+{
+    struct writer *known = find_writer(dir);
+    if (known)
+        return known;
+    AUTO_FREE struct writer *writer = calloc(1, sizeof *writer);
+    AUTO_FREE char *store = store_path_for(dir);
+    if (!writer || !store || !(writer->dir = strdup(dir)))
+        return NULL;
+    writer->store = TAKE(store, NULL);
+    writer->owner = proxy ? proxy->process : writer->owner;
+    writer->next = writers;
+    __atomic_store_n(&writers, writer, __ATOMIC_RELEASE);
+    return TAKE(writer, NULL);
 }
 
 /* The log is gone if the store was deleted, or if another host took us for dead. */
 static int find_or_start_log(struct writer_log *log, const char *dir)
 {
-    if (!(log->writer = find_writer(dir))) {
-        AUTO_FREE struct writer *writer = calloc(1, sizeof *writer);
-        AUTO_FREE char *store = strdup(log->store.path);
-        if (!writer || !store || !(writer->dir = strdup(dir)))
-            return -ENOMEM;
-        writer->store = TAKE(store, NULL);
-        writer->next = writers;
-        log->writer = TAKE(writer, NULL);
-        __atomic_store_n(&writers, log->writer, __ATOMIC_RELEASE);
-    }
+    if (!(log->writer = find_or_add_writer(dir)))
+        return -ENOMEM;
     log->id = log->writer->id;
     int result = *log->id.text ? open_log(log, 0) : -ENOENT;
     return result == -ENOENT ? start_log(log) : result;
@@ -183,7 +199,25 @@ void writer_log_begin(struct writer_log *log, struct event *event)
     if (log->error || event->number)
         return;
     event->number = __atomic_add_fetch(&log->writer->events, 1, __ATOMIC_RELAXED);
-    event->began = time_after(log, store_clock_read(&log->store));
+    event->began = proxy ? proxy->began : time_after(log, store_clock_read(&log->store));
+}
+
+static void note_time(struct writer_log *log, struct event *event)
+{
+    /* An announcement has the time at which the program took its change for done. */
+    bool over = event->state >= EVENT_DONE || (event->flags & EVENT_SPOOLED);
+    if (proxy) {
+        event->flags |= EVENT_DRAINED;
+        event->ended = proxy->ended;
+        event->time = proxy->time;
+        return;
+    }
+    event->ended = over                         ? time_after(log, store_clock_read(&log->store))
+                   : event->state == EVENT_OPEN ? event->began
+                                                : time_after(log, 0);
+    if (over)
+        store_clock_write(&log->store, event->ended);
+    event->time = clock_wall();
 }
 
 void writer_log_add(struct writer_log *log, struct event *event, enum event_state state)
@@ -195,12 +229,7 @@ void writer_log_add(struct writer_log *log, struct event *event, enum event_stat
     if (!log->writer || (log->error && (state < EVENT_DONE || !event->number)))
         return;
     writer_log_begin(log, event);
-    event->ended = state == EVENT_OPEN     ? event->began
-                   : state == EVENT_INTENT ? time_after(log, 0)
-                                           : time_after(log, store_clock_read(&log->store));
-    if (state >= EVENT_DONE)
-        store_clock_write(&log->store, event->ended);
-    event->time = clock_wall();
+    note_time(log, event);
     AUTO_BUF struct buf record = {0};
     event_put(&record, event);
     /* An intent that is written by the time of the data's fsync shares the filesystem's commit. */
@@ -258,6 +287,36 @@ void writer_log_sync_before_naming(struct writer_log *log)
                                  (is_durable(log) && !log->held_dirty));
     note_error(log, settings()->background && in_order ? file_write_out(log->file) : sync_all(log));
     log->held_dirty = false;
+}
+
+void writer_log_sync_once(struct writer_log *log)
+{
+    if (!log->error && !is_durable(log))
+        writer_log_sync(log);
+}
+
+void writer_log_act_for(const struct writer_proxy *new_proxy)
+{
+    proxy = new_proxy;
+}
+
+int writer_log_take_over(const char *dir, const char *id, uint64_t last)
+{
+    LOCKED(&lock);
+    struct writer *writer = find_or_add_writer(dir);
+    if (!writer)
+        return -ENOMEM;
+    snprintf(writer->id.text, sizeof writer->id.text, "%s", id);
+    writer->events = last;
+    writer->torn = true;
+    return 0;
+}
+
+bool writer_log_goes_on_with(const char *dir, const char *id)
+{
+    LOCKED(&lock);
+    const struct writer *writer = find_writer(dir);
+    return writer && str_equal(writer->id.text, id);
 }
 
 void writer_log_listen(void (*listener)(const struct store *store))

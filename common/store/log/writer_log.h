@@ -32,10 +32,25 @@ void writer_log_begin(struct writer_log *log, struct event *event);
 void writer_log_add(struct writer_log *log, struct event *event, enum event_state state);
 /* Makes all that was logged and kept so far durable. */
 void writer_log_sync(struct writer_log *log);
+/* The same, unless the log itself is durable already. */
+void writer_log_sync_once(struct writer_log *log);
 /* The same before a name changes. With background sync, it only sees to it that they are durable
  * no later than that change, which takes no fsync where the filesystem keeps such things in order.
  */
 void writer_log_sync_before_naming(struct writer_log *log);
+
+/* A drainer does what a writer has left in the spool, and logs that as the writer would have. */
+struct writer_proxy {
+    struct process process;
+    const char *launch;         /* the record with which a new log of that process begins */
+    int64_t began, ended, time; /* for each event */
+};
+
+/* From now on this process, which has one thread, is that one. `proxy` must last. */
+void writer_log_act_for(const struct writer_proxy *proxy);
+/* Has it go on with the log `id` in the directory's store, whose highest event is `last`. */
+int writer_log_take_over(const char *dir, const char *id, uint64_t last);
+bool writer_log_goes_on_with(const char *dir, const char *id);
 
 /* The listener is called whenever a log is closed without an error. */
 void writer_log_listen(void (*listener)(const struct store *store));

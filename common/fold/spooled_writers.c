@@ -1,0 +1,114 @@
+#include "fold/spooled_writers.h"
+
+#include "fold/heartbeats.h"
+#include "spool/losses.h"
+#include "spool/markers.h"
+#include "store/keeper_notices.h"
+#include "store/log/store_clock.h"
+#include "store/settings.h"
+#include "sys/notice.h"
+#include "sys/text.h"
+
+#define NAMES_TOLD 6
+
+struct loss {
+    const char *host;
+    size_t files, changes;
+    uint64_t bytes;
+    strings names;
+};
+
+static void loss_free(struct loss *loss)
+{
+    strings_free(&loss->names);
+}
+
+const struct logged *spooled_first_of(const struct log *log, const struct logged *first)
+{
+    VEC_EACH (logged, &log->events)
+        if (logged_waits_in_spool(logged) && (!first || logged->event.ended < first->event.ended))
+            first = logged;
+    return first;
+}
+
+enum spooled_standing spooled_standing_of(const struct logged *logged, const struct logged *first)
+{
+    const struct event *event = &logged->event;
+    bool announces = (event->flags & EVENT_SPOOLED) && event->state == EVENT_OPEN;
+    if (announces && !logged_waits_in_spool(logged))
+        return STANDS_UNSEEN;
+    if (!first || logged == first || event_is_inert(event) || event->ended < first->event.ended)
+        return STANDS_AS_LOGGED;
+    return event->began < first->event.ended ? STANDS_PENDING : STANDS_UNSEEN;
+}
+
+static int give_up(struct history *history, const struct log *log, struct loss *loss)
+{
+    const struct store *store = &history->store;
+    TRY(loss_record(store, log->id, spooled_first_of(log, NULL)->event.ended,
+                    MAX(store_clock_read(store), clock_wall()) + 1));
+    markers_remove_of(store, log->id);
+    loss->host = log->origin.host;
+    VEC_EACH (logged, &log->events) {
+        const struct event *event = &logged->event;
+        if (!logged_waits_in_spool(logged))
+            continue;
+        loss->changes++;
+        if (event->kind != EVENT_SAVE || !S_ISREG(event->after.mode) ||
+            (event->flags & EVENT_UNNAMED && !strchr(event->path, '/')))
+            continue;
+        loss->files++;
+        loss->bytes += event->after.size;
+        if (!(event->flags & EVENT_MINOR) && !strings_have(&loss->names, event->path))
+            TRY(strings_add(&loss->names, event->path));
+    }
+    return 0;
+}
+
+/* Whoever looks first is told, and `status` tells the rest. */
+static void tell_loss(const struct history *history, const struct loss *loss)
+{
+    AUTO_BUF struct buf text = {0};
+    buf_printf(&text, "'%s': ", history->store.dir_path);
+    if (loss->files)
+        buf_printf(&text, "%zu save%s (%s)", loss->files, loss->files == 1 ? "" : "s",
+                   text_size(loss->bytes).text);
+    else
+        buf_printf(&text, "%zu change%s of names", loss->changes, loss->changes == 1 ? "" : "s");
+    buf_printf(&text, " had not drained from the spool of host '%s', and %s lost",
+               loss->host ? loss->host : "unknown",
+               (loss->files ? loss->files : loss->changes) == 1 ? "is" : "are");
+    for (size_t i = 0; i < MIN(loss->names.count, NAMES_TOLD); i++)
+        buf_printf(&text, "%s'%s'", i ? ", " : ": ", loss->names.items[i]);
+    buf_puts(&text, loss->names.count > NAMES_TOLD ? ", ..." : "");
+    notice(NOTICE_LOSS, "%s", buf_text(&text));
+    AUTO_BUF struct buf line = {0};
+    text_escape(&line, buf_text(&text));
+    keeper_notices_post(&history->store, buf_text(&line));
+}
+
+/* Another user's spool cannot be seen, but while it drains its keeper beats. */
+static bool may_drain_unseen(const struct history *history, const struct log *log)
+{
+    return log->local && log->spool_user != geteuid() &&
+           clock_age(heartbeat_read(&history->store, log->process.host).time) < settings()->timeout;
+}
+
+int spooled_writers_judge(struct history *history, struct logs *logs, bool decide)
+{
+    CLEANUP(loss_free) struct loss loss = {0};
+    VEC_EACH (each, &logs->all) {
+        struct log *log = *each;
+        if (!log->spooled || log->fate != FATE_DEAD)
+            continue;
+        if (!decide || may_drain_unseen(history, log)) {
+            log->fate = decide ? FATE_ALIVE : FATE_UNSURE;
+            continue;
+        }
+        TRY(give_up(history, log, &loss));
+        log->spooled = false;
+    }
+    if (loss.changes)
+        tell_loss(history, &loss);
+    return 0;
+}

@@ -1,0 +1,21 @@
+/* Writers whose changes wait in a spool (spool/announcements.h).
+ *
+ * Such a writer counts as alive until they have drained, and its run stands still at the first of
+ * them: the fold sees the run as it was at that moment. If the spool is out of reach and its host
+ * is dead, only a fold that must decide gives it up. Until then the host may come back and finish.
+ */
+#pragma once
+
+#include "fold/logs.h"
+
+/* After the fates of other hosts' writers are judged. With `decide`, it gives up those that are
+ * dead, so that dead_writers.h resolves their announcements, and says what is lost. */
+int spooled_writers_judge(struct history *history, struct logs *logs, bool decide);
+
+/* The announcement at which a run with this log stands still, if it is earlier than `first`, which
+ * may be NULL. */
+const struct logged *spooled_first_of(const struct log *log, const struct logged *first);
+
+enum spooled_standing { STANDS_AS_LOGGED, STANDS_PENDING, STANDS_UNSEEN };
+/* What an event was, at the moment of `first`. */
+enum spooled_standing spooled_standing_of(const struct logged *logged, const struct logged *first);

@@ -1,0 +1,126 @@
+#include "spool/drainer.h"
+
+#include "spool/owners.h"
+#include "sys/clock.h"
+#include "sys/file.h"
+#include "sys/spawn.h"
+
+#include <stdio.h>
+
+#define FILE_DRAINER "drainer"
+#define LOOK_EVERY (10 * MILLISECOND)
+/* In this time a new drainer has taken its lock. */
+#define START_TAKES (1 * SECOND)
+#define STARTS_IN_VAIN_MAX 10
+
+struct progress {
+    uint64_t id, bytes;
+};
+
+static char *(*find_command)(void);
+
+void drainer_listen(char *(*command_path)(void))
+{
+    find_command = command_path;
+}
+
+bool drainer_is_running(const struct spool *spool)
+{
+    struct flock range = {.l_type = F_WRLCK};
+    AUTO_CLOSE int fd = file_open_regular(spool->root, FILE_DRAINER, NULL);
+    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
+int drainer_start(const struct spool *spool)
+{
+    if (drainer_is_running(spool))
+        return 0;
+    char *command = find_command ? find_command() : NULL;
+    return command ? spawn_detached(
+                         (char *[]){command, "-C", "/", "keeper", "--spool", spool->dir, NULL})
+                   : -ENOENT;
+}
+
+int drainer_claim(const struct spool *spool)
+{
+    struct flock range = {.l_type = F_WRLCK};
+    AUTO_CLOSE int fd =
+        file_open_at(spool->root, FILE_DRAINER, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
+    TRY(fd);
+    TRY(sys_result(fcntl(fd, F_OFD_SETLK, &range)));
+    return TAKE(fd, -1);
+}
+
+void drainer_tell_progress(int claim, uint64_t id, uint64_t bytes)
+{
+    file_write_exact(claim, &(struct progress){id, bytes}, sizeof(struct progress), 0);
+}
+
+static bool is_meant(const struct spool *spool, const struct spool_entry *entry,
+                     const struct drain_goal *goal)
+{
+    if (entry->flags & SPOOLED_OPEN ? owner_is_alive(spool, entry->owner)
+                                    : goal->turn && entry->turn > goal->turn)
+        return false;
+    return !goal->dir || spool_entry_concerns(entry, goal->dir, goal->owner);
+}
+
+static void note_error(const struct spool_entry *entry, struct backlog *backlog)
+{
+    const char *path = spool_entry_target(entry);
+    if (!entry->error || entry->failed_at < backlog->failed_at)
+        return;
+    backlog->error = entry->error;
+    backlog->failed_at = entry->failed_at;
+    snprintf(backlog->failed_path, sizeof backlog->failed_path, "%s",
+             path + strlen(path) - MIN(strlen(path), sizeof backlog->failed_path - 1));
+}
+
+int drainer_backlog(struct spool *spool, const struct drain_goal *goal, struct backlog *backlog)
+{
+    struct progress progress = {0};
+    const struct spool_entry *last = NULL;
+    AUTO_CLOSE int fd = file_open_regular(spool->root, FILE_DRAINER, NULL);
+    if (fd >= 0)
+        file_read_exact(fd, &progress, sizeof progress, 0);
+    *backlog = (struct backlog){0};
+    SPOOL_LOCKED(spool, false);
+    backlog->last_turn = spool->queue->last_turn;
+    VEC_EACH (entry, &spool->queue->entries) {
+        if (!is_meant(spool, entry, goal))
+            continue;
+        uint64_t bytes = spool_entry_bytes(last = entry);
+        backlog->since = backlog->entries++ ? backlog->since : entry->time;
+        backlog->files += entry->kind == SPOOL_SAVE && !(entry->flags & SPOOLED_OPEN);
+        backlog->bytes += bytes - (entry->id == progress.id ? MIN(progress.bytes, bytes) : 0);
+        note_error(entry, backlog);
+    }
+    for (const struct spool_entry *entry = spool->queue->entries.items; last && entry < last;
+         entry++)
+        if (spool_entry_concerns(entry, last->dir, last->owner))
+            note_error(entry, backlog);
+    return 0;
+}
+
+int drainer_await(struct spool *spool, struct drain_goal goal, struct backlog *left)
+{
+    int64_t began = clock_wall(), started_at = 0;
+    unsigned starts = 0;
+    TRY(drainer_backlog(spool, &goal, left));
+    goal.turn = goal.turn ? goal.turn : left->last_turn;
+    for (struct backlog first = *left; left->entries;) {
+        size_t entries = left->entries;
+        if (left->error && left->failed_at >= began)
+            return left->error;
+        if (goal.step)
+            TRY(goal.step(goal.context, first.bytes - MIN(left->bytes, first.bytes), first.bytes));
+        if ((!starts || clock_steady() - started_at > START_TAKES) && !drainer_is_running(spool)) {
+            TRY(starts++ < STARTS_IN_VAIN_MAX ? drainer_start(spool) : -ECHILD);
+            started_at = clock_steady();
+        }
+        clock_sleep(LOOK_EVERY);
+        TRY(drainer_backlog(spool, &goal, left));
+        starts = left->entries < entries ? MIN(starts, 1) : starts;
+    }
+    return 0;
+}

@@ -1,0 +1,63 @@
+#include "spool/losses.h"
+
+#include "store/stamp.h"
+#include "sys/clock.h"
+#include "sys/nfs.h"
+
+/* Later, the lack of its log says as much. */
+#define KEPT_FOR (30 * 24 * 3600 * SECOND)
+
+static void remove_old(int folder)
+{
+    AUTO_STRINGS strings names = {0};
+    struct stamp stamp;
+    dir_list_at(folder, ".", &names);
+    VEC_EACH (name, &names)
+        if (stamp_at(folder, *name, &stamp) == 0 && clock_age(stamp.mtime) > KEPT_FOR)
+            unlinkat(folder, *name, 0);
+}
+
+int loss_record(const struct store *store, const char *log, int64_t from, int64_t until)
+{
+    AUTO_BUF struct buf text = {0};
+    AUTO_CLOSE int folder = store_folder(store, FOLDER_LOST);
+    TRY(folder);
+    remove_old(folder);
+    record_begin(&text, "lost");
+    record_put_number(&text, "from", from);
+    record_put_number(&text, "until", until);
+    record_end(&text);
+    TRY(store_put_shared(store, folder, log, &text, PUT_DURABLE));
+    TRY(file_sync(folder));
+    return file_sync(store->root);
+}
+
+static int list_losses(const struct store *store, strings *names)
+{
+    store_refresh(store);
+    return store_list(store, FOLDER_LOST, names);
+}
+
+int loss_includes(const struct store *store, const char *log)
+{
+    AUTO_STRINGS strings names = {0};
+    TRY(list_losses(store, &names));
+    return strings_have(&names, log);
+}
+
+bool loss_precedes(const struct store *store, int64_t time)
+{
+    AUTO_STRINGS strings names = {0};
+    list_losses(store, &names);
+    AUTO_CLOSE int folder = names.count ? dir_open_at(store->root, FOLDER_LOST) : -1;
+    VEC_EACH (name, &names) {
+        AUTO_BUF struct buf text = {0};
+        struct record record;
+        file_load_at(folder, *name, 4 * KIB, &text);
+        struct record_reader reader = {.text = text.data, .length = text.length};
+        if (record_next(&reader, &record) && record_number(&record, "from") < time &&
+            time < record_number(&record, "until"))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,27 @@
+/* The spools that hold changes for one checkpoint directory, as a command deals with them. Those of
+ * this user on this host are found by the setting, and by the writers' logs. */
+#pragma once
+
+#include "ledger/history.h"
+#include "spool/drainer.h"
+
+/* Adds their directories. */
+int store_spools_find(struct history *history, strings *dirs);
+
+enum awaited_writers {
+    AWAIT_NONE,   /* only sees to it that a drainer runs, unless the keeper is off */
+    AWAIT_UNSEEN, /* all of a spool other than the one that is set, which the caller cannot see */
+    AWAIT_ENDED,
+    AWAIT_ALL,
+};
+
+/* Waits for those on this host. `goal` gives the callback. `why` is as in problem.h. */
+int store_spools_await(struct history *history, enum awaited_writers which, struct drain_goal goal,
+                       struct buf *why);
+/* Words an error of drainer_await(). */
+int store_spools_problem(const struct spool *spool, const struct backlog *left, int error,
+                         struct buf *why);
+
+/* Before recovery: waits for other hosts to drain what their ended writers have left, for as long
+ * as they show life. With `warn`, it says if live ones have more. */
+void store_spools_await_other_hosts(struct history *history, bool warn);
