@@ -79,11 +79,20 @@ static void prepare_for_lock(int fd, const struct lock *lock, char **dir, char *
     }
 }
 
+static void keep_out_of_spool(int fd)
+{
+    AUTO_OPEN_FILE struct open_file *file = file_table_get(fd);
+    if (file)
+        file->spooled.may_begin = false;
+}
+
 static int before_lock(int fd, const struct lock *lock)
 {
     if (file_table_state(fd) == OPEN_SPOOLED)
         going_direct_before_call(fd);
     GUARD(guard);
+    if (guard.entered && file_table_state(fd) == OPEN_TEMP)
+        keep_out_of_spool(fd);
     AUTO_FREE char *dir = NULL;
     AUTO_FREE char *path = NULL;
     if (guard.entered)

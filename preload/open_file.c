@@ -81,6 +81,7 @@ int open_file_synced(struct open_file *file, int fd)
 void open_file_mapped(struct open_file *file, void *address)
 {
     save_drop_running_hash(&file->save);
+    file->spooled.may_begin = false;
     if (file->state != OPEN_SAVING)
         return;
     if (open_file_still_staged(file))

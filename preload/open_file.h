@@ -66,6 +66,8 @@ struct spooled_file {
     uint32_t mode, made;
     bool nameless; /* nothing more is to come of it */
     bool met_full_disk;
+    bool may_begin; /* of a TEMP file, once `grown` is big: see spool/growing_temp_files.h */
+    uint64_t grown;
     struct stamp queued; /* as it was when it got its turn, if it has */
 };
 

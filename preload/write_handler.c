@@ -4,6 +4,7 @@
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
 #include "preload/open_handler.h"
+#include "preload/spool/growing_temp_files.h"
 #include "preload/spool/spool_waits.h"
 #include "preload/spool/spooled_files.h"
 #include "preload/spool/spooled_temp_files.h"
@@ -74,6 +75,8 @@ static bool before_write(int fd, const struct iovec *parts, uint64_t length, off
     AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
     if (!file)
         return false;
+    if (file->spooled.may_begin && file->state == OPEN_TEMP)
+        growing_temp_file_will_write(file, fd, length);
     if (file->state == OPEN_SPOOLED && length)
         spooled_file_will_write(file, length);
     if (file->save.state == SAVE_STAGED && length)
@@ -330,6 +333,8 @@ void write_handler_before_fwrite(int fd, uint64_t bytes)
     QUICK_GUARD(guard);
     AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
     bytes = MIN(bytes, INT64_MAX / 4);
+    if (file && file->spooled.may_begin && file->state == OPEN_TEMP)
+        growing_temp_file_will_write(file, fd, bytes);
     if (file && file->state == OPEN_SPOOLED)
         spooled_file_will_write(file, bytes);
     if (file && file->state != OPEN_SPOOLED && (file->room_assured -= (int64_t)bytes) < 0)

@@ -327,6 +327,7 @@ static int rename_file(struct change *change)
     }
     if (spool_entry_is_major(&entry))
         sidecars_before_save(&to->place);
+    spooled_name_end_save_in_place(to);
     entry.path = from->sight.path;
     entry.to = to->place.path;
     entry.after = from->stamp;

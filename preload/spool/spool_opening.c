@@ -20,6 +20,7 @@
 #include "sys/path.h"
 
 #define GOES_DIRECT (-1)
+#define MAY_GROW (-2) /* see growing_temp_files.h */
 
 /* A name that starts with .tmp is Rust's, and may be renamed unseen: see spooled_temp_files.h. */
 static bool is_plain_temp(const struct request *request, const char *name)
@@ -64,7 +65,13 @@ static int flags_for_temp(struct spool *spool, const struct request *request,
                       ? place->has_store && queuing_is_behind(spool, place->dir, true)
                       : place->has_store || path_suggests_checkpoint(place->path) ||
                             text_mentions(base, ".pt .safetensors");
-    return wanted || name->sight.touched ? SPOOLED_TEMP | SPOOLED_NAMED : GOES_DIRECT;
+    /* A descriptor of the real file would not see what is written in the spool. */
+    if (name->sight.kind != SIGHT_SPOOLED && name->stamp.mode &&
+        file_table_find_writer(name->device, name->stamp.inode) >= 0)
+        return GOES_DIRECT;
+    if (wanted || name->sight.touched)
+        return SPOOLED_TEMP | SPOOLED_NAMED;
+    return in_folder || may_become_text(base) || disk_at(place->dir).local ? GOES_DIRECT : MAY_GROW;
 }
 
 static bool holds_known_format(const struct spooled_name *name)
@@ -130,6 +137,7 @@ static int open_in_spool(struct spool *spool, const struct request *request,
     if (place->name == NAME_CHECKPOINT && place->folder == FOLDER_TEMP)
         folder_note_staged_file(place);
     sidecars_forget(path_base(place->path));
+    spooled_name_end_save_in_place(name);
     AUTO_OPEN_FILE struct open_file *file = open_file_new(OPEN_SPOOLED);
     if (!file)
         return -ENOMEM;
@@ -171,8 +179,7 @@ static bool may_be_spooled(const struct request *request)
 {
     enum name_class class = place_classify(request->path);
     return class == NAME_CHECKPOINT ||
-           (class == NAME_TEMP && (path_suggests_checkpoint(request->path) ||
-                                   text_mentions(path_base(request->path), ".pt .safetensors"))) ||
+           (class == NAME_TEMP && is_plain_temp(request, path_base(request->path))) ||
            (class != NAME_IGNORED && !folder_cache_is_storeless(request->dir, request->path));
 }
 
@@ -187,6 +194,15 @@ static int open_directly(const struct request *request, const struct spooled_nam
     if (name->sight.touched || name->sight.diverted)
         TRY(spool_waits_for_path(request->dir, request->path, follow));
     return NOT_SPOOLED;
+}
+
+static int open_to_grow(const struct request *request, struct place *place)
+{
+    int fd = open_watched(request, OPEN_TEMP, place);
+    AUTO_OPEN_FILE struct open_file *file = file_table_get(fd);
+    if (file)
+        file->spooled.may_begin = true;
+    return fd;
 }
 
 static int open_found(struct spool *spool, const struct request *request, bool follow)
@@ -206,7 +222,9 @@ static int open_found(struct spool *spool, const struct request *request, bool f
     if (spooled_name_is_open(&name))
         return open_again(request, &name);
     int flags = flags_for(spool, request, &name);
-    int fd = flags == GOES_DIRECT ? -1 : open_in_spool(spool, request, &name, flags);
+    if (flags == MAY_GROW && !name.sight.diverted)
+        return open_to_grow(request, &name.place);
+    int fd = flags < 0 ? -1 : open_in_spool(spool, request, &name, flags);
     return fd >= 0 ? fd : open_directly(request, &name, follow);
 }
 

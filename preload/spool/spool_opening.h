@@ -2,6 +2,7 @@
  *
  *   a save that would be staged                                              always
  *   a temp file, or a file in a temp folder, that may become a checkpoint    always
+ *   any other temp file, on a filesystem that is not local                   once it is big
  *   a small text beside a store, such as a pointer                           behind a checkpoint
  *   any other file that is started afresh                                    if its name waits
  *

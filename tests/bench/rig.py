@@ -76,7 +76,7 @@ def worker(task, folder, protect=False, settings=None):
     """Starts a task of tasks.py. Yields a function that has it run once, and gives its seconds."""
     folder.mkdir(exist_ok=True)
     env = {"HF_HUB_OFFLINE": 1} | ({"LD_PRELOAD": SHIM} if protect else {}) | (settings or {})
-    argv = sys.executable, HERE / "tasks.py", task
+    argv = sys.executable, HERE / "tasks.py", *task.split()
     with start(*argv, cwd=folder, env=env, stderr=None) as process:
 
         def once():
@@ -128,7 +128,9 @@ class Table:
         ratio = statistics.median(theirs) / statistics.median(ours)
         target = at_least and f"≥ {at_least}×"
         met = ratio >= (at_least or 0)
-        self._print(work, ours, against, theirs, f"{ratio:.1f}× as fast", target, met)
+        self._print(
+            work, ours, against, theirs, f"{ratio:.{1 if ratio >= 2 else 2}f}× as fast", target, met
+        )
 
     def extra(self, work, ours, against, theirs, at_most_ms=None):
         more = (statistics.median(ours) - statistics.median(theirs)) * 1e3

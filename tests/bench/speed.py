@@ -17,15 +17,17 @@ from rows_overhead import imports, overhead
 from rows_page import page
 from rows_saving import frameworks, save
 from rows_scale import scale
+from rows_spool import spool, spool_drain, spool_large, spool_trainer
 from rows_training import training
 from support import end_strays, mounts, run
 
+SPOOL = spool, spool_large, spool_trainer, spool_drain
 ROWS = {
     row.__name__: row
-    for row in (save, frameworks, overhead, imports, training, history, scale, page)
+    for row in (save, frameworks, overhead, imports, training, history, scale, page, *SPOOL)
 }
 # These touch no disk, or none that differs, so they run on the first filesystem only.
-ONCE = imports, training, page
+ONCE = imports, training, page, *SPOOL[1:]
 IMAGE_GIB = 8
 
 

@@ -1,11 +1,13 @@
 """The programs that are measured. Each runs once per line of input and prints its seconds.
 
-usage: tasks.py TASK
+usage: tasks.py TASK [ARGUMENT...]
 """
 
+import itertools
 import os
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import torch
@@ -46,6 +48,53 @@ def torch_by_hand():
         fsync(".")
 
     serve_saves(save, 512)
+
+
+def torch_sized(megabytes, fresh_names=False):
+    names = (f"model-{number}.pt" if fresh_names else "model.pt" for number in itertools.count())
+    serve_saves(lambda state: torch.save(state, next(names)), int(megabytes))
+
+
+def async_save(megabytes):
+    """Its stall ends when the call returns. Its writing is waited for outside the time."""
+    import torch.distributed.checkpoint as dcp
+
+    warnings.simplefilter("ignore")
+    state = {f"layer{i}.weight": torch.randn(MIB) for i in range(int(megabytes) // 4)}
+    for _ in sys.stdin:
+        began = time.perf_counter()
+        written = dcp.async_save(state, checkpoint_id="checkpoint", no_dist=True)
+        stall = time.perf_counter() - began
+        written.result()
+        print(stall, file=ANSWERS)
+
+
+def trainer_run(steps, save_steps):
+    """A whole run, whose checkpoints have 60 MiB."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    config = transformers.GPT2Config(vocab_size=8192, n_embd=256, n_layer=4, n_head=4)
+    samples = [{"input_ids": row, "labels": row} for row in torch.randint(8192, (64, 128))]
+    for number, _ in enumerate(sys.stdin):
+        arguments = transformers.TrainingArguments(
+            f"run{chr(ord('a') + number)}",
+            max_steps=int(steps),
+            save_steps=int(save_steps),
+            save_total_limit=2,
+            per_device_train_batch_size=4,
+            disable_tqdm=True,
+            report_to=[],
+            use_cpu=True,
+            dataloader_pin_memory=False,
+        )
+        model = transformers.GPT2LMHeadModel(config)
+        trainer = transformers.Trainer(model, arguments, train_dataset=samples)
+        trainer.remove_callback(transformers.PrinterCallback)
+        began = time.perf_counter()
+        trainer.train()
+        print(time.perf_counter() - began, file=ANSWERS)
 
 
 def safetensors(synced=False):
@@ -145,6 +194,9 @@ def adam_series():
 TASKS = {
     "torch-plain": torch_plain,
     "torch-by-hand": torch_by_hand,
+    "torch-sized": torch_sized,
+    "async-save": async_save,
+    "trainer-run": trainer_run,
     "safetensors": safetensors,
     "safetensors-synced": lambda: safetensors(synced=True),
     "trainer": trainer,
@@ -156,4 +208,4 @@ TASKS = {
 }
 
 if __name__ == "__main__":
-    TASKS[sys.argv[1]]()
+    TASKS[sys.argv[1]](*sys.argv[2:])

@@ -176,11 +176,12 @@ def table_rows():
 
 
 class Launchers(contextlib.ExitStack):
-    """One launcher with the shim and one without for each kind of Python, started on demand."""
+    """For each kind of Python, started on demand: one launcher with the shim, one without, and
+    for `protect="spool"` one whose saves stay in `spool` until something waits for them."""
 
-    def __init__(self):
+    def __init__(self, spool):
         super().__init__()
-        self.started = {}
+        self.started, self.spool = {}, spool
 
     def get(self, python, protect):
         if (python, protect) not in self.started:
@@ -191,7 +192,7 @@ class Launchers(contextlib.ExitStack):
                     preload=[BUILD / "libtripwire.so", *([SHIM] if protect else [])],
                     interpreter=pyenv(environment) if environment else "/usr/bin/python3",
                     prefix=OFFLINE,
-                    env=SETTINGS,
+                    env=SETTINGS | (self.spool.env if protect == "spool" else {}),
                 )
             )
         return self.started[python, protect]

@@ -4,6 +4,7 @@ import tempfile
 import pytest
 from frameworks.catalogue import Launchers, table_rows
 from support import BUILD
+from support.spools import Spool
 
 
 def pytest_addoption(parser):
@@ -15,8 +16,8 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session")
-def launchers():
-    with Launchers() as started:
+def launchers(tmp_path_factory):
+    with Launchers(Spool(tmp_path_factory.mktemp("spool"))) as started:
         yield started
 
 

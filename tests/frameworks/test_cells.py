@@ -1,4 +1,4 @@
-"""The four claims of docs/frameworks.md, for every row of the catalogue."""
+"""The four claims of docs/frameworks.md, for every row of the catalogue, also with a spool."""
 
 import itertools
 import os
@@ -10,8 +10,11 @@ from pathlib import Path
 import pytest
 from frameworks.catalogue import REPLAYS, ROWS, SLOW_ROWS, WORKLOADS, reports, table_rows
 from support import ckptsafe, log, messages, snapshot
+from support.spools import tree
 
 STEPS = 4
+SPOOLED_IN_CI = "PyTorch", "safetensors", "Trainer", "accelerate", "DCP"
+SPOOLED_IN_CI += ("Lightning, TMPDIR elsewhere",)  # as it is where the checkpoints' disk is slow
 TIME_OR_ID = r"[0-9a-f]{32}|\d{8}_\d{6}|(?<=CKPT)[-+\d]+"
 
 
@@ -60,6 +63,8 @@ def pytest_generate_tests(metafunc):
     for row in rows:
         marks = [pytest.mark.xdist_group(row.python)]
         is_long = row.name == "Orbax" and "kill_anywhere" in test
+        if "spool" in test:
+            is_long = "kill" in test or row.name not in SPOOLED_IN_CI or row.replayed
         if row in SLOW_ROWS or is_long or (row.replayed and re.search("kill|same_tree", test)):
             marks.append(pytest.mark.slow)
         name = f"{row.name}, replayed" if row.replayed else row.name
@@ -106,6 +111,10 @@ def test_a_protected_run_leaves_the_same_tree_and_output(workload):
 
 def test_each_checkpoint_is_one_version_with_its_step(workload):
     workload.run("run", STEPS)
+    assert_one_version_each(workload)
+
+
+def assert_one_version_each(workload):
     versions, saves = log("run/out")[::-1], workload.row.early_saves + STEPS
     assert [version["state"] for version in versions] == ["complete"] * saves
     if workload.row.counts:
@@ -113,6 +122,20 @@ def test_each_checkpoint_is_one_version_with_its_step(workload):
     else:
         assert {(version["epoch"], version["step"]) for version in versions} == {(None, None)}
     assert [path.parent for path in Path("run").rglob(".ckptsafe")] == [Path("run/out")]
+
+
+def test_a_spool_changes_nothing_but_when_the_files_arrive(workload):
+    plain = workload.run("run", STEPS, protect=False)
+    os.rename("run", "plain")
+    spooled = workload.run("run", STEPS, protect="spool")
+    if workload.row.name in SPOOLED_IN_CI:
+        assert [path for path in tree("run/out") if Path("run/out", path).is_file()] == []
+
+    assert messages(spooled) + messages(workload.launchers.spool.drain()) == []
+    assert spooled.stdout == plain.stdout
+    assert comparable("run", workload.row.varies) == comparable("plain", workload.row.varies)
+    assert {path.name for path in Path("run").rglob(".ckptsafe*")} == {".ckptsafe"}
+    assert_one_version_each(workload)
 
 
 def resumed_steps(workload, step, protect=True):
@@ -138,6 +161,13 @@ def test_a_kill_anywhere_in_a_checkpoint_resumes_from_a_whole_one(workload, reco
     record_property("Protected", survived([resumed for _, resumed, _ in results]))
     assert_all_whole(results)
     assert results[-1][1] == step, "a finished checkpoint was undone"
+
+
+def test_a_kill_with_all_saves_in_the_spool_resumes_from_a_whole_one(workload):
+    results = list(resumed_steps(workload, workload.row.kill_step, "spool"))
+    workload.launchers.spool.drain()
+    assert_all_whole(results)
+    assert results[-1][1] == workload.row.kill_step, "a finished checkpoint was undone"
 
 
 def test_a_kill_in_the_very_first_checkpoint_starts_afresh(workload):

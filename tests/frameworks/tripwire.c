@@ -81,7 +81,8 @@ static void trip(const char *where, const char *path)
 
 static bool lies_below_watched(const char *path)
 {
-    return strncmp(path, wire->watched, strlen(wire->watched)) == 0;
+    return strncmp(path, wire->watched, strlen(wire->watched)) == 0 ||
+           (strstr(path, "/.ckptsafe-spool-") && strstr(path, "/files/"));
 }
 
 static bool is_watched(int fd, char path[PATH_MAX])

@@ -170,7 +170,7 @@ def test_history_is_what_it_would_be_without_a_spool(pattern, monkeypatch):
         monkeypatch.chdir(folder)
         spool = Spool()
         spool.run(LOOP, PATTERNS[pattern], env={"CKPTSAFE_SPOOL": ""} if folder == "direct" else {})
-        keys = "kind", "epoch", "complete", "files"
+        keys = "kind", "epoch", "state", "files"
         histories.append([[version[key] for key in keys] for version in log("out")])
         spool.command("-C", "out", "verify")
         monkeypatch.chdir("..")
