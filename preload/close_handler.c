@@ -284,6 +284,20 @@ void close_handler_find_unseen(void)
             close_handler_was_unseen(fd);
 }
 
+static bool is_forgotten(int fd, const char *path)
+{
+    AUTO_OPEN_FILE struct open_file *file = file_table_get_saving(fd);
+    return file && file->save.state == SAVE_CHANGING && (file->save.event.flags & EVENT_SYNCED) &&
+           !file->written && str_equal(file->save.place.path, path);
+}
+
+void close_handler_before_replacing(const char *path)
+{
+    for (int fd = 0; (fd = file_table_next(fd)) >= 0; fd++)
+        if (is_forgotten(fd, path))
+            close_handler_was_unseen(fd);
+}
+
 static void end_mapping(struct open_file *file)
 {
     struct closing closing = {file, .reader = -EBADF};

@@ -42,5 +42,8 @@ void close_handler_unmapped(const void *address);
 void close_handler_was_unseen(int fd);
 /* Ends the saves whose descriptors were closed that way. */
 void close_handler_find_unseen(void);
+/* Before another file gets this absolute path: ends a save that was renamed to it while it was
+ * open, and whose descriptor the program has forgotten, as it may that of mkstemp(). */
+void close_handler_before_replacing(const char *path);
 void close_handler_at_exit(bool flush_streams);
 void close_handler_at_exec(void);

@@ -169,6 +169,7 @@ static int rename_file(const struct place *from, const struct place *to, const s
 {
     if (to->name == NAME_CHECKPOINT && to->protection == PROTECTED)
         sidecars_before_save(to);
+    close_handler_before_replacing(to->path);
     int fd = file_table_find_writer(status->st_dev, status->st_ino);
     if (fd >= 0) {
         close_handler_find_unseen();

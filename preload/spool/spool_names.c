@@ -1,5 +1,6 @@
 #include "preload/spool/spool_names.h"
 
+#include "preload/close_handler.h"
 #include "preload/file_table.h"
 #include "preload/folder_cache.h"
 #include "preload/libc/wrapper.h"
@@ -327,7 +328,7 @@ static int rename_file(struct change *change)
     }
     if (spool_entry_is_major(&entry))
         sidecars_before_save(&to->place);
-    spooled_name_end_save_in_place(to);
+    close_handler_before_replacing(to->place.path);
     entry.path = from->sight.path;
     entry.to = to->place.path;
     entry.after = from->stamp;

@@ -1,5 +1,6 @@
 #include "preload/spool/spool_opening.h"
 
+#include "preload/close_handler.h"
 #include "preload/folder_cache.h"
 #include "preload/guard.h"
 #include "preload/sidecars.h"
@@ -137,7 +138,7 @@ static int open_in_spool(struct spool *spool, const struct request *request,
     if (place->name == NAME_CHECKPOINT && place->folder == FOLDER_TEMP)
         folder_note_staged_file(place);
     sidecars_forget(path_base(place->path));
-    spooled_name_end_save_in_place(name);
+    close_handler_before_replacing(place->path);
     AUTO_OPEN_FILE struct open_file *file = open_file_new(OPEN_SPOOLED);
     if (!file)
         return -ENOMEM;

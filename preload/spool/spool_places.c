@@ -1,6 +1,5 @@
 #include "preload/spool/spool_places.h"
 
-#include "preload/close_handler.h"
 #include "preload/new_places.h"
 #include "preload/subcommands.h"
 #include "store/fresh_names.h"
@@ -82,13 +81,4 @@ int spooled_name_find(struct spool *spool, int dir, const char *path, int flags,
         fresh_names_before_write(place, true);
     again |= !name->stamp.mode && new_place_has_moved(place, flags & PLACE_FOLDER);
     return again ? look(spool, dir, path, flags, name) : 0;
-}
-
-void spooled_name_end_save_in_place(const struct spooled_name *name)
-{
-    int fd = S_ISREG(name->stamp.mode) && name->sight.kind != SIGHT_SPOOLED
-                 ? file_table_find_writer(name->device, name->stamp.inode)
-                 : -1;
-    if (file_table_state(fd) == OPEN_SAVING)
-        close_handler_was_unseen(fd);
 }

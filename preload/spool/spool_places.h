@@ -19,10 +19,6 @@ int spooled_name_find(struct spool *spool, int dir, const char *path, int flags,
 void spooled_name_free(struct spooled_name *name);
 #define AUTO_SPOOLED_NAME CLEANUP(spooled_name_free)
 
-/* Before an entry replaces the name: ends a save in place that this process has left open on the
- * real file, which history would otherwise take for the later of the two. */
-void spooled_name_end_save_in_place(const struct spooled_name *name);
-
 static inline bool spooled_name_is_open(const struct spooled_name *name)
 {
     return name->sight.kind == SIGHT_SPOOLED && (name->sight.flags & SPOOLED_OPEN);
