@@ -3,6 +3,7 @@
 #include "upkeep/keeper.h"
 #include "cli/installed_files.h"
 #include "cli/invocation.h"
+#include "spool/copies.h"
 #include "store/keeper_notices.h"
 #include "store/settings.h"
 #include "sys/clock.h"
@@ -47,6 +48,7 @@ static int run_keeper(const struct invocation *call)
     notice_listen(post_notice, NOTICE_WARNING);
     if (flag_value(call, "upkeep"))
         return keeper_child_work(&store);
+    spool_copies_want(true);
     keeper_serve(&store);
     return EXIT_FINE;
 }

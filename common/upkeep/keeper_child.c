@@ -5,7 +5,9 @@
 #include "sys/clock.h"
 #include "sys/command.h"
 #include "sys/spawn.h"
+#include "upkeep/drain_first.h"
 #include "upkeep/space/expiry.h"
+#include "upkeep/spent_copies.h"
 #include "upkeep/throttle.h"
 #include "upkeep/upkeep.h"
 
@@ -79,11 +81,12 @@ void keeper_child_dismiss(struct keeper_child *child, bool by_force)
 static int take_turn(const struct store *store, struct history **history)
 {
     struct throttle throttle;
+    struct drain_first drain_first;
     AUTO_CONFIG struct config config = config_load(store);
     char *remote = settings()->remote ? settings()->remote : config.parsed.remote;
-    AUTO_UPKEEP struct upkeep upkeep = {/* A version that waits to be packed is not off-site yet. */
-                                        .pace =
-                                            remote ? NULL : throttle_start(&throttle, STDIN_FILENO),
+    /* A version that waits to be packed is not off-site yet. */
+    const struct pace *pace = remote ? NULL : throttle_start(&throttle, STDIN_FILENO);
+    AUTO_UPKEEP struct upkeep upkeep = {.pace = drain_first_start(&drain_first, pace),
                                         .yielding = true,
                                         .repeated = *history != NULL};
     int result = *history ? 0 : history_open(store->dir_path, false, history);
@@ -91,6 +94,8 @@ static int take_turn(const struct store *store, struct history **history)
         result = upkeep_pack(*history, &upkeep);
     if (result < 0 || (*history)->stale)
         history_cleanup(history);
+    else
+        spent_copies_remove(*history, true);
     if (result == -EAGAIN) {
         clock_sleep(PAUSE_BEFORE_RETRY);
         return EX_TEMPFAIL;
@@ -130,5 +135,7 @@ int keeper_child_work(const struct store *store)
         status = take_turn(store, &history);
         malloc_trim(0);
     } while (tell(STDIN_FILENO, (char)status) && wait_for_turn());
+    if (history)
+        spent_copies_remove(history, false);
     return status;
 }

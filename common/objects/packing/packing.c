@@ -6,11 +6,12 @@
 #include "objects/packs/pack_folder.h"
 #include "objects/packs/recipe.h"
 #include "objects/whole_content.h"
+#include "spool/copies.h"
 #include "sys/disk.h"
 
 #define SHARED_PACK_BYTES (32 * MIB)
 #define SHARED_PACK_PARTS 4096
-#define LIVE_FILE_DIFFERS 1 /* from pack_copy(), which is then to read the loose copy itself */
+#define STAND_IN_DIFFERS 1 /* from pack_copy(), which is then to read the loose copy itself */
 
 /* A loose copy that goes once the open pack is durable. */
 struct removal {
@@ -80,7 +81,28 @@ static int prepare_packer(struct packer *packer, const struct access *readers)
                : pack_writer_begin(&packer->writer, catalog, readers, catalog_next_serial(catalog));
 }
 
-static int pack_copy(struct batch *batch, struct pack_request *request, const char *name)
+static bool swap_for_spooled_copy(const struct pack_request *request, int *fd)
+{
+    int copy = spool_copy_open(request->hash);
+    if (copy >= 0)
+        close(TAKE(*fd, copy));
+    return copy >= 0;
+}
+
+static void take_bases_from_spool(struct packer *packer, const struct pack_request *request,
+                                  const struct access *readers)
+{
+    int copy =
+        request->has_previous && !previous_content_is(&packer->previous, request->previous, readers)
+            ? spool_copy_open(request->previous)
+            : -1;
+    if (copy >= 0)
+        previous_content_set(&packer->previous, request->previous, readers, copy);
+}
+
+/* With `stand_in`, it may read another file that should have the same bytes and is nearer. */
+static int pack_copy(struct batch *batch, struct pack_request *request, const char *name,
+                     bool stand_in)
 {
     struct packer *packer = &batch->packer;
     struct catalog *catalog = &packer->objects->catalog;
@@ -101,7 +123,10 @@ static int pack_copy(struct batch *batch, struct pack_request *request, const ch
          !access_same_readers(&writer->readers, &readers)))
         publish_batch(batch);
     TRY(prepare_packer(packer, &readers));
-    bool swapped = large && swap_for_live_file(request, &status, &fd);
+    bool swapped = stand_in && (swap_for_spooled_copy(request, &fd) ||
+                                (large && swap_for_live_file(request, &status, &fd)));
+    if (large)
+        take_bases_from_spool(packer, request, &readers);
     struct source source = source_of_fd(fd, status.st_size);
     int result = content_encode(packer, request, &source);
     if (result == 0)
@@ -110,7 +135,7 @@ static int pack_copy(struct batch *batch, struct pack_request *request, const ch
         publish_batch(batch);
     if (large && result == 0 && request->result == 0)
         previous_content_set(&packer->previous, request->hash, &readers, TAKE(fd, -1));
-    return swapped && result == -EBADMSG ? LIVE_FILE_DIFFERS : result;
+    return swapped && result == -EBADMSG ? STAND_IN_DIFFERS : result;
 }
 
 static int pack_content(struct batch *batch, struct pack_request *request)
@@ -121,9 +146,9 @@ static int pack_content(struct batch *batch, struct pack_request *request)
     TRY(catalog_loose(&objects->catalog, request->hash, &names));
     bool packed = false;
     VEC_EACH (name, &names) {
-        int result = pack_copy(batch, request, *name);
-        if (result == LIVE_FILE_DIFFERS)
-            result = pack_copy(batch, request, *name);
+        int result = pack_copy(batch, request, *name, true);
+        if (result == STAND_IN_DIFFERS)
+            result = pack_copy(batch, request, *name, false);
         TRY(batch->watched.stopped);
         packed |= result == 0;
         if (result == -EBADMSG)

@@ -1,5 +1,6 @@
-/* The loose copy of the content that was packed just before, still open though it has no name. It
- * gives the next content its bases without decoding their chains. A zeroed one is none. */
+/* The loose copy of the content that was packed just before, still open though it has no name; or
+ * the spool's copy of one that was packed a short while ago. It gives the next content its bases
+ * without decoding their chains. A zeroed one is none. */
 #pragma once
 
 #include "objects/packs/pack.h"
@@ -11,7 +12,8 @@ struct previous_content {
     int fd;
 };
 
-/* Takes over `fd`. The content must be in a published pack of these readers, checked just now. */
+/* Takes over `fd`. Any pack that these readers have of the content was checked a short while ago.
+ */
 void previous_content_set(struct previous_content *previous, struct hash hash,
                           const struct access *readers, int fd);
 bool previous_content_is(const struct previous_content *previous, struct hash hash,
