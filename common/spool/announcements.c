@@ -56,3 +56,12 @@ int announcement_end(const struct store *store, const struct spool_entry *entry,
     marker_remove(store, entry);
     return 0;
 }
+
+int announcement_sync(const struct store *store, const struct spool_entry *entry)
+{
+    if (!store->disk.local) /* the close has sent it to the server */
+        return 0;
+    AUTO_FREE char *name = path_join(FOLDER_LOGS, entry->log);
+    AUTO_CLOSE int fd = name ? file_open_regular(store->root, name, NULL) : -ENOMEM;
+    return fd == -ENOENT ? 0 : fd < 0 ? fd : file_sync(fd);
+}

@@ -13,3 +13,5 @@ int announcement_make(struct writer_log *log, struct spool_entry *entry, struct 
 /* `state` is FAILED or CANCELLED. It is no error if the log has gone. */
 int announcement_end(const struct store *store, const struct spool_entry *entry,
                      enum event_state state);
+/* Before the entry leaves the spool: without it, an open announcement says that it was lost. */
+int announcement_sync(const struct store *store, const struct spool_entry *entry);

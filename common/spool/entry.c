@@ -1,6 +1,7 @@
 #include "spool/entry.h"
 
 #include "store/staged_names.h"
+#include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/path.h"
 
@@ -17,6 +18,7 @@ void spool_entry_put(struct buf *out, const struct spool_entry *entry)
     record_put_text(out, "to", entry->to);
     record_put_text(out, "dir", entry->dir);
     record_put_text(out, "disk", entry->disk);
+    record_put_number(out, "mount", entry->mount);
     record_put_text(out, "file", entry->file);
     record_put_text(out, "owner", entry->owner);
     record_put_text(out, "log", entry->log);
@@ -59,6 +61,7 @@ bool spool_entry_get(const struct record *record, struct spool_entry *entry)
         .to = record_text(record, "to"),
         .dir = record_text(record, "dir"),
         .disk = record_text(record, "disk"),
+        .mount = record_number(record, "mount"),
         .file = record_text(record, "file"),
         .owner = record_text(record, "owner"),
         .log = record_text(record, "log"),
@@ -76,6 +79,8 @@ bool spool_entry_get(const struct record *record, struct spool_entry *entry)
     record_hash(record, "hash", &entry->hash);
     return is_absolute(entry->path) &&
            (kind == SPOOL_RENAME ? is_absolute(entry->to) : !entry->to) && entry->dir &&
+           (!*entry->dir || *entry->dir == '/') && entry->mount <= strlen(entry->dir) &&
+           !entry->turn == !!(entry->flags & SPOOLED_OPEN) && (kind == SPOOL_SAVE || entry->turn) &&
            entry->disk && (kind <= SPOOL_SYMLINK ? is_name(entry->file) : !entry->file) &&
            is_name(entry->owner) &&
            (!entry->log ||
@@ -95,6 +100,44 @@ int spool_entry_keep(struct spool_entry *entry, struct arena *arena)
 uint64_t spool_entry_new_id(void)
 {
     return (uint64_t)random_number() << 28 ^ random_number();
+}
+
+/* The length of the mount point in the first `length` bytes of `dir`, which may not all be there.
+ */
+static int find_mount(const char *dir, size_t length)
+{
+    AUTO_FREE char *path = strndup(dir, length);
+    struct stat status;
+    dev_t device = 0;
+    for (char *slash; path; *slash = '\0') {
+        int result = sys_result(stat(*path ? path : "/", &status));
+        TRY(error_is_trouble(result) || result == -ENOTCONN ? result : 0);
+        if (result == 0 && device && status.st_dev != device)
+            return (int)length;
+        device = result == 0 ? status.st_dev : device;
+        length = strlen(path);
+        if (!(slash = strrchr(path, '/')))
+            return 0;
+    }
+    return -ENOMEM;
+}
+
+uint32_t spool_entry_find_mount(const char *dir)
+{
+    static uint64_t last; /* a digest of the directory, and in the low bits the answer */
+    uint64_t key = hash64(dir, strlen(dir)) << 16, known = __atomic_load_n(&last, __ATOMIC_RELAXED);
+    if (known >> 16 == key >> 16)
+        return (uint16_t)known;
+    int length = find_mount(dir, strlen(dir));
+    if (length >= 0)
+        __atomic_store_n(&last, key | (uint16_t)length, __ATOMIC_RELAXED);
+    return MAX(length, 0);
+}
+
+int spool_entry_is_mounted(const struct spool_entry *entry)
+{
+    int length = find_mount(entry->dir, entry->mount);
+    return length < 0 ? length : (uint32_t)length == entry->mount;
 }
 
 bool spool_entry_concerns(const struct spool_entry *entry, const char *dir, const char *owner)

@@ -30,6 +30,7 @@ enum spool_flag {
     SPOOLED_PLACEHOLDER = 1 << 10, /* `path` holds a placeholder (placeholders.h) */
     SPOOLED_RENAMING = 1 << 11,    /* which may get another name at any moment */
     SPOOLED_EXITED = 1 << 12,      /* its owner has exited with 0 */
+    SPOOLED_AFTER_GAP = 1 << 13,   /* an entry before it is missing from a damaged queue */
 };
 
 struct spool_entry {
@@ -39,6 +40,7 @@ struct spool_entry {
     /* Absolute, and without symlinks. `to` is a rename's, and `dir` the checkpoint directory. */
     const char *path, *to, *dir;
     const char *disk;  /* the kind of the directory's filesystem */
+    uint32_t mount;    /* how much of `dir` is that filesystem's mount point */
     const char *file;  /* what a save or a symlink has in files/ */
     const char *owner; /* see owners.h */
     const char *log;   /* in which it is announced, as the event `event`; or NULL */
@@ -59,6 +61,10 @@ bool spool_entry_get(const struct record *record, struct spool_entry *entry);
 /* Gives the entry strings that last as long as the arena. */
 int spool_entry_keep(struct spool_entry *entry, struct arena *arena);
 uint64_t spool_entry_new_id(void);
+/* For `mount`. */
+uint32_t spool_entry_find_mount(const char *dir);
+/* Whether the directory's filesystem is still where it was. 1 or 0. */
+int spool_entry_is_mounted(const struct spool_entry *entry);
 
 /* The name that it changes last. */
 static inline const char *spool_entry_target(const struct spool_entry *entry)

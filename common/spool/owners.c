@@ -76,10 +76,7 @@ struct process owner_process(const struct spool_entry *entry)
 bool owner_is_alive(const struct spool *spool, const char *owner)
 {
     struct process process;
-    struct host here = host_self();
-    if (!writer_id_parse(owner, &process) || process.host.boot != here.boot)
-        return false;
-    if (process.host.space == here.space)
+    if (writer_id_parse(owner, &process) && host_equal(process.host, host_self()))
         return process_vitality(&process) == PROCESS_ALIVE;
     struct flock range = {.l_type = F_WRLCK};
     AUTO_CLOSE int folder = dir_open_at(spool->root, SPOOL_OWNERS);
@@ -92,7 +89,8 @@ int owner_become(const struct spool *spool, const char *owner, struct buf *launc
     AUTO_BUF struct buf text = {0};
     AUTO_FREE char *name = path_join(SPOOL_OWNERS, owner);
     struct record record;
-    TRY(name ? file_load_at(spool->root, name, OWNER_FILE_MAX, &text) : -ENOMEM);
+    int result = name ? file_load_at(spool->root, name, OWNER_FILE_MAX, &text) : -ENOMEM;
+    TRY(result == -ENOENT ? -EBADMSG : result);
     struct record_reader reader = {.text = text.data, .length = text.length};
     if (!record_next(&reader, &record) || !str_equal(record.type, "settings"))
         return -EBADMSG;

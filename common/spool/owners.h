@@ -17,7 +17,8 @@ struct process owner_process(const struct spool_entry *entry);
  */
 bool owner_is_alive(const struct spool *spool, const char *owner);
 
-/* Makes the owner's settings this process's, and appends its launch record to `launch`. */
+/* Makes the owner's settings this process's, and appends its launch record to `launch`.
+ * -EBADMSG if its file is missing or damaged. */
 int owner_become(const struct spool *spool, const char *owner, struct buf *launch);
 /* With the lock held: removes the files of dead owners that have no entries. Returns whether any
  * live one is left. */

@@ -2,6 +2,7 @@
 
 #include "store/names.h"
 #include "store/staged_names.h"
+#include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/path.h"
 
@@ -14,25 +15,28 @@
 int placeholder_write(int fd, const struct event_tag *tag)
 {
     char text[TEXT_MAX];
-    return file_write_exact(fd, text, snprintf(text, sizeof text, OPENING "%s", tag->text), 0);
+    TRY(file_write_exact(fd, text, snprintf(text, sizeof text, OPENING "%s", tag->text), 0));
+    return file_sync(fd); /* or a power cut could leave an empty file that nobody knows for ours */
 }
 
-/* The tag that the file holds; empty if it is no placeholder. */
-static struct event_tag tag_in(int dir, const char *name, const struct stamp *stamp)
+/* Whether the file is a placeholder; with `tag`, that one. Only trouble is an error. */
+static int holds_tag(int dir, const char *name, const struct stamp *stamp,
+                     const struct event_tag *tag)
 {
     char text[TEXT_MAX] = "";
-    struct event_tag tag = {""};
-    bool possible = S_ISREG(stamp->mode) && stamp->size > strlen(OPENING) + HOST_KEY_LENGTH &&
-                    stamp->size < strlen(OPENING) + sizeof tag.text;
-    AUTO_CLOSE int fd = possible ? file_open_regular(dir, name, NULL) : -1;
-    if (fd >= 0 && file_read_exact(fd, text, stamp->size, 0) == 0 && str_starts(text, OPENING))
-        memcpy(tag.text, text + strlen(OPENING), sizeof tag.text);
-    return tag;
+    if (!S_ISREG(stamp->mode) || stamp->size <= strlen(OPENING) + HOST_KEY_LENGTH ||
+        stamp->size >= strlen(OPENING) + sizeof tag->text)
+        return false;
+    AUTO_CLOSE int fd = file_open_regular(dir, name, NULL);
+    int result = fd < 0 ? fd : file_read_exact(fd, text, stamp->size, 0);
+    if (result < 0)
+        return error_is_trouble(result) ? result : false;
+    return str_starts(text, OPENING) && (!tag || str_equal(text + strlen(OPENING), tag->text));
 }
 
 bool placeholder_is_at(int dir, const char *name, const struct stamp *stamp)
 {
-    return *tag_in(dir, name, stamp).text;
+    return holds_tag(dir, name, stamp, NULL) > 0;
 }
 
 static bool may_be_target(const char *name)
@@ -71,14 +75,21 @@ int placeholder_keep_rivals(const char *temp, const struct event_tag *tag)
         int result = second ? sys_result(linkat(folder, *name, folder, second, 0)) : -ENOMEM;
         TRY(result == -ENOENT ? 0 : result);
     }
-    return 0;
+    return count && disk_of(folder).reach < SYNC_REACHES_EARLIER ? file_sync(folder) : 0;
 }
 
 static int take_name_back(int folder, const char *name, const struct event_tag *tag)
 {
     AUTO_FREE char *second = staged_name_for(name, tag);
     int result = second ? sys_result(renameat(folder, second, folder, name)) : -ENOMEM;
-    return result == -ENOENT ? sys_result(unlinkat(folder, name, 0)) : result;
+    if (result == -ENOENT) { /* the name was free, or another process has just done this */
+        struct stamp stamp;
+        TRY(stamp_at(folder, name, &stamp));
+        if ((result = holds_tag(folder, name, &stamp, tag)) > 0)
+            result = sys_result(unlinkat(folder, name, 0));
+    }
+    TRY(result == -ENOENT ? 0 : result);
+    return file_sync(folder);
 }
 
 int placeholder_undo(const char *temp, const struct event_tag *tag, struct placeholder_fate *fate)
@@ -95,7 +106,9 @@ int placeholder_undo(const char *temp, const struct event_tag *tag, struct place
         if (name_is_ours(name))
             continue;
         TRY(stamp_at(folder, name, &stamp));
-        if (!str_equal(tag_in(folder, name, &stamp).text, tag->text))
+        int found = holds_tag(folder, name, &stamp, tag);
+        TRY(found);
+        if (!found)
             continue;
         fate->mode = stamp.mode;
         if (!(fate->path = str_format("%.*s%s", (int)(path_base(temp) - temp), temp, name)))

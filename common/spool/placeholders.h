@@ -21,6 +21,6 @@ struct placeholder_fate {
     uint32_t mode;
 };
 
-/* Undoes the rename if there was one, and removes the second names. A placeholder that is still at
- * `temp` stays. It may be done again, by any process. Free `fate->path`. */
+/* Undoes the rename durably if there was one, and removes the second names. A placeholder that is
+ * still at `temp` stays. It may be done again, by any process. Free `fate->path`. */
 int placeholder_undo(const char *temp, const struct event_tag *tag, struct placeholder_fate *fate);

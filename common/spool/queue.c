@@ -1,5 +1,6 @@
 #include "spool/queue.h"
 
+#include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/path.h"
 
@@ -48,15 +49,24 @@ static void forget(struct queue *queue, uint64_t id)
                 (queue->entries.items + --queue->entries.count - entry) * sizeof *entry);
 }
 
-static int take_entry(struct queue *queue, const struct spool_entry *entry)
+static void take_turns(struct queue *queue, uint64_t from, uint64_t to)
 {
+    queue->gap |= from > queue->last_turn + 1;
+    queue->last_turn = MAX(queue->last_turn, to);
+}
+
+static int take_entry(struct queue *queue, struct spool_entry *entry)
+{
+    const struct spool_entry *known = queue_find(queue, entry->id);
+    take_turns(queue, entry->turn, entry->turn);
+    if (entry->turn && (known && known->turn ? known->flags & SPOOLED_AFTER_GAP : queue->gap))
+        entry->flags |= SPOOLED_AFTER_GAP;
     forget(queue, entry->id);
     TRY(VEC_PUSH(&queue->entries, *entry));
     struct spool_entry *place = VEC_LAST(&queue->entries);
     for (; place > queue->entries.items && place[-1].turn > entry->turn; place--)
         *place = place[-1];
     *place = *entry;
-    queue->last_turn = MAX(queue->last_turn, entry->turn);
     return 0;
 }
 
@@ -69,11 +79,15 @@ static int take_records(struct queue *queue, struct record_reader *reader)
         else if (str_equal(record.type, "gone"))
             forget(queue, record_number(&record, "id"));
         else if (str_equal(record.type, "queue"))
-            queue->last_turn = MAX(queue->last_turn, (uint64_t)record_number(&record, "turn"));
+            take_turns(queue, record_number(&record, "from"), record_number(&record, "turn"));
+        else if (str_equal(record.type, "gap"))
+            queue->gap = false;
     memset(queue->names, 0, sizeof queue->names);
     VEC_EACH (each, &queue->entries) {
         note_name(queue, each->path);
         note_name(queue, spool_entry_target(each));
+        if (each->flags & SPOOLED_PLACEHOLDER) /* which may get any name */
+            memset(queue->names, 0xff, sizeof queue->names);
     }
     return 0;
 }
@@ -95,7 +109,8 @@ int queue_read(struct queue *queue, int root)
     if (fd < 0)
         return fd == -ENOENT ? 0 : fd;
     TRY(file_read_upto(fd, checksum, sizeof checksum, 0));
-    if (memcmp(checksum, queue->first_checksum, sizeof checksum) != 0)
+    if (memcmp(checksum, queue->first_checksum, sizeof checksum) != 0 ||
+        (uint64_t)status.st_size < queue->seen.size)
         queue_free(queue);
     memcpy(queue->first_checksum, checksum, sizeof checksum);
     if ((uint64_t)status.st_size > queue->offset) {
@@ -106,39 +121,56 @@ int queue_read(struct queue *queue, int root)
         if (!reader.text)
             return -ENOMEM;
         memcpy(reader.text, buf_text(&text), text.length);
-        TRY(take_records(queue, &reader));
+        int result = take_records(queue, &reader);
+        if (result < 0) {
+            queue_free(queue);
+            return result;
+        }
         queue->offset += reader.offset;
     }
     queue->seen = stamp_of(&status);
     return 0;
 }
 
-static void put_header(struct buf *out, const struct queue *queue)
+/* Turns that have no entry any more. As the first record, it makes the file unlike any other. */
+static void put_past_turns(struct buf *out, uint64_t from, uint64_t to)
 {
     record_begin(out, "queue");
     record_put_number(out, "id", (int64_t)spool_entry_new_id());
-    record_put_number(out, "turn", (int64_t)queue->last_turn);
+    record_put_number(out, "from", (int64_t)from);
+    record_put_number(out, "turn", (int64_t)to);
     record_end(out);
 }
 
-/* A file that is made here has its header first. A line that a kill has cut is ended. */
+/* A line that was cut is ended so that it stays void, even if it lacks only its newline. */
 static void begin_addition(struct buf *out, const struct queue *queue)
 {
     if (!queue->seen.size)
-        put_header(out, queue);
+        put_past_turns(out, 0, queue->last_turn);
     else if (queue->offset < queue->seen.size)
-        buf_puts(out, "\n");
+        buf_puts(out, "!\n");
+    if (queue->gap) {
+        record_begin(out, "gap");
+        record_end(out);
+    }
 }
 
-static int add_records(struct queue *queue, int root, const struct buf *records, uint64_t ahead)
+/* Fails only for want of room. */
+static int keep_blocks_ahead(int fd, uint64_t size)
+{
+    int result = sys_result(fallocate(fd, FALLOC_FL_KEEP_SIZE,
+                                      (off_t)(size / KEPT_AHEAD * KEPT_AHEAD), 2 * KEPT_AHEAD));
+    return error_is_no_room(result) ? result : 0;
+}
+
+static int add_records(struct queue *queue, int root, const struct buf *records, bool is_new)
 {
     TRY(records->error);
     AUTO_CLOSE int fd =
         file_open_at(root, FILE_QUEUE, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW, 0600);
     TRY(fd);
-    if (ahead)
-        fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)(queue->seen.size / ahead * ahead),
-                  (off_t)(2 * ahead));
+    if (is_new)
+        TRY(keep_blocks_ahead(fd, queue->seen.size));
     if (!queue->seen.size)
         TRY(file_sync(root));
     TRY(file_write_all(fd, records->data, records->length));
@@ -150,12 +182,14 @@ int queue_put(struct queue *queue, int root, struct spool_entry *entry)
 {
     AUTO_BUF struct buf records = {0};
     TRY(queue_read(queue, root));
-    bool is_new = !entry->turn;
-    if (is_new && !(entry->flags & SPOOLED_OPEN))
-        entry->turn = queue->last_turn + 1;
+    struct spool_entry put = *entry;
+    if (!put.turn && !(put.flags & SPOOLED_OPEN))
+        put.turn = queue->last_turn + 1;
     begin_addition(&records, queue);
-    spool_entry_put(&records, entry);
-    return add_records(queue, root, &records, is_new ? KEPT_AHEAD : 0);
+    spool_entry_put(&records, &put);
+    TRY(add_records(queue, root, &records, !queue_find(queue, put.id)));
+    entry->turn = put.turn;
+    return 0;
 }
 
 int queue_remove(struct queue *queue, int root, uint64_t id)
@@ -166,7 +200,19 @@ int queue_remove(struct queue *queue, int root, uint64_t id)
     record_begin(&records, "gone");
     record_put_number(&records, "id", (int64_t)id);
     record_end(&records);
-    return add_records(queue, root, &records, 0);
+    return add_records(queue, root, &records, false);
+}
+
+static void put_entries(struct buf *out, const struct queue *queue)
+{
+    uint64_t next = 0;
+    VEC_EACH (entry, &queue->entries) {
+        if (entry->turn > next || !out->length)
+            put_past_turns(out, next, entry->turn - !!entry->turn);
+        spool_entry_put(out, entry);
+        next = entry->turn + 1;
+    }
+    put_past_turns(out, next, queue->last_turn);
 }
 
 int queue_shorten(struct queue *queue, int root)
@@ -176,13 +222,13 @@ int queue_shorten(struct queue *queue, int root)
                                 ? SHORTEN_FROM + 4 * BYTES_AN_ENTRY * queue->entries.count
                                 : BYTES_AN_ENTRY / 4))
         return 0;
-    put_header(&records, queue);
-    VEC_EACH (entry, &queue->entries)
-        spool_entry_put(&records, entry);
+    put_entries(&records, queue);
     TRY(records.error);
     AUTO_CLOSE int fd =
         file_open_at(root, FILE_QUEUE ".new", O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600);
     TRY(fd);
+    if (queue->entries.count)
+        TRY(keep_blocks_ahead(fd, records.length));
     TRY(file_write_all(fd, records.data, records.length));
     TRY(file_sync(fd));
     TRY(sys_result(renameat(root, FILE_QUEUE ".new", root, FILE_QUEUE)));

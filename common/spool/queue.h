@@ -1,6 +1,8 @@
 /* The spool's entries, as its file `queue` has them. That file is only added to: an entry is
  * written anew, whole, each time that it changes, and the last record counts. Only the drainer
- * replaces it by a shorter one. `root` is the spool's folder. spool.h has the locking. */
+ * replaces it by a shorter one. It accounts for every turn, so a damaged record shows as a gap, and
+ * the entries that were queued behind it are SPOOLED_AFTER_GAP. `root` is the spool's folder.
+ * spool.h has the locking. */
 #pragma once
 
 #include "spool/entry.h"
@@ -12,6 +14,7 @@ struct queue {
     VEC(struct spool_entry) entries; /* the open ones, and then the rest in their turn */
     uint64_t last_turn;
 
+    bool gap; /* which no writer has seen yet */
     struct stamp seen;
     uint64_t offset;
     char first_checksum[16]; /* tells the file from one that has replaced it */

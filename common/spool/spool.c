@@ -122,6 +122,8 @@ int spool_drop(struct spool *spool, const struct spool_entry *entry)
         SPOOL_LOCKED(spool, true);
         TRY(queue_remove(spool->queue, spool->root, entry->id));
     }
+    if (entry->turn) /* back without its file, it would pass for damage */
+        TRY(queue_sync(spool->root));
     if (file)
         unlinkat(spool->root, file, 0);
     return 0;
@@ -131,15 +133,14 @@ enum spool_glance spool_glance(const char *dir, const char *path)
 {
     struct stamp now;
     AUTO_FREE char *file = own_path(dir, "/" FILE_QUEUE);
-    if (!file)
-        return SPOOL_MAY_NAME;
-    if (stamp_at(AT_FDCWD, file, &now) < 0 || !now.mode)
-        return SPOOL_EMPTY;
+    int result = file ? stamp_at(AT_FDCWD, file, &now) : -ENOMEM;
+    if (result < 0 || !now.mode)
+        return error_is_trouble(result) ? SPOOL_MAY_NAME : SPOOL_EMPTY;
     LOCKED(&lock);
     if (!stamp_unchanged(&now, &queue.seen)) {
         AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
-        int result = spool_open(dir, false, &spool);
-        if (result < 0 || (result = queue_read(&queue, spool.root)) < 0)
+        if ((result = spool_open(dir, false, &spool)) < 0 ||
+            (result = queue_read(&queue, spool.root)) < 0)
             return error_is_trouble(result) ? SPOOL_MAY_NAME : SPOOL_EMPTY;
     }
     return !queue.entries.count           ? SPOOL_EMPTY

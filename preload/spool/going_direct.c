@@ -6,7 +6,7 @@
 #include "save/commit.h"
 #include "save/room/room_requests.h"
 #include "save/staged_save.h"
-#include "spool/placeholders.h"
+#include "spool/unseen_renames.h"
 #include "sys/path.h"
 
 #define FLAGS_KEPT (O_ACCMODE | O_APPEND | O_NONBLOCK | O_SYNC)
@@ -121,9 +121,8 @@ int going_direct(struct open_file *file, int reader)
                 spool_fetch(&spool, file->spooled.id, &entry, &texts) == 0 && !entry.turn;
     const char *path = open ? entry.path : arena_text(&texts, file->save.place.path);
     if (open && (entry.flags & SPOOLED_RENAMING)) { /* the drainer waits for it, and we for that */
-        struct event_tag tag = spool_entry_tag(&entry);
         struct placeholder_fate fate;
-        placeholder_undo(entry.path, &tag, &fate);
+        unseen_rename_undo(&entry, &fate);
         free(fate.path);
         entry.flags &= ~SPOOLED_RENAMING;
         spool_put(&spool, &entry);

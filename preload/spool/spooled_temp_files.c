@@ -10,9 +10,9 @@
 #include "save/commit.h"
 #include "save/completeness.h"
 #include "save/data_sets.h"
-#include "spool/placeholders.h"
 #include "spool/queuing.h"
 #include "spool/spool_room.h"
+#include "spool/unseen_renames.h"
 #include "store/log/launcher.h"
 #include "sys/path.h"
 
@@ -98,10 +98,9 @@ static int ready_for_rename(struct open_file *file, int reader)
         TRY(file_sync(reader));
     TRY(spool_open(settings()->spool, false, &spool));
     TRY(spool_fetch(&spool, file->spooled.id, &entry, &texts));
-    file->spooled.flags = entry.flags |= SPOOLED_RENAMING;
-    TRY(spool_put(&spool, &entry));
+    file->spooled.flags |= SPOOLED_RENAMING;
+    TRY(unseen_rename_begin(&spool, &entry));
     struct event_tag tag = spool_entry_tag(&entry);
-    TRY(placeholder_keep_rivals(entry.path, &tag));
     return log_placeholder(file, &tag);
 }
 

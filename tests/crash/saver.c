@@ -4,7 +4,8 @@
  *   write FROM TO    the bytes of FROM, by open(O_TRUNC), write and close
  *   stream FROM TO   the same through stdio, taking no notice of any error
  *   update FROM TO   the same in place, without truncating
- *   rename FROM TO, sync PATH, mkdir PATH, remove PATH, list PATH
+ *   unseen FROM TO   as safetensors does: a sized temp file, renamed by a raw system call
+ *   rename FROM TO, symlink TARGET PATH, sync PATH, mkdir PATH, remove PATH, list PATH
  *   say TEXT         a line on stdout: what came before it is acknowledged
  *   die -            be killed in the middle of the next write or update
  *   wait -           until stdin has a line or ends */
@@ -12,9 +13,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #define PIECES 3
 
@@ -31,21 +34,50 @@ static int load(const char *path)
     return got < 0 ? -1 : close(fd);
 }
 
-static int write_with(int flags, char **paths)
+static int fill(int fd)
 {
-    int fd = load(paths[0]) < 0 ? -1 : TEMP_FAILURE_RETRY(open(paths[1], flags, 0666));
-    for (size_t done = 0; fd >= 0 && done < size;) {
+    for (size_t done = 0; done < size;) {
         size_t piece = MIN(size - done, size / PIECES + 1);
         ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes + done, piece));
-        if (written < 0) {
-            cleanup_close(&fd);
+        if (written < 0)
             return -1;
-        }
         if (doomed)
             raise(SIGKILL);
         done += written;
     }
-    return fd < 0 ? -1 : close(fd);
+    return 0;
+}
+
+static int write_with(int flags, char **paths)
+{
+    AUTO_CLOSE int fd = load(paths[0]) < 0 ? -1 : TEMP_FAILURE_RETRY(open(paths[1], flags, 0666));
+    return fd < 0 || fill(fd) < 0 ? -1 : close(TAKE(fd, -1));
+}
+
+static int rename_unseen(const char *from, const char *to)
+{
+    long result = SYS_rename;
+    __asm__ volatile("syscall" : "+a"(result) : "D"(from), "S"(to) : "rcx", "r11", "memory");
+    errno = (int)-result;
+    return result < 0 ? -1 : 0;
+}
+
+static int do_unseen(char **paths)
+{
+    char temp[PATH_MAX];
+    snprintf(temp, sizeof temp, "%.*s/.tmp%06x", (int)(strrchr(paths[1], '/') - paths[1]), paths[1],
+             getpid());
+    AUTO_CLOSE int fd =
+        load(paths[0]) < 0 ? -1 : TEMP_FAILURE_RETRY(open(temp, O_RDWR | O_CREAT | O_EXCL, 0600));
+    if (fd < 0 || ftruncate(fd, (off_t)size) < 0 || fill(fd) < 0 ||
+        rename_unseen(temp, paths[1]) < 0)
+        return -1;
+    return close(TAKE(fd, -1));
+}
+
+static int do_symlink(char **paths)
+{
+    return symlink(paths[0], paths[1]);
 }
 
 static int do_write(char **paths)
@@ -122,10 +154,11 @@ static const struct step {
     int arguments;
     int (*run)(char **arguments);
 } steps[] = {
-    {"write", 2, do_write},   {"stream", 2, do_stream}, {"update", 2, do_update},
-    {"rename", 2, do_rename}, {"sync", 1, do_sync},     {"mkdir", 1, do_mkdir},
-    {"remove", 1, do_remove}, {"list", 1, do_list},     {"say", 1, do_say},
-    {"wait", 1, do_wait},     {"die", 1, do_die},
+    {"write", 2, do_write},     {"stream", 2, do_stream}, {"update", 2, do_update},
+    {"rename", 2, do_rename},   {"sync", 1, do_sync},     {"mkdir", 1, do_mkdir},
+    {"remove", 1, do_remove},   {"list", 1, do_list},     {"say", 1, do_say},
+    {"wait", 1, do_wait},       {"die", 1, do_die},       {"unseen", 2, do_unseen},
+    {"symlink", 2, do_symlink},
 };
 
 int main(int argc, char **argv)

@@ -6,10 +6,10 @@
 #include "save/name_changes.h"
 #include "spool/announcements.h"
 #include "spool/copies.h"
+#include "spool/owners.h"
+#include "spool/unseen_renames.h"
 #include "store/log/store_clock.h"
-#include "sys/clock.h"
 #include "sys/path.h"
-#include "upkeep/drain/open_entries.h"
 #include "upkeep/drain/staged_copy.h"
 #include "upkeep/drain/stale_entries.h"
 
@@ -46,36 +46,65 @@ static int change_name(struct landing *landing)
     return -EINVAL;
 }
 
+/* After a power cut, only this record tells a change that was made from one that cannot be. */
+static int mark_applying(struct drain_turn *turn)
+{
+    {
+        SPOOL_LOCKED(turn->spool, true);
+        TRY(drain_turn_mark_locked(turn, SPOOLED_APPLYING, 0));
+    }
+    return queue_sync(turn->spool->root);
+}
+
 static int change_name_locked(struct landing *landing)
 {
     struct drain_turn *turn = landing->turn;
     SPOOL_LOCKED(turn->spool, true);
-    if (open_entries_may_rename_near(turn->spool, &turn->entry))
-        return -EBUSY;
-    TRY(drain_turn_mark_locked(turn, SPOOLED_APPLYING, 0));
-    int result = change_name(landing);
-    /* A directory that holds only its store is put aside after this error. */
-    if (result < 0 && turn->entry.kind != SPOOL_RMDIR)
-        drain_turn_mark_locked(turn, 0, SPOOLED_APPLYING);
-    return result;
+    for (int waited = true; waited;) {
+        TRY(unseen_renames_await(turn->spool, true, turn->entry.path));
+        TRY(waited = unseen_renames_await(turn->spool, true, spool_entry_target(&turn->entry)));
+    }
+    return change_name(landing);
 }
 
 /* The copy may have taken long, so the entry is checked once more. */
 static int make_call(void *context)
 {
     struct landing *landing = context;
-    for (;; clock_sleep(2 * MILLISECOND)) {
-        TRY(stale_entry_check(landing->turn));
-        int result = change_name_locked(landing);
-        if (result != -EBUSY || !open_entries_sweep(landing->turn->spool))
-            return result;
-    }
+    TRY(stale_entry_check(landing->turn));
+    TRY(mark_applying(landing->turn));
+    return change_name_locked(landing);
+}
+
+/* A copy that has gone says that it has landed, so the mark must go first. */
+static int remove_copy(struct landing *landing)
+{
+    SPOOL_LOCKED(landing->turn->spool, true);
+    if (spool_entry_has_landed(&landing->turn->entry))
+        return 0;
+    int result = drain_turn_mark_locked(landing->turn, 0, SPOOLED_APPLYING);
+    TRY(result == -ENOENT ? 0 : result);
+    return sys_result(unlink(landing->copy.path));
+}
+
+/* Errors that let the drain go on without the file become damage, unless nothing depends on it. A
+ * temp file is synced only when it is renamed, and only its owner can save a file again. */
+static int make_copy(struct landing *landing)
+{
+    struct drain_turn *turn = landing->turn;
+    int result = staged_copy_make(turn, &landing->copy);
+    if (result == -EAGAIN && !owner_is_alive(turn->spool, turn->entry.owner))
+        result = -EBADMSG;
+    if (result != -EBADMSG || !(turn->entry.flags & SPOOLED_TEMP))
+        return result;
+    int needed = stale_entry_is_moved_later(turn);
+    return needed < 0 ? needed : needed ? -EBADMSG : -EAGAIN;
 }
 
 static int land_save(struct landing *landing, struct program_call call)
 {
     const struct spool_entry *entry = &landing->turn->entry;
-    TRY(staged_copy_make(landing->turn, &landing->copy));
+    TRY(make_copy(landing));
     int result;
     if (entry->flags & SPOOLED_RECORDED) {
         AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(entry->dir);
@@ -86,15 +115,29 @@ static int land_save(struct landing *landing, struct program_call call)
     } else {
         result = program_call_make(call);
     }
-    if (result < 0 && !(entry->flags & SPOOLED_APPLYING))
-        unlink(landing->copy.path);
+    if (result < 0)
+        remove_copy(landing);
     return result;
+}
+
+/* Another rank may have made the same rename. If not, what follows must not count on it. */
+static int check_source(const struct spool_entry *entry)
+{
+    struct stamp from, to;
+    TRY(stamp_at(AT_FDCWD, entry->path, &from));
+    if (from.mode)
+        return 0;
+    TRY(stamp_at(AT_FDCWD, entry->to, &to));
+    bool missed = (spool_entry_is_major(entry) || (entry->flags & SPOOLED_STEP)) &&
+                  (!to.mode || spool_stamps_agree(&to, &entry->before));
+    return missed ? STALE_RUN : -ENOENT;
 }
 
 static int land_rename(const struct spool_entry *entry, struct program_call call)
 {
     AUTO_PLACE struct place from = {0}, to = {0};
     bool folder = S_ISDIR(entry->after.mode);
+    TRY(check_source(entry));
     TRY(place_find(AT_FDCWD, entry->path, folder ? PLACE_FOLDER : 0, &from));
     TRY(place_find(AT_FDCWD, entry->to, folder ? PLACE_FOLDER : 0, &to));
     if (folder)
@@ -149,7 +192,8 @@ static int leave_queue(struct drain_turn *turn, const struct stamp *landed)
     for (size_t i = 0;
          file && !spool_stamps_agree(&shown, landed) && i < spool->queue->entries.count; i++) {
         struct spool_entry later = spool->queue->entries.items[i];
-        if (!later.turn || !spool_stamps_agree(&later.before, &shown))
+        if (!later.turn || later.before.inode != shown.inode ||
+            !spool_stamps_agree(&later.before, &shown))
             continue;
         later.before = *landed;
         TRY(queue_put(spool->queue, spool->root, &later));
@@ -168,6 +212,7 @@ int landing_finish(struct drain_turn *turn)
         TRY(stamp_at(AT_FDCWD, entry->path, &landed));
     if (turn->store.root >= 0) {
         TRY(announcement_end(&turn->store, entry, EVENT_CANCELLED));
+        TRY(announcement_sync(&turn->store, entry));
         /* It is how the host that folds learns of news. */
         store_clock_write(&turn->store, store_clock_read(&turn->store) + 1);
     }

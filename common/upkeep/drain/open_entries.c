@@ -1,7 +1,7 @@
 #include "upkeep/drain/open_entries.h"
 
 #include "spool/owners.h"
-#include "spool/placeholders.h"
+#include "spool/unseen_renames.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/path.h"
@@ -9,8 +9,7 @@
 static int drop_placeholder(const struct spool_entry *entry)
 {
     struct placeholder_fate fate;
-    struct event_tag tag = spool_entry_tag(entry);
-    int result = placeholder_undo(entry->path, &tag, &fate);
+    int result = unseen_rename_undo(entry, &fate);
     if (result == 0 && fate.path && str_equal(fate.path, entry->path))
         unlink(entry->path);
     free(fate.path);
@@ -59,12 +58,4 @@ bool open_entries_sweep(struct spool *spool)
         if (end_entry(spool, &dead) < 0)
             return false;
     return open;
-}
-
-bool open_entries_may_rename_near(const struct spool *spool, const struct spool_entry *entry)
-{
-    VEC_EACH (open, &spool->queue->entries)
-        if ((open->flags & SPOOLED_RENAMING) && spool_entry_concerns(open, entry->dir, NULL))
-            return true;
-    return false;
 }

@@ -7,5 +7,3 @@
 
 /* Returns whether an entry is still open. */
 bool open_entries_sweep(struct spool *spool);
-/* With the lock held: whether a placeholder may be renamed at any moment where the entry works. */
-bool open_entries_may_rename_near(const struct spool *spool, const struct spool_entry *entry);

@@ -3,6 +3,7 @@
 #include "spool/announcements.h"
 #include "spool/losses.h"
 #include "spool/owners.h"
+#include "spool/unseen_renames.h"
 #include "sys/clock.h"
 #include "sys/nfs.h"
 #include "sys/path.h"
@@ -43,16 +44,35 @@ static bool has_other_hosts(const struct drain_turn *turn)
     return false;
 }
 
+/* Another host's placeholder is gone in a moment, or once that host is given up. */
+static int look_at_target(struct spool *spool, const char *target, struct stamp *now)
+{
+    SPOOL_LOCKED(spool, false);
+    TRY(unseen_renames_await(spool, false, target));
+    TRY(stamp_at(AT_FDCWD, target, now));
+    return placeholder_is_at(AT_FDCWD, target, now) ? -EBUSY : 0;
+}
+
+/* A power cut changes a file that was never synced, but makes no newer one. Only this host's own
+ * clock can show that. */
+static bool is_older_than(const struct spool_entry *entry, const char *target)
+{
+    struct stat status;
+    return owner_process(entry).host.boot != host_self().boot && disk_at(entry->dir).local &&
+           lstat(target, &status) == 0 && nanoseconds(status.st_ctim) <= entry->time;
+}
+
 static int check_target(const struct drain_turn *turn, const struct spool_entry *entry)
 {
     const char *target = spool_entry_target(entry);
     struct stamp now;
     if (str_equal(entry->disk, "NFS"))
         nfs_refresh_name(AT_FDCWD, target);
-    TRY(stamp_at(AT_FDCWD, target, &now));
-    /* A power cut can keep a change, and lose the record that it was being made. */
+    TRY(look_at_target(turn->spool, target, &now));
+    /* A rename that a file server has reported as failed may have been made. */
     if (!now.mode || spool_stamps_agree(&now, &entry->before) ||
-        ((entry->flags & SPOOLED_STARTED) && spool_stamps_agree(&now, &entry->after)))
+        ((entry->flags & SPOOLED_STARTED) && spool_stamps_agree(&now, &entry->after)) ||
+        is_older_than(entry, target))
         return 0;
     if (!owner_is_alive(turn->spool, entry->owner) && !has_other_hosts(turn))
         return STALE_RUN;
@@ -62,7 +82,19 @@ static int check_target(const struct drain_turn *turn, const struct spool_entry 
 int stale_entry_check(const struct drain_turn *turn)
 {
     TRY(check_fence(turn));
+    if (turn->entry.flags & SPOOLED_AFTER_GAP)
+        return -EBADMSG;
     return check_target(turn, &turn->entry);
+}
+
+int stale_entry_is_moved_later(const struct drain_turn *turn)
+{
+    SPOOL_LOCKED(turn->spool, false);
+    VEC_EACH (entry, &turn->spool->queue->entries)
+        if (entry->turn > turn->entry.turn && entry->to &&
+            path_within(entry->path, spool_entry_target(&turn->entry)))
+            return true;
+    return false;
 }
 
 /* The turn's entry, and those of its owner that follow it there. */
@@ -127,8 +159,9 @@ static int set_aside(const struct drain_turn *turn, const struct spool_entry *en
         unlink(staged);
     }
     if (entry->log && store_open(entry->dir, false, &store) == 0 &&
-        loss_includes(&store, entry->log) == 0)
-        announcement_end(&store, entry, EVENT_FAILED);
+        loss_includes(&store, entry->log) == 0 &&
+        announcement_end(&store, entry, EVENT_FAILED) == 0)
+        announcement_sync(&store, entry);
     TRY(spool_drop(turn->spool, entry));
     return file != NULL;
 }

@@ -9,8 +9,10 @@
 /* While its owner or other hosts are at work, a later save has overtaken this one alone. */
 #define STALE_ENTRY (-ECANCELED)
 
-/* 0, one of those, or an error. */
+/* 0, one of those, -EBADMSG if it follows a gap in the queue, or an error. */
 int stale_entry_check(const struct drain_turn *turn);
+/* Whether a later entry moves what this one leaves at its target. 1 or 0. */
+int stale_entry_is_moved_later(const struct drain_turn *turn);
 /* The same for all that a dead owner has left in the directory, so that no part of it lands among
  * newer files. */
 int stale_entries_check_all(const struct drain_turn *turn);

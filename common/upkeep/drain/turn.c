@@ -5,19 +5,23 @@
 #include "store/log/log_append.h"
 #include "store/settings.h"
 #include "sys/nfs.h"
+#include "sys/notice.h"
 #include "sys/path.h"
 
 /* A drainer's events are numbered from here, so that their writer can go on with its own. */
 #define FIRST_NUMBER ((uint64_t)1 << 40)
 #define LOG_MAX GIB
 
-/* After a reboot, the mount point may be all that is there. */
+/* After a reboot, the mount point may be all that is there. A store is proof enough, since a
+ * container has other mount points. */
 static int check_filesystem(const struct spool_entry *entry)
 {
     AUTO_FREE char *folder = strdup(entry->dir);
     struct stamp stamp = {0};
     if (!folder)
         return -ENOMEM;
+    int mounted = store_exists(entry->dir) ? true : spool_entry_is_mounted(entry);
+    TRY(mounted ? mounted : -ENODEV);
     while (*folder) {
         TRY(stamp_at(AT_FDCWD, folder, &stamp));
         if (stamp.mode)
@@ -27,9 +31,19 @@ static int check_filesystem(const struct spool_entry *entry)
     return str_equal(disk_at(*folder ? folder : "/").name, entry->disk) ? 0 : -ENODEV;
 }
 
+static const struct spool *told;
+
+static void pass_notice(enum notice_level level, const char *line)
+{
+    (void)level;
+    spool_notices_post(told, line);
+}
+
 int drain_turn_begin(struct drain_turn *turn)
 {
     const struct spool_entry *entry = &turn->entry;
+    told = turn->spool;
+    notice_listen(pass_notice, NOTICE_WARNING);
     TRY(owner_become(turn->spool, entry->owner, &turn->launch));
     settings_in_force.background = false;
     turn->proxy = (struct writer_proxy){owner_process(entry), buf_text(&turn->launch), entry->began,

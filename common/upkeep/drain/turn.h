@@ -18,8 +18,8 @@ struct drain_turn {
 
 #define DRAIN_TURN_NONE ((struct drain_turn){.store = STORE_CLOSED})
 
-/* For a turn that has its spool and its entry. -ENODEV if the directory's filesystem is not there.
- */
+/* For a turn that has its spool and its entry. -ENODEV if the directory's filesystem is not there,
+ * and -EBADMSG if the owner's file is not. From now on, warnings go to the spool's notices. */
 int drain_turn_begin(struct drain_turn *turn);
 void drain_turn_end(struct drain_turn *turn);
 #define AUTO_DRAIN_TURN CLEANUP(drain_turn_end)
