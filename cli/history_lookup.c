@@ -1,5 +1,6 @@
 #include "cli/history_lookup.h"
 
+#include "cli/drain_progress.h"
 #include "cli/output.h"
 #include "fold/evidence/experiment_index.h"
 #include "fold/history_access.h"
@@ -8,6 +9,7 @@
 #include "objects/progress_meter.h"
 #include "sets/parts.h"
 #include "store/names.h"
+#include "store/settings.h"
 #include "store/space/removed_dirs.h"
 #include "store/word_lists.h"
 #include "sys/notice.h"
@@ -114,18 +116,53 @@ void lookup_await_spools(enum awaited_writers which)
     awaited = which;
 }
 
+char *lookup_future_path(const char *given)
+{
+    char *real = realpath(given, NULL);
+    AUTO_FREE char *trimmed = real ? NULL : path_trimmed(given);
+    if (trimmed && *trimmed)
+        path_resolve(AT_FDCWD, trimmed, false, &real);
+    return real;
+}
+
+int lookup_drain_into(const char *given, struct buf *why)
+{
+    AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
+    AUTO_FREE char *dir = settings()->spool ? lookup_future_path(given) : NULL;
+    return dir && spool_open(settings()->spool, false, &spool) == 0
+               ? drain_wait(&spool, (struct drain_goal){.dir = dir}, why)
+               : 0;
+}
+
+/* The store may come only with the drain. */
+static int find_directory(const char *given, char **dir, struct buf *why)
+{
+    int result = lookup_directory(given, dir, why);
+    if (result == 0 || !settings()->spool || awaited < AWAIT_ENDED)
+        return result;
+    buf_free(why);
+    TRY(lookup_drain_into(given, why));
+    return lookup_directory(given, dir, why);
+}
+
 int lookup_history(const char *given, struct history **history, struct buf *why)
 {
     AUTO_FREE char *dir = NULL;
-    TRY(lookup_directory(given, &dir, why));
+    AUTO_DRAIN_PROGRESS struct drain_progress progress = {0};
+    TRY(find_directory(given, &dir, why));
     TRY(history_access_open(dir, false, history, why));
-    return store_spools_await(*history, awaited, (struct drain_goal){0}, why);
+    return store_spools_await(
+        *history, awaited, (struct drain_goal){.step = drain_progress_step, .context = &progress},
+        why);
 }
 
 int lookup_or_create_history(const char *given, struct history **history, struct buf *why)
 {
     AUTO_FREE char *scope = NULL;
     AUTO_FREE char *above = lookup_directory_above(given, &scope);
+    /* A folder that we made would stand in the way of one whose rename waits. */
+    if (!above && !file_exists_at(AT_FDCWD, given))
+        TRY(lookup_drain_into(given, why));
     if (!above)
         dir_make_all(given);
     AUTO_FREE char *real = realpath(given, NULL);

@@ -14,6 +14,11 @@ char *lookup_directory_above(const char *given, char **scope);
 /* Whose saves in this host's spools the lookups below wait for: by default, those of writers that
  * have ended. */
 void lookup_await_spools(enum awaited_writers which);
+/* The real path that `given` has, or will have once a folder's rename has drained; or NULL. */
+char *lookup_future_path(const char *given);
+/* For a directory that a command is to write to, and that may have no store yet: waits for all
+ * that the spool which is set has for it. */
+int lookup_drain_into(const char *given, struct buf *why);
 /* Finds and opens it. */
 int lookup_history(const char *given, struct history **history, struct buf *why);
 /* The same, but where no history is at or below `given`, that gets one. */

@@ -111,6 +111,7 @@ static int read_flags(struct invocation *call, int argc, char **argv)
     call->arguments = argv + optind;
     call->count = argc - optind;
     call->json |= flag_value(call, JSON.name) != NULL;
+    call->has_dir |= flag_value(call, DIRECTORY.name) != NULL;
     call->dir = flag_value(call, DIRECTORY.name) ? flag_value(call, DIRECTORY.name) : call->dir;
     return 0;
 }

@@ -27,7 +27,7 @@ struct given_flag {
 struct invocation {
     const struct command *command;
     const char *dir; /* of -C; "." by default */
-    bool json;
+    bool has_dir, json;
     char **arguments; /* ends with NULL */
     size_t count;
     VEC(struct given_flag) given;

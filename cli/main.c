@@ -51,6 +51,8 @@ static int run_named_command(struct invocation *call, int argc, char **argv)
             return invocation_refuse(call, "unknown option '%s'", argv[at]);
         else if (!(call->dir = argv[at][2] ? argv[at] + 2 : argv[++at]))
             return invocation_refuse(call, "'-C' needs a directory");
+        else
+            call->has_dir = true;
     }
     if (at >= argc)
         return invocation_refuse(call, "no command given");

@@ -4,6 +4,8 @@
 #include "store/problem.h"
 #include "store/settings.h"
 
+#include <sys/ioctl.h>
+
 void say(const char *format, ...)
 {
     AUTO_BUF struct buf line = {0};
@@ -37,12 +39,20 @@ void print_problem(const struct buf *why)
 static void print_notice(enum notice_level level, const char *line)
 {
     (void)level;
+    print_progress("");
     fprintf(stderr, "ckptsafe: %s\n", line);
 }
 
-static void print_progress(const char *text)
+/* A line that wraps could not be replaced. */
+void print_progress(const char *text)
 {
-    fprintf(stderr, "\r\033[K%s", text);
+    static _Atomic bool visible;
+    struct winsize size = {0};
+    if (!*text && !visible)
+        return;
+    visible = *text;
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    fprintf(stderr, "\r\033[K%.*s", size.ws_col - 1, text);
 }
 
 static bool is_terminal(int fd)
@@ -51,10 +61,15 @@ static bool is_terminal(int fd)
     return isatty(fd) && !(kind && str_equal(kind, "dumb"));
 }
 
+bool progress_has_terminal(void)
+{
+    return is_terminal(STDERR_FILENO);
+}
+
 void print_what_the_core_tells(void)
 {
     notice_listen(print_notice, MAX(settings()->log, NOTICE_WARNING));
-    if (is_terminal(STDERR_FILENO))
+    if (progress_has_terminal())
         meter_listen(print_progress);
 }
 

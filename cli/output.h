@@ -14,6 +14,9 @@ int print_json(json_t *value, struct buf *why);
 void print_problem(const struct buf *why);
 /* From now on the core's notices are printed, and on a terminal its progress too. */
 void print_what_the_core_tells(void);
+bool progress_has_terminal(void);
+/* Replaces the line of progress, and so clears it when `text` is empty. A notice clears it too. */
+void print_progress(const char *text);
 bool use_colour(void);
 
 /* "" for one, "s" for any other count. */

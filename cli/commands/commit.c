@@ -22,6 +22,8 @@ static int read_figure(const struct invocation *call, const char *name, double *
 static int open_or_start(const char *given, struct history **history, struct buf *why)
 {
     AUTO_FREE char *dir = realpath(given, NULL);
+    if (dir && !store_exists(dir) && directory_has_checkpoints(dir))
+        TRY(lookup_drain_into(dir, why));
     return dir && !store_exists(dir) && directory_has_checkpoints(dir)
                ? history_access_open(dir, true, history, why)
                : lookup_history(given, history, why);
@@ -43,6 +45,7 @@ static int run_commit(const struct invocation *call)
     AUTO_HISTORY struct history *history = NULL;
     TRY(read_figure(call, "epoch", &epoch));
     TRY(read_figure(call, "step", &step));
+    lookup_await_spools(AWAIT_ALL);
     TRY(open_or_start(call->dir, &history, call->why));
     TRY(history_access_lock(history, call->why));
     uint32_t before = history_count(history);

@@ -41,6 +41,7 @@ static int run_forget(const struct invocation *call)
     AUTO_HISTORY struct history *history = NULL;
     struct history_summary summary = {0};
     bool removed;
+    lookup_await_spools(AWAIT_ALL);
     forgetting_finish(call->dir);
     TRY(open_named(call->dir, &history, &removed, call->why));
     AUTO_FREE char *dir = removed_dir_former_path(history->store.dir_path);

@@ -41,6 +41,8 @@ static int run_fork(const struct invocation *call)
         return invocation_refuse(call, "DIR is empty");
     AUTO_HISTORY struct history *history = NULL;
     struct version *version;
+    lookup_await_spools(AWAIT_ALL);
+    TRY(lookup_drain_into(call->arguments[1], call->why));
     TRY(lookup_experiment(call->dir, &history, call->why));
     TRY(lookup_version(history, call->arguments[0], &version, call->why));
     CLEANUP(fork_request_free)

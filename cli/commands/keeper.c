@@ -10,6 +10,8 @@
 #include "upkeep/drain/drain.h"
 #include "upkeep/keeper_child.h"
 
+#include <signal.h>
+
 static struct store store;
 
 #define REPEAT_AFTER (60 * SECOND)
@@ -22,8 +24,21 @@ static void post_notice(enum notice_level level, const char *line)
         keeper_notices_post(&store, line);
 }
 
+/* A scheduler sends these to every process of a job, whose grace time is for the drain. The drainer
+ * ends by itself once it is idle. */
+static void hold_back_preemption_signals(void)
+{
+    static const int SIGNALS[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++)
+        sigaddset(&set, SIGNALS[i]);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
 static int run_drainer(const struct invocation *call, const char *dir)
 {
+    hold_back_preemption_signals();
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
     int result = spool_open(dir, false, &spool);
     if (result < 0 || (result = sys_result(chdir("/"))) < 0 ||

@@ -4,6 +4,16 @@
 #include "cli/history_lookup.h"
 #include "cli/transfer_report.h"
 
+/* Its store, if it has one, knows of spools other than the one that is set. */
+static int drain_first(const struct invocation *call)
+{
+    AUTO_HISTORY struct history *history = NULL;
+    AUTO_FREE char *dir = realpath(call->dir, NULL);
+    lookup_await_spools(AWAIT_ALL);
+    return dir && store_exists(dir) ? lookup_history(dir, &history, call->why)
+                                    : lookup_drain_into(call->dir, call->why);
+}
+
 static int run_pull(const struct invocation *call)
 {
     AUTO_TRANSFER struct transfer transfer = TRANSFER_WITH(call->arguments[0], call->why);
@@ -11,6 +21,7 @@ static int run_pull(const struct invocation *call)
         return invocation_refuse(call, "REMOTE is empty");
     CLEANUP(pull_free) struct pull pull = {.transfer = &transfer};
     struct version *version = NULL;
+    TRY(drain_first(call));
     TRY(pull_prepare(&pull, call->dir));
     if (call->count > 1)
         TRY(lookup_version(pull.theirs, call->arguments[1], &version, call->why));

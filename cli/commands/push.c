@@ -3,13 +3,17 @@
 
 #include "cli/history_lookup.h"
 #include "cli/transfer_report.h"
+#include "fold/history_access.h"
 
 static int run_push(const struct invocation *call)
 {
     AUTO_TRANSFER struct transfer transfer = TRANSFER_WITH(call->arguments[0], call->why);
     if (!*transfer.remote)
         return invocation_refuse(call, "REMOTE is empty");
-    TRY(lookup_current_history(call->dir, SCAN_FOR_NEW_WRITERS, &transfer.history, call->why));
+    lookup_await_spools(AWAIT_ALL);
+    /* The keeper pushes what has drained, even if the rest cannot. */
+    TRY((flag_value(call, "automatic") ? history_access_current : lookup_current_history)(
+        call->dir, SCAN_FOR_NEW_WRITERS, &transfer.history, call->why));
     TRY(push_history(&transfer));
     return transfer_report_print(call, "pushed", &transfer);
 }
@@ -25,6 +29,7 @@ const struct command COMMAND_PUSH = {
         "versions which this history lacks.",
     .least = 1,
     .most = 1,
+    .flags = (const struct flag[]){{"automatic", NULL, NULL, 0}, {0}},
     .reports = true,
     .run = run_push,
 };

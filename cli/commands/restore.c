@@ -27,6 +27,8 @@ static int run_restore(const struct invocation *call)
         return invocation_refuse(call, "restore needs --to DIR");
     AUTO_HISTORY struct history *history = NULL;
     struct version *version;
+    lookup_await_spools(AWAIT_ALL);
+    TRY(lookup_drain_into(to, call->why));
     TRY(lookup_experiment(call->dir, &history, call->why));
     TRY(lookup_version(history, call->arguments[0], &version, call->why));
     struct restore restore = {history, to, call->arguments + 1, .force = flag_value(call, "force")};

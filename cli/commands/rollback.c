@@ -65,6 +65,7 @@ static int run_rollback(const struct invocation *call)
                                        .force = flag_value(call, "force"),
                                        .dry_run = flag_value(call, "dry-run")};
     struct version *target;
+    lookup_await_spools(AWAIT_ALL);
     /* The REF is read before the directory is, or `latest` would be a record of what is missing. */
     TRY(lookup_experiment(call->dir, &request.own.history, call->why));
     TRY(lookup_version(request.own.history, call->arguments[0], &target, call->why));

@@ -4,7 +4,7 @@
 #include "cli/installed_files.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
-#include "cli/protected_program.h"
+#include "cli/program_drain.h"
 #include "report/run_summary.h"
 #include "store/settings.h"
 #include "sys/clock.h"
@@ -51,8 +51,18 @@ static int run_to_end(struct healing *healing)
     int result = healing->restarts ? healing_run(healing) : protected_program_start(program);
     while (program->running && !healing->restarts)
         protected_program_wait(program, SPAN_MAX);
+    program_drain_await(healing->drain);
     protected_program_end(program);
+    signal(SIGPIPE, SIG_IGN); /* a summary that nobody reads must not change the exit status */
     return result;
+}
+
+/* After a Ctrl-C, main() would not get to print. */
+static int end_with(int status, struct buf *why)
+{
+    print_problem(why);
+    buf_free(why);
+    return protected_program_exit_status(status);
 }
 
 static int run_run(const struct invocation *call)
@@ -60,11 +70,13 @@ static int run_run(const struct invocation *call)
     AUTO_BUF struct buf preload = {0};
     CLEANUP(run_trail_free) struct run_trail trail = {0};
     struct protected_program program = {.argv = call->arguments};
-    struct healing healing = {&program, &trail, .grace = DEFAULT_GRACE, .why = call->why};
+    struct program_drain drain = {&program, &trail, clock_wall(), .why = call->why};
+    struct healing healing = {&program, &trail, &drain, .grace = DEFAULT_GRACE, .why = call->why};
     TRY(read_healing(call, &healing));
     TRY(installed_preload_value(&preload, call->why));
     program.preload = preload.data;
     export_settings(call);
+    program_drain_check_spool();
     healing_warn_if_nested();
     if (healing.restarts)
         TRY(healing_prepare(&healing));
@@ -79,11 +91,16 @@ static int run_run(const struct invocation *call)
         return result == -ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
     }
     run.failed_root = program.status ? program.pid : 0;
-    run_summary_give(&run, print_problem);
+    if (drain.interrupted)
+        return end_with(W_EXITCODE(0, drain.interrupted), call->why);
+    if (drain.error && !program.status && !healing.gave_up)
+        return EXIT_FAILED;
+    if (!drain.error)
+        run_summary_give(&run, print_problem);
     if (healing.gave_up)
         return STATUS_NOT_HEALED;
-    return protected_program_exit_status(healing.interrupted ? W_EXITCODE(0, healing.interrupted)
-                                                             : program.status);
+    return end_with(healing.interrupted ? W_EXITCODE(0, healing.interrupted) : program.status,
+                    call->why);
 }
 
 const struct command COMMAND_RUN = {
@@ -97,7 +114,9 @@ const struct command COMMAND_RUN = {
         "lasting spike stops COMMAND and all that it started; it starts again from last-good, "
         "with\n"
         "CKPTSAFE_ATTEMPT counting up from 0. The status is 125 if healing gives up. Each other\n"
-        "option sets the CKPTSAFE_ variable of its name.",
+        "option sets the CKPTSAFE_ variable of its name.\n\n"
+        "With a spool, it returns once COMMAND's saves have drained, and fails if they cannot.\n"
+        "SIGTERM and SIGUSR1 do not end that wait. Ctrl-C does, and the drain goes on.",
     .least = 1,
     .most = ANY_NUMBER,
     .flags =

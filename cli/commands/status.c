@@ -2,6 +2,7 @@
 #include "cli/history_lookup.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
+#include "cli/spool_report.h"
 #include "ledger/best.h"
 #include "ledger/last_good.h"
 #include "ledger/metric_names.h"
@@ -86,6 +87,7 @@ static void print_status(const struct store_status *status)
             status->fold->alive.items[0].process.pid, status->fold->alive.items[0].host,
             status->fold->open_events ? "; a checkpoint is open" : "");
     say("%-10s %s", "keeper", keeper_running(&history->store) ? "running" : "idle");
+    spool_report_print(&status->spools);
     if (history_awaits_recovery(history))
         say("%-10s %s", "attention",
             "the last save or rollback is incomplete; `ckptsafe recover`, or the next protected "
@@ -104,7 +106,10 @@ static int run_status(const struct invocation *call)
     AUTO_HISTORY struct history *history = NULL;
     AUTO_FOLD struct fold fold = {.scan = SCAN_PRESENT, .prompt = true};
     lookup_await_spools(flag_value(call, "check") ? AWAIT_ENDED : AWAIT_NONE);
-    TRY(lookup_experiment_by_fold(call->dir, &fold, &history, call->why));
+    int found = lookup_experiment_by_fold(call->dir, &fold, &history, call->why);
+    if (found < 0)
+        return history || flag_value(call, "check") ? found
+                                                    : spool_report_without_store(call, found);
     CLEANUP(check_failures_free) check_failures failures = {0};
     bool check = flag_value(call, "check");
     struct meter meter;
@@ -129,11 +134,14 @@ static int run_status(const struct invocation *call)
 const struct command COMMAND_STATUS = {
     .name = "status",
     .summary = "show health, space, live writers and failed saves",
-    .details = "Shows the latest version, raw against stored size, the growth per checkpoint and\n"
-               "when room runs out, who is writing, where failed saves were set aside, and the "
-               "keeper's\nrecent warnings. With --check it also reads the live checkpoint, and "
-               "exits with 1 "
-               "if that is\ndamaged, broken, not finite or past a spike.",
+    .details =
+        "Shows the latest version, raw against stored size, the growth per checkpoint and\n"
+        "when room runs out, who is writing, where failed saves were set aside, and the "
+        "keeper's\nrecent warnings. With --check it also reads the live checkpoint, and "
+        "exits with 1 "
+        "if that is\ndamaged, broken, not finite or past a spike.\n\n"
+        "It also shows what waits in spools, here and on other hosts. Only --check waits for "
+        "a drain.",
     .flags =
         (const struct flag[]){{"check", NULL, "fail unless the live checkpoint is good", 0}, {0}},
     .reports = true,

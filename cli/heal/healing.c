@@ -75,7 +75,7 @@ static void watch_program(const struct healing *healing, struct run_watch *watch
 static void look_at_end(const struct healing *healing, struct run_watch *watch)
 {
     struct protected_program *program = healing->program;
-    if (pass_on_signals(program, 0) == 0)
+    if (program_drain_await(healing->drain) == 0 && pass_on_signals(program, 0) == 0)
         run_watch_look_at_end(watch, program->status ? program->pid : 0);
     pass_on_signals(program, 0);
 }
@@ -139,6 +139,7 @@ static int heal(const struct healing *healing, struct run_watch *watch, heal_ste
     TRY(stop_program(healing, watch));
     if (healing->program->told_to_end)
         return 0;
+    TRY(healing->drain->error); /* what is left in the spool would land on the rollback */
     if (attempt == healing->restarts)
         return problem_say(healing->why, "'%s' has gone bad again after %llu restart%s",
                            *healing->program->argv, (unsigned long long)attempt, plural(attempt));

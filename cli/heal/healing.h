@@ -2,7 +2,7 @@
  * bad, stops it, rolls back and starts it again. */
 #pragma once
 
-#include "cli/protected_program.h"
+#include "cli/program_drain.h"
 #include "store/log/run_trail.h"
 
 #define ATTEMPT_VARIABLE "CKPTSAFE_ATTEMPT"
@@ -12,6 +12,7 @@
 struct healing {
     struct protected_program *program;
     struct run_trail *trail;
+    struct program_drain *drain;
     uint64_t restarts; /* at most */
     int64_t grace;     /* from SIGTERM to SIGKILL */
     struct buf *why;

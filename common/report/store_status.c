@@ -15,6 +15,7 @@ void store_status_free(struct store_status *status)
 {
     strings_free(&status->failed_saves);
     strings_free(&status->notices);
+    spool_status_free(&status->spools);
 }
 
 static void add_notice(const char *text, int64_t time, void *context)
@@ -38,6 +39,7 @@ int store_status_gather(struct store_status *status)
             return -ENOMEM;
         TRY(strings_add(&status->failed_saves, path));
     }
+    TRY(spool_status_gather(status->history, &status->spools));
     TRY(spikes_update(status->history));
     TRY(disk_usage_measure(status->history, &status->usage));
     status->growth = growth_estimate(status->history, &status->usage);
@@ -62,7 +64,7 @@ json_t *store_status_json(const struct store_status *status)
         json_array_append_new(writers, json_pack("{sI so}", "pid", (json_int_t)writer->process.pid,
                                                  "host", json_text(writer->host)));
     return json_pack(
-        "{so so si sI so sI sI sI so so ss so so so so sb sb so so so so}", "directory",
+        "{so so si sI so sI sI sI so so ss so so so so sb sb so so so so so}", "directory",
         json_text(history->store.dir_path), "store", json_text(history->store.path), "format",
         (int)history->store.format, "versions", (json_int_t)status->versions, "latest",
         json_ordinal(latest ? latest->number : 0), "raw_bytes", (json_int_t)status->usage.raw,
@@ -74,5 +76,6 @@ json_t *store_status_json(const struct store_status *status)
         json_figure(status->growth.seconds_left), "writers", writers, "keeper",
         keeper_running(&history->store), "needs_recovery", history_awaits_recovery(history),
         "aside", json_texts(&status->failed_saves), "notices", json_texts(&status->notices), "best",
-        json_ordinal(best ? best->number : 0), "last_good", json_ordinal(good ? good->number : 0));
+        json_ordinal(best ? best->number : 0), "last_good", json_ordinal(good ? good->number : 0),
+        "spools", spool_status_json(&status->spools));
 }

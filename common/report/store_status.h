@@ -5,6 +5,7 @@
 #include "fold/fold.h"
 #include "report/json_values.h"
 #include "report/space/disk_usage.h"
+#include "report/spool_status.h"
 
 struct store_status {
     struct history *history;
@@ -13,6 +14,7 @@ struct store_status {
     /* Results: */
     struct disk_usage usage;
     struct growth growth;
+    struct spool_status spools;
     size_t versions;
     strings failed_saves, notices; /* absolute paths; and texts, the oldest first */
 };

@@ -1,10 +1,12 @@
 #include "spool/drainer.h"
 
 #include "spool/owners.h"
+#include "store/store.h"
 #include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/spawn.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 #define FILE_DRAINER "drainer"
@@ -12,7 +14,9 @@
 /* In this time a new drainer has taken its lock. */
 #define START_TAKES (1 * SECOND)
 #define STARTS_IN_VAIN_MAX 10
+#define DEATH_TAKES_AT_MOST (30 * SECOND)
 
+/* The file has this, and then the `struct process` of the drainer. */
 struct progress {
     uint64_t id, bytes;
 };
@@ -48,7 +52,33 @@ int drainer_claim(const struct spool *spool)
         file_open_at(spool->root, FILE_DRAINER, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
     TRY(fd);
     TRY(sys_result(fcntl(fd, F_OFD_SETLK, &range)));
+    struct process self = process_self();
+    drainer_tell_progress(fd, 0, 0);
+    file_write_exact(fd, &self, sizeof self, sizeof(struct progress));
     return TAKE(fd, -1);
+}
+
+/* Its start time tells it from a later process with its pid. */
+static void kill_drainer(const struct spool *spool)
+{
+    struct process drainer;
+    AUTO_CLOSE int fd = file_open_regular(spool->root, FILE_DRAINER, NULL);
+    if (fd >= 0 && file_read_exact(fd, &drainer, sizeof drainer, sizeof(struct progress)) == 0 &&
+        host_equal(drainer.host, host_self()) && (pid_t)drainer.pid > 1 && drainer.start &&
+        (pid_t)drainer.pid != getpid() && process_vitality(&drainer) == PROCESS_ALIVE)
+        kill((pid_t)drainer.pid, SIGKILL);
+}
+
+int drainer_displace(const struct spool *spool)
+{
+    for (int64_t began = clock_steady();; clock_sleep(LOOK_EVERY)) {
+        int claim = drainer_claim(spool);
+        if (claim != -EAGAIN)
+            return claim;
+        if (clock_steady() - began > DEATH_TAKES_AT_MOST)
+            return -EBUSY;
+        kill_drainer(spool);
+    }
 }
 
 void drainer_tell_progress(int claim, uint64_t id, uint64_t bytes)
@@ -62,7 +92,13 @@ static bool is_meant(const struct spool *spool, const struct spool_entry *entry,
     if (entry->flags & SPOOLED_OPEN ? owner_is_alive(spool, entry->owner)
                                     : goal->turn && entry->turn > goal->turn)
         return false;
-    return !goal->dir || spool_entry_concerns(entry, goal->dir, goal->owner);
+    return (!goal->dir || spool_entry_concerns(entry, goal->dir, goal->owner)) &&
+           (!goal->includes || goal->includes(goal->context, spool, entry));
+}
+
+const char *drainer_strerror(int error)
+{
+    return error == -ENODEV ? "its filesystem is not mounted" : store_strerror(error);
 }
 
 static void note_error(const struct spool_entry *entry, struct backlog *backlog)
@@ -90,7 +126,9 @@ int drainer_backlog(struct spool *spool, const struct drain_goal *goal, struct b
         if (!is_meant(spool, entry, goal))
             continue;
         uint64_t bytes = spool_entry_bytes(last = entry);
-        backlog->since = backlog->entries++ ? backlog->since : entry->time;
+        backlog->entries++;
+        backlog->without_turn += !entry->turn;
+        backlog->since = backlog->since ? backlog->since : entry->time;
         backlog->files += entry->kind == SPOOL_SAVE && !(entry->flags & SPOOLED_OPEN);
         backlog->bytes += bytes - (entry->id == progress.id ? MIN(progress.bytes, bytes) : 0);
         note_error(entry, backlog);
@@ -107,9 +145,10 @@ int drainer_await(struct spool *spool, struct drain_goal goal, struct backlog *l
     int64_t began = clock_wall(), started_at = 0;
     unsigned starts = 0;
     TRY(drainer_backlog(spool, &goal, left));
-    goal.turn = goal.turn ? goal.turn : left->last_turn;
     for (struct backlog first = *left; left->entries;) {
         size_t entries = left->entries;
+        /* An entry that was open may yet get a turn, and is one of those that are meant. */
+        goal.turn = goal.turn || left->without_turn ? goal.turn : left->last_turn;
         if (left->error && left->failed_at >= began)
             return left->error;
         if (goal.step)

@@ -11,6 +11,9 @@ bool drainer_is_running(const struct spool *spool);
 /* Unless one runs. */
 int drainer_start(const struct spool *spool);
 
+/* For a process that must do its work for a moment: kills it, and returns as drainer_claim(). */
+int drainer_displace(const struct spool *spool);
+
 /* The drainer's end: a descriptor that holds the lock, or -EAGAIN. */
 int drainer_claim(const struct spool *spool);
 void drainer_tell_progress(int claim, uint64_t id, uint64_t bytes);
@@ -22,11 +25,14 @@ struct drain_goal {
     /* May be NULL. It is called now and then, and ends the wait with a negative result. */
     int (*step)(void *context, uint64_t done, uint64_t total);
     void *context;
+    /* May be NULL. It is asked with the lock held. */
+    bool (*includes)(void *context, const struct spool *spool, const struct spool_entry *entry);
 };
 
 struct backlog {
     size_t entries, files;
-    uint64_t bytes; /* that are yet to be copied */
+    size_t without_turn; /* of the entries: those that were open when their owners died */
+    uint64_t bytes;      /* that are yet to be copied */
     uint64_t last_turn;
     int64_t since; /* the time of the oldest */
     /* The latest error of any of them or of one that they wait for, and where it was met. */
@@ -34,6 +40,9 @@ struct backlog {
     int64_t failed_at;
     char failed_path[256];
 };
+
+/* strerror(), for a backlog's error. */
+const char *drainer_strerror(int error);
 
 /* It takes the lock. */
 int drainer_backlog(struct spool *spool, const struct drain_goal *goal, struct backlog *backlog);

@@ -109,7 +109,8 @@ static int take_turn(const struct store *store, struct history **history)
                "the history of '%s' is not pushed: its remote was set for another copy or by "
                "another user; see `ckptsafe config`",
                store->dir_path);
-    char *push[] = {"/proc/self/exe", "-C", store->dir_path, "push", "--", remote, NULL};
+    char *push[] = {"/proc/self/exe", "-C", store->dir_path, "push",
+                    "--automatic",    "--", remote,          NULL};
     if (remote && spawn_and_wait(push) != 0)
         notice(NOTICE_WARNING,
                "the history of '%s' is not off-site: `ckptsafe push` failed; run it to see why",

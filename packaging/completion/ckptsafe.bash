@@ -30,7 +30,7 @@ _ckptsafe() {
     done
 
     case ${words[-2]}:$command:$current in
-    -C:* | --directory:* | --to:* | --dir:* | --store:*)
+    -C:* | --directory:* | --to:* | --dir:* | --store:* | --spool:*)
         compopt -o dirnames +o default
         return
         ;;

@@ -27,3 +27,11 @@ def slow_mount(point="out", *options):
     with start(need_tool("bindfs"), "-f", *options, "server", point) as process:
         wait_for(lambda: os.path.ismount(point), "bindfs")
         yield SlowMount(process)
+
+
+def wait_until_a_drain_begins():
+    def has_bytes():
+        with contextlib.suppress(FileNotFoundError):
+            return any(path.stat().st_size > 4096 for path in Path("server").glob(".ckptsafe-*"))
+
+    wait_for(has_bytes, "the drain to begin")

@@ -1,0 +1,112 @@
+#include "cli/program_drain.h"
+
+#include "cli/drain_progress.h"
+#include "cli/output.h"
+#include "report/spool_status.h"
+#include "spool/owners.h"
+#include "store/problem.h"
+#include "store/settings.h"
+#include "sys/file.h"
+
+struct waiting {
+    struct program_drain *drain;
+    struct drain_progress progress;
+    VEC(struct stamp) saves; /* of the files that it waits for */
+};
+
+void program_drain_check_spool(void)
+{
+    AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
+    int result = settings()->spool ? spool_open(settings()->spool, true, &spool) : 0;
+    if (result < 0)
+        notice(NOTICE_WARNING, "saves will go direct, as '%s' cannot be a spool: %s",
+               settings()->spool, spool_strerror(result));
+}
+
+/* A process tells the trail of its first entry that a store knows of. */
+static bool is_of_program(void *context, const struct spool *spool, const struct spool_entry *entry)
+{
+    const struct program_drain *drain = ((struct waiting *)context)->drain;
+    return run_trail_has_writer(drain->trail, entry->owner) ||
+           ((!entry->log || !drain->trail->path) &&
+            (entry->time >= drain->started || (entry->flags & SPOOLED_OPEN)) &&
+            !owner_is_alive(spool, entry->owner));
+}
+
+static int show_and_take_signals(void *context, uint64_t done, uint64_t total)
+{
+    struct waiting *waiting = context;
+    struct protected_program *program = waiting->drain->program;
+    int earlier = TAKE(program->told_to_end, 0);
+    protected_program_wait(program, 0);
+    if (program->told_to_end == SIGINT || program->told_to_end == SIGQUIT) {
+        waiting->drain->interrupted = program->told_to_end;
+        return -EINTR;
+    }
+    program->told_to_end = program->told_to_end ? program->told_to_end : earlier;
+    return drain_progress_step(&waiting->progress, done, total);
+}
+
+static int note_saves(struct spool *spool, struct waiting *waiting)
+{
+    SPOOL_LOCKED(spool, false);
+    VEC_EACH (entry, &spool->queue->entries)
+        if (entry->turn && entry->kind == SPOOL_SAVE && is_of_program(waiting, spool, entry))
+            TRY(VEC_PUSH(&waiting->saves, entry->after));
+    return 0;
+}
+
+static int check_none_is_stale(const struct spool *spool, const struct waiting *waiting)
+{
+    AUTO_STRINGS strings stale = {0};
+    struct stamp stamp;
+    size_t count = 0;
+    spool_stale_files(spool, &stale);
+    VEC_EACH (path, &stale) {
+        if (stamp_at(AT_FDCWD, *path, &stamp) < 0)
+            continue;
+        VEC_EACH (save, &waiting->saves)
+            count += stamp_unchanged(save, &stamp);
+    }
+    return count
+               ? problem_say(waiting->drain->why,
+                             "%zu file%s that '%s' saved could not drain: see '%s/" SPOOL_STALE "'",
+                             count, plural(count), *waiting->drain->program->argv, spool->path)
+               : 0;
+}
+
+static int await_entries(struct program_drain *drain, struct spool *spool)
+{
+    struct waiting waiting = {.drain = drain};
+    run_trail_read(drain->trail);
+    note_saves(spool, &waiting);
+    int result = drain_wait(spool,
+                            (struct drain_goal){.step = show_and_take_signals,
+                                                .context = &waiting,
+                                                .includes = is_of_program},
+                            drain->why);
+    drain_progress_end(&waiting.progress);
+    if (result == 0)
+        result = check_none_is_stale(spool, &waiting);
+    VEC_FREE(&waiting.saves);
+    if (drain->interrupted) {
+        drainer_start(spool);
+        problem_say(drain->why, "stopped waiting: the last saves are only in the spool in '%s'",
+                    spool->dir);
+        problem_hint(drain->why, "the drain goes on while this host is up, and `ckptsafe drain` "
+                                 "waits for it");
+    }
+    return result;
+}
+
+int program_drain_await(struct program_drain *drain)
+{
+    AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
+    if (drain->error || !settings()->spool || spool_open(settings()->spool, false, &spool) < 0)
+        return drain->error;
+    /* The signal that has preempted the job may have ended the reader of our stderr. */
+    sighandler_t before = signal(SIGPIPE, SIG_IGN);
+    drain->error = await_entries(drain, &spool);
+    signal(SIGPIPE, before);
+    return drain->error;
+}
