@@ -3,11 +3,21 @@
 #include "cli/invocation.h"
 #include "cli/output.h"
 #include "report/diagnosis.h"
+#include "report/spool_advice.h"
 #include "store/settings.h"
 #include "sys/disk.h"
 #include "sys/file.h"
 #include "sys/room.h"
 #include "sys/text.h"
+
+static void print_advice(const struct spool_advice *advice)
+{
+    AUTO_BUF struct buf text = {0};
+    if (!advice->place)
+        return;
+    spool_advice_put(&text, advice);
+    say("%-10s  %-6s  %s", "spool", "try", buf_text(&text));
+}
 
 static int run_doctor(const struct invocation *call)
 {
@@ -32,12 +42,15 @@ static int run_doctor(const struct invocation *call)
         if (!call->json)
             say("%-10s  %-6s  %s", name, holds, detail);
     }
-    if (call->json)
-        TRY(print_json(json_pack("{so ss sb so}", "directory", json_text(path), "filesystem",
-                                 disk_kind(dir), "ok", fine, "checks", checks),
+    CLEANUP(spool_advice_free) struct spool_advice advice = spool_advice_find(path, dir);
+    if (call->json) {
+        TRY(print_json(json_pack("{so ss sb so so}", "directory", json_text(path), "filesystem",
+                                 disk_kind(dir), "ok", fine, "checks", checks, "spool_advice", spool_advice_json(&advice)),
                        call->why));
-    else
+    } else {
+        print_advice(&advice);
         json_decref(checks);
+    }
     return fine ? EXIT_FINE : EXIT_FAILED;
 }
 
@@ -47,7 +60,9 @@ const struct command COMMAND_DOCTOR = {
     .summary = "say which promises hold on this filesystem, and for this command",
     .details = "Tries renames, links and syncs in the directory and says which promises hold "
                "there. With\nCOMMAND, also whether the shim can reach it; it is not run. Exits "
-               "with 1 if one fails.",
+               "with 1 if one fails.\n\n"
+               "It suggests a spool if the directory is slow and a local disk is much faster, and "
+               "checks\nthe one that CKPTSAFE_SPOOL names.",
     .most = ANY_NUMBER,
     .reports = true,
     .run = run_doctor,

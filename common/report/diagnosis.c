@@ -1,6 +1,7 @@
 #include "report/diagnosis.h"
 
 #include "report/shim_obstacle.h"
+#include "report/spool_advice.h"
 #include "store/log/writer_id.h"
 #include "store/object_stores.h"
 #include "store/place.h"
@@ -108,6 +109,19 @@ static void judge_nfs_mount(json_t *checks, int dir)
                     "replaces its file: mount with vers=4.1 or later");
 }
 
+static void judge_spool(json_t *checks, const char *path, int dir)
+{
+    static const enum standing STANDINGS[] = {
+        [SPOOL_FIT] = HOLDS, [SPOOL_POOR] = WEAKER, [SPOOL_UNFIT] = FAILS};
+    AUTO_BUF struct buf detail = {0};
+    enum spool_fitness fitness = spool_fitness_for(path, dir, &detail);
+    add_check(checks, "spool", STANDINGS[fitness], buf_text(&detail));
+    if (fitness != SPOOL_UNFIT)
+        add_check(checks, "lost host", WEAKER,
+                  "a save is durable here only once it has drained, and until then goes with its "
+                  "host");
+}
+
 static int try_in_scratch_folder(int dir, struct abilities *can)
 {
     AUTO_FREE char *scratch = str_format(STAGED_PREFIX "%s.0", writer_id_new().text);
@@ -135,6 +149,8 @@ void diagnosis_check_directory(json_t *checks, const char *path, int dir)
     }
     judge_filesystem(checks, dir, &can);
     judge_nfs_mount(checks, dir);
+    if (settings()->spool)
+        judge_spool(checks, path, dir);
 
     AUTO_PLACE struct place place = {0};
     AUTO_FREE char *sample = path_join(path, "model.pt");
