@@ -16,9 +16,13 @@
 #define STARTS_IN_VAIN_MAX 10
 #define DEATH_TAKES_AT_MOST (30 * SECOND)
 
-/* The file has this, and then the `struct process` of the drainer. */
-struct progress {
-    uint64_t id, bytes;
+/* What the file holds. Only a drainer that runs can vouch for it. */
+struct state {
+    struct progress {
+        uint64_t id, bytes;
+    } progress;
+    uint64_t turn_of;
+    struct process drainer;
 };
 
 static char *(*find_command)(void);
@@ -52,19 +56,23 @@ int drainer_claim(const struct spool *spool)
         file_open_at(spool->root, FILE_DRAINER, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
     TRY(fd);
     TRY(sys_result(fcntl(fd, F_OFD_SETLK, &range)));
-    struct process self = process_self();
-    drainer_tell_progress(fd, 0, 0);
-    file_write_exact(fd, &self, sizeof self, sizeof(struct progress));
+    struct state state = {.drainer = process_self()};
+    file_write_exact(fd, &state, sizeof state, 0);
     return TAKE(fd, -1);
+}
+
+static struct state read_state(const struct spool *spool)
+{
+    struct state state;
+    AUTO_CLOSE int fd = file_open_regular(spool->root, FILE_DRAINER, NULL);
+    return fd >= 0 && file_read_exact(fd, &state, sizeof state, 0) == 0 ? state : (struct state){0};
 }
 
 /* Its start time tells it from a later process with its pid. */
 static void kill_drainer(const struct spool *spool)
 {
-    struct process drainer;
-    AUTO_CLOSE int fd = file_open_regular(spool->root, FILE_DRAINER, NULL);
-    if (fd >= 0 && file_read_exact(fd, &drainer, sizeof drainer, sizeof(struct progress)) == 0 &&
-        host_equal(drainer.host, host_self()) && (pid_t)drainer.pid > 1 && drainer.start &&
+    struct process drainer = read_state(spool).drainer;
+    if (host_equal(drainer.host, host_self()) && (pid_t)drainer.pid > 1 && drainer.start &&
         (pid_t)drainer.pid != getpid() && process_vitality(&drainer) == PROCESS_ALIVE)
         kill((pid_t)drainer.pid, SIGKILL);
 }
@@ -79,6 +87,11 @@ int drainer_displace(const struct spool *spool)
             return -EBUSY;
         kill_drainer(spool);
     }
+}
+
+void drainer_tell_turn(int claim, uint64_t id)
+{
+    file_write_exact(claim, &id, sizeof id, offsetof(struct state, turn_of));
 }
 
 void drainer_tell_progress(int claim, uint64_t id, uint64_t bytes)
@@ -114,11 +127,8 @@ static void note_error(const struct spool_entry *entry, struct backlog *backlog)
 
 int drainer_backlog(struct spool *spool, const struct drain_goal *goal, struct backlog *backlog)
 {
-    struct progress progress = {0};
+    struct progress progress = read_state(spool).progress;
     const struct spool_entry *last = NULL;
-    AUTO_CLOSE int fd = file_open_regular(spool->root, FILE_DRAINER, NULL);
-    if (fd >= 0)
-        file_read_exact(fd, &progress, sizeof progress, 0);
     *backlog = (struct backlog){0};
     SPOOL_LOCKED(spool, false);
     backlog->last_turn = spool->queue->last_turn;
@@ -138,6 +148,21 @@ int drainer_backlog(struct spool *spool, const struct drain_goal *goal, struct b
         if (spool_entry_concerns(entry, last->dir, last->owner))
             note_error(entry, backlog);
     return 0;
+}
+
+static int has_left_queue(struct spool *spool, uint64_t id)
+{
+    SPOOL_LOCKED(spool, false);
+    return !queue_find(spool->queue, id);
+}
+
+static void await_end_of_turn(struct spool *spool)
+{
+    struct state state = read_state(spool);
+    if (!state.turn_of || has_left_queue(spool, state.turn_of) <= 0)
+        return;
+    while (read_state(spool).turn_of == state.turn_of && drainer_is_running(spool))
+        clock_sleep(MILLISECOND);
 }
 
 int drainer_await(struct spool *spool, struct drain_goal goal, struct backlog *left)
@@ -161,5 +186,6 @@ int drainer_await(struct spool *spool, struct drain_goal goal, struct backlog *l
         TRY(drainer_backlog(spool, &goal, left));
         starts = left->entries < entries ? MIN(starts, 1) : starts;
     }
+    await_end_of_turn(spool);
     return 0;
 }

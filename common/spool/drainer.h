@@ -16,6 +16,9 @@ int drainer_displace(const struct spool *spool);
 
 /* The drainer's end: a descriptor that holds the lock, or -EAGAIN. */
 int drainer_claim(const struct spool *spool);
+/* Before an entry's turn, and with 0 after it. Only then has a wait for that entry ended: its file
+ * has left files/, and what there is to say of it is in the notices. */
+void drainer_tell_turn(int claim, uint64_t id);
 void drainer_tell_progress(int claim, uint64_t id, uint64_t bytes);
 
 /* Which entries are meant. A zeroed one means all that the drainer can deal with. */
