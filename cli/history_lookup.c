@@ -110,10 +110,12 @@ int lookup_directory(const char *given, char **dir, struct buf *why)
 }
 
 static enum awaited_writers awaited = AWAIT_ENDED;
+static bool drain_must_work;
 
 void lookup_await_spools(enum awaited_writers which)
 {
     awaited = which;
+    drain_must_work = true;
 }
 
 char *lookup_future_path(const char *given)
@@ -151,9 +153,16 @@ int lookup_history(const char *given, struct history **history, struct buf *why)
     AUTO_DRAIN_PROGRESS struct drain_progress progress = {0};
     TRY(find_directory(given, &dir, why));
     TRY(history_access_open(dir, false, history, why));
-    return store_spools_await(
+    int result = store_spools_await(
         *history, awaited, (struct drain_goal){.step = drain_progress_step, .context = &progress},
         why);
+    if (result == 0 || drain_must_work)
+        return result;
+    /* A user whose disk is full needs these commands to mend that. */
+    drain_progress_end(&progress);
+    print_problem(why);
+    buf_free(why);
+    return 0;
 }
 
 int lookup_or_create_history(const char *given, struct history **history, struct buf *why)

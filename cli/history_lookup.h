@@ -12,7 +12,7 @@ int lookup_directory(const char *given, char **dir, struct buf *why);
 char *lookup_directory_above(const char *given, char **scope);
 
 /* Whose saves in this host's spools the lookups below wait for: by default, those of writers that
- * have ended. */
+ * have ended, and a drain that fails is only told of. After this call it is an error. */
 void lookup_await_spools(enum awaited_writers which);
 /* The real path that `given` has, or will have once a folder's rename has drained; or NULL. */
 char *lookup_future_path(const char *given);

@@ -66,6 +66,25 @@ const char *flag_value(const struct invocation *call, const char *name)
     return value;
 }
 
+/* A flag that takes a list may be given several times. */
+void invocation_export_settings(const struct invocation *call)
+{
+    for (const struct setting *setting = SETTINGS; setting->variable; setting++) {
+        AUTO_BUF struct buf value = {0};
+        VEC_EACH (given, &call->given) {
+            if (!str_equal(given->name, setting->flag))
+                continue;
+            buf_truncate(&value, setting->list ? value.length : 0);
+            buf_printf(&value, "%s%s", value.length ? ":" : "", given->value);
+        }
+        if (value.data)
+            setenv(setting->variable, value.data, 1);
+    }
+    settings_load();
+    settings_complain();
+    settings_export();
+}
+
 int flag_count(const struct invocation *call, const char *name, uint64_t *value)
 {
     const char *text = flag_value(call, name);

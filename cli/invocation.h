@@ -53,6 +53,8 @@ int invocation_refuse(const struct invocation *call, const char *format, ...) PR
 
 /* The last value given for a flag, "" for a switch, or NULL. */
 const char *flag_value(const struct invocation *call, const char *name);
+/* Puts the settings that flags give in force, and in the environment. It warns of bad values. */
+void invocation_export_settings(const struct invocation *call);
 /* These leave `value` alone if the flag is absent. A bad one is a wrong call. */
 int flag_count(const struct invocation *call, const char *name, uint64_t *value);
 int flag_size(const struct invocation *call, const char *name, uint64_t *value);

@@ -30,10 +30,9 @@ static int take_spool_flag(const struct invocation *call)
     const char *given = flag_value(call, "spool");
     if (given && !*given)
         return invocation_refuse(call, "--spool needs a directory");
-    if (given)
-        setenv("CKPTSAFE_SPOOL", given, 1);
-    settings_load();
-    settings_export();
+    invocation_export_settings(call);
+    if (given && !(settings()->spool && getenv("CKPTSAFE_SPOOL")))
+        return invocation_refuse(call, "--spool '%s': expected a directory", given);
     if (given && access(settings()->spool, F_OK) < 0)
         return problem_with(call->why, last_error(), "cannot use '%s'", given);
     return 0;
@@ -86,8 +85,8 @@ static int drain_spool(const struct invocation *call, const char *path, struct d
     int result = spool_open(path, false, &spool);
     if (result == -ENOENT)
         return 0;
-    if (result < 0 ||
-        (result = drainer_backlog(&spool, &(struct drain_goal){.dir = draining->dir}, &backlog)) < 0)
+    if (result < 0 || (result = drainer_backlog(&spool, &(struct drain_goal){.dir = draining->dir},
+                                                &backlog)) < 0)
         return problem_say(call->why, "'%s' cannot be a spool: %s", path, spool_strerror(result));
     spool_stale_files(&spool, &earlier);
     TRY(await_or_set_aside(call, &spool, draining->dir));

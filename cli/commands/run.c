@@ -6,32 +6,12 @@
 #include "cli/output.h"
 #include "cli/program_drain.h"
 #include "report/run_summary.h"
-#include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/text.h"
 
 #include <sys/wait.h>
 
 #define DEFAULT_GRACE (30 * SECOND)
-
-/* A flag that takes a list may be given several times. */
-static void export_settings(const struct invocation *call)
-{
-    for (const struct setting *setting = SETTINGS; setting->variable; setting++) {
-        AUTO_BUF struct buf value = {0};
-        VEC_EACH (given, &call->given) {
-            if (!str_equal(given->name, setting->flag))
-                continue;
-            buf_truncate(&value, setting->list ? value.length : 0);
-            buf_printf(&value, "%s%s", value.length ? ":" : "", given->value);
-        }
-        if (value.data)
-            setenv(setting->variable, value.data, 1);
-    }
-    settings_load();
-    settings_complain();
-    settings_export();
-}
 
 static int read_healing(const struct invocation *call, struct healing *healing)
 {
@@ -75,7 +55,7 @@ static int run_run(const struct invocation *call)
     TRY(read_healing(call, &healing));
     TRY(installed_preload_value(&preload, call->why));
     program.preload = preload.data;
-    export_settings(call);
+    invocation_export_settings(call);
     program_drain_check_spool();
     healing_warn_if_nested();
     if (healing.restarts)

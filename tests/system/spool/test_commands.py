@@ -6,9 +6,9 @@ import re
 import socket
 
 import pytest
-from support import ckptsafe, log, report, strays, wait_for
+from support import CKPTSAFE, ckptsafe, log, report, run, strays, wait_for
 from support.blocked_saves import block, unblock
-from support.saves import epoch_in, wait_until_paused
+from support.saves import epoch_in, program, wait_until_paused
 from support.spools import Spool, tree
 
 STEP = "out/checkpoint-2/model.pt"
@@ -122,6 +122,14 @@ def test_drain_with_a_directory_leaves_the_other_directories_trouble_alone(spool
     }
 
 
+def test_env_sets_a_spool_for_a_job_script_that_ends_with_a_drain():
+    script = """eval "$("$0" env --spool "my 'spool" --spool-max 1G --keeper off)"
+        mkdir job; cd job; "$@"; "$0" drain"""
+    done = run("sh", "-ec", script, CKPTSAFE, *program("save('out/model.pt', 1)"))
+    assert (done.stdout, epoch_in("job/out/model.pt")) == ("drained 1 file, 19.6 KiB\n", 1)
+    assert Spool("my 'spool").own.is_dir()
+
+
 def test_drain_needs_no_history_if_it_is_told_the_spool(spool):
     spool.run("save('a/model.pt', 1); save('b/model.pt', 2)")
     assert ckptsafe("drain", "--spool", "spool").stdout == "drained 2 files, 39.1 KiB\n"
@@ -135,6 +143,8 @@ def test_a_save_that_cannot_drain_stays_until_the_cause_is_mended(spool):
     assert "--set-aside" in spool.drain(status=1).stderr
     (shown,) = report("out", "status", env=spool.env)["spools"]
     assert (shown["error"], shown["error_path"]) == ("Not a directory", os.path.abspath(STEP))
+    assert "cannot drain" in spool.command("-C", "out", "log").stderr
+    spool.command("-C", "out", "commit", status=1)
     unblock(STEP)
     spool.drain()
     assert tree() == ["checkpoint-2", "checkpoint-2/model.pt"]
