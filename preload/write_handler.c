@@ -131,6 +131,12 @@ static int remember_written(struct open_file *file, int fd, const struct iovec *
     return result;
 }
 
+static bool will_be_synced(const struct open_file *file)
+{
+    return file->state == OPEN_SPOOLED ? settings()->spool_synced
+                                       : !(file->save.event.flags & EVENT_BACKGROUND);
+}
+
 static ssize_t after_change(int fd, const struct iovec *parts, int count, ssize_t written,
                             off_t offset, bool copied)
 {
@@ -150,8 +156,7 @@ static ssize_t after_change(int fd, const struct iovec *parts, int count, ssize_
         in_place_has_written(
             &file->save, offset_of_write(fd, offset) - (offset == AT_CURRENT_OFFSET ? written : 0),
             written);
-    if (file->written - file->flushed >= WRITE_BACK_EVERY &&
-        !(file->save.event.flags & EVENT_BACKGROUND)) {
+    if (file->written - file->flushed >= WRITE_BACK_EVERY && will_be_synced(file)) {
         /* Not the last slice, which the next write may go on with. */
         file->flushed = file->written / SLICE * SLICE;
         sync_file_range(fd, 0, (off_t)file->flushed, SYNC_FILE_RANGE_WRITE);

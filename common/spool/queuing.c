@@ -5,6 +5,7 @@
 #include "spool/announcements.h"
 #include "spool/owners.h"
 #include "spool/view.h"
+#include "store/log/run_trail.h"
 #include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/notice.h"
@@ -12,10 +13,13 @@
 
 struct spool_entry queuing_entry(enum spool_kind kind, const struct place *place)
 {
-    return (struct spool_entry){
-        spool_entry_new_id(),  .kind = kind,
-        .path = place->path,   .dir = place->dir,
-        .owner = owner_self(), .disk = disk_at(*place->dir ? place->dir : "/").name};
+    return (struct spool_entry){spool_entry_new_id(),
+                                .kind = kind,
+                                .path = place->path,
+                                .dir = place->dir,
+                                .mount = spool_entry_find_mount(place->dir),
+                                .owner = owner_self(),
+                                .disk = disk_at(*place->dir ? place->dir : "/").name};
 }
 
 static bool is_small_text(const struct spool_entry *entry)
@@ -97,7 +101,7 @@ static int announce(const struct spool *spool, struct spool_entry *entry, struct
 /* A deletion that a power cut undoes costs nothing, and a temp file is synced at its rename. */
 static bool must_be_durable(const struct spool_entry *entry)
 {
-    return !settings()->background && entry->kind != SPOOL_DELETE && entry->kind != SPOOL_RMDIR &&
+    return settings()->spool_synced && entry->kind != SPOOL_DELETE && entry->kind != SPOOL_RMDIR &&
            !(entry->kind == SPOOL_SAVE && name_classify(path_base(entry->path)) == NAME_TEMP);
 }
 
@@ -119,6 +123,8 @@ static int queue_entry(struct spool *spool, struct spool_entry *given, int fd, c
         return result;
     }
     given->flags = entry.flags;
+    if (!announced && entry.to && S_ISDIR(entry.after.mode)) /* the drain may give it a store */
+        run_trail_note_save(entry.to);
     /* It has its turn, and cannot be taken back. */
     if (durable && (result = queue_sync(spool->root)) < 0)
         notice(NOTICE_WARNING,
@@ -170,7 +176,7 @@ bool queuing_is_behind(struct spool *spool, const char *dir, bool major)
     const char *owner = owner_is_named() ? owner_self() : NULL;
     bool behind = false;
     if (spool_lock(spool, false) < 0)
-        return false;
+        return true;
     VEC_EACH (entry, &spool->queue->entries)
         behind |= entry->turn && spool_entry_concerns(entry, dir, owner) &&
                   (!major || spool_entry_is_major(entry) || S_ISDIR(entry->after.mode));

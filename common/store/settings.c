@@ -50,9 +50,15 @@ static bool parse_store(struct settings *settings, const char *text)
     return keep_absolute(&settings->store, text);
 }
 
+/* A switch's word, or a line's end from a Windows file, would become a folder's name. */
 static bool parse_spool(struct settings *settings, const char *text)
 {
-    return keep_absolute(&settings->spool, text);
+    if (word_among("off 0 no false none", text, strlen(text))) {
+        free(TAKE(settings->spool, NULL));
+        return true;
+    }
+    return !word_among("on 1 yes true", text, strlen(text)) && !strchr(text, '\r') &&
+           keep_absolute(&settings->spool, text);
 }
 
 static bool parse_spool_max(struct settings *settings, const char *text)
@@ -89,7 +95,9 @@ static bool parse_choice(const char *text, const char *no, const char *yes, bool
 
 static bool parse_sync(struct settings *settings, const char *text)
 {
-    return parse_choice(text, "close", "background", &settings->background);
+    bool parsed = parse_choice(text, "close", "background", &settings->background);
+    settings->spool_synced = parsed && !settings->background;
+    return parsed;
 }
 
 static bool parse_keeper(struct settings *settings, const char *text)
@@ -150,7 +158,7 @@ const struct setting SETTINGS[] = {
     {"CKPTSAFE_SYNC", "sync", "WHEN", "when a save becomes durable: close or background",
      "close or background", parse_sync, false, false},
     {"CKPTSAFE_SPOOL", "spool", "DIR", "save to this local directory first, and drain from there",
-     "a directory", parse_spool, false, false},
+     "a directory, or off", parse_spool, false, false},
     {"CKPTSAFE_SPOOL_MAX", "spool-max", "SIZE", "the most that the spool may hold",
      "a size such as 500M, 1.5 GB or 2GiB", parse_spool_max, false, false},
     {"CKPTSAFE_KEEP", "keep", "N", "keep only the newest N versions", "a whole number from 1",

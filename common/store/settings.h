@@ -25,6 +25,7 @@ struct settings {
     char *dirs, *include, *exclude, *set, *store, *spool;
     char *remote, *metric;
     bool background, no_keeper;
+    bool spool_synced; /* CKPTSAFE_SYNC=close was asked for, so it holds for the spool too */
     struct limits limits;
     uint64_t spool_max; /* 0 leaves it to spool/spool_room.h */
     int64_t timeout;

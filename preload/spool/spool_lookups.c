@@ -2,6 +2,7 @@
 
 #include "preload/guard.h"
 #include "preload/spool/spool_waits.h"
+#include "spool/unseen_renames.h"
 #include "sys/file.h"
 #include "sys/path.h"
 
@@ -36,28 +37,34 @@ static bool look_up(int dir, const char *path, bool follow)
     spool_lookup_end(); /* a signal handler or a longjmp may have come between */
     if (!(current = calloc(1, sizeof *current)))
         return false;
-    return spool_open_locked(settings()->spool, false, &current->spool) == 0 &&
-           view_find(&current->spool, dir, path, follow, &current->sight) == 0;
+    int result = spool_open_locked(settings()->spool, false, &current->spool);
+    while (result == 0 &&
+           (result = view_find(&current->spool, dir, path, follow, &current->sight)) == 0 &&
+           unseen_renames_await(&current->spool, false, current->sight.path) > 0)
+        sight_free(&current->sight);
+    return result == 0 && current->spool.locked;
 }
 
-static char *path_found(const char *given)
+/* With `held`, a real file's path is given too, so that no placeholder comes there meanwhile. */
+static char *path_found(const char *given, bool held)
 {
     spool_keep_only_lock(&current->spool);
-    return current->sight.diverted
-               ? str_format("%s%s", current->sight.real, str_ends(given, "/") ? "/" : "")
-               : NULL;
+    if (!current->sight.diverted)
+        return held ? strdup(given) : NULL;
+    return str_format("%s%s", current->sight.real, str_ends(given, "/") ? "/" : "");
 }
 
 char *spool_lookup(int dir, const char *path, bool follow)
 {
     QUICK_GUARD(guard);
-    enum spool_glance glance = guard.entered && !place_is_of_the_system(path)
-                                   ? spool_glance(settings()->spool, path)
-                                   : SPOOL_EMPTY;
+    if (!guard.entered || place_is_of_the_system(path))
+        return NULL;
+    bool held = str_ends(path, ".safetensors");
+    enum spool_glance glance = held ? SPOOL_MAY_NAME : spool_glance(settings()->spool, path);
     if (glance == SPOOL_EMPTY ||
         (glance == SPOOL_BUSY && !(follow && may_lead_elsewhere(dir, path))))
         return NULL;
-    char *found = look_up(dir, path, follow) ? path_found(path) : NULL;
+    char *found = look_up(dir, path, follow) ? path_found(path, held) : NULL;
     if (!found)
         spool_lookup_end();
     return found;
@@ -71,7 +78,7 @@ char *spool_lookup_folder(int dir, const char *path, struct listing_changes *cha
         return NULL;
     bool listed =
         look_up(dir, path, true) && view_list(&current->spool, current->sight.path, changes) == 0;
-    char *found = listed ? path_found(path) : NULL;
+    char *found = listed ? path_found(path, false) : NULL;
     if (!found)
         spool_lookup_end();
     return found;

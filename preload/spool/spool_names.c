@@ -323,7 +323,7 @@ static int rename_file(struct change *change)
         if ((entry.flags & SPOOLED_RECORDED) && to->stamp.mode &&
             queuing_objection(&change->spool, fd, to->place.path))
             return MUST_WAIT;
-        if (!settings()->background && file_sync(fd) < 0)
+        if (settings()->spool_synced && file_sync(fd) < 0)
             return MUST_WAIT;
     }
     if (spool_entry_is_major(&entry))

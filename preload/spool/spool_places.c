@@ -1,6 +1,7 @@
 #include "preload/spool/spool_places.h"
 
 #include "preload/new_places.h"
+#include "preload/spool/spool_waits.h"
 #include "preload/subcommands.h"
 #include "store/fresh_names.h"
 #include "store/log/writer_log.h"
@@ -65,8 +66,8 @@ static int look(struct spool *spool, int dir, const char *path, int flags,
     return find_place(spool, &folder, flags, name);
 }
 
-int spooled_name_find(struct spool *spool, int dir, const char *path, int flags,
-                      struct spooled_name *name)
+static int find_name(struct spool *spool, int dir, const char *path, int flags,
+                     struct spooled_name *name)
 {
     struct place *place = &name->place;
     TRY(look(spool, dir, path, flags, name));
@@ -81,4 +82,13 @@ int spooled_name_find(struct spool *spool, int dir, const char *path, int flags,
         fresh_names_before_write(place, true);
     again |= !name->stamp.mode && new_place_has_moved(place, flags & PLACE_FOLDER);
     return again ? look(spool, dir, path, flags, name) : 0;
+}
+
+int spooled_name_find(struct spool *spool, int dir, const char *path, int flags,
+                      struct spooled_name *name)
+{
+    int result = find_name(spool, dir, path, flags, name);
+    if (error_is_trouble(result)) /* the change goes direct, and may concern any directory */
+        spool_waits_for_directory("");
+    return result;
 }

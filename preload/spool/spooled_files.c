@@ -49,7 +49,6 @@ int spooled_file_create(struct spool *spool, struct open_file *file, struct spoo
     TRY(result);
     file->spooled =
         (struct spooled_file){entry->id, entry->flags, entry->mode, .made = entry->made};
-    file->save.event.flags |= settings()->background ? EVENT_BACKGROUND : 0;
     spool_waits_wake_drainer(spool);
     return TAKE(fd, -1);
 }

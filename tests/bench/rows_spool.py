@@ -68,7 +68,7 @@ def stalls(table, folder, rounds, megabytes, rate):
             rounds,
             {
                 "ours": (save, slow, spool_in(folder)),
-                "unsynced": (save, slow, spool_in(folder) | {"CKPTSAFE_SYNC": "background"}),
+                "synced": (save, slow, spool_in(folder) | {"CKPTSAFE_SYNC": "close"}),
                 "in-memory": (save, slow, spool_in(memory)),
                 "local": (save, folder),
                 "local-fresh": (f"{save} fresh", folder),
@@ -82,8 +82,8 @@ def stalls(table, folder, rounds, megabytes, rate):
     table.cost(work, ours, "the same under a new name", times["local-fresh"], 1.3)
     table.gain(work, ours, "plain, to the mount", times["plain"])
     table.cost(work, ours, "DCP's `async_save`", times["async"])
-    unsynced = f"{work}, `CKPTSAFE_SYNC=background`", times["unsynced"]
-    table.cost(*unsynced, "plain, under a new name", times["local-fresh"], 1.3)
+    synced = f"{work}, `CKPTSAFE_SYNC=close`", times["synced"]
+    table.cost(*synced, "plain, to the spool's disk", times["local"])
     in_memory = f"{work} in a tmpfs", times["in-memory"]
     table.cost(*in_memory, "plain, to that tmpfs", times["memory"], 1.3)
     table.cost(*in_memory, "DCP's `async_save`", times["async"])
