@@ -70,3 +70,4 @@ def test_the_slurm_job_requeues_itself_and_resumes_from_the_last_whole_epoch():
     last_begun = int(re.findall(r"^epoch (\d+)", output, re.MULTILINE)[-1])
     resumed = int(re.search(r"resumed from epoch (\d+)", output)[1])
     assert resumed in (last_begun - 1, last_begun)
+    assert "checkpoints kept in" in output  # `run` lived to finish, as a drain needs
