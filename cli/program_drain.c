@@ -3,10 +3,12 @@
 #include "cli/drain_progress.h"
 #include "cli/output.h"
 #include "report/spool_status.h"
+#include "spool/markers.h"
 #include "spool/owners.h"
 #include "store/problem.h"
 #include "store/settings.h"
 #include "sys/file.h"
+#include "upkeep/drain/store_spools.h"
 
 struct waiting {
     struct program_drain *drain;
@@ -78,7 +80,6 @@ static int check_none_is_stale(const struct spool *spool, const struct waiting *
 static int await_entries(struct program_drain *drain, struct spool *spool)
 {
     struct waiting waiting = {.drain = drain};
-    run_trail_read(drain->trail);
     note_saves(spool, &waiting);
     int result = drain_wait(spool,
                             (struct drain_goal){.step = show_and_take_signals,
@@ -99,14 +100,49 @@ static int await_entries(struct program_drain *drain, struct spool *spool)
     return result;
 }
 
+static bool has_markers(const char *dir)
+{
+    AUTO_STORE struct store store = STORE_CLOSED;
+    AUTO_STRINGS strings names = {0};
+    struct marker marker;
+    if (store_open(dir, false, &store) == 0)
+        store_list(&store, FOLDER_LOGS, &names);
+    VEC_EACH (name, &names)
+        if (marker_parse(*name, &marker))
+            return true;
+    return false;
+}
+
+/* A job script may have set a spool of its own. */
+static void find_spools(struct run_trail *trail, strings *dirs)
+{
+    run_trail_read(trail);
+    if (settings()->spool)
+        strings_add(dirs, settings()->spool);
+    VEC_EACH (directory, &trail->directories) {
+        AUTO_HISTORY struct history *history = NULL;
+        AUTO_STRINGS strings found = {0};
+        if (directory->saved && has_markers(directory->path) &&
+            history_open(directory->path, false, &history) == 0)
+            store_spools_find(history, &found);
+        VEC_EACH (dir, &found)
+            if (!strings_have(dirs, *dir))
+                strings_add(dirs, *dir);
+    }
+}
+
 int program_drain_await(struct program_drain *drain)
 {
-    AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
-    if (drain->error || !settings()->spool || spool_open(settings()->spool, false, &spool) < 0)
-        return drain->error;
-    /* The signal that has preempted the job may have ended the reader of our stderr. */
-    sighandler_t before = signal(SIGPIPE, SIG_IGN);
-    drain->error = await_entries(drain, &spool);
-    signal(SIGPIPE, before);
+    AUTO_STRINGS strings dirs = {0};
+    find_spools(drain->trail, &dirs);
+    VEC_EACH (dir, &dirs) {
+        AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
+        if (drain->error || spool_open(*dir, false, &spool) < 0)
+            continue;
+        /* The signal that has preempted the job may have ended the reader of our stderr. */
+        sighandler_t before = signal(SIGPIPE, SIG_IGN);
+        drain->error = await_entries(drain, &spool);
+        signal(SIGPIPE, before);
+    }
     return drain->error;
 }

@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "fold/history_access.h"
 #include "report/spool_status.h"
+#include "spool/copies.h"
 #include "store/settings.h"
 #include "sys/text.h"
 #include "upkeep/drain/failing_entries.h"
@@ -55,7 +56,7 @@ static int choose_spools(const struct invocation *call, struct draining *drainin
     return result < 0 ? problem_with(call->why, result, "cannot read the store") : 0;
 }
 
-/* A failure leaves the queue shorter each time, so this ends. */
+/* It goes on only while the queue gets shorter. */
 static int await_or_set_aside(const struct invocation *call, struct spool *spool, const char *dir)
 {
     struct backlog left;
@@ -90,6 +91,7 @@ static int drain_spool(const struct invocation *call, const char *path, struct d
         return problem_say(call->why, "'%s' cannot be a spool: %s", path, spool_strerror(result));
     spool_stale_files(&spool, &earlier);
     TRY(await_or_set_aside(call, &spool, draining->dir));
+    spool_copies_sweep(&spool); /* of a drainer that was killed */
     spool_stale_files(&spool, &stale);
     VEC_EACH (file, &stale)
         if (!strings_have(&earlier, *file) && stamp_at(AT_FDCWD, *file, &stamp) == 0) {

@@ -66,10 +66,11 @@ static void judge_filesystem(json_t *checks, int dir, const struct abilities *ca
                           : "there is no rename: a torn save is whole again only after recovery");
     add_check(checks, "durable",
               memory      ? FAILS
-              : can->sync ? HOLDS
+              : can->sync && !settings()->spool ? HOLDS
                           : WEAKER,
               memory                   ? "tmpfs is memory: nothing here survives a power cut"
               : !can->sync             ? "files or folders cannot be fsynced"
+              : settings()->spool ? "once it has drained from the spool"
               : settings()->background ? "a moment after close(), as CKPTSAFE_SYNC=background asks"
               : local                  ? "when close() returns"
                       : "when close() returns, as far as the server honours fsync");
@@ -116,10 +117,6 @@ static void judge_spool(json_t *checks, const char *path, int dir)
     AUTO_BUF struct buf detail = {0};
     enum spool_fitness fitness = spool_fitness_for(path, dir, &detail);
     add_check(checks, "spool", STANDINGS[fitness], buf_text(&detail));
-    if (fitness != SPOOL_UNFIT)
-        add_check(checks, "lost host", WEAKER,
-                  "a save is durable here only once it has drained, and until then goes with its "
-                  "host");
 }
 
 static int try_in_scratch_folder(int dir, struct abilities *can)

@@ -134,10 +134,9 @@ void spool_advice_put(struct buf *out, const struct spool_advice *advice)
     text_quote(out, advice->place);
     buf_printf(out,
                ", saves would go to %s that is %.0f times as fast (%s/s against %s/s), and drain "
-               "from there. What has not drained is lost with the host%s",
+               "from there. What has not drained may be lost if the host goes down",
                advice->in_memory ? "memory" : "a disk", advice->place_rate / advice->rate,
-               text_size((uint64_t)advice->place_rate).text, text_size((uint64_t)advice->rate).text,
-               advice->in_memory ? ", or at a reboot" : "");
+               text_size((uint64_t)advice->place_rate).text, text_size((uint64_t)advice->rate).text);
 }
 
 json_t *spool_advice_json(const struct spool_advice *advice)

@@ -54,3 +54,4 @@ def test_a_spool_on_the_directorys_own_disk_gains_nothing():
     os.mkdir("out")
     holds, detail = spool_check("spool", spool_max="1G")
     assert (holds, detail.endswith("gains nothing")) == ("weaker", True)
+    assert re.search("durable +weaker +once it has drained", Spool().command("doctor").stdout)

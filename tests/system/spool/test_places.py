@@ -93,3 +93,10 @@ def test_any_local_folder_serves_however_it_is_spelt(place, tmp_path):
     ckptsafe("-C", "out", "commit", env={"CKPTSAFE_KEEPER": "off"})
     assert [version["epoch"] for version in log("out")] == [2, 1]
     assert [file["path"] for file in report("out", "show")["files"]] == ["model.pt"]
+
+
+@pytest.mark.parametrize(("text", "warns"), [("off", False), ("1", True), ("spool\r", True)])
+def test_a_switchs_word_or_a_windows_line_end_names_no_folder(text, warns):
+    done = protected(*program(SAVE), env={"CKPTSAFE_SPOOL": text, "CKPTSAFE_KEEPER": "off"})
+    assert ("ignoring CKPTSAFE_SPOOL" in done.stderr) == warns
+    assert (epoch_in("out/model.pt"), os.listdir()) == (1, ["out"])

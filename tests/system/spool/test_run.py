@@ -39,6 +39,7 @@ def run_argv(spool, code, *flags):
             "os.rename('out/tmp-checkpoint-1', 'out/checkpoint-1')",
             "checkpoint-1/model.pt",
         ),
+        ("save('out.tmp/model.pt', 1); os.rename('out.tmp', 'out')", "model.pt"),
     ],
 )
 def test_the_first_save_of_a_directory_drains_before_the_summary(spool, code, saved):
@@ -48,9 +49,10 @@ def test_the_first_save_of_a_directory_drains_before_the_summary(spool, code, sa
     assert f"1 checkpoint kept in '{os.path.abspath('out')}'" in summary
 
 
-def test_a_directory_that_comes_by_a_rename_drains_too(spool):
-    ckptsafe(*run_argv(spool, "save('out.tmp/model.pt', 1); os.rename('out.tmp', 'out')"))
-    assert (epoch_in("out/model.pt"), spool.waiting()) == (1, [])
+def test_it_waits_for_a_spool_that_only_the_program_has_set(spool):
+    job = ["env", f"CKPTSAFE_SPOOL={spool.dir}", *program("save('out/model.pt', 1)")]
+    ckptsafe("run", "--keeper", "off", "--", *job)
+    assert (epoch_in("out/model.pt"), spool.own.is_dir()) == (1, True)
 
 
 def test_a_killed_program_keeps_its_status_and_its_saves(spool):
