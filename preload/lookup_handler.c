@@ -213,24 +213,17 @@ static bool may_belong_to_store(int dir, const char *path)
     return store && file_exists_at(dir, store);
 }
 
-static void wait_to_list(int dir, const char *path)
-{
-    AUTO_PLACE struct place place = {0};
-    AUTO_CLOSE int fd = spool_is_set() ? file_open_at(dir, path, O_PATH | O_DIRECTORY, 0) : -1;
-    AUTO_FREE char *folder = NULL;
-    if (fd >= 0 && path_of_fd(fd, &folder) == 0 &&
-        place_find(AT_FDCWD, folder, PLACE_FOLDER, &place) == 0 &&
-        spool_waits_for_other_hosts(&place, true))
-        nfs_drop_listing(dir, path);
-}
-
 void lookup_handler_folder(int dir, const char *path)
 {
     if (!guard_may_enter() || !path || place_is_of_the_system(path))
         return;
     GUARD(guard);
-    if (!guard.entered || !may_belong_to_store(dir, path))
+    if (!guard.entered)
         return;
+    if (!may_belong_to_store(dir, path)) {
+        spool_waits_for_storeless(dir, path);
+        return;
+    }
     /* As if at a checkpoint in it, which in a framework's nest belongs to the parent. */
     const struct framework *row = nesting_of(path);
     AUTO_FREE char *inside = str_format("%s/%s0", path, row ? row->nested : "checkpoint-");
@@ -238,7 +231,7 @@ void lookup_handler_folder(int dir, const char *path)
         AUTO_PLACE struct place place = {0};
         if (place_find(dir, inside, flags, &place) == 0 && place.has_store) {
             subcommands_recover(&place);
-            wait_to_list(dir, path);
+            spool_waits_to_list(dir, path);
             return;
         }
     }

@@ -2,6 +2,7 @@
 
 #include "preload/folder_cache.h"
 #include "preload/spool/spool_waits.h"
+#include "spool/losses.h"
 #include "spool/markers.h"
 #include "store/keeper_notices.h"
 #include "store/keeper_socket.h"
@@ -116,6 +117,18 @@ static void visit_end(struct visit *visit)
         __atomic_store_n(&visit->busy, false, __ATOMIC_RELEASE);
 }
 
+/* The store in which this process has seen news of a lost spool, and the one in which its own
+ * recovery may have told it of that. */
+static uint64_t loss_seen_in, loss_heard_in;
+
+/* At the first read or save of a checkpoint, which shows this process to be the resume. */
+static void take_news_of_loss(const struct store *store)
+{
+    bool heard = __atomic_load_n(&loss_heard_in, __ATOMIC_RELAXED) == key_of(store);
+    if (heard || __atomic_load_n(&loss_seen_in, __ATOMIC_RELAXED) == key_of(store))
+        loss_news_take(store, !heard);
+}
+
 void subcommands_after_save(const struct store *store)
 {
     struct visit *visit = visit_begin(store);
@@ -123,6 +136,7 @@ void subcommands_after_save(const struct store *store)
         return;
     if (!visit->time) {
         folder_cache_forget();
+        take_news_of_loss(store);
         run_trail_note_save(store->dir_path);
     }
     if (!visit->time || clock_steady() - visit->time > CHECK_EVERY) {
@@ -148,21 +162,26 @@ void subcommands_at_exit(void)
 }
 
 /* Whether a writer that is not known to be alive has a log, or live files await recovery. */
-static bool recovery_may_be_due(const struct store *store)
+static bool recovery_may_be_due(const struct store *store, bool *spooling)
 {
     /* The logs first: a fold makes the marker before it removes them. */
     AUTO_STRINGS strings logs = {0};
     store_list(store, FOLDER_LOGS, &logs);
     struct host here = logs.count ? host_self() : (struct host){0};
+    struct marker marker;
     bool elsewhere = false;
+    if (strings_have(&logs, LOSS_NEWS))
+        __atomic_store_n(&loss_seen_in, key_of(store), __ATOMIC_RELAXED);
+    VEC_EACH (name, &logs)
+        *spooling |= marker_parse(*name, &marker);
+    /* A process without a spool sees a save only once it has drained. */
+    if (*spooling && !spool_is_set())
+        return true;
     VEC_EACH (name, &logs) {
         struct process writer;
-        struct marker marker;
-        if (!writer_id_parse(*name, &writer))
+        if (!writer_id_parse(*name, &writer) || marker_parse(*name, &marker))
             continue;
-        /* A process without a spool sees a save only once it has drained. */
-        if (host_equal(writer.host, here) &&
-            (marker_parse(*name, &marker) ? !spool_is_set() : !process_alive(&writer)))
+        if (host_equal(writer.host, here) && !process_alive(&writer))
             return true;
         elsewhere |= !host_equal(writer.host, here);
     }
@@ -188,7 +207,8 @@ static bool run_recovery(const char *dir)
     AUTO_STORE struct store store = STORE_CLOSED;
     if (store_open(dir, false, &store) < 0)
         return false;
-    if (!recovery_may_be_due(&store)) {
+    bool spooling = false;
+    if (!recovery_may_be_due(&store, &spooling)) {
         own_launch_note_clean(dir);
         return false;
     }
@@ -196,6 +216,9 @@ static bool run_recovery(const char *dir)
         return false;
     int result = run_despite_signals(
         (char *[]){subcommands_program(), "-C", store.dir_path, "recover", "--automatic", NULL});
+    if (spooling && __atomic_load_n(&loss_seen_in, __ATOMIC_RELAXED) != key_of(&store) &&
+        file_exists_at(store.root, FOLDER_LOGS "/" LOSS_NEWS))
+        __atomic_store_n(&loss_heard_in, key_of(&store), __ATOMIC_RELAXED);
     if (result < 0 || result > 1)
         notice_once(dir, "'%s' may hold files of different saves: recovery did not finish", dir);
     else if (result == 0)
@@ -236,8 +259,10 @@ bool subcommands_warn_of_bad_read(const struct place *place)
 {
     /* If the checkpoint has no version yet, the first save passes on what the keeper finds. */
     AUTO_STORE struct store store = STORE_CLOSED;
-    if (store_open(place->dir, false, &store) == 0)
+    if (store_open(place->dir, false, &store) == 0) {
         visit_end(visit_begin(&store));
+        take_news_of_loss(&store);
+    }
     char *argv[] = {subcommands_program(),   "-C", place->dir, "recover", "--before-read",
                     (char *)place->relative, NULL};
     return subcommands_program() && spawn_and_wait(argv) == EX_TEMPFAIL;

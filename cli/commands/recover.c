@@ -9,6 +9,7 @@
 #include "rollback/neighbour_recovery.h"
 #include "rollback/recovery.h"
 #include "store/settings.h"
+#include "sys/notice.h"
 
 #include <sysexits.h>
 
@@ -22,6 +23,29 @@ static int warn_before_read(const char *dir, const char *path)
     return resume_warning_give(history, path) > 0 ? EX_TEMPFAIL : EXIT_FINE;
 }
 
+static int recover(struct history **history, struct recovery *recovery)
+{
+    int done = recovery_run(*history, recovery);
+    for (int tries = 1; history_access_reopen(history, done, tries); tries++)
+        done = recovery_run(*history, recovery);
+    return done;
+}
+
+/* A program that has a spool waits at each file for the live writers of other hosts. */
+static int recover_once_drained(struct history **history, struct recovery *recovery)
+{
+    const struct undrained *undrained = &recovery->undrained;
+    int done = recover(history, recovery), more = 0;
+    if (done >= 0 && store_spools_await_ended(*history, undrained))
+        TRY(more = recover(history, recovery));
+    if (*undrained->host && (undrained->ended_by || !settings()->spool))
+        notice(NOTICE_WARNING, "'%s' may be out of date here: host '%s' has newer saves in its spool%s",
+               (*history)->store.dir_path, undrained->host,
+               undrained->ended_by ? ", which does not drain"
+                                   : ". A program that has a spool of its own waits for them");
+    return done + more;
+}
+
 static int run_recover(const struct invocation *call)
 {
     if (flag_value(call, "before-read"))
@@ -32,12 +56,9 @@ static int run_recover(const struct invocation *call)
     AUTO_FREE char *above = lookup_directory_above(call->dir, &scope);
     lookup_await_spools(automatic ? AWAIT_UNSEEN : AWAIT_ENDED);
     TRY(lookup_history(above ? above : call->dir, &history, call->why));
-    store_spools_await_other_hosts(history, automatic && !settings()->spool);
     struct meter meter;
     struct recovery recovery = {automatic, .pace = meter_start(&meter, "recovering", 0)};
-    int done = recovery_run(history, &recovery);
-    for (int tries = 1; history_access_reopen(&history, done, tries); tries++)
-        done = recovery_run(history, &recovery);
+    int done = recover_once_drained(&history, &recovery);
     meter_end(&meter);
     int next_door =
         done > 0 && recovery.spread ? neighbour_recovery_run(history, recovery.spread) : 0;

@@ -5,7 +5,6 @@
 #include "fold/joint_saves.h"
 #include "fold/liveness.h"
 #include "fold/set_order.h"
-#include "fold/spooled_writers.h"
 #include "store/read_holds.h"
 #include "store/settings.h"
 #include "sys/clock.h"
@@ -171,6 +170,7 @@ int fold_locked(struct history *history, struct fold *fold)
         return -ENOENT;
     TRY(history_commit(history));
     TRY(lease_check(&history->lease));
+    spooled_writers_report(history, &logs, &fold->undrained);
     logs_retire(history, &logs);
     release_held(history, &held, &logs);
     /* What the sets have hidden from the scan shows now. */

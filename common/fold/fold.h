@@ -1,6 +1,7 @@
 /* Turning the writers' logs into versions. It never changes a live file, and may be killed. */
 #pragma once
 
+#include "fold/spooled_writers.h"
 #include "ledger/history.h"
 #include "sys/process.h"
 
@@ -32,6 +33,7 @@ struct fold {
     size_t open_events;
     int64_t due; /* the least wait that would show another save; 0 if none would */
     VEC(struct live_writer) alive;
+    struct undrained undrained;
 };
 
 void fold_free(struct fold *fold);

@@ -177,19 +177,40 @@ static bool has_entries_here(const struct log *log)
     return error_is_trouble(result);
 }
 
-/* The drain may have ended between the read of the log and the look at the spool. */
-static int judge_spool(struct logs *logs, struct log *log, int fd, uint64_t offset, bool seen_dead)
+static int read_log_again(struct logs *logs, struct log *log, int fd)
+{
+    log->events.count = 0;
+    log->exited = log->end_noted = false;
+    log->death_offset = log->drained = 0;
+    return read_log(logs, log, fd, log->start);
+}
+
+int logs_read_again(const struct store *store, struct logs *logs, struct log *log)
+{
+    AUTO_CLOSE int folder = nfs_open_folder(store->root, FOLDER_LOGS);
+    AUTO_CLOSE int fd = folder < 0 ? folder : file_open_regular(folder, log->id, NULL);
+    TRY(fd);
+    return read_log_again(logs, log, fd);
+}
+
+static bool has_announcements(const struct log *log)
+{
+    VEC_EACH (logged, &log->events)
+        if (logged_waits_in_spool(logged))
+            return true;
+    return false;
+}
+
+/* A container that has started anew is another host with the same spool. The drain may have ended
+ * between the read of the log and the look at the spool. */
+static int judge_spool(struct logs *logs, struct log *log, int fd, bool seen_dead)
 {
     log->ended = log->fate == FATE_DEAD;
-    if (log->ended && !(log->spool_here = has_entries_here(log))) {
-        log->events.count = 0;
-        log->exited = log->end_noted = false;
-        log->death_offset = log->drained = 0;
-        TRY(read_log(logs, log, fd, offset));
-    }
-    log->spooled = log->spool_here;
-    VEC_EACH (logged, &log->events)
-        log->spooled |= logged_waits_in_spool(logged);
+    if (log->ended || (log->fate == FATE_UNSURE && has_announcements(log)))
+        log->spool_here = has_entries_here(log);
+    if (log->ended && !log->spool_here)
+        TRY(read_log_again(logs, log, fd));
+    log->spooled = log->spool_here || has_announcements(log);
     if (log->spool_here)
         log->fate = FATE_ALIVE;
     else if (log->spooled && log->ended && !seen_dead) /* its host may not be */
@@ -229,10 +250,10 @@ static int load_log(struct history *history, struct logs *logs, int folder, cons
     if (cursor)
         TRY(parse_taken(log, cursor->taken));
     /* A power cut can take the end off a log whose events the ledger has. */
-    uint64_t offset = cursor && cursor->offset <= (uint64_t)status.st_size ? cursor->offset : 0;
+    log->start = cursor && cursor->offset <= (uint64_t)status.st_size ? cursor->offset : 0;
     bool seen_dead = log->fate == FATE_DEAD;
-    TRY(read_log(logs, log, fd, offset));
-    return log->spool ? judge_spool(logs, log, fd, offset, seen_dead) : 0;
+    TRY(read_log(logs, log, fd, log->start));
+    return log->spool ? judge_spool(logs, log, fd, seen_dead) : 0;
 }
 
 /* The logs of one host are neighbours. */
@@ -251,24 +272,24 @@ static void note_heartbeats(const struct store *store, struct logs *logs)
 }
 
 /* A power cut can take markers with it. */
-static bool is_of_earlier_boot(const struct history *history, const char *name)
+static bool may_be_spooling(const struct store *store, const strings *names)
 {
-    struct process process;
-    return history->store.disk.local && writer_id_parse(name, &process) &&
-           process.host.boot != host_self().boot;
+    struct marker marker;
+    struct host here = names->count && store->disk.local ? host_self() : (struct host){0};
+    VEC_EACH (name, names)
+        if (marker_parse(*name, &marker) ||
+            (store->disk.local && writer_id_parse(*name, &marker.writer) &&
+             marker.writer.host.boot != here.boot))
+            return true;
+    return false;
 }
 
 static int load_logs(struct history *history, struct logs *logs, bool if_spooling)
 {
     AUTO_STRINGS strings names = {0};
-    struct marker marker;
     logs_free(logs);
     TRY(store_list(&history->store, FOLDER_LOGS, &names));
-    bool wanted = false;
-    VEC_EACH (name, &names)
-        wanted |=
-            !if_spooling || marker_parse(*name, &marker) || is_of_earlier_boot(history, *name);
-    if (!wanted)
+    if (!names.count || (if_spooling && !may_be_spooling(&history->store, &names)))
         return 0;
     AUTO_CLOSE int folder = nfs_open_folder(history->store.root, FOLDER_LOGS);
     TRY(folder);

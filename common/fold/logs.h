@@ -56,6 +56,7 @@ struct log {
 
     VEC(struct logged) events; /* by number */
     VEC(struct number_range) taken;
+    uint64_t start; /* from where it has been read */
     uint64_t end; /* of its last event's record */
     uint64_t exit_offset, death_offset;
     int64_t drained; /* when the change was announced that a drainer has last logged */
@@ -70,6 +71,8 @@ struct logs {
 int logs_load(struct history *history, struct logs *logs);
 /* The same, but none unless a writer may have changes in a spool. */
 int logs_load_spooling(struct history *history, struct logs *logs);
+/* Takes in what has been added since. Its events move. */
+int logs_read_again(const struct store *store, struct logs *logs, struct log *log);
 void logs_free(struct logs *logs);
 #define AUTO_LOGS CLEANUP(logs_free)
 

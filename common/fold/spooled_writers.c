@@ -9,6 +9,8 @@
 #include "sys/notice.h"
 #include "sys/text.h"
 
+#include <stdio.h>
+
 #define NAMES_TOLD 6
 
 struct loss {
@@ -42,11 +44,12 @@ enum spooled_standing spooled_standing_of(const struct logged *logged, const str
     return event->began < first->event.ended ? STANDS_PENDING : STANDS_UNSEEN;
 }
 
-static int give_up(struct history *history, const struct log *log, struct loss *loss)
+/* A drainer logs a change and then looks for the loss. So one of the two sees the other. */
+static int give_up(const struct store *store, struct logs *logs, struct log *log, struct loss *loss)
 {
-    const struct store *store = &history->store;
     TRY(loss_record(store, log->id, spooled_first_of(log, NULL)->event.ended,
                     MAX(store_clock_read(store), clock_wall()) + 1));
+    TRY(logs_read_again(store, logs, log));
     markers_remove_of(store, log->id);
     loss->host = log->origin.host;
     VEC_EACH (logged, &log->events) {
@@ -65,7 +68,7 @@ static int give_up(struct history *history, const struct log *log, struct loss *
     return 0;
 }
 
-/* Whoever looks first is told, and `status` tells the rest. */
+/* Whoever looks first is told, and so are the next resume and `status`. */
 static void tell_loss(const struct history *history, const struct loss *loss)
 {
     AUTO_BUF struct buf text = {0};
@@ -85,6 +88,7 @@ static void tell_loss(const struct history *history, const struct loss *loss)
     AUTO_BUF struct buf line = {0};
     text_escape(&line, buf_text(&text));
     keeper_notices_post(&history->store, buf_text(&line));
+    loss_news_post(&history->store, &text);
 }
 
 /* Another user's spool cannot be seen, but while it drains its keeper beats. */
@@ -92,6 +96,37 @@ static bool may_drain_unseen(const struct history *history, const struct log *lo
 {
     return log->local && log->spool_user != geteuid() &&
            clock_age(heartbeat_read(&history->store, log->process.host).time) < settings()->timeout;
+}
+
+static bool run_spans_hosts(const struct logs *logs, const struct log *log)
+{
+    VEC_EACH (other, &logs->all)
+        if (str_equal((*other)->run, log->run) &&
+            !host_equal((*other)->process.host, log->process.host))
+            return true;
+    return false;
+}
+
+void spooled_writers_report(const struct history *history, const struct logs *logs,
+                            struct undrained *undrained)
+{
+    *undrained = (struct undrained){0};
+    VEC_EACH (each, &logs->all) {
+        const struct log *log = *each;
+        bool ended = log->ended || log->exited, here = log->spool_here || log->local;
+        if (!log->spooled)
+            continue;
+        if (here) {
+            undrained->here = undrained->here || (ended && (history_awaits_recovery(history) ||
+                                                            run_spans_hosts(logs, log)));
+            continue;
+        }
+        if (ended || !undrained->ended_by)
+            snprintf(undrained->host, sizeof undrained->host, "%s",
+                     log->origin.host ? log->origin.host : "unknown");
+        VEC_EACH (logged, &log->events)
+            undrained->ended_by = MAX(undrained->ended_by, ended ? logged->event.ended + 1 : 0);
+    }
 }
 
 int spooled_writers_judge(struct history *history, struct logs *logs, bool decide)
@@ -105,7 +140,7 @@ int spooled_writers_judge(struct history *history, struct logs *logs, bool decid
             log->fate = decide ? FATE_ALIVE : FATE_UNSURE;
             continue;
         }
-        TRY(give_up(history, log, &loss));
+        TRY(give_up(&history->store, logs, log, &loss));
         log->spooled = false;
     }
     if (loss.changes)

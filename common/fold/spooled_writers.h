@@ -12,6 +12,16 @@
  * dead, so that dead_writers.h resolves their announcements, and says what is lost. */
 int spooled_writers_judge(struct history *history, struct logs *logs, bool decide);
 
+/* What still waits in spools. */
+struct undrained {
+    char host[72];    /* another that has some; or empty */
+    int64_t ended_by; /* all that ended writers have left on other hosts is earlier; or 0 */
+    bool here;        /* recovery may depend on what an ended writer has left on this host */
+};
+
+void spooled_writers_report(const struct history *history, const struct logs *logs,
+                            struct undrained *undrained);
+
 /* The announcement at which a run with this log stands still, if it is earlier than `first`, which
  * may be NULL. */
 const struct logged *spooled_first_of(const struct log *log, const struct logged *first);

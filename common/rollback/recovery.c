@@ -111,6 +111,7 @@ static int recover_locked(struct history *history, struct recovery *recovery)
     int done = recovery_finish_intent(history), result;
     TRY(done);
     TRY(fold_locked(history, &fold));
+    recovery->undrained = fold.undrained;
     for (size_t i = history->flagged_groups.count; i > 0;
          i = MIN(i - 1, history->flagged_groups.count)) {
         const struct flagged_group *flagged = history->flagged_groups.items[i - 1];

@@ -2,7 +2,7 @@
  * notices. */
 #pragma once
 
-#include "ledger/history.h"
+#include "fold/spooled_writers.h"
 
 struct recovery {
     bool patient;         /* as in a fold */
@@ -11,6 +11,8 @@ struct recovery {
 
     /* Result: a version whose group went back, and has members in a neighbouring directory. */
     uint32_t spread;
+    /* Result: the runs that have these are not judged yet. */
+    struct undrained undrained;
 };
 
 /* With the lease held. Ends an interrupted rollback or recovery, if there is one. */

@@ -2,7 +2,7 @@
 
 #include "store/stamp.h"
 #include "sys/clock.h"
-#include "sys/nfs.h"
+#include "sys/notice.h"
 
 /* Later, the lack of its log says as much. */
 #define KEPT_FOR (30 * 24 * 3600 * SECOND)
@@ -60,4 +60,20 @@ bool loss_precedes(const struct store *store, int64_t time)
             return true;
     }
     return false;
+}
+
+void loss_news_post(const struct store *store, const struct buf *text)
+{
+    AUTO_CLOSE int folder = store_folder(store, FOLDER_LOGS);
+    if (folder >= 0)
+        store_put_shared(store, folder, LOSS_NEWS, text, 0);
+}
+
+void loss_news_take(const struct store *store, bool tell)
+{
+    AUTO_BUF struct buf text = {0};
+    if (tell && file_load_at(store->root, FOLDER_LOGS "/" LOSS_NEWS, 64 * KIB, &text) == 0 &&
+        text.length)
+        notice(NOTICE_LOSS, "%s", buf_text(&text));
+    unlinkat(store->root, FOLDER_LOGS "/" LOSS_NEWS, 0);
 }

@@ -10,3 +10,10 @@ int loss_record(const struct store *store, const char *log, int64_t from, int64_
 int loss_includes(const struct store *store, const char *log);
 /* Whether any writer has lost an entry from before `time`, and had not been given up by then. */
 bool loss_precedes(const struct store *store, int64_t time);
+
+/* Whoever gives a spool up may be no resume. So the news waits for one among the writers' logs,
+ * which a protected program lists anyway. */
+#define LOSS_NEWS "untold-loss"
+void loss_news_post(const struct store *store, const struct buf *text);
+/* Removes it. With `tell`, it gives notice of it. */
+void loss_news_take(const struct store *store, bool tell);

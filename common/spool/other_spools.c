@@ -71,6 +71,7 @@ static uint64_t sign_of(const struct store *store, const char *folder, const cha
 
 int other_spools_await(const struct store *store, struct spooled_elsewhere which)
 {
+    static uint64_t waited_in_vain; /* the progress of a host that is not waited for again */
     uint64_t progress = 0, beat = 0;
     int64_t moved_at = clock_steady(), beat_at = moved_at;
     for (struct found found; (found = find_markers(store, which)).count; clock_sleep(LOOK_EVERY)) {
@@ -81,9 +82,12 @@ int other_spools_await(const struct store *store, struct spooled_elsewhere which
         which.before = which.before ? which.before : found.latest + 1;
         moved_at = TAKE(progress, new_progress) != new_progress ? now : moved_at;
         beat_at = TAKE(beat, new_beat) != new_beat ? now : beat_at;
-        if (now - MAX(moved_at, beat_at) > settings()->timeout ||
-            now - moved_at > PATIENCE_WITH_THE_LIVING * settings()->timeout)
+        if (progress == __atomic_load_n(&waited_in_vain, __ATOMIC_RELAXED) ||
+            now - MAX(moved_at, beat_at) > settings()->timeout ||
+            now - moved_at > PATIENCE_WITH_THE_LIVING * settings()->timeout) {
+            __atomic_store_n(&waited_in_vain, progress, __ATOMIC_RELAXED);
             return -ETIMEDOUT;
+        }
     }
     return 0;
 }

@@ -1,11 +1,13 @@
 #include "preload/spool/spool_waits.h"
 
 #include "spool/drainer.h"
+#include "spool/losses.h"
 #include "spool/other_spools.h"
 #include "spool/owners.h"
 #include "spool/spool_notices.h"
 #include "spool/view.h"
 #include "sys/clock.h"
+#include "sys/nfs.h"
 #include "sys/path.h"
 #include "sys/text.h"
 
@@ -89,22 +91,49 @@ int spool_waits_for_directory(const char *dir)
     return await(&spool, (struct drain_goal){dir, .owner = owner_is_named() ? owner_self() : NULL});
 }
 
-/* What a process has left by a clean exit is whole. But it may have become stale while no drainer
- * ran, and one that this process has started may not have found that yet. */
+/* The drainer judges that, but may not have come to it yet. */
+static bool may_be_stale(const struct store *store, const struct spool_entry *entry, bool first)
+{
+    struct stamp now;
+    AUTO_FREE char *log = first && entry->log ? path_join(FOLDER_LOGS, entry->log) : NULL;
+    if (log && (store->root < 0 || !file_exists_at(store->root, log) ||
+                loss_includes(store, entry->log) != 0))
+        return true;
+    return stamp_at(AT_FDCWD, spool_entry_target(entry), &now) < 0 ||
+           (S_ISREG(now.mode) && !spool_stamps_agree(&now, &entry->before) && now.mtime > entry->time);
+}
+
+/* What a process has left by a clean exit is whole, so it needs no wait unless it may be stale. */
 static bool has_entries_of_the_dead(struct spool *spool, const char *dir)
 {
-    bool found = false, draining = !found_no_drainer && drainer_is_running(spool);
-    const char *alive = "";
-    if (spool_lock(spool, false) < 0)
-        return false;
+    static uint64_t sound; /* the directory and the owner that were last found not to be */
+    AUTO_STORE struct store store = STORE_CLOSED;
+    bool draining = drainer_is_running(spool), dead = false, checked = false;
+    const char *owner = "";
+    uint64_t key = 0;
+    SPOOL_LOCKED(spool, false);
     VEC_EACH (entry, &spool->queue->entries) {
-        if (found || !spool_entry_concerns(entry, dir, NULL) || str_equal(entry->owner, alive) ||
-            (draining && (entry->flags & SPOOLED_EXITED)))
+        bool first = !str_equal(entry->owner, owner);
+        if (!spool_entry_concerns(entry, dir, NULL))
             continue;
-        found = !owner_is_alive(spool, alive = entry->owner);
+        if (first) {
+            dead = !owner_is_alive(spool, owner = entry->owner);
+            key = dead ? hash64(owner, strlen(owner)) ^ hash64(dir, strlen(dir)) : key;
+            checked = key == __atomic_load_n(&sound, __ATOMIC_RELAXED);
+        }
+        if (!dead)
+            continue;
+        if (!draining || !(entry->flags & SPOOLED_EXITED))
+            return true;
+        if (!checked && first) {
+            store_close(&store);
+            store_open(entry->dir, false, &store);
+        }
+        if (!checked && may_be_stale(&store, entry, first))
+            return true;
     }
-    spool_unlock(spool);
-    return found;
+    __atomic_store_n(&sound, key, __ATOMIC_RELAXED);
+    return false;
 }
 
 void spool_waits_for_the_dead(const char *dir)
@@ -116,6 +145,31 @@ void spool_waits_for_the_dead(const char *dir)
         await(&spool, (struct drain_goal){.dir = dir});
     else
         spool_notices_pass_on(&spool);
+}
+
+static int path_of_folder(int dir, const char *path, char **folder)
+{
+    AUTO_CLOSE int fd = file_open_at(dir, path, O_PATH | O_DIRECTORY, 0);
+    return fd < 0 ? fd : path_of_fd(fd, folder);
+}
+
+static int has_announced_in(struct spool *spool, const char *dir)
+{
+    SPOOL_LOCKED(spool, false);
+    VEC_EACH (entry, &spool->queue->entries)
+        if (entry->log && str_equal(entry->dir, dir))
+            return true;
+    return false;
+}
+
+void spool_waits_for_storeless(int dir, const char *path)
+{
+    AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
+    AUTO_FREE char *folder = NULL;
+    if (found_no_drainer && spool_glance(settings()->spool, "") != SPOOL_EMPTY &&
+        path_of_folder(dir, path, &folder) == 0 &&
+        spool_open(settings()->spool, false, &spool) == 0 && has_announced_in(&spool, folder) > 0)
+        await(&spool, (struct drain_goal){.dir = folder});
 }
 
 bool spool_waits_for_other_hosts(const struct place *place, bool inside)
@@ -135,6 +189,16 @@ bool spool_waits_for_other_hosts(const struct place *place, bool inside)
                     "which does not drain",
                     place->path);
     return true;
+}
+
+void spool_waits_to_list(int dir, const char *path)
+{
+    AUTO_PLACE struct place place = {0};
+    AUTO_FREE char *folder = NULL;
+    if (spool_is_set() && path_of_folder(dir, path, &folder) == 0 &&
+        place_find(AT_FDCWD, folder, PLACE_FOLDER, &place) == 0 &&
+        spool_waits_for_other_hosts(&place, true))
+        nfs_drop_listing(dir, path);
 }
 
 void spool_waits_at_start(void)

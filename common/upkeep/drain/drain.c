@@ -160,9 +160,13 @@ static void give_up_dead_hosts(const char *dir)
         history_fold(history, &fold);
 }
 
+/* Any other entry waits only for those of its own name, so that ranks drain side by side. */
 static bool waits_for_other_hosts(struct drain *drain, const struct drain_turn *turn)
 {
-    struct spooled_elsewhere earlier = {.before = earliest_time_in(turn->spool, turn->entry.dir)};
+    const struct spool_entry *entry = &turn->entry;
+    struct spooled_elsewhere earlier = {
+        follows_other_hosts(entry) ? NULL : path_below(entry->dir, spool_entry_target(entry)),
+        .before = earliest_time_in(turn->spool, entry->dir)};
     if (earlier.before > 0 && !other_spools_count(&turn->store, earlier))
         return false;
     struct hold *hold = hold_of(drain, turn->entry.id);
@@ -216,8 +220,7 @@ static int land_in_turn(struct drain *drain, struct drain_turn *turn)
     const struct spool_entry *entry = &turn->entry;
     TRY(check_staleness(drain, turn));
     show_life(turn);
-    if (is_still_growing(turn) ||
-        (follows_other_hosts(entry) && waits_for_other_hosts(drain, turn)))
+    if (is_still_growing(turn) || (entry->log && waits_for_other_hosts(drain, turn)))
         return HELD;
     const char *objection = follows_other_hosts(entry) && loss_precedes(&turn->store, entry->ended)
                                 ? "what another host saved before it is lost"

@@ -1,6 +1,5 @@
 #include "upkeep/drain/store_spools.h"
 
-#include "fold/liveness.h"
 #include "spool/other_spools.h"
 #include "spool/owners.h"
 #include "spool/spool_notices.h"
@@ -76,32 +75,17 @@ int store_spools_await(struct history *history, enum awaited_writers which, stru
     return 0;
 }
 
-void store_spools_await_other_hosts(struct history *history, bool warn)
+bool store_spools_await_ended(struct history *history, const struct undrained *undrained)
 {
-    AUTO_LOGS struct logs logs = {0};
-    const struct log *ended = NULL, *alive = NULL;
-    int64_t last = 0;
-    if (logs_load_spooling(history, &logs) < 0)
-        return;
-    VEC_EACH (log, &logs.all) {
-        if (!(*log)->spooled || (*log)->fate != FATE_UNSURE)
-            continue;
-        *((*log)->ended || (*log)->exited ? &ended : &alive) = *log;
-        VEC_EACH (logged, &(*log)->events)
-            last = MAX(last, ended == *log ? logged->event.ended : 0);
-    }
-    if (!ended && !alive)
-        return;
-    /* The wait for a host's silence begins now, so that the fold need not begin it again. */
-    liveness_judge_other_hosts(history, &logs);
-    if (ended && ended->fate != FATE_DEAD) {
-        notice(NOTICE_WARNING, "'%s': waiting for host '%s' to drain its spool",
-               history->store.dir_path, ended->origin.host ? ended->origin.host : "unknown");
-        other_spools_await(&history->store, (struct spooled_elsewhere){.before = last + 1});
-    } else if (warn && alive && alive->fate != FATE_DEAD) {
-        notice(NOTICE_WARNING,
-               "'%s' may be out of date here: host '%s' has newer saves in its spool. A program "
-               "that has a spool of its own waits for them",
-               history->store.dir_path, alive->origin.host ? alive->origin.host : "unknown");
-    }
+    AUTO_BUF struct buf why = {0};
+    if (undrained->ended_by)
+        notice_once(undrained->host, "'%s': waiting for host '%s' to drain its spool",
+                    history->store.dir_path, undrained->host);
+    /* This host's first, which starts its drainer: theirs may be waiting for ours. */
+    bool drained = undrained->here &&
+                   store_spools_await(history, AWAIT_ENDED, (struct drain_goal){0}, &why) == 0;
+    if (undrained->ended_by)
+        other_spools_await(&history->store,
+                           (struct spooled_elsewhere){.before = undrained->ended_by});
+    return drained || undrained->ended_by;
 }

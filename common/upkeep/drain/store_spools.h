@@ -2,7 +2,7 @@
  * this user on this host are found by the setting, and by the writers' logs. */
 #pragma once
 
-#include "ledger/history.h"
+#include "fold/spooled_writers.h"
 #include "spool/drainer.h"
 
 /* Adds their directories. */
@@ -22,6 +22,6 @@ int store_spools_await(struct history *history, enum awaited_writers which, stru
 int store_spools_problem(const struct spool *spool, const struct backlog *left, int error,
                          struct buf *why);
 
-/* Before recovery: waits for other hosts to drain what their ended writers have left, for as long
- * as they show life. With `warn`, it says if live ones have more. */
-void store_spools_await_other_hosts(struct history *history, bool warn);
+/* After a recovery: waits for what ended writers have left in spools, on other hosts for as long as
+ * those show life. Returns whether there was any, so that recovery must look again. */
+bool store_spools_await_ended(struct history *history, const struct undrained *undrained);
