@@ -54,7 +54,7 @@ static int run_recover(const struct invocation *call)
     AUTO_HISTORY struct history *history = NULL;
     AUTO_FREE char *scope = NULL;
     AUTO_FREE char *above = lookup_directory_above(call->dir, &scope);
-    lookup_await_spools(automatic ? AWAIT_UNSEEN : AWAIT_ENDED);
+    lookup_await_spools(automatic ? AWAIT_UNSEEN : AWAIT_ALL);
     TRY(lookup_history(above ? above : call->dir, &history, call->why));
     struct meter meter;
     struct recovery recovery = {automatic, .pace = meter_start(&meter, "recovering", 0)};

@@ -271,15 +271,15 @@ static void note_heartbeats(const struct store *store, struct logs *logs)
     }
 }
 
-/* A power cut can take markers with it. */
+/* A power cut can take markers with it, and a save that a kill has cut short never had one. */
 static bool may_be_spooling(const struct store *store, const strings *names)
 {
     struct marker marker;
-    struct host here = names->count && store->disk.local ? host_self() : (struct host){0};
+    struct process writer;
+    struct host here = host_self();
     VEC_EACH (name, names)
         if (marker_parse(*name, &marker) ||
-            (store->disk.local && writer_id_parse(*name, &marker.writer) &&
-             marker.writer.host.boot != here.boot))
+            (writer_id_parse(*name, &writer) && fate_at_sight(store, &writer, here) == FATE_DEAD))
             return true;
     return false;
 }

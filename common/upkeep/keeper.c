@@ -1,6 +1,7 @@
 #include "upkeep/keeper.h"
 
 #include "fold/fold.h"
+#include "spool/copies.h"
 #include "spool/drainer.h"
 #include "store/keeper_socket.h"
 #include "store/settings.h"
@@ -303,6 +304,7 @@ static struct host_report work_until_idle(struct keeper *keeper)
         int64_t began = clock_steady();
         report = host_watch_look(&keeper->watch, false);
         tend_drainer(keeper, &report);
+        spool_copies_want(!stands_by(&report));
         fold_if_due(keeper, &report);
         judge_new_versions(keeper, &report);
         tend_child(keeper, &report);

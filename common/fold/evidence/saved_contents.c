@@ -5,6 +5,7 @@
 #include "objects/content_reader.h"
 #include "sets/parts.h"
 #include "sets/pointers.h"
+#include "spool/copies.h"
 #include "sys/path.h"
 
 static int examine(const struct source *source, const char *path, const struct entry *entry,
@@ -32,6 +33,9 @@ static int open_unchanged_copy(struct history *history, const struct entry *entr
 /* A reflink has no page cache of its own, but on NFS a live file is better left alone. */
 static int open_plain_file(struct history *history, const char *path, const struct entry *entry)
 {
+    int copy = spool_copy_open_intact(entry->hash);
+    if (copy >= 0)
+        return copy;
     bool on_nfs = disk_of(history->store.dir).nfs;
     int fd = on_nfs ? -1 : live_open_as_saved(history, path, entry);
     return fd < 0 ? open_unchanged_copy(history, entry, on_nfs) : fd;

@@ -1,5 +1,5 @@
 /* Looks into a saved file: its tensors, its step keys, and what it is to a checkpoint. It reads the
- * live file or a loose copy where one is unchanged, and the pack otherwise. */
+ * spool's copy, the live file or a loose copy where one is unchanged, and the pack otherwise. */
 #pragma once
 
 #include "fold/evidence/file_metrics.h"

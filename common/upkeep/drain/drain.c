@@ -207,10 +207,9 @@ static int deal_with_failure(struct drain_turn *turn, int error)
         return stale_entries_set_aside(turn, "the directory has gone on without it");
     if (error == STALE_ENTRY)
         return stale_entry_set_aside(turn, "a newer file has its name");
-    /* A temp file is synced only when it is renamed. */
-    if (error == -EBADMSG && !(entry->flags & SPOOLED_TEMP))
+    if (error == -EBADMSG)
         return stale_entries_set_aside(turn, "a file in it is damaged");
-    if (error == -EAGAIN || error == -EBADMSG || (error == -ENOENT && entry->kind > SPOOL_SYMLINK))
+    if (error == -EAGAIN || (error == -ENOENT && entry->kind > SPOOL_SYMLINK))
         return landing_finish(turn);
     return can_be_left_undone(entry, error) ? stale_entry_set_aside(turn, strerror(-error)) : error;
 }
@@ -236,7 +235,9 @@ static int land_in_turn(struct drain *drain, struct drain_turn *turn)
 
 static int take_turn(struct drain *drain, struct drain_turn *turn)
 {
-    TRY(drain_turn_begin(turn));
+    int begun = drain_turn_begin(turn);
+    if (begun < 0)
+        return begun == -EBADMSG ? deal_with_failure(turn, begun) : begun;
     drain->stays = !settings()->no_keeper;
     if (!spool_entry_has_landed(&turn->entry)) {
         int result = land_in_turn(drain, turn);
