@@ -7,6 +7,7 @@
 #include "store/keeper_notices.h"
 #include "store/keeper_socket.h"
 #include "store/log/own_launch.h"
+#include "store/log/run_record.h"
 #include "store/log/run_trail.h"
 #include "store/log/writer_log.h"
 #include "store/settings.h"
@@ -117,16 +118,20 @@ static void visit_end(struct visit *visit)
         __atomic_store_n(&visit->busy, false, __ATOMIC_RELEASE);
 }
 
-/* The store in which this process has seen news of a lost spool, and the one in which its own
- * recovery may have told it of that. */
-static uint64_t loss_seen_in, loss_heard_in;
+static uint64_t told_of_loss_in;
+
+static void tell_news_of_loss(const struct store *store)
+{
+    if (__atomic_load_n(&told_of_loss_in, __ATOMIC_RELAXED) != key_of(store) &&
+        run_record_is_rank_zero() && loss_news_tell(store))
+        __atomic_store_n(&told_of_loss_in, key_of(store), __ATOMIC_RELAXED);
+}
 
 /* At the first read or save of a checkpoint, which shows this process to be the resume. */
-static void take_news_of_loss(const struct store *store)
+static void end_news_of_loss(const struct store *store)
 {
-    bool heard = __atomic_load_n(&loss_heard_in, __ATOMIC_RELAXED) == key_of(store);
-    if (heard || __atomic_load_n(&loss_seen_in, __ATOMIC_RELAXED) == key_of(store))
-        loss_news_take(store, !heard);
+    if (__atomic_load_n(&told_of_loss_in, __ATOMIC_RELAXED) == key_of(store))
+        loss_news_remove(store);
 }
 
 void subcommands_after_save(const struct store *store)
@@ -136,7 +141,7 @@ void subcommands_after_save(const struct store *store)
         return;
     if (!visit->time) {
         folder_cache_forget();
-        take_news_of_loss(store);
+        end_news_of_loss(store);
         run_trail_note_save(store->dir_path);
     }
     if (!visit->time || clock_steady() - visit->time > CHECK_EVERY) {
@@ -171,7 +176,7 @@ static bool recovery_may_be_due(const struct store *store, bool *spooling)
     struct marker marker;
     bool elsewhere = false;
     if (strings_have(&logs, LOSS_NEWS))
-        __atomic_store_n(&loss_seen_in, key_of(store), __ATOMIC_RELAXED);
+        tell_news_of_loss(store);
     VEC_EACH (name, &logs)
         *spooling |= marker_parse(*name, &marker);
     /* A process without a spool sees a save only once it has drained. */
@@ -216,9 +221,8 @@ static bool run_recovery(const char *dir)
         return false;
     int result = run_despite_signals(
         (char *[]){subcommands_program(), "-C", store.dir_path, "recover", "--automatic", NULL});
-    if (spooling && __atomic_load_n(&loss_seen_in, __ATOMIC_RELAXED) != key_of(&store) &&
-        file_exists_at(store.root, FOLDER_LOGS "/" LOSS_NEWS))
-        __atomic_store_n(&loss_heard_in, key_of(&store), __ATOMIC_RELAXED);
+    if (spooling)
+        tell_news_of_loss(&store);
     if (result < 0 || result > 1)
         notice_once(dir, "'%s' may hold files of different saves: recovery did not finish", dir);
     else if (result == 0)
@@ -261,7 +265,7 @@ bool subcommands_warn_of_bad_read(const struct place *place)
     AUTO_STORE struct store store = STORE_CLOSED;
     if (store_open(place->dir, false, &store) == 0) {
         visit_end(visit_begin(&store));
-        take_news_of_loss(&store);
+        end_news_of_loss(&store);
     }
     char *argv[] = {subcommands_program(),   "-C", place->dir, "recover", "--before-read",
                     (char *)place->relative, NULL};

@@ -155,6 +155,7 @@ int fold_locked(struct history *history, struct fold *fold)
     TRY(spooled_writers_judge(history, &logs, fold->decide));
     TRY(joint_saves_merge(&logs));
     TRY(dead_writers_resolve(history, &logs));
+    TRY(spooled_writers_tell_losses(history, &logs, !fold->patient));
     remove_stray_staged_files(history, &scanned, &logs);
     TRY(logged_in_order(&logs, &events));
     TRY(adopt_unknown_files(history, &logs, &events, has_scanned ? &scanned : NULL,

@@ -196,7 +196,7 @@ int logs_read_again(const struct store *store, struct logs *logs, struct log *lo
 static bool has_announcements(const struct log *log)
 {
     VEC_EACH (logged, &log->events)
-        if (logged_waits_in_spool(logged))
+        if ((logged->event.flags & EVENT_SPOOLED) && logged->event.state == EVENT_OPEN)
             return true;
     return false;
 }

@@ -41,6 +41,7 @@ struct log {
     bool changed;
     bool spooled;    /* changes of its wait in a spool */
     bool spool_here; /* and this process can get at that */
+    bool given_up;   /* by this fold */
     bool ended;      /* the process itself is known to be dead */
     uint32_t spool_user;
     uint32_t index; /* among its run's writers */

@@ -45,17 +45,39 @@ enum spooled_standing spooled_standing_of(const struct logged *logged, const str
 }
 
 /* A drainer logs a change and then looks for the loss. So one of the two sees the other. */
-static int give_up(const struct store *store, struct logs *logs, struct log *log, struct loss *loss)
+static int give_up(const struct store *store, struct logs *logs, struct log *log)
 {
-    TRY(loss_record(store, log->id, spooled_first_of(log, NULL)->event.ended,
+    const struct logged *first = spooled_first_of(log, NULL);
+    TRY(loss_record(store, log->id, first ? first->event.ended : log->drained,
                     MAX(store_clock_read(store), clock_wall()) + 1));
     TRY(logs_read_again(store, logs, log));
     markers_remove_of(store, log->id);
-    loss->host = log->origin.host;
+    log->spooled = false;
+    log->given_up = true;
+    return 0;
+}
+
+/* The one that the drainer had begun to log may have landed. */
+static bool is_lost(const struct log *log, const struct event *event)
+{
+    bool landed = event->ended == log->drained;
+    if (!(event->flags & EVENT_SPOOLED) || !(event->flags & EVENT_RESOLVED))
+        return false;
+    for (size_t i = 0; landed && i < log->events.count; i++) {
+        const struct event *made = &log->events.items[i].event;
+        landed = !(made->flags & EVENT_DRAINED) || made->ended != event->ended ||
+                 !(made->flags & EVENT_RESOLVED) || made->state == EVENT_DONE;
+    }
+    return !landed;
+}
+
+static int add_to_loss(const struct log *log, struct loss *loss)
+{
     VEC_EACH (logged, &log->events) {
         const struct event *event = &logged->event;
-        if (!logged_waits_in_spool(logged))
+        if (!is_lost(log, event))
             continue;
+        loss->host = log->origin.host;
         loss->changes++;
         if (event->kind != EVENT_SAVE || !S_ISREG(event->after.mode) ||
             (event->flags & EVENT_UNNAMED && !strchr(event->path, '/')))
@@ -68,8 +90,7 @@ static int give_up(const struct store *store, struct logs *logs, struct log *log
     return 0;
 }
 
-/* Whoever looks first is told, and so are the next resume and `status`. */
-static void tell_loss(const struct history *history, const struct loss *loss)
+static void tell_loss(const struct history *history, const struct loss *loss, bool aloud)
 {
     AUTO_BUF struct buf text = {0};
     buf_printf(&text, "'%s': ", history->store.dir_path);
@@ -84,7 +105,8 @@ static void tell_loss(const struct history *history, const struct loss *loss)
     for (size_t i = 0; i < MIN(loss->names.count, NAMES_TOLD); i++)
         buf_printf(&text, "%s'%s'", i ? ", " : ": ", loss->names.items[i]);
     buf_puts(&text, loss->names.count > NAMES_TOLD ? ", ..." : "");
-    notice(NOTICE_LOSS, "%s", buf_text(&text));
+    if (aloud)
+        notice(NOTICE_LOSS, "%s", buf_text(&text));
     AUTO_BUF struct buf line = {0};
     text_escape(&line, buf_text(&text));
     keeper_notices_post(&history->store, buf_text(&line));
@@ -131,19 +153,25 @@ void spooled_writers_report(const struct history *history, const struct logs *lo
 
 int spooled_writers_judge(struct history *history, struct logs *logs, bool decide)
 {
-    CLEANUP(loss_free) struct loss loss = {0};
     VEC_EACH (each, &logs->all) {
         struct log *log = *each;
         if (!log->spooled || log->fate != FATE_DEAD)
             continue;
-        if (!decide || may_drain_unseen(history, log)) {
+        if (decide && !may_drain_unseen(history, log))
+            TRY(give_up(&history->store, logs, log));
+        else
             log->fate = decide ? FATE_ALIVE : FATE_UNSURE;
-            continue;
-        }
-        TRY(give_up(&history->store, logs, log, &loss));
-        log->spooled = false;
     }
+    return 0;
+}
+
+int spooled_writers_tell_losses(const struct history *history, const struct logs *logs, bool aloud)
+{
+    CLEANUP(loss_free) struct loss loss = {0};
+    VEC_EACH (log, &logs->all)
+        if ((*log)->given_up)
+            TRY(add_to_loss(*log, &loss));
     if (loss.changes)
-        tell_loss(history, &loss);
+        tell_loss(history, &loss, aloud);
     return 0;
 }

@@ -9,8 +9,10 @@
 #include "fold/logs.h"
 
 /* After the fates of other hosts' writers are judged. With `decide`, it gives up those that are
- * dead, so that dead_writers.h resolves their announcements, and says what is lost. */
+ * dead, so that dead_writers.h resolves their announcements. */
 int spooled_writers_judge(struct history *history, struct logs *logs, bool decide);
+/* After that: tells the next resume and `status` what is lost, and with `aloud` gives notice. */
+int spooled_writers_tell_losses(const struct history *history, const struct logs *logs, bool aloud);
 
 /* What still waits in spools. */
 struct undrained {

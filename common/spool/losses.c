@@ -2,6 +2,7 @@
 
 #include "store/stamp.h"
 #include "sys/clock.h"
+#include "sys/nfs.h"
 #include "sys/notice.h"
 
 /* Later, the lack of its log says as much. */
@@ -69,11 +70,18 @@ void loss_news_post(const struct store *store, const struct buf *text)
         store_put_shared(store, folder, LOSS_NEWS, text, 0);
 }
 
-void loss_news_take(const struct store *store, bool tell)
+bool loss_news_tell(const struct store *store)
 {
     AUTO_BUF struct buf text = {0};
-    if (tell && file_load_at(store->root, FOLDER_LOGS "/" LOSS_NEWS, 64 * KIB, &text) == 0 &&
-        text.length)
+    if (store->disk.nfs)
+        nfs_refresh_folder(store->root, FOLDER_LOGS);
+    file_load_at(store->root, FOLDER_LOGS "/" LOSS_NEWS, 64 * KIB, &text);
+    if (text.length)
         notice(NOTICE_LOSS, "%s", buf_text(&text));
+    return text.length;
+}
+
+void loss_news_remove(const struct store *store)
+{
     unlinkat(store->root, FOLDER_LOGS "/" LOSS_NEWS, 0);
 }

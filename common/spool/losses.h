@@ -15,5 +15,6 @@ bool loss_precedes(const struct store *store, int64_t time);
  * which a protected program lists anyway. */
 #define LOSS_NEWS "untold-loss"
 void loss_news_post(const struct store *store, const struct buf *text);
-/* Removes it. With `tell`, it gives notice of it. */
-void loss_news_take(const struct store *store, bool tell);
+/* Gives notice of it, and returns whether there is any. */
+bool loss_news_tell(const struct store *store);
+void loss_news_remove(const struct store *store);

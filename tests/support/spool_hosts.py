@@ -1,6 +1,7 @@
 """Hosts that share the test's folder. Each has a name, process ids and a spool of its own."""
 
 import contextlib
+import fcntl
 import os
 import signal
 import uuid
@@ -102,6 +103,15 @@ class Host:
         for process in self.processes(*words):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(process, number)
+
+    def stop_drainer(self):
+        """At a moment when it does not have the spool locked."""
+        (drainer,) = wait_for(lambda: self.processes("keeper", "--spool"), "a drainer")
+        lock = os.open(self.spool.own, os.O_RDONLY)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        os.kill(drainer, signal.SIGSTOP)
+        wait_for(lambda: ") T " in Path(f"/proc/{drainer}/stat").read_text(), "it to stop")
+        os.close(lock)
 
     def crash(self):
         self.signal(signal.SIGKILL)

@@ -74,7 +74,7 @@ def test_a_resume_waits_for_a_host_that_still_drains_what_a_killed_job_has_left(
     job = old.rank()
     job.do(SAVE % [1, 2])
     old.command("drain")
-    old.signal(signal.SIGSTOP, "--spool")
+    old.stop_drainer()
     job.do(SAVE % [3] + "; save('out/model.pt', 4); file = half_save('out/optimizer.pt', 4)")
     assert "may be out of date here: host 'old'" in new.run(LOAD).stderr
     job.ask("die()")
@@ -91,7 +91,7 @@ def test_a_live_keeper_replaces_a_killed_drainer_and_both_end_with_the_work(host
     job = host.rank()
     job.do(SAVE % [1])
     host.command("drain")
-    host.signal(signal.SIGSTOP, "--spool")
+    host.stop_drainer()
     job.do(SAVE % [2])
     job.leave()
     host.signal(signal.SIGKILL, "--spool")
