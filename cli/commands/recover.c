@@ -39,7 +39,8 @@ static int recover_once_drained(struct history **history, struct recovery *recov
     if (done >= 0 && store_spools_await_ended(*history, undrained))
         TRY(more = recover(history, recovery));
     if (*undrained->host && (undrained->ended_by || !settings()->spool))
-        notice(NOTICE_WARNING, "'%s' may be out of date here: host '%s' has newer saves in its spool%s",
+        notice(NOTICE_WARNING,
+               "'%s' may be out of date here: host '%s' has newer saves in its spool%s",
                (*history)->store.dir_path, undrained->host,
                undrained->ended_by ? ", which does not drain"
                                    : ". A program that has a spool of its own waits for them");

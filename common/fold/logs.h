@@ -58,7 +58,7 @@ struct log {
     VEC(struct logged) events; /* by number */
     VEC(struct number_range) taken;
     uint64_t start; /* from where it has been read */
-    uint64_t end; /* of its last event's record */
+    uint64_t end;   /* of its last event's record */
     uint64_t exit_offset, death_offset;
     int64_t drained; /* when the change was announced that a drainer has last logged */
 };

@@ -139,8 +139,9 @@ void spooled_writers_report(const struct history *history, const struct logs *lo
         if (!log->spooled)
             continue;
         if (here) {
-            undrained->here = undrained->here || (ended && (history_awaits_recovery(history) ||
-                                                            run_spans_hosts(logs, log)));
+            undrained->here =
+                undrained->here ||
+                (ended && (history_awaits_recovery(history) || run_spans_hosts(logs, log)));
             continue;
         }
         if (ended || !undrained->ended_by)

@@ -4,6 +4,7 @@
 #include "spool/losses.h"
 #include "spool/other_spools.h"
 #include "spool/owners.h"
+#include "spool/queuing.h"
 #include "spool/spool_notices.h"
 #include "spool/view.h"
 #include "sys/clock.h"
@@ -100,7 +101,8 @@ static bool may_be_stale(const struct store *store, const struct spool_entry *en
                 loss_includes(store, entry->log) != 0))
         return true;
     return stamp_at(AT_FDCWD, spool_entry_target(entry), &now) < 0 ||
-           (S_ISREG(now.mode) && !spool_stamps_agree(&now, &entry->before) && now.mtime > entry->time);
+           (S_ISREG(now.mode) && !spool_stamps_agree(&now, &entry->before) &&
+            now.mtime > entry->time);
 }
 
 /* What a process has left by a clean exit is whole, so it needs no wait unless it may be stale. */
@@ -199,6 +201,14 @@ void spool_waits_to_list(int dir, const char *path)
         place_find(AT_FDCWD, folder, PLACE_FOLDER, &place) == 0 &&
         spool_waits_for_other_hosts(&place, true))
         nfs_drop_listing(dir, path);
+}
+
+bool spool_waits_is_behind(struct spool *spool, const struct place *place, bool major)
+{
+    AUTO_STORE struct store store = STORE_CLOSED;
+    return queuing_is_behind(spool, place->dir, major) ||
+           (place->has_store && store_open(place->dir, false, &store) == 0 &&
+            other_spools_count(&store, (struct spooled_elsewhere){0}));
 }
 
 void spool_waits_at_start(void)

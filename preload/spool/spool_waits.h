@@ -23,13 +23,17 @@ int spool_waits_for_path(int dir, const char *path, bool follow);
 int spool_waits_for_directory(const char *dir);
 /* Before recovery: until what dead processes have left there has drained, or proved to be stale. */
 void spool_waits_for_the_dead(const char *dir);
-/* Before a folder without a store is listed: until what was left for an earlier one is set aside. */
+/* Before a folder without a store is listed: until what was left for an earlier one is set aside.
+ */
 void spool_waits_for_storeless(int dir, const char *path);
 /* Until other hosts have drained what they have for this place, or with `inside` for what is in it.
  * It says so if they do not. Returns whether they had anything. */
 bool spool_waits_for_other_hosts(const struct place *place, bool inside);
 /* The same before a folder is listed. */
 void spool_waits_to_list(int dir, const char *path);
+
+/* As queuing_is_behind(), or behind any entry of another host. */
+bool spool_waits_is_behind(struct spool *spool, const struct place *place, bool major);
 
 void spool_waits_at_start(void);
 void spool_waits_at_exit(int status);

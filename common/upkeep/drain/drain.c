@@ -239,7 +239,9 @@ static int take_turn(struct drain *drain, struct drain_turn *turn)
     if (begun < 0)
         return begun == -EBADMSG ? deal_with_failure(turn, begun) : begun;
     drain->stays = !settings()->no_keeper;
-    if (!spool_entry_has_landed(&turn->entry)) {
+    /* A host that gives a spool up removes its copy, which then looks as if it had landed. */
+    if (!spool_entry_has_landed(&turn->entry) ||
+        (turn->store.root >= 0 && loss_includes(&turn->store, turn->entry.log) > 0)) {
         int result = land_in_turn(drain, turn);
         return result < 0 ? deal_with_failure(turn, result) : result;
     }
