@@ -64,7 +64,8 @@ static void note_event(struct log *log, const struct event *event, uint64_t end)
     if (log->death_offset && log->spool)
         log->end = MIN(log->end, log->death_offset);
     if (event->flags & EVENT_DRAINED)
-        log->drained = event->state == EVENT_CANCELLED ? 0 : event->ended;
+        log->drained =
+            event->state == EVENT_CANCELLED || event->state == EVENT_FAILED ? 0 : event->ended;
 }
 
 static int read_records(struct log *log, struct record_reader reader, uint64_t base,

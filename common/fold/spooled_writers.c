@@ -25,10 +25,16 @@ static void loss_free(struct loss *loss)
     strings_free(&loss->names);
 }
 
+static bool is_landing(const struct logged *logged)
+{
+    return (logged->event.flags & EVENT_DRAINED) && logged->event.state < EVENT_DONE;
+}
+
 const struct logged *spooled_first_of(const struct log *log, const struct logged *first)
 {
     VEC_EACH (logged, &log->events)
-        if (logged_waits_in_spool(logged) && (!first || logged->event.ended < first->event.ended))
+        if ((logged_waits_in_spool(logged) || is_landing(logged)) &&
+            (!first || logged->event.ended < first->event.ended))
             first = logged;
     return first;
 }

@@ -24,7 +24,7 @@ struct undrained {
 void spooled_writers_report(const struct history *history, const struct logs *logs,
                             struct undrained *undrained);
 
-/* The announcement at which a run with this log stands still, if it is earlier than `first`, which
+/* The change, waiting or landing, at which a run with this log stands still, if it is earlier than `first`, which
  * may be NULL. */
 const struct logged *spooled_first_of(const struct log *log, const struct logged *first);
 

@@ -87,6 +87,13 @@ class Host:
     def command(self, *args, env=None, **options):
         return run(*self.enter, CKPTSAFE, "-C", "out", *args, env=self.env | (env or {}), **options)
 
+    def drain(self):
+        """A held spool's drainer has ended afterwards, so that it takes no later save."""
+        done = self.command("drain")
+        if self.env["CKPTSAFE_KEEPER"] == "off":
+            wait_for(lambda: not self.processes("--spool"), "the drainer to end")
+        return done
+
     def processes(self, *words):
         """The ids of those whose command lines have all the words."""
         found = []

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support import CKPTSAFE, ckptsafe, log, messages, protected, run
 from support.saves import epoch_in, program
+from support.shard_ranks import saves
 from support.spool_hosts import drain_some, markers
 from support.spools import Spool, tree
 
@@ -60,7 +61,7 @@ def train(spool, layout, epochs, ending="die()"):
 for epoch in {list(epochs)}:
     {LAYOUTS[layout][0]}
     if epoch == 2:
-        subprocess.run([{str(CKPTSAFE)!r}, "drain"], check=True)
+        subprocess.run([{str(CKPTSAFE)!r}, "keeper", "--spool", {str(spool.dir)!r}], check=True)
 {ending}"""
     spool.run(SET + code, status=None)
 
@@ -156,8 +157,8 @@ def test_commands_that_only_look_give_no_spool_up():
     spool.come_back()
     done = resume("rotation", spool)
     assert (done.stdout, done.stderr) == ("3 3\n", "")
-    saves = [(each["epoch"], each["state"]) for each in log("out") if each["kind"] == "save"]
-    assert saves == [(epoch, "complete") for epoch in (3, 2, 1)]
+    found = [(each["epoch"], each["state"]) for each in log("out") if each["kind"] == "save"]
+    assert found == [(epoch, "complete") for epoch in (3, 2, 1)]
 
 
 def test_a_rollback_gives_it_up_and_says_so():
@@ -207,3 +208,14 @@ def test_nor_in_a_directory_that_has_been_removed_and_made_again():
     done = spool.run("print(os.listdir('out'), os.path.exists('out/model.pt'))")
     assert (done.stdout, len(stale(done))) == ("[] False\n", 1), done.stderr
     assert not os.listdir("out") and len(spool.names_in("stale")) == 2
+
+
+def test_a_version_is_not_cut_at_the_file_that_is_landing():
+    spool = Spool()
+    spool.run(SET + "save_set('out', 1); save_set('out', 2)")
+    assert drain_some(spool, 2, "rename")
+    spool.lose()
+    assert not log("out")
+    spool.come_back()
+    spool.drain()
+    assert saves() == [("save", ["model.pt", "optimizer.pt"])] * 2

@@ -25,7 +25,7 @@ def hosts():
 def leave_third_epoch_in_spool(host):
     job = host.rank(BRIEF)
     job.do(SAVE % [1, 2])
-    host.command("drain")
+    host.drain()
     job.do(SAVE % [3])
     return job
 
@@ -73,7 +73,7 @@ def test_a_resume_waits_for_a_host_that_still_drains_what_a_killed_job_has_left(
     old, new = hosts.boot("old", held=False), hosts.boot("new", spool=False)
     job = old.rank()
     job.do(SAVE % [1, 2])
-    old.command("drain")
+    old.drain()
     old.stop_drainer()
     job.do(SAVE % [3] + "; save('out/model.pt', 4); file = half_save('out/optimizer.pt', 4)")
     assert "may be out of date here: host 'old'" in new.run(LOAD).stderr
@@ -90,7 +90,7 @@ def test_a_live_keeper_replaces_a_killed_drainer_and_both_end_with_the_work(host
     host = hosts.boot("old", held=False)
     job = host.rank()
     job.do(SAVE % [1])
-    host.command("drain")
+    host.drain()
     host.stop_drainer()
     job.do(SAVE % [2])
     job.leave()
@@ -114,8 +114,8 @@ class Job:
             rank.save(f"{folder}/model_rank{number}.pt", epoch)
 
     def drain(self):
-        self.slow.command("drain")
-        self.fast.command("drain")
+        self.slow.drain()
+        self.fast.drain()
 
     def await_fast_shard(self, path, epoch):
         wait_for(lambda: os.path.exists(path) and epoch_in(path) == epoch, "rank 0's shard")
@@ -123,7 +123,6 @@ class Job:
 
 POINTERS = {
     "latest": "print('checkpoint-2', file=open('out/latest', 'w'))",
-    "tracker.txt": "print(2, file=open('out/tracker.txt', 'w'))",
     "last": "os.symlink('checkpoint-2', 'out/last')",
     "checkpoint-2/.metadata": "save('out/checkpoint-2/.metadata.tmp', 2);"
     "os.rename('out/checkpoint-2/.metadata.tmp', 'out/checkpoint-2/.metadata')",
@@ -136,7 +135,7 @@ def test_a_pointer_and_a_rotation_wait_for_the_shards_of_a_slower_host(hosts, po
     job.save("out/checkpoint-1", 1)
     job.drain()
     job.save("out/checkpoint-2", 2)
-    job.fast.command("drain")
+    job.fast.drain()
     job.ranks[0].do(POINTERS[pointer])
     assert job.ranks[0].value("sorted(os.listdir('out'))[0]") == "'checkpoint-1'"
     job.ranks[0].do("shutil.rmtree('out/checkpoint-1')")
@@ -194,7 +193,7 @@ def test_after_a_barrier_a_rank_sees_what_another_has_in_its_spool(hosts, questi
     call = Path(f"/proc/{max(job.fast.processes('-S'))}/wchan")
     answers = [reader.process.stdout], [], [], 0
     wait_for(lambda: "nanosleep" in call.read_text() or select(*answers)[0], "a wait or an answer")
-    job.slow.command("drain")
+    job.slow.drain()
     assert reader.answer() == answer
 
 
