@@ -45,7 +45,8 @@ static int run_doctor(const struct invocation *call)
     CLEANUP(spool_advice_free) struct spool_advice advice = spool_advice_find(path, dir);
     if (call->json) {
         TRY(print_json(json_pack("{so ss sb so so}", "directory", json_text(path), "filesystem",
-                                 disk_kind(dir), "ok", fine, "checks", checks, "spool_advice", spool_advice_json(&advice)),
+                                 disk_kind(dir), "ok", fine, "checks", checks, "spool_advice",
+                                 spool_advice_json(&advice)),
                        call->why));
     } else {
         print_advice(&advice);

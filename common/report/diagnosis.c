@@ -65,12 +65,12 @@ static void judge_filesystem(json_t *checks, int dir, const struct abilities *ca
               can->rename ? "a save replaces its file by one rename"
                           : "there is no rename: a torn save is whole again only after recovery");
     add_check(checks, "durable",
-              memory      ? FAILS
+              memory                            ? FAILS
               : can->sync && !settings()->spool ? HOLDS
-                          : WEAKER,
+                                                : WEAKER,
               memory                   ? "tmpfs is memory: nothing here survives a power cut"
               : !can->sync             ? "files or folders cannot be fsynced"
-              : settings()->spool ? "once it has drained from the spool"
+              : settings()->spool      ? "once it has drained from the spool"
               : settings()->background ? "a moment after close(), as CKPTSAFE_SYNC=background asks"
               : local                  ? "when close() returns"
                       : "when close() returns, as far as the server honours fsync");

@@ -19,9 +19,9 @@
 
 /* One with a $ is a variable. Of several on one disk, the first is suggested. */
 static const char *const PLACES[] = {
-    "$TMPDIR",       "$SLURM_TMPDIR", "/scratch", "/scratch/local", "/local", "/local/scratch",
-    "/localscratch", "/lscratch",     "/raid",    "/nvme",          "/mnt",   "/tmp",
-    "/var/tmp",      "/dev/shm",
+    "$TMPDIR",        "$SLURM_TMPDIR", "/scratch",  "/scratch/local", "/local",
+    "/local/scratch", "/localscratch", "/lscratch", "/raid",          "/nvme",
+    "/mnt",           "/tmp",          "/var/tmp",  "/dev/shm",
 };
 
 static bool is_memory(int fd)
@@ -93,9 +93,9 @@ static bool is_better(const struct spool_advice *found, const struct spool_advic
 {
     if (found->place_rate < RATIO_WORTH_IT * best->rate)
         return false;
-    return !best->place || (found->in_memory == best->in_memory
-                                ? found->place_rate > best->place_rate
-                                : best->in_memory);
+    return !best->place ||
+           (found->in_memory == best->in_memory ? found->place_rate > best->place_rate
+                                                : best->in_memory);
 }
 
 /* Returns whether to look further. */
@@ -136,7 +136,8 @@ void spool_advice_put(struct buf *out, const struct spool_advice *advice)
                ", saves would go to %s that is %.0f times as fast (%s/s against %s/s), and drain "
                "from there. What has not drained may be lost if the host goes down",
                advice->in_memory ? "memory" : "a disk", advice->place_rate / advice->rate,
-               text_size((uint64_t)advice->place_rate).text, text_size((uint64_t)advice->rate).text);
+               text_size((uint64_t)advice->place_rate).text,
+               text_size((uint64_t)advice->rate).text);
 }
 
 json_t *spool_advice_json(const struct spool_advice *advice)
@@ -173,12 +174,12 @@ enum spool_fitness spool_fitness_for(const char *path, int dir, struct buf *deta
         return SPOOL_UNFIT;
     }
     uint64_t room = room_of(site), needed = room_needed(path);
-    const char *flaw =
-        lets_others_rename(site)            ? "other users can take it away from that folder"
-        : room < needed                     ? "a checkpoint that does not fit waits for the drain"
-        : device_of(site) == device_of(dir) ? "it is on the directory's own disk, and gains nothing"
-        : is_memory(site)                   ? "it takes memory, and a reboot empties it"
-                                            : NULL;
+    const char *flaw = lets_others_rename(site) ? "other users can take it away from that folder"
+                       : room < needed ? "a checkpoint that does not fit waits for the drain"
+                       : device_of(site) == device_of(dir)
+                           ? "it is on the directory's own disk, and gains nothing"
+                       : is_memory(site) ? "it takes memory, and a reboot empties it"
+                                         : NULL;
     buf_printf(detail, "'%s' is local and private, and holds up to %s%s%s", place,
                text_size(room).text, flaw ? "; but " : "", flaw ? flaw : "");
     return flaw ? SPOOL_POOR : SPOOL_FIT;

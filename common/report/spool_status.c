@@ -22,7 +22,8 @@ static int add_own(struct spool_status *status, const char *spool_dir, const cha
     struct own_spool own = {.dir = arena_text(&status->texts, spool_dir)};
     if (spool_open(spool_dir, false, &spool) < 0)
         return 0;
-    TRY(own.dir ? drainer_backlog(&spool, &(struct drain_goal){.dir = dir}, &own.backlog) : -ENOMEM);
+    TRY(own.dir ? drainer_backlog(&spool, &(struct drain_goal){.dir = dir}, &own.backlog)
+                : -ENOMEM);
     own.draining = drainer_is_running(&spool);
     TRY(VEC_PUSH(&status->own, own));
     return spool_stale_files(&spool, &VEC_LAST(&status->own)->stale);
