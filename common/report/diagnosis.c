@@ -1,11 +1,11 @@
 #include "report/diagnosis.h"
 
-#include "report/shim_obstacle.h"
 #include "report/spool_advice.h"
 #include "store/log/writer_id.h"
 #include "store/object_stores.h"
 #include "store/place.h"
 #include "store/settings.h"
+#include "store/shim_obstacle.h"
 #include "store/store.h"
 #include "sys/disk.h"
 #include "sys/nfs.h"

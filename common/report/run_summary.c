@@ -3,7 +3,6 @@
 #include "fold/evidence/experiment_index.h"
 #include "fold/history_access.h"
 #include "ledger/refs.h"
-#include "report/shim_obstacle.h"
 #include "report/space/disk_usage.h"
 #include "report/version_description.h"
 #include "rollback/recovery.h"
@@ -12,6 +11,7 @@
 #include "store/log/launcher.h"
 #include "store/log/run_record.h"
 #include "store/settings.h"
+#include "store/shim_obstacle.h"
 #include "sys/clock.h"
 #include "upkeep/bad_checkpoints.h"
 

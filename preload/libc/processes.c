@@ -4,6 +4,7 @@
 #include "preload/libc/wrapper.h"
 #include "preload/lifecycle.h"
 #include "preload/open_file.h"
+#include "preload/spool/blind_children.h"
 
 #include <alloca.h>
 #include <stdarg.h>
@@ -29,7 +30,7 @@ __asm__(".text\n.globl vfork\n.type vfork, %function\nvfork:\n"
 #define BEFORE(type, name, parameters, arguments, action) \
     WRAP(type, name, parameters)                          \
     {                                                     \
-        action();                                         \
+        action;                                           \
         return NEXT(name) arguments;                      \
     }
 
@@ -66,18 +67,18 @@ WRAP(void, _Exit, (int status))
 }
 
 // clang-format off
-#define EXEC(name, parameters, arguments) BEFORE(int, name, parameters, arguments, lifecycle_before_exec)
-#define SPAWN(name) BEFORE(int, name, (pid_t *pid, const char *path, const void *actions, const void *attributes, char *const argv[], char *const envp[]), (pid, path, actions, attributes, argv, envp), open_file_note_child)
+#define EXEC(name, parameters, arguments, path, envp) BEFORE(int, name, parameters, arguments, (blind_child_wait(path, argv, envp), lifecycle_before_exec()))
+#define SPAWN(name) BEFORE(int, name, (pid_t *pid, const char *path, const void *actions, const void *attributes, char *const argv[], char *const envp[]), (pid, path, actions, attributes, argv, envp), (blind_child_wait(path, argv, envp), open_file_note_child()))
 
-EXEC(execve, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
-EXEC(execvpe, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
-EXEC(execv, (const char *path, char *const argv[]), (path, argv))
-EXEC(execvp, (const char *path, char *const argv[]), (path, argv))
-EXEC(fexecve, (int fd, char *const argv[], char *const envp[]), (fd, argv, envp))
-EXEC(execveat, (int dir, const char *path, char *const argv[], char *const envp[], int flags), (dir, path, argv, envp, flags))
+EXEC(execve, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp), path, envp)
+EXEC(execvpe, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp), path, envp)
+EXEC(execv, (const char *path, char *const argv[]), (path, argv), path, environ)
+EXEC(execvp, (const char *path, char *const argv[]), (path, argv), path, environ)
+EXEC(fexecve, (int fd, char *const argv[], char *const envp[]), (fd, argv, envp), "", envp)
+EXEC(execveat, (int dir, const char *path, char *const argv[], char *const envp[], int flags), (dir, path, argv, envp, flags), path, envp)
 SPAWN(posix_spawn) SPAWN(posix_spawnp)
-BEFORE(int, system, (const char *command), (command), open_file_note_child)
-BEFORE(FILE *, popen, (const char *command, const char *mode), (command, mode), open_file_note_child)
+BEFORE(int, system, (const char *command), (command), open_file_note_child())
+BEFORE(FILE *, popen, (const char *command, const char *mode), (command, mode), open_file_note_child())
 EXEC_LIST(execl, wrap_execv(path, argv))
 EXEC_LIST(execlp, wrap_execvp(path, argv))
 EXEC_LIST(execle, wrap_execve(path, argv, va_arg(args, char **)))

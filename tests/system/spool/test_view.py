@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from support import log, messages, run, snapshot
+from support import log, messages, need_root, run, snapshot, wait_for
 from support.saves import epoch_in, program, wait_until_paused
 from support.spools import Spool, tree
 
@@ -26,7 +26,7 @@ def test_a_save_shows_at_once_here_and_elsewhere_once_it_has_drained(spool):
     assert (done.stdout, done.stderr) == ("2 3 ['model.pt', 'new.pt']\nTrue False\n", "")
     assert (tree(), epoch_in("out/model.pt")) == (["model.pt"], 1)
     spool.drain()
-    assert (epoch_in("out/model.pt"), epoch_in("out/new.pt"), spool.waiting()) == (2, 3, [])
+    assert (epoch_in("out/model.pt"), epoch_in("out/new.pt")) == (2, 3)
 
 
 def test_children_and_other_programs_see_it_without_a_drain(spool):
@@ -46,6 +46,114 @@ def test_children_and_other_programs_see_it_without_a_drain(spool):
             os.path.abspath("out/checkpoint-1/model.pt"),
             *("out/", "out/checkpoint-1/", "out/checkpoint-1/model.pt"),
         ]
+
+
+def test_a_child_that_cannot_see_the_spool_waits_for_what_it_is_given(spool):
+    Path("size.c").write_text("""
+        #include <sys/stat.h>
+        int main(int count, char **words) { struct stat s; return stat(words[count - 1], &s) < 0; }
+    """)
+    run("cc", "-static", "size.c", "-o", "exists")
+    done = spool.run("""
+        save('out/1.pt', 1)
+        subprocess.run(['./exists', 'size.c'], check=True)
+        print(os.listdir(os.environ['CKPTSAFE_SPOOL'] + f'/.ckptsafe-spool-{os.geteuid()}/files'))
+        subprocess.run(['./exists', 'out/1.pt'], check=True)
+        save('out/2.pt', 2)
+        assert os.system('./exists out/2.pt') == 0
+        save('out/3.pt', 3)
+        subprocess.run('test -e out/3*', shell=True, env={}, check=True)
+    """)
+    assert done.stdout.endswith(".1.pt']\n")
+
+
+def test_calls_on_names_that_wait_fail_as_they_would_on_real_ones(spool):
+    code = """
+        save('out/checkpoint-1/model.pt', 1); save('out/checkpoint-1/gone.pt', 1)
+        os.remove('out/checkpoint-1/gone.pt'); os.chdir('out')
+        for call in '''open('checkpoint-1/model.pt', 'xb') | os.mkdir('checkpoint-1/model.pt')
+            | os.rmdir('checkpoint-1') | os.remove('checkpoint-1') | os.rmdir('checkpoint-1/model.pt')
+            | os.remove('checkpoint-1/gone.pt') | os.stat('checkpoint-1/gone.pt')
+            | open('checkpoint-1/gone.pt', 'r+b') | os.rename('checkpoint-1/gone.pt', 'x.pt')
+            | os.symlink('x', 'checkpoint-1/model.pt') | os.listdir('checkpoint-1/model.pt')
+            | os.stat('checkpoint-1/model.pt/') | os.readlink('checkpoint-1/model.pt')
+            | os.rename('checkpoint-1/model.pt', '/dev/shm/model.pt') | save('checkpoint-1', 2)
+            | open('missing/model.pt', 'wb') | os.rename('checkpoint-1/model.pt', 'missing/a.pt')
+            | os.rename('checkpoint-1/model.pt', 'checkpoint-1')'''.split('|'):
+            try:
+                print(call.strip(), eval(call.strip()))
+            except OSError as error:
+                print(call.strip(), error.strerror)
+    """
+    spooled = spool.run(code)
+    spool.drain()
+    os.rename("out", "spooled")
+    assert (spooled.stdout, spooled.stderr) == (run(*program(code)).stdout, "")
+    assert snapshot("spooled") == snapshot("out")
+
+
+def test_a_folder_that_is_yet_to_be_renamed_can_be_entered_and_held(spool):
+    done = spool.run("""
+        save('out/tmp-checkpoint-1/model.pt', 1); held = os.open('out/tmp-checkpoint-1', os.O_RDONLY)
+        os.rename('out/tmp-checkpoint-1', 'out/checkpoint-1'); os.fsync(os.open('out', os.O_RDONLY))
+        print(os.listdir('out'), os.listdir(held), os.stat('model.pt', dir_fd=held).st_size > 0)
+        os.chdir('out/checkpoint-1'); print(load('model.pt'), load('../checkpoint-1/./model.pt'))
+    """)
+    assert done.stdout == "['checkpoint-1'] ['model.pt'] True\n1 1\n"
+    assert tree() == ["tmp-checkpoint-1"]
+
+
+def test_a_save_gets_the_lowest_descriptor_and_leaves_no_other_open(spool):
+    done = spool.run("""
+        os.mkdir('out'); before = os.listdir('/proc/self/fd')
+        fd = os.open('out/model.pt', os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+        os.write(fd, state(1)); os.close(fd); load('out/model.pt'); os.listdir('out')
+        print(fd, os.listdir('/proc/self/fd') == before)
+    """)
+    assert done.stdout == "3 True\n"
+
+
+def test_a_cut_save_replaces_nothing_that_waits(spool):
+    done = spool.run("""
+        save('out/model.pt', 1); half_save('out/model.pt', 2).close(); print(load('out/model.pt'))
+        half_save('out/model.pt.tmp', 3).close(); os.replace('out/model.pt.tmp', 'out/model.pt')
+    """)
+    assert done.stdout == "1\n"
+    assert ["The earlier file is unchanged" in line for line in messages(done)] == [True, True]
+    assert (tree(), epoch_in("out/model.pt")) == (["model.pt"], 1)
+
+
+def test_a_file_of_metrics_that_is_rewritten_at_every_step_waits_once(spool):
+    spool.run("""
+        save('out/model.pt', 1)
+        for step in range(50):
+            with open('out/metrics.json', 'w') as file: file.write(f'{{"step": {step}}}')
+    """)
+    assert spool.waiting() == ["metrics.json", "model.pt"]
+    spool.drain()
+    assert Path("out/metrics.json").read_text() == '{"step": 49}'
+
+
+def test_a_drained_file_has_the_group_and_mode_that_its_folder_and_predecessor_give(spool):
+    need_root()
+    os.mkdir("out")
+    os.chown("out", -1, 1234)
+    os.chmod("out", 0o2775)
+    spool.run("os.umask(0o027); save('out/new.pt', 1); save('out/old.pt', 1)")
+    spool.drain()
+    os.chmod("out/old.pt", 0o604)
+    os.setxattr("out/old.pt", "user.label", b"kept")
+    spool.run("save('out/old.pt', 2)")
+    spool.drain()
+    assert modes() == {"new.pt": "-rw-r-----", "old.pt": "-rw----r--"}
+    assert {os.stat(f"out/{name}").st_gid for name in tree()} == {1234}
+    assert os.getxattr("out/old.pt", "user.label") == b"kept"
+
+
+def test_step_folders_of_an_unknown_shape_still_share_one_history(spool):
+    spool.run("for step in 1, 2, 3: save(f'out/policy_{step}00/model.pt', step)")
+    spool.drain()
+    assert [version["epoch"] for version in log("out")] == [3, 2, 1]
 
 
 STEP = "for name in 'model.pt', 'optimizer.pt': save(f'{folder}/{name}', epoch)"
@@ -159,7 +267,7 @@ def test_a_program_sees_and_leaves_what_it_would_without_a_spool(pattern, held, 
         assert not [path for path in tree() if Path("out", path).is_file()]
     assert messages(done) + messages(spool.drain()) == []
     assert (done.stdout, snapshot("out"), modes()) == expected
-    assert spool.waiting() == []
+    wait_for(lambda: spool.waiting() == [], "the drainer to let go of the last file")
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)

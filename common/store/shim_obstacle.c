@@ -1,4 +1,4 @@
-#include "report/shim_obstacle.h"
+#include "store/shim_obstacle.h"
 
 #include "store/word_lists.h"
 #include "sys/file.h"
