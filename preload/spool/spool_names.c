@@ -10,7 +10,6 @@
 #include "preload/spool/spool_places.h"
 #include "preload/spool/spool_waits.h"
 #include "preload/spool/spooled_files.h"
-#include "spool/other_spools.h"
 #include "spool/queuing.h"
 #include "spool/spool_room.h"
 #include "store/log/launcher.h"
@@ -68,18 +67,10 @@ static bool is_of_checkpoint(const struct place *place)
             !*place->relative || name_marks_as_unfinished(path_base(place->path)));
 }
 
-static bool is_behind_others(struct change *change, const struct place *place)
-{
-    AUTO_STORE struct store store = STORE_CLOSED;
-    return queuing_is_behind(&change->spool, place->dir, false) ||
-           (place->has_store && store_open(place->dir, false, &store) == 0 &&
-            other_spools_count(&store, (struct spooled_elsewhere){0}));
-}
-
 static bool takes_turn(struct change *change, const struct spooled_name *name)
 {
-    return waits(name) ||
-           (is_of_checkpoint(&name->place) && is_behind_others(change, &name->place));
+    return waits(name) || (is_of_checkpoint(&name->place) &&
+                           spool_waits_is_behind(&change->spool, &name->place, false));
 }
 
 static int queue_change(struct change *change, struct spool_entry *entry, const char *target,
@@ -223,8 +214,8 @@ static int make_symlink(struct change *change, const char *target, struct at at)
     if (name->stamp.mode)
         return waits(name) ? -EEXIST : NOT_OURS;
     /* It may be made under a passing name, and then be renamed. */
-    if (!waits(name) &&
-        !(name->place.allowed && name->place.has_store && is_behind_others(change, &name->place)))
+    if (!waits(name) && !(name->place.allowed && name->place.has_store &&
+                          spool_waits_is_behind(&change->spool, &name->place, false)))
         return NOT_OURS;
     if (!name->place.allowed || !*target)
         return MUST_WAIT;

@@ -36,6 +36,14 @@ static bool may_become_text(const char *name)
     return text_mentions(name, ".json .txt .yaml .yml .csv .log latest");
 }
 
+/* model.pt.done, .complete: whoever sees one takes the checkpoint for whole. */
+static bool says_done(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && word_among("done complete completed finished success ready ok latest", dot + 1,
+                             strlen(dot + 1));
+}
+
 static bool starts_file(const struct request *request, const struct spooled_name *name)
 {
     if (request->flags & (O_APPEND | O_DIRECT | O_NOATIME))
@@ -63,7 +71,7 @@ static int flags_for_temp(struct spool *spool, const struct request *request,
         return GOES_DIRECT;
     bool wanted = in_folder ? place->has_store || place->name == NAME_CHECKPOINT
                   : may_become_text(base)
-                      ? place->has_store && queuing_is_behind(spool, place->dir, true)
+                      ? place->has_store && spool_waits_is_behind(spool, place, true)
                       : place->has_store || path_suggests_checkpoint(place->path) ||
                             text_mentions(base, ".pt .safetensors");
     /* A descriptor of the real file would not see what is written in the spool. */
@@ -95,10 +103,11 @@ static int flags_for(struct spool *spool, const struct request *request, struct 
         return GOES_DIRECT;
     if (place->protection == PROTECTED)
         return SPOOLED_RECORDED | (place->name == NAME_CHECKPOINT ? 0 : SPOOLED_MINOR);
-    if (place->name == NAME_TEMP || place->folder == FOLDER_TEMP)
+    bool marker = place->has_store && !is_exclusive(request) && says_done(path_base(place->path));
+    if ((place->name == NAME_TEMP && !marker) || place->folder == FOLDER_TEMP)
         return flags_for_temp(spool, request, name);
     bool sidecar = place->has_store && place_may_be_sidecar(place);
-    if (!name->sight.touched && !(sidecar && queuing_is_behind(spool, place->dir, true)))
+    if (!name->sight.touched && !((sidecar || marker) && spool_waits_is_behind(spool, place, true)))
         return GOES_DIRECT;
     bool of_set = sidecar && (sidecars_follow_a_save() || sidecars_is_due(place->path));
     return SPOOLED_NAMED | (of_set ? SPOOLED_RECORDED | SPOOLED_MINOR : 0);

@@ -145,7 +145,7 @@ int spooled_file_queue(struct spool *spool, struct open_file *file, struct spool
     if (is_too_big_for_text(file, reader))
         entry->flags &= ~(SPOOLED_RECORDED | SPOOLED_MINOR);
     bool announced = (entry->flags & SPOOLED_RECORDED) ||
-                     (save->place.name != NAME_TEMP && store_exists(entry->dir));
+                     ((save->place.name != NAME_TEMP || is_text(file)) && store_exists(entry->dir));
     TRY(queuing_file(spool, entry, reader, announced));
     file->spooled.queued = entry->after;
     file->spooled.flags = entry->flags;

@@ -76,6 +76,7 @@ def trainer_run(steps, save_steps):
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     config = transformers.GPT2Config(vocab_size=8192, n_embd=256, n_layer=4, n_head=4)
+    torch.set_num_threads(1)  # the other core is the file server
     samples = [{"input_ids": row, "labels": row} for row in torch.randint(8192, (64, 128))]
     for number, _ in enumerate(sys.stdin):
         arguments = transformers.TrainingArguments(
