@@ -101,8 +101,10 @@ static int report_open_work(const struct runs *runs, struct fold *fold)
             if ((*run)->writers.items[log->index].state != WRITER_ALIVE)
                 continue;
             active = true;
-            TRY(VEC_PUSH(&fold->alive,
-                         (struct live_writer){log->process, !log->root.pid, NULL, NULL}));
+            TRY(VEC_PUSH(
+                &fold->alive,
+                (struct live_writer){log->process, !log->root.pid,
+                                     .only_drains = log->spooled && (log->ended || log->exited)}));
             VEC_LAST(&fold->alive)->host =
                 strdup(log->origin.host ? log->origin.host : "an unknown host");
             if (!(VEC_LAST(&fold->alive)->run = strdup(log->run)) || !VEC_LAST(&fold->alive)->host)

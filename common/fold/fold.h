@@ -15,6 +15,7 @@ struct live_writer {
     struct process process;
     bool launched; /* a launcher named its run */
     char *host, *run;
+    bool only_drains; /* it has ended, and changes of its wait in a spool */
 };
 
 struct fold {

@@ -164,18 +164,34 @@ bool log_spool_may_be_here(const struct log *log)
                           (log->origin.host && str_equal(log->origin.host, host)));
 }
 
+/* Whether the writer used this very spool, on this boot, so that nothing in it can be lost. */
+static bool has_outlived(const struct spool *spool, const struct log *log)
+{
+    struct statx status;
+    int64_t last = 0;
+    VEC_EACH (logged, &log->events)
+        last = MAX(last, logged->event.time);
+    return log->local && statx(spool->root, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
+           (status.stx_mask & STATX_BTIME) &&
+           status.stx_btime.tv_sec * SECOND + status.stx_btime.tv_nsec < last;
+}
+
+enum spool_finding { SPOOL_UNREACHED, SPOOL_HAS_NONE, SPOOL_HAS_ENTRIES };
+
 /* A path in a log is trusted only as far as to look for this user's own spool there. */
-static bool has_entries_here(const struct log *log)
+static enum spool_finding look_in_spool(const struct log *log)
 {
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
     int result =
         log_spool_may_be_here(log) ? spool_open_locked(log->spool, false, &spool) : -ENOENT;
-    for (size_t i = 0; result == 0 && i < spool.queue->entries.count; i++) {
-        struct process owner = owner_process(&spool.queue->entries.items[i]);
+    if (result < 0)
+        return error_is_trouble(result) ? SPOOL_HAS_ENTRIES : SPOOL_UNREACHED;
+    VEC_EACH (entry, &spool.queue->entries) {
+        struct process owner = owner_process(entry);
         if (process_equal(&owner, &log->process))
-            return true;
+            return SPOOL_HAS_ENTRIES;
     }
-    return error_is_trouble(result);
+    return has_outlived(&spool, log) ? SPOOL_HAS_NONE : SPOOL_UNREACHED;
 }
 
 static int read_log_again(struct logs *logs, struct log *log, int fd)
@@ -207,11 +223,13 @@ static bool has_announcements(const struct log *log)
 static int judge_spool(struct logs *logs, struct log *log, int fd, bool seen_dead)
 {
     log->ended = log->fate == FATE_DEAD;
-    if (log->ended || (log->fate == FATE_UNSURE && has_announcements(log)))
-        log->spool_here = has_entries_here(log);
+    bool doubtful = log->ended || (log->fate == FATE_UNSURE && has_announcements(log));
+    enum spool_finding found = doubtful ? look_in_spool(log) : SPOOL_UNREACHED;
+    log->spool_here = found == SPOOL_HAS_ENTRIES;
     if (log->ended && !log->spool_here)
         TRY(read_log_again(logs, log, fd));
-    log->spooled = log->spool_here || has_announcements(log);
+    /* A kill can come between an announcement and its entry. */
+    log->spooled = log->spool_here || (found == SPOOL_UNREACHED && has_announcements(log));
     if (log->spool_here)
         log->fate = FATE_ALIVE;
     else if (log->spooled && log->ended && !seen_dead) /* its host may not be */

@@ -54,8 +54,10 @@ enum spooled_standing spooled_standing_of(const struct logged *logged, const str
 static int give_up(const struct store *store, struct logs *logs, struct log *log)
 {
     const struct logged *first = spooled_first_of(log, NULL);
-    TRY(loss_record(store, log->id, first ? first->event.ended : log->drained,
-                    MAX(store_clock_read(store), clock_wall()) + 1));
+    int64_t now = MAX(store_clock_read(store), clock_wall()) + 1;
+    /* Whatever its own clock says, a later writer then comes after the loss. */
+    store_clock_write(store, now);
+    TRY(loss_record(store, log->id, first ? first->event.ended : log->drained, now));
     TRY(logs_read_again(store, logs, log));
     markers_remove_of(store, log->id);
     log->spooled = false;

@@ -24,8 +24,8 @@ struct undrained {
 void spooled_writers_report(const struct history *history, const struct logs *logs,
                             struct undrained *undrained);
 
-/* The change, waiting or landing, at which a run with this log stands still, if it is earlier than `first`, which
- * may be NULL. */
+/* The change, waiting or landing, at which a run with this log stands still, if it is earlier than
+ * `first`, which may be NULL. */
 const struct logged *spooled_first_of(const struct log *log, const struct logged *first);
 
 enum spooled_standing { STANDS_AS_LOGGED, STANDS_PENDING, STANDS_UNSEEN };

@@ -102,6 +102,11 @@ static int plan_share(const struct rollback_request *request, const struct versi
             return entry_refuse_dropped(step->to, target->number, why);
     const struct live_writer *writer =
         request->force || request->dry_run ? NULL : rollback_blocker(history, &fold, &share->plan);
+    if (writer && writer->only_drains) {
+        problem_say(why, "saves to '%s' have yet to drain from the spool on %s",
+                    history->store.dir_path, writer->host);
+        return problem_hint(why, "run `ckptsafe drain` there, and try again");
+    }
     if (writer) {
         problem_say(why, "process %u on %s is saving to '%s'", writer->process.pid, writer->host,
                     history->store.dir_path);

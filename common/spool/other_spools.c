@@ -32,8 +32,12 @@ static struct found find_markers(const struct store *store, struct spooled_elsew
     if (store->disk.nfs)
         nfs_drop_listing(store->root, FOLDER_LOGS);
     store_list(store, FOLDER_LOGS, &names);
+    /* A marker sorts after its log. Without one, no fold would ever give it up. */
+    const char *log = "/";
     VEC_EACH (name, &names) {
-        if (!marker_parse(*name, &marker) || !is_meant(&marker, which))
+        bool is_marker = marker_parse(*name, &marker);
+        log = is_marker ? log : *name;
+        if (!is_marker || !str_starts(*name, log) || !is_meant(&marker, which))
             continue;
         here = here.boot ? here : host_self();
         if (host_equal(marker.writer.host, here))

@@ -3,4 +3,4 @@
 test-cluster: built
 	@tools/need-packages iproute2 strace libfaketime bindfs xxhash openmpi-bin \
 		python3-mpi4py python3-h5py-mpi
-	@$(PYTEST) -n $(JOBS) --dist loadfile tests/cluster
+	@$(PYTEST) -n $(JOBS) --dist loadfile tests/cluster -m 'not slow'

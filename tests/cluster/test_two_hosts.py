@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 from support import CKPTSAFE, SHIM, wait_for
 from support.saves import epoch_in, program, wait_until_paused
 
@@ -21,13 +22,14 @@ def versions(host):
 
 
 @contextlib.contextmanager
-def job(first, second, *args, port=29500):
+def job(first, second, *args, port=29500, spools=None):
     """DCP's two ranks, one on each of these hosts, as a launcher would start them."""
     with contextlib.ExitStack() as stack:
         ranks = []
         for rank, host in enumerate((first, second)):
             launcher = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "WORLD_SIZE": 2}
             launcher |= {"RANK": rank, "GLOO_SOCKET_IFNAME": "lo"}
+            launcher |= {"CKPTSAFE_SPOOL": spools / host.name} if spools else {}
             argv = [sys.executable, RANKS, host.out, *args]
             ranks.append(stack.enter_context(host.start(*argv, env=launcher)))
         yield ranks
@@ -56,6 +58,22 @@ def test_a_host_dies_in_mid_save_and_the_other_resumes_from_the_last_whole_set(h
     assert kinds == saved * 3 + [("save", "incomplete"), ("recovery", "complete")] + saved * 2
     assert all([file["path"] for file in version["files"]] == SHARDS for version in versions(alpha))
     alpha.run(CKPTSAFE, "-C", alpha.out, "verify")
+
+
+@pytest.mark.slow
+def test_dcp_resumes_from_a_whole_set_after_the_loss_of_a_host_with_a_spool(hosts, tmp_path):
+    alpha, beta = hosts
+    with job(alpha, beta, 9, "1:4:pause", spools=tmp_path) as (first, second):
+        wait_until_paused(second)
+        alpha.run(CKPTSAFE, "drain", env={"CKPTSAFE_SPOOL": tmp_path / "alpha"})
+        beta.signal(signal.SIGKILL)
+        assert first.wait(timeout=120) != 0
+    with job(alpha, alpha, 5, port=29501, spools=tmp_path) as ranks:
+        said = finish(ranks)
+    assert "rank 0 resumed from 3" in said and "rank 1 resumed from 3" in said
+    whole = [version for version in versions(alpha) if version["state"] == "complete"]
+    assert all([file["path"] for file in version["files"]] == SHARDS for version in whole)
+    assert [version["kind"] for version in whole] == ["save"] * 3 + ["recovery"] + ["save"] * 2
 
 
 def test_quick_saves_that_share_a_stamp_are_each_kept_as_they_were(hosts, tmp_path):

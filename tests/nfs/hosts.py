@@ -170,6 +170,9 @@ class Host:
         """The RPCs so far, by their names."""
         return collections.Counter({name: int(row[0]) for name, row in self._operations().items()})
 
+    def bytes_sent(self):
+        return sum(int(row[3]) for row in self._operations().values())
+
     def vanish(self):
         """The server hears no more of it, so its locks and open files stay."""
         shell(f"ip link set {self.link} down")

@@ -270,6 +270,9 @@ static enum outcome take_next_turn(struct drain *drain)
         return NOTHING_TO_DO;
     int64_t began = clock_steady();
     int result = take_turn(drain, &turn);
+    struct hold *hold = hold_of(drain, turn.entry.id);
+    if (result == 0 && hold)
+        *hold = drain->holds.items[--drain->holds.count];
     if (result == 0)
         return MOVED_ON;
     if (result < 0)

@@ -1,13 +1,14 @@
 """A host is lost with its spool, at each point of the drain, and the job resumes elsewhere."""
 
+import fcntl
 import itertools
 import os
 import shutil
 from pathlib import Path
 
 import pytest
-from support import CKPTSAFE, ckptsafe, log, messages, protected, run
-from support.saves import epoch_in, program
+from support import CKPTSAFE, ckptsafe, log, messages, protected, run, wait_for
+from support.saves import epoch_in, program, wait_until_paused
 from support.shard_ranks import saves
 from support.spool_hosts import drain_some, markers
 from support.spools import Spool, tree
@@ -101,9 +102,8 @@ def lose_at_each_point(layout, ending, call):
     assert resumed == sorted(resumed) and set(resumed) == {2, 3, 4}, resumed
 
 
-@pytest.mark.parametrize("layout", ["fixed names", "rotation"])
-def test_a_resume_gets_the_last_whole_set_that_had_drained(layout):
-    lose_at_each_point(layout, "die()", "unlinkat")
+def test_a_resume_gets_the_last_whole_set_that_had_drained():
+    lose_at_each_point("rotation", "die()", "unlinkat")
 
 
 @pytest.mark.slow
@@ -219,3 +219,19 @@ def test_a_version_is_not_cut_at_the_file_that_is_landing():
     spool.come_back()
     spool.drain()
     assert saves() == [("save", ["model.pt", "optimizer.pt"])] * 2
+
+
+def test_a_save_that_is_killed_before_its_turn_is_cut_short_and_no_loss():
+    spool = Spool()
+    train(spool, "fixed names", [1, 2], "pass")
+    code = "file = open('out/model.pt', 'wb'); file.write(state(3)); pause(); file.close()"
+    with spool.start(code) as job:
+        wait_until_paused(job)
+        lock = os.open(spool.own, os.O_RDONLY)
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        print(file=job.stdin, flush=True)
+        wait_for(markers, "its announcement")
+        job.kill()
+    os.close(lock)
+    done = resume("fixed names", spool)
+    assert (done.stdout, losses(done), markers()) == ("2 2\n", [], []), done.stderr

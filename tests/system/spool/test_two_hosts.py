@@ -39,7 +39,11 @@ def has_stopped(host):
     return trace.exists() and "stopped by" in trace.read_text()
 
 
-@pytest.mark.parametrize("call", ["pwrite64", "rename"])
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize("call", ["pwrite64", slow("rename")])
 def test_a_drainer_that_wakes_after_its_host_was_taken_for_dead_lands_nothing(hosts, call):
     old, new = hosts.boot("old"), hosts.boot("new", spool=False)
     leave_third_epoch_in_spool(old)
@@ -58,8 +62,9 @@ def test_a_drainer_that_wakes_after_its_host_was_taken_for_dead_lands_nothing(ho
     new.command("verify")
 
 
-@pytest.mark.parametrize("rebooted", [False, True], ids=["container", "reboot"])
-@pytest.mark.parametrize("spool_is_set", [True, False])
+@pytest.mark.parametrize(
+    ("rebooted", "spool_is_set"), [(False, True), (True, False), (True, True), slow(False, False)]
+)
 def test_a_host_that_starts_anew_with_its_spool_finishes_the_drain(hosts, rebooted, spool_is_set):
     old = hosts.boot("old")
     leave_third_epoch_in_spool(old)
@@ -79,6 +84,8 @@ def test_a_resume_waits_for_a_host_that_still_drains_what_a_killed_job_has_left(
     assert "may be out of date here: host 'old'" in new.run(LOAD).stderr
     job.ask("die()")
     job.process.wait()
+    refusal = new.command("rollback", "v1", status=1).stderr
+    assert "yet to drain from the spool on old" in refusal and "lost" not in refusal
     resume = new.rank()
     resume.ask("(load('out/model.pt'), load('out/optimizer.pt'))")
     assert "waiting for host 'old' to drain" in resume.process.stderr.readline()
@@ -97,6 +104,21 @@ def test_a_live_keeper_replaces_a_killed_drainer_and_both_end_with_the_work(host
     host.signal(signal.SIGKILL, "--spool")
     wait_for(lambda: not host.processes("keeper"), "the keeper and the drainer to end")
     assert (epochs(), markers(), len(saves())) == ((2, 2), [], 2)
+
+
+def test_the_next_command_finishes_the_drain_after_a_kill_of_keeper_and_drainer(hosts):
+    host = hosts.boot("old", held=False)
+    job = host.rank()
+    job.do(SAVE % [1])
+    host.drain()
+    host.stop_drainer()
+    job.do(SAVE % [2])
+    job.leave()
+    host.signal(signal.SIGSTOP, "keeper")
+    host.signal(signal.SIGKILL, "keeper")
+    assert epochs() == (1, 1)
+    host.command("log", env={"CKPTSAFE_SPOOL": "off"})
+    assert (epochs(), markers()) == ((2, 2), [])
 
 
 class Job:
@@ -207,6 +229,7 @@ def test_of_ranks_that_write_one_path_the_last_one_wins_everywhere(hosts):
     assert epoch_in("out/model.pt") == 2
 
 
+@pytest.mark.slow
 def test_a_rank_is_told_once_of_a_spool_that_does_not_drain(hosts):
     job = Job(hosts, BRIEF)
     job.save("out", 1)
@@ -217,15 +240,15 @@ def test_a_rank_is_told_once_of_a_spool_that_does_not_drain(hosts):
     assert "model_rank1.pt' may be out of date here" in said
 
 
-@pytest.mark.parametrize("folder", ["out", "out/checkpoint-{}"])
-@pytest.mark.parametrize("ending", ["die()", "sys.exit()"])
+@pytest.mark.parametrize("folder", ["out", slow("out/checkpoint-{}")])
+@pytest.mark.parametrize("ending", [slow("die()"), "sys.exit()"])
 def test_when_one_host_is_lost_the_other_s_later_shards_go_back(hosts, folder, ending):
     job = Job(hosts, BRIEF)
     for epoch in 1, 2, 3, 4:
         job.save(folder.format(epoch), epoch)
         if folder != "out" and epoch > 2:
             job.ranks[0].do(f"print({epoch}, file=open('out/latest', 'w'))")
-            job.ranks[0].do("shutil.rmtree('out/checkpoint-%d', True)" % (epoch - 2))
+            job.ranks[0].do(f"shutil.rmtree('out/checkpoint-{epoch - 2}', True)")
         if epoch == 2:
             job.drain()
     for rank in job.ranks:
