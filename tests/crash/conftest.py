@@ -6,14 +6,19 @@ import pytest
 pytest.register_assert_rewrite("crash.rig")
 
 from crash.rig import TALLY  # noqa: E402
-from crash.rig.disk import disk as own_disk  # noqa: E402
+from crash.rig.disk import disks as own_disks  # noqa: E402
 
 
 @pytest.fixture
-def disk(tmp_path):
-    """disk(kind) mounts an ext4, xfs or btrfs whose power can be cut."""
+def disks(tmp_path):
+    """disks(*kinds) mounts an ext4, xfs or btrfs for each, whose power can be cut."""
     with contextlib.ExitStack() as stack:
-        yield lambda kind: stack.enter_context(own_disk(tmp_path, kind))
+        yield lambda *kinds: stack.enter_context(own_disks(tmp_path, *kinds))
+
+
+@pytest.fixture
+def disk(disks):
+    return lambda kind: disks(kind)[0]
 
 
 @pytest.fixture

@@ -6,6 +6,8 @@
  *   update FROM TO   the same in place, without truncating
  *   unseen FROM TO   as safetensors does: a sized temp file, renamed by a raw system call
  *   rename FROM TO, symlink TARGET PATH, sync PATH, mkdir PATH, remove PATH, list PATH
+ *   follow PATH      until stdin ends: list PATH's folder, stat PATH and load it, in two threads. It
+ *                    fails unless each finds a whole save, no older than the one before
  *   say TEXT         a line on stdout: what came before it is acknowledged
  *   die -            be killed in the middle of the next write or update
  *   wait -           until stdin has a line or ends */
@@ -14,6 +16,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -149,6 +153,46 @@ static int do_wait(char **unused)
     return read(STDIN_FILENO, bytes, 1) < 0 ? -1 : 0;
 }
 
+/* The step in a file of rig/layouts.py, which is no older than `last`; or -1. */
+static long look_at(const char *path, long last, char *text)
+{
+    AUTO_FREE char *folder = strndup(path, strrchr(path, '/') - path);
+    DIR *dir = opendir(folder);
+    int listed = 0;
+    for (struct dirent *each; dir && (each = readdir(dir));)
+        listed += str_equal(each->d_name, strrchr(path, '/') + 1);
+    struct stat status;
+    if (!dir || closedir(dir) < 0 || listed != 1 || stat(path, &status) < 0)
+        return -1;
+    AUTO_CLOSE int fd = open(path, O_RDONLY);
+    bool whole = fd >= 0 && (size_t)status.st_size == size && read(fd, text, size + 1) == (ssize_t)size;
+    const char *step = whole ? memmem(text, 99, "step\": \"", 8) : NULL;
+    long number = step ? strtol(step + 8, NULL, 10) : -1;
+    return number >= last ? number : -1;
+}
+
+static void *follow(void *path)
+{
+    AUTO_FREE char *text = malloc(size + 1);
+    for (long last = 0; !poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0);) {
+        errno = 0;
+        if ((last = look_at(path, last, text)) < 0) {
+            perror("saver: a wrong sight");
+            exit(1);
+        }
+    }
+    return NULL;
+}
+
+static int do_follow(char **paths)
+{
+    pthread_t other;
+    if (load(paths[0]) < 0 || (errno = pthread_create(&other, NULL, follow, paths[0])))
+        return -1;
+    follow(paths[0]);
+    return -pthread_join(other, NULL);
+}
+
 static const struct step {
     const char *name;
     int arguments;
@@ -158,7 +202,7 @@ static const struct step {
     {"rename", 2, do_rename},   {"sync", 1, do_sync},     {"mkdir", 1, do_mkdir},
     {"remove", 1, do_remove},   {"list", 1, do_list},     {"say", 1, do_say},
     {"wait", 1, do_wait},       {"die", 1, do_die},       {"unseen", 2, do_unseen},
-    {"symlink", 2, do_symlink},
+    {"symlink", 2, do_symlink}, {"follow", 1, do_follow},
 };
 
 int main(int argc, char **argv)

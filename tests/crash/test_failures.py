@@ -7,13 +7,12 @@ import shutil
 
 import pytest
 from crash.rig import THOROUGH, scenes
-from crash.rig.faults import SAVER, Fault, Starve, masked
+from crash.rig.faults import ERRORS, SAVER, Fault, Starve, faults_for, masked
 from crash.rig.layouts import LAYOUTS, number_of, source
 from crash.rig.life import Life
 from crash.rig.scenes import Stage, sample
 from support import messages, protected
 
-ERRORS = (errno.EIO, errno.ENOSPC, errno.EDQUOT, errno.ESTALE, errno.EINTR)
 SHARES = 6 if THOROUGH else 1  # into which a scene's calls are split, to spread the work
 SCENES = [
     ("first_save", "one-file"),
@@ -30,15 +29,6 @@ SCENES = [
     ("rollback", "three-files"),
     ("recovery", "three-files"),
 ]
-
-
-def faults_for(call):
-    if call.name in ("read", "pread64", "write", "pwrite64", "copy_file_range"):
-        yield from (Fault("short", at, "all") for at in (call.count, f"{call.count}+"))
-    for error in ERRORS:
-        yield Fault(error, call.count, "all")
-        if error != errno.EINTR:  # which asks for another try, so for good it would be a hang
-            yield Fault(error, f"{call.count}+", "all")
 
 
 def check_after(life, done):

@@ -16,8 +16,8 @@ BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
 class Disk:
-    def __init__(self, scratch, kind, new_boot):
-        self.point = make_filesystem(scratch / kind, kind, 320)
+    def __init__(self, point, kind, new_boot):
+        self.point = make_filesystem(point, kind, 320)
         self.image = self.point.with_suffix(".img")
         self.new_boot = new_boot
 
@@ -73,8 +73,8 @@ def own_boot_id(file):
 
 
 @contextlib.contextmanager
-def disk(scratch, kind):
-    """The image is in memory."""
-    images = make_filesystem(scratch / "images", "tmpfs", 400)
+def disks(scratch, *kinds):
+    """One host's. The images are in memory."""
+    images = make_filesystem(scratch / "images", "tmpfs", 400 * len(kinds))
     with own_boot_id(images / "boot_id") as new_boot:
-        yield Disk(images, kind, new_boot)
+        yield [Disk(images / f"{kind}-{at}", kind, new_boot) for at, kind in enumerate(kinds)]

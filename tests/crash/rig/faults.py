@@ -1,6 +1,7 @@
 """Runs a program under tests/crash/fault.c or starve.c."""
 
 import dataclasses
+import errno
 import functools
 import re
 import shutil
@@ -13,6 +14,7 @@ from . import TALLY
 
 SAVER = BUILD / "crash" / "saver"
 HANG = 120  # seconds
+ERRORS = (errno.EIO, errno.ENOSPC, errno.EDQUOT, errno.ESTALE, errno.EINTR)
 
 
 class Call(NamedTuple):
@@ -52,6 +54,15 @@ class Fault:
         TALLY["kills" if self.action == "kill" else "failing calls"] += bool(done.hit)
         assert "fault: crashed" not in done.stderr, f"{self} {done.hit}\n{done.stderr}"
         return done
+
+
+def faults_for(call):
+    if call.name in ("read", "pread64", "write", "pwrite64", "copy_file_range"):
+        yield from (Fault("short", at, "all") for at in (call.count, f"{call.count}+"))
+    for error in ERRORS:
+        yield Fault(error, call.count, "all")
+        if error != errno.EINTR:  # which asks for another try, so for good it would be a hang
+            yield Fault(error, f"{call.count}+", "all")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -116,6 +116,33 @@ class StepFolder(OneFile):
         return [folder / path for path in self.paths(max(numbers, default=0))]
 
 
+class UnseenRename(OneFile):
+    """The weights are saved as safetensors does it."""
+
+    names = ("model.safetensors", "optimizer.pt")
+
+    def put(self, origin, target):
+        return ["unseen" if target.suffix == ".safetensors" else "write", origin, target]
+
+
+class TempFolder(StepFolder):
+    """Each step folder is filled under another name, and a symlink leads to the newest."""
+
+    names = UnseenRename.names
+    put = UnseenRename.put
+
+    def steps(self, folder, number):
+        temp, step = folder / f"tmp-checkpoint-{number}", folder / f"checkpoint-{number}"
+        steps = ["mkdir", temp]
+        for name in self.names:
+            steps += self.put(source(name, number), temp / name)
+        steps += ["rename", temp, step, "say", number, "symlink", step.name, folder / "latest.tmp"]
+        steps += ["rename", folder / "latest.tmp", folder / "latest"]
+        for path in (*self.paths(number - 2), f"checkpoint-{number - 2}") if number > 2 else ():
+            steps += ["remove", folder / path]
+        return steps
+
+
 LAYOUTS = {
     "one-file": OneFile(),
     "three-files": ThreeFiles(),
@@ -125,3 +152,5 @@ LAYOUTS = {
     "in-place": InPlace(),
     "stdio": Stdio(),
 }
+# A spool has ways of its own for the last two.
+SPOOLED_LAYOUTS = LAYOUTS | {"unseen-rename": UnseenRename(), "temp-folder": TempFolder()}

@@ -89,12 +89,14 @@ def recovery(life):
     return life.recover
 
 
+def choose(cases, limit, *seed):
+    cases = list(cases)
+    return cases if len(cases) <= limit else random.Random(f"{SEED} {seed}").sample(cases, limit)
+
+
 def sample(cases, limit, *seed):
     """All cases in a soak; else a seeded choice."""
-    cases = list(cases)
-    if THOROUGH or len(cases) <= limit:
-        return cases
-    return random.Random(f"{SEED} {seed}").sample(cases, limit)
+    return list(cases) if THOROUGH else choose(cases, limit, *seed)
 
 
 class Stage:

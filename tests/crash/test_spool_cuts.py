@@ -1,0 +1,83 @@
+"""Real power cuts of the spool's disk, of the directory's, and of both, at seeded points."""
+
+import os
+import random
+import select
+import time
+
+import pytest
+from crash.rig import SEED, TALLY, THOROUGH
+from crash.rig.faults import NO_FAULT, SAVER, Fault
+from crash.rig.spooled import SpooledLife, try_all
+from support import SHIM, end_strays, run, start
+
+LAYOUTS = ("one-file", "three-files", "step-folder", "own-temp", "unseen-rename", "temp-folder")
+PAIRS = [("ext4", "xfs"), ("xfs", "ext4"), *([("ext4", "ext4"), ("xfs", "xfs")] * THOROUGH)]
+CUTS_EACH = int(os.environ.get("CRASH_SPOOL_CUTS", 2000 if THOROUGH else 10)) // len(PAIRS)
+
+
+class Cut:
+    """A job saves twice, and the spool drains. The power goes somewhere in that."""
+
+    lengths = {}  # in calls, of each layout's job and drainer
+
+    def __init__(self, disks, seed):
+        self.disks, self.random = disks, random.Random(seed)
+        choice = self.random.choice
+        self.layout, self.during = choice(LAYOUTS), choice(("job", "drainer", "drainer", "both"))
+        self.cut = choice(((0, 1), (0, 1), (0,), (1,)))
+        self.background, self.lost = self.random.random() < 0.25, self.random.random() < 0.25
+
+    def __str__(self):
+        return str({key: value for key, value in vars(self).items() if key not in ("random", "disks")})
+
+    def stop(self, operation):
+        key = self.layout, self.during
+        done = operation(Fault("kill", self.random.randint(1, self.lengths.get(key, 999) + 3)))
+        self.hit = done.hit
+        if not done.hit:
+            self.lengths[key] = max(call.count for call in done.calls)
+
+    def cut_power(self):
+        for at in self.cut:
+            if self.random.random() < 0.5:
+                self.disks[at].commit_journal()
+        for at in self.cut:
+            self.disks[at].cut()
+
+    def work_untraced(self, life):
+        """The cut falls inside calls, while the drainer and the keeper work as well."""
+        env = life.env | {"LD_PRELOAD": SHIM, "CKPTSAFE_KEEPER": "on"}
+        with start(SAVER, *life.save_steps(4), "wait", "-", env=env, text=False) as saver:
+            time.sleep(self.random.random() ** 2 * 0.3)
+            ready = select.select([saver.stdout], [], [], 0)[0]
+            said = os.read(saver.stdout.fileno(), 99) if ready else b""
+            self.cut_power()
+        end_strays()
+        life.acknowledge(b"" if self.background else said)
+
+    def play(self):
+        spool, folder = (disk.point for disk in self.disks)
+        settings = {"sync": "background"} if self.background else {}
+        life = SpooledLife(folder / "out", spool / "spool", self.layout, **settings)
+        run("sync", "--file-system", folder, spool)
+        if self.during == "both":
+            self.work_untraced(life)
+        elif self.during == "job":
+            self.stop(lambda fault: life.save(2, fault, trusted=not self.background))
+        else:
+            life.save(2, NO_FAULT, trusted=not self.background)
+            self.stop(life.drain)
+        if self.during != "both":
+            self.cut_power()
+        for at in self.cut:
+            self.disks[at].reboot()
+        TALLY["power cuts with a spool"] += 1
+        life.lose_spool() if self.lost else life.check_order()
+        life.check(by_resuming=self.random.random() < 0.5, stale=self.background)
+
+
+@pytest.mark.parametrize(("spool", "directory"), PAIRS)
+def test_no_power_cut_loses_a_save_whose_close_had_returned(disks, spool, directory):
+    pair = disks(spool, directory)
+    try_all([Cut(pair, f"{SEED} {spool} {directory} {n}") for n in range(CUTS_EACH)], Cut.play)
