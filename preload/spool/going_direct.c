@@ -28,7 +28,7 @@ static int find_place(struct open_file *file, const char *path)
     TRY(place_find(AT_FDCWD, path, 0, &place));
     if (major)
         place_take_for_checkpoint(&place);
-    if (place.protection == PROTECTED)
+    if (place.protection == PROTECTED || (file->spooled.flags & SPOOLED_PLACEHOLDER))
         spool_waits_for_directory(place.dir);
     save_cancel(save);
     place_free(&save->place);
@@ -111,7 +111,7 @@ static int move_file(struct open_file *file, const char *path, int reader)
     return 0;
 }
 
-int going_direct(struct open_file *file, int reader)
+int going_direct_as(struct open_file *file, int reader, const char *path)
 {
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
     AUTO_ARENA struct arena texts = {0};
@@ -119,7 +119,8 @@ int going_direct(struct open_file *file, int reader)
     struct spool_entry entry = {0};
     bool open = spool_open(settings()->spool, false, &spool) == 0 &&
                 spool_fetch(&spool, file->spooled.id, &entry, &texts) == 0 && !entry.turn;
-    const char *path = open ? entry.path : arena_text(&texts, file->save.place.path);
+    if (!path)
+        path = open ? entry.path : arena_text(&texts, file->save.place.path);
     if (open && (entry.flags & SPOOLED_RENAMING)) { /* the drainer waits for it, and we for that */
         struct placeholder_fate fate;
         unseen_rename_undo(&entry, &fate);
@@ -134,6 +135,11 @@ int going_direct(struct open_file *file, int reader)
     else if (open)
         spool_drop(&spool, &entry);
     return result;
+}
+
+int going_direct(struct open_file *file, int reader)
+{
+    return going_direct_as(file, reader, NULL);
 }
 
 void going_direct_before_call(int fd)

@@ -10,6 +10,8 @@
 
 /* `reader` is the spool's file, or -1. After an error, which is told, the file stays as it is. */
 int going_direct(struct open_file *file, int reader);
+/* The same for one that has been renamed to `path`, which its entry may not say. */
+int going_direct_as(struct open_file *file, int reader, const char *path);
 /* For a descriptor, outside a guard. It does nothing to a file in another state. */
 void going_direct_before_call(int fd);
 /* Says, once, that the spool cannot take this save. */

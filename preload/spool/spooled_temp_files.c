@@ -19,8 +19,7 @@
 static bool is_wanted(const struct open_file *file)
 {
     const struct place *place = &file->save.place;
-    if (!place->allowed || !temp_file_is_renamed_unseen(path_base(place->path)) || file->written ||
-        file->presize || file->holders != 1)
+    if (file->written || file->presize || file->holders != 1)
         return false;
     if (place->folder == FOLDER_TEMP)
         return place->has_store || !launcher_has_other_ranks();
@@ -63,8 +62,11 @@ static int move_to_spool(struct open_file *file, int fd, uint64_t size)
 
 void spooled_temp_file_begin(struct open_file *file, int fd, uint64_t size)
 {
-    if (is_wanted(file) && size && move_to_spool(file, fd, size) < 0)
-        spool_waits_for_directory(file->save.place.dir);
+    const struct place *place = &file->save.place;
+    /* One that stays where it is must not be renamed ahead of what waits. */
+    if (size && place->allowed && temp_file_is_renamed_unseen(path_base(place->path)) &&
+        (!is_wanted(file) || move_to_spool(file, fd, size) < 0))
+        spool_waits_for_directory(place->dir);
 }
 
 /* The event lets another host undo the rename, should this one be lost just then. */
@@ -109,8 +111,9 @@ void spooled_temp_file_written(struct open_file *file)
     if (file->written < file->presize || (file->spooled.flags & SPOOLED_RENAMING))
         return;
     AUTO_CLOSE int reader = open_file_spooled_reader(file);
-    if (ready_for_rename(file, reader) < 0)
-        going_direct(file, reader);
+    /* The rename must then fail: nothing may be there to put back. */
+    if (ready_for_rename(file, reader) < 0 && going_direct(file, reader) < 0)
+        unlink(file->save.place.path);
 }
 
 /* The file stands at its target from now on, as an open entry like any other. */
@@ -135,6 +138,21 @@ static int take_name(struct open_file *file, struct spool_entry *entry, const ch
     return 0;
 }
 
+/* Until this is done the target has no checkpoint, so one error does not end it. */
+static int undo_rename(const char *temp, const struct event_tag *tag, struct placeholder_fate *fate)
+{
+    int result = placeholder_undo(temp, tag, fate);
+    struct placeholder_fate again;
+    if (result == 0)
+        return 0;
+    result = placeholder_undo(temp, tag, &again);
+    if (!fate->path)
+        *fate = again;
+    else
+        free(again.path);
+    return result;
+}
+
 int spooled_temp_file_finish(struct open_file *file, int reader)
 {
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
@@ -143,15 +161,17 @@ int spooled_temp_file_finish(struct open_file *file, int reader)
     struct spool_entry entry = queuing_entry(SPOOL_SAVE, &file->save.place);
     struct event_tag tag = event_tag(entry.owner, file->spooled.id);
     struct stat status;
-    int result = placeholder_undo(entry.path, &tag, &fate);
+    int result = undo_rename(entry.path, &tag, &fate);
     AUTO_FREE char *path = fate.path;
-    if (result < 0 || !path || fstat(reader, &status) < 0) {
-        if (result < 0)
+    if (result < 0 || !path) {
+        if (result < 0) /* its entry and its event stay open, for whoever comes after us */
             notice(NOTICE_LOSS, "a save in '%s' failed: %s", entry.dir, strerror(-result));
-        spooled_file_give_up(file, 0);
+        else
+            spooled_file_give_up(file, 0);
+        file->spooled.nameless = true;
         return result;
     }
-    if ((status.st_mode & 07777) == file->spooled.made)
+    if (fstat(reader, &status) == 0 && (status.st_mode & 07777) == file->spooled.made)
         fchmod(reader, fate.mode & 07777);
     file->spooled.made = 0;
     bool found = spool_open(settings()->spool, false, &spool) == 0 &&
@@ -159,14 +179,7 @@ int spooled_temp_file_finish(struct open_file *file, int reader)
     if (found && !str_equal(path, entry.path) && !file->save.error &&
         take_name(file, &entry, path) == 0 && spooled_file_queue(&spool, file, &entry, reader) == 0)
         return 0;
-    entry.path = path;
-    entry.log = NULL;
-    entry.flags &= ~(SPOOLED_PLACEHOLDER | SPOOLED_RENAMING);
-    if (!found || spool_put(&spool, &entry) < 0) {
-        save_cancel(&file->save);
-        save_follow(&file->save, path);
-    }
-    if ((result = going_direct(file, reader)) < 0)
+    if ((result = going_direct_as(file, reader, path)) < 0)
         spooled_file_give_up(file, result);
     return result;
 }

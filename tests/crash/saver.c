@@ -6,11 +6,10 @@
  *   update FROM TO   the same in place, without truncating
  *   unseen FROM TO   as safetensors does: a sized temp file, renamed by a raw system call
  *   rename FROM TO, symlink TARGET PATH, sync PATH, mkdir PATH, remove PATH, list PATH
- *   follow PATH      until stdin ends: list PATH's folder, stat PATH and load it, in two threads. It
- *                    fails unless each finds a whole save, no older than the one before
- *   say TEXT         a line on stdout: what came before it is acknowledged
- *   die -            be killed in the middle of the next write or update
- *   wait -           until stdin has a line or ends */
+ *   follow PATH      until stdin ends: list PATH's folder, stat PATH and load it, in two threads.
+ * It fails unless each finds a whole save, no older than the one before say TEXT         a line on
+ * stdout: what came before it is acknowledged die -            be killed in the middle of the next
+ * write or update wait -           until stdin has a line or ends */
 #include "sys/base.h"
 
 #include <dirent.h>
@@ -165,7 +164,8 @@ static long look_at(const char *path, long last, char *text)
     if (!dir || closedir(dir) < 0 || listed != 1 || stat(path, &status) < 0)
         return -1;
     AUTO_CLOSE int fd = open(path, O_RDONLY);
-    bool whole = fd >= 0 && (size_t)status.st_size == size && read(fd, text, size + 1) == (ssize_t)size;
+    bool whole =
+        fd >= 0 && (size_t)status.st_size == size && read(fd, text, size + 1) == (ssize_t)size;
     const char *step = whole ? memmem(text, 99, "step\": \"", 8) : NULL;
     long number = step ? strtol(step + 8, NULL, 10) : -1;
     return number >= last ? number : -1;

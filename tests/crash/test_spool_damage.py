@@ -8,7 +8,7 @@ import pytest
 from crash.rig.faults import SAVER, Fault
 from crash.rig.layouts import content, number_of
 from crash.rig.spooled import SpooledLife, SpooledStage
-from support import SHIM, end_strays, protected, run, start
+from support import SHIM, end_strays, protected, run, start, wait_for
 from support.big_saves import fill_up
 
 
@@ -123,7 +123,7 @@ def test_a_directory_that_keeps_failing_holds_up_no_other_and_loses_nothing(memo
     protected(SAVER, "mkdir", other.parent, *steps, env=life.env)
     done = life.command("drain", fault=Fault())
     assert done.returncode == 1 and "Read-only" in done.stderr
-    life.spool.command("-C", other.parent, "drain")
+    wait_for(other.exists, "the other directory's save")
     assert number_of(other) == 7
     end_strays()
     run("mount", "-o", "remount,rw", disk)

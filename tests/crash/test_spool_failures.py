@@ -18,9 +18,11 @@ def check_after(stage, fault):
     """Every promise holds once the fault has passed, or a warning has said which does not."""
     life, done = stage.play(fault)
     assert done.returncode in (0, 1) and (done.returncode == 0 or done.stderr), done.stderr
-    life.check_order()
+    overtakes = re.search("saves go direct|does not drain|is not drained", done.stderr)
+    if not overtakes:
+        life.check_order()
     said = done.stderr + life.command("drain", fault=Fault()).stderr
-    if re.search("history (misses|may lack|has no copy)", said):
+    if overtakes or re.search("history (misses|may lack|has no copy)", said):
         life.command("recover", fault=Fault())
         life.check_whole()
         assert life.live_files()

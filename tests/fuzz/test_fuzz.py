@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from support import BUILD, ROOT, checkpoints, ckptsafe, protected, python, run
+from support.spools import Spool
 
 FORMATS = """torch-zip torch-legacy torch-dcp torch-tar torchscript safetensors pickle joblib npy
     npz hdf5 keras gguf mxnet json""".split()
@@ -111,3 +112,9 @@ def test_so_do_the_readers_of_the_ledger_and_the_logs(fuzz, store):
     without_optimizer = bodies("ledger", ROOT / "tests/fixtures/store-2")
     without_optimizer += b"--\npruned versions=1,3\nkeep value=2\nmax-size value=100K\n"
     fuzz("store", [ledger, log, ledger + log, without_optimizer], runs=500)
+
+
+def test_so_does_the_reader_of_a_spool_s_queue(fuzz):
+    spool = Spool()
+    protected(*python(SAVES, 1, 3), env=spool.env, status=-signal.SIGKILL)
+    fuzz("queue", [re.sub(rb"(?m)^\w{16} ", b"", (spool.own / "queue").read_bytes())], runs=2000)

@@ -16,19 +16,8 @@
  * container has other mount points. */
 static int check_filesystem(const struct spool_entry *entry)
 {
-    AUTO_FREE char *folder = strdup(entry->dir);
-    struct stamp stamp = {0};
-    if (!folder)
-        return -ENOMEM;
     int mounted = store_exists(entry->dir) ? true : spool_entry_is_mounted(entry);
-    TRY(mounted ? mounted : -ENODEV);
-    while (*folder) {
-        TRY(stamp_at(AT_FDCWD, folder, &stamp));
-        if (stamp.mode)
-            break;
-        *strrchr(folder, '/') = '\0';
-    }
-    return str_equal(disk_at(*folder ? folder : "/").name, entry->disk) ? 0 : -ENODEV;
+    return mounted ? MIN(mounted, 0) : -ENODEV;
 }
 
 static const struct spool *told;

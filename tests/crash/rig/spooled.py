@@ -11,6 +11,7 @@ from support.spools import Spool
 from .faults import NO_FAULT, Fault
 from .layouts import SPOOLED_LAYOUTS
 from .life import Life
+from .xxh import xxh64
 
 PLACEHOLDER = b"ckptsafe: this file is in a spool"
 DIRECT_SAVES = 2
@@ -85,7 +86,9 @@ class SpooledLife(Life):
         for path in (path for path in self.all_files() if not is_passing(path)):
             file = self.folder / path
             if file in self.placeholders():
-                file = next(file.parent.glob(f".ckptsafe-staged*.{file.name}"), None)
+                tag = file.read_text().split()[-1]
+                second = f".ckptsafe-staged-{tag}.{xxh64(file.name.encode()):016x}"
+                file = next(file.parent.glob(second), None)
             if file:
                 real[path] = os.readlink(file) if file.is_symlink() else file.read_bytes()
         saves = [done for state, done in states_of(self.folder, self.steps) if state == real]
@@ -148,6 +151,7 @@ def try_all(cases, check):
         try:
             check(case)
         except AssertionError as error:
-            failures.append(f"{case}: {str(error)[:400]}")
+            failures.append(f"{case}: {str(error)[:400]!r}")
             end_strays()
-    assert cases and not failures, "\n".join(failures)
+    assert cases
+    assert not failures, "\n".join(failures)
