@@ -1,6 +1,7 @@
 #include "spool/spool.h"
 
 #include "store/names.h"
+#include "sys/clock.h"
 #include "sys/file.h"
 #include "sys/locked.h"
 #include "sys/path.h"
@@ -9,6 +10,8 @@
 #include <sys/file.h>
 
 #define NAME_KEPT 200
+#define GIVE_WAY_STEP (MILLISECOND / 5)
+#define GIVE_WAY_MAX (200 * MILLISECOND)
 
 /* Taken after the folder's lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -65,9 +68,32 @@ const char *spool_strerror(int error)
                                : strerror(-error);
 }
 
+/* flock() lets readers that overlap keep a writer out for ever. So a writer that must wait shows
+ * that by a lock of another kind, and readers give way to it for a while. */
+static int lock_to_write(int root)
+{
+    if (flock(root, LOCK_EX | LOCK_NB) == 0)
+        return 0;
+    fcntl(root, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+    int result = sys_result(TEMP_FAILURE_RETRY(flock(root, LOCK_EX)));
+    fcntl(root, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+    return result;
+}
+
+static int lock_to_read(int root)
+{
+    for (int64_t waited = 0; waited < GIVE_WAY_MAX; waited += GIVE_WAY_STEP) {
+        struct flock range = {.l_type = F_WRLCK};
+        if (fcntl(root, F_OFD_GETLK, &range) < 0 || range.l_type == F_UNLCK)
+            break;
+        clock_sleep(GIVE_WAY_STEP);
+    }
+    return sys_result(TEMP_FAILURE_RETRY(flock(root, LOCK_SH)));
+}
+
 int spool_lock(struct spool *spool, bool exclusive)
 {
-    TRY(sys_result(TEMP_FAILURE_RETRY(flock(spool->root, exclusive ? LOCK_EX : LOCK_SH))));
+    TRY(exclusive ? lock_to_write(spool->root) : lock_to_read(spool->root));
     spool->locked = true;
     pthread_mutex_lock(&lock);
     spool->queue = &queue;

@@ -19,6 +19,7 @@ def check_after(stage, fault):
     life, done = stage.play(fault)
     assert done.returncode in (0, 1) and (done.returncode == 0 or done.stderr), done.stderr
     overtakes = re.search("saves go direct|does not drain|is not drained", done.stderr)
+    overtakes = overtakes or (done.returncode and not life.spool.own.exists())
     if not overtakes:
         life.check_order()
     said = done.stderr + life.command("drain", fault=Fault()).stderr

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 from crash.rig import THOROUGH
-from crash.rig.faults import SAVER
+from crash.rig.faults import HANG, SAVER
 from crash.rig.layouts import SPOOLED_LAYOUTS, content_hash, number_of, source
 from support import BUILD, SHIM, ckptsafe, log, protected, run, start
 from support.spools import Spool
@@ -41,7 +41,7 @@ def test_a_reader_never_finds_a_name_missing_torn_or_older(memory, tmp_path, dra
             program = "setarch", "-R", BUILD / "tsan/ckptsafe"  # see test_concurrency.py
             options = {"TSAN_OPTIONS": f"log_path={tmp_path}/race"}
             run(*program, "keeper", "--spool", spool.dir, env=spool.env | options)
-        assert [(writer.wait(), writer.stderr.read()) for writer in writers] == [(0, "")] * 4
+        assert [(writer.wait(HANG), writer.stderr.read()) for writer in writers] == [(0, "")] * 4
         spool.command("-C", folder, "drain")
         assert [(*reader.communicate(""), reader.wait()) for reader in readers] == [("", "", 0)] * 4
     assert [path.read_text() for path in tmp_path.glob("race.*")] == []
