@@ -148,8 +148,6 @@ int spool_drop(struct spool *spool, const struct spool_entry *entry)
         SPOOL_LOCKED(spool, true);
         TRY(queue_remove(spool->queue, spool->root, entry->id));
     }
-    if (entry->turn) /* back without its file, it would pass for damage */
-        TRY(queue_sync(spool->root));
     if (file)
         unlinkat(spool->root, file, 0);
     return 0;

@@ -2,7 +2,8 @@
  * names that follow them wait until the drainer (upkeep/drain/) has made them real. docs/spool.md
  * says what users see, and docs/store-format.md what the folder holds.
  *
- *   S1  An entry is durable, with its file, before the program's call returns.
+ *   S1  An entry is whole, with its file, before the program's call returns; and durable, with
+ *       CKPTSAFE_SYNC=close. One that a power cut has damaged never takes effect, nor what follows.
  *   S2  Entries that concern one another take effect in their turn, each by the save protocol. So
  *       the real files go through the states that they would have without a spool, only later.
  *   S3  An entry leaves the spool only once its effect is durable.

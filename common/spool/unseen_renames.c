@@ -60,19 +60,22 @@ int unseen_renames_await(struct spool *spool, bool exclusive, const char *path)
     return began != 0;
 }
 
+/* Returns whether any entry waits for its turn. */
 static int announce_rename(struct spool *spool, struct spool_entry *entry)
 {
     SPOOL_LOCKED(spool, true);
     own_id = entry->id;
     TRY(unseen_renames_await(spool, true, entry->path));
     entry->flags |= SPOOLED_RENAMING;
-    return queue_put(spool->queue, spool->root, entry);
+    TRY(queue_put(spool->queue, spool->root, entry));
+    return spool->queue->entries.count && VEC_LAST(&spool->queue->entries)->turn;
 }
 
 int unseen_rename_begin(struct spool *spool, struct spool_entry *entry)
 {
     struct event_tag tag = spool_entry_tag(entry);
-    TRY(announce_rename(spool, entry));
-    TRY(queue_sync(spool->root));
+    int result = announce_rename(spool, entry);
+    /* After a power cut they drain before recovery, and must find their targets put back. */
+    TRY(result > 0 ? queue_sync(spool->root) : result);
     return placeholder_keep_rivals(entry->path, &tag);
 }

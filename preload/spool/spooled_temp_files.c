@@ -96,7 +96,7 @@ static int ready_for_rename(struct open_file *file, int reader)
     if (!completeness_check(reader, NULL).presized)
         return -ECANCELED;
     /* safetensors does not look at what its close returns. */
-    if (!settings()->background)
+    if (settings()->spool_synced)
         TRY(file_sync(reader));
     TRY(spool_open(settings()->spool, false, &spool));
     TRY(spool_fetch(&spool, file->spooled.id, &entry, &texts));

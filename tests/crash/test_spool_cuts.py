@@ -1,5 +1,6 @@
 """Real power cuts of the spool's disk, of the directory's, and of both, at seeded points."""
 
+import contextlib
 import os
 import random
 import select
@@ -7,7 +8,7 @@ import time
 
 import pytest
 from crash.rig import SEED, TALLY, THOROUGH
-from crash.rig.faults import NO_FAULT, SAVER, Fault
+from crash.rig.faults import SAVER, Fault
 from crash.rig.spooled import SpooledLife, try_all
 from support import SHIM, end_strays, run, start
 
@@ -26,7 +27,8 @@ class Cut:
         choice = self.random.choice
         self.layout, self.during = choice(LAYOUTS), choice(("job", "drainer", "drainer", "both"))
         self.cut = choice(((0, 1), (0, 1), (0,), (1,)))
-        self.background, self.lost = self.random.random() < 0.25, self.random.random() < 0.25
+        self.sync, self.lost = choice(("close", "close", None, None, "background")), self.random.random() < 0.2
+        self.trusted = self.sync == "close" or 0 not in self.cut  # a save that returns is kept
 
     def __str__(self):
         return str({key: value for key, value in vars(self).items() if key not in ("random", "disks")})
@@ -38,7 +40,16 @@ class Cut:
         if not done.hit:
             self.lengths[key] = max(call.count for call in done.calls)
 
+    def write_some_back(self):
+        """The kernel may have written any of the spool's files."""
+        for path in sorted(self.disks[0].point.glob("spool/*/**/*")):
+            if path.is_file() and self.random.random() < 0.8:
+                with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+                    os.fsync(file.fileno())
+
     def cut_power(self):
+        if self.random.random() < 0.5:
+            self.write_some_back()
         for at in self.cut:
             if self.random.random() < 0.5:
                 self.disks[at].commit_journal()
@@ -54,30 +65,34 @@ class Cut:
             said = os.read(saver.stdout.fileno(), 99) if ready else b""
             self.cut_power()
         end_strays()
-        life.acknowledge(b"" if self.background else said)
+        life.acknowledge(said if self.trusted else b"")
 
     def play(self):
         spool, folder = (disk.point for disk in self.disks)
-        settings = {"sync": "background"} if self.background else {}
+        settings = {"sync": self.sync} if self.sync else {}
         life = SpooledLife(folder / "out", spool / "spool", self.layout, **settings)
         run("sync", "--file-system", folder, spool)
         if self.during == "both":
             self.work_untraced(life)
         elif self.during == "job":
-            self.stop(lambda fault: life.save(2, fault, trusted=not self.background))
+            self.stop(lambda fault: life.save(2, fault, trusted=self.trusted))
         else:
-            life.save(2, NO_FAULT, trusted=not self.background)
+            life.save(2, trusted=self.trusted)
             self.stop(life.drain)
         if self.during != "both":
             self.cut_power()
         for at in self.cut:
             self.disks[at].reboot()
         TALLY["power cuts with a spool"] += 1
-        life.lose_spool() if self.lost else life.check_order()
-        life.check(by_resuming=self.random.random() < 0.5, stale=self.background)
+        if self.lost:
+            life.lose_spool()
+        drained = life.check_order()
+        life.kept |= set(range(1, drained + 1))
+        life.resumable -= set(range(drained))
+        life.check(by_resuming=self.random.random() < 0.5, stale=not self.trusted)
 
 
 @pytest.mark.parametrize(("spool", "directory"), PAIRS)
-def test_no_power_cut_loses_a_save_whose_close_had_returned(disks, spool, directory):
+def test_no_power_cut_loses_a_save_that_was_synced_or_had_drained(disks, spool, directory):
     pair = disks(spool, directory)
     try_all([Cut(pair, f"{SEED} {spool} {directory} {n}") for n in range(CUTS_EACH)], Cut.play)

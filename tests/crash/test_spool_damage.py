@@ -12,9 +12,9 @@ from support import SHIM, end_strays, protected, run, start, wait_for
 from support.big_saves import fill_up
 
 
-def waiting(folder, spool, layout="step-folder", **settings):
+def waiting(folder, spool, layout="step-folder"):
     """Saves 1 and 2 are real. Saves 3 and 4 wait, and would rotate those away."""
-    life = SpooledLife(folder / "out", spool / "spool", layout, **settings)
+    life = SpooledLife(folder / "out", spool / "spool", layout)
     life.save(2)
     return life
 
@@ -41,7 +41,7 @@ def change_a_byte(path):
 @pytest.mark.parametrize("harm", [change_a_byte, os.unlink, lambda path: os.truncate(path, 9)])
 @pytest.mark.parametrize("layout", ["step-folder", "temp-folder"])
 def test_a_damaged_file_never_lands_and_nor_does_the_rotation_behind_it(memory, layout, harm):
-    life = waiting(memory, memory, layout, sync="background")
+    life = waiting(memory, memory, layout)
     harm(spooled_file(life, "optimizer.pt", 4))
     check_only_three_lands(life)
 
@@ -132,7 +132,7 @@ def test_a_directory_that_keeps_failing_holds_up_no_other_and_loses_nothing(memo
 
 @pytest.mark.parametrize("with_spool", [True, False])
 def test_a_reader_that_comes_just_after_a_kill_never_gets_the_placeholder(memory, with_spool):
-    stage = SpooledStage(memory, memory, "unseen-rename", "job")
+    stage = SpooledStage(memory, "unseen-rename", "job")
     rename = next(call for call in stage.calls() if call.name == "rename")
     life, done = stage.play(Fault("kill", rename.count + 1))
     path = life.folder / "model.safetensors"

@@ -34,7 +34,7 @@ def check_after(stage, fault):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("victim", ["job", "drainer"])
 def test_no_failing_call_costs_a_save_that_had_returned(memory, victim, layout):
-    stage = SpooledStage(memory, memory, layout, victim)
+    stage = SpooledStage(memory, layout, victim)
     faults = [fault for call in stage.calls("all") for fault in faults_for(call)]
     try_all(choose(faults, EACH, victim, layout), lambda fault: check_after(stage, fault))
 
@@ -42,7 +42,7 @@ def test_no_failing_call_costs_a_save_that_had_returned(memory, victim, layout):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("victim", ["job", "drainer"])
 def test_nor_does_a_failing_allocation(memory, victim, layout):
-    stage = SpooledStage(memory, memory, layout, victim)
+    stage = SpooledStage(memory, layout, victim)
     count = int(re.findall(r"allocations: (\d+)", stage.play(Starve(0))[1].stderr)[-1])
     faults = [Starve(at + 1, for_good) for at in range(count) for for_good in (False, True)]
     try_all(choose(faults, EACH // 3, victim, layout), lambda fault: check_after(stage, fault))

@@ -23,7 +23,7 @@ def is_in_window(done):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("victim", ["job", "drainer"])
 def test_a_kill_at_any_call_loses_nothing(memory, victim, layout):
-    stage = SpooledStage(memory, memory, layout, victim)
+    stage = SpooledStage(memory, layout, victim)
 
     def check(call):
         life, done = stage.play(Fault("kill", call.count))
@@ -40,7 +40,7 @@ def test_a_kill_at_any_call_loses_nothing(memory, victim, layout):
 @pytest.mark.parametrize("layout", LAYOUTS_WITH_ORDER if THOROUGH else ["temp-folder"])
 def test_neither_do_kills_of_the_drainers_that_follow(memory, layout):
     """Each is killed one call later than the one before, until one gets through."""
-    stage = SpooledStage(memory, memory, layout, "drainer")
+    stage = SpooledStage(memory, layout, "drainer")
 
     def check(call):
         life, _ = stage.play(Fault("kill", call.count))
@@ -57,7 +57,7 @@ def test_neither_do_kills_of_the_drainers_that_follow(memory, layout):
 @pytest.mark.parametrize("layout", LAYOUTS_WITH_ORDER)
 @pytest.mark.parametrize("victim", ["job", "drainer"])
 def test_without_the_spool_a_resume_gets_the_last_set_that_had_drained(memory, victim, layout):
-    stage = SpooledStage(memory, memory, layout, victim)
+    stage = SpooledStage(memory, layout, victim)
 
     def check(call):
         life, _ = stage.play(Fault("kill", call.count))

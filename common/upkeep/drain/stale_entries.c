@@ -136,7 +136,7 @@ int stale_entries_check_all(const struct drain_turn *turn)
     return 0;
 }
 
-/* Returns whether it had a file. It is named so that a person can tell what it was. */
+/* Its file is named so that a person can tell what it was. */
 static int set_aside(const struct drain_turn *turn, const struct spool_entry *entry)
 {
     AUTO_STORE struct store store = STORE_CLOSED;
@@ -162,20 +162,18 @@ static int set_aside(const struct drain_turn *turn, const struct spool_entry *en
         loss_includes(&store, entry->log) == 0 &&
         announcement_end(&store, entry, EVENT_FAILED) == 0)
         announcement_sync(&store, entry);
-    TRY(spool_drop(turn->spool, entry));
-    return file != NULL;
+    return spool_drop(turn->spool, entry);
 }
 
 int stale_entry_set_aside(struct drain_turn *turn, const char *why)
 {
-    int kept = set_aside(turn, &turn->entry);
-    TRY(kept);
-    if (kept)
+    if (turn->entry.kind == SPOOL_SAVE)
         drain_turn_tell(turn, "the save of '%s' is not drained: %s. It is in '%s/" SPOOL_STALE "'",
                         turn->entry.path, why, turn->spool->path);
     else
         drain_turn_tell(turn, "a change to '%s' is not drained: %s",
                         spool_entry_target(&turn->entry), why);
+    TRY(set_aside(turn, &turn->entry));
     return queue_sync(turn->spool->root);
 }
 
@@ -186,15 +184,14 @@ int stale_entries_set_aside(struct drain_turn *turn, const char *why)
     AUTO_ARENA struct arena texts = {0};
     size_t files = 0;
     TRY(gather_rest(turn, &rest, &texts));
-    for (size_t i = rest.count; i-- > 0;) {
-        int kept = set_aside(turn, &rest.items[i]);
-        TRY(kept);
-        files += kept;
-    }
+    VEC_EACH (entry, &rest)
+        files += entry->kind == SPOOL_SAVE;
     drain_turn_tell(turn,
                     "'%s': the stale spool is not drained: %s. Its %zu file%s in '%s/" SPOOL_STALE
                     "' for a week",
                     turn->entry.dir, why, files, files == 1 ? " is" : "s are", turn->spool->path);
+    for (size_t i = rest.count; i-- > 0;)
+        TRY(set_aside(turn, &rest.items[i]));
     return queue_sync(turn->spool->root);
 }
 

@@ -1,5 +1,6 @@
 #include "upkeep/drain/turn.h"
 
+#include "spool/drainer.h"
 #include "spool/owners.h"
 #include "spool/spool_notices.h"
 #include "store/log/log_append.h"
@@ -31,6 +32,7 @@ static void pass_notice(enum notice_level level, const char *line)
 int drain_turn_begin(struct drain_turn *turn)
 {
     const struct spool_entry *entry = &turn->entry;
+    drainer_tell_turn(turn->claim, entry->id);
     told = turn->spool;
     notice_listen(pass_notice, NOTICE_WARNING);
     TRY(owner_become(turn->spool, entry->owner, &turn->launch));
@@ -47,6 +49,8 @@ int drain_turn_begin(struct drain_turn *turn)
 
 void drain_turn_end(struct drain_turn *turn)
 {
+    if (turn->entry.id)
+        drainer_tell_turn(turn->claim, 0);
     writer_log_act_for(NULL);
     store_close(&turn->store);
     arena_free(&turn->texts);

@@ -126,13 +126,11 @@ class SpooledLife(Life):
 class SpooledStage:
     """Plays two saves and their drain again and again, with a fault in one of them."""
 
-    def __init__(self, folder, spool, layout, victim, **settings):
-        self.new_life = lambda: SpooledLife(folder / "out", spool / "spool", layout, **settings)
-        self.victim, self.trusted = victim, "sync" not in settings
+    def __init__(self, disk, layout, victim):
+        self.disk, self.layout, self.victim = disk, layout, victim
 
-    def play(self, fault, before=lambda: None):
-        life = self.new_life()
-        before()
+    def play(self, fault):
+        life = SpooledLife(self.disk / "out", self.disk / "spool", self.layout)
         done = life.save(2, fault if self.victim == "job" else NO_FAULT)
         done = done if self.victim == "job" else life.drain(fault)
         print(fault, getattr(done, "hit", ""), done.returncode, done.stderr)
