@@ -27,11 +27,16 @@ class Cut:
         choice = self.random.choice
         self.layout, self.during = choice(LAYOUTS), choice(("job", "drainer", "drainer", "both"))
         self.cut = choice(((0, 1), (0, 1), (0,), (1,)))
-        self.sync, self.lost = choice(("close", "close", None, None, "background")), self.random.random() < 0.2
+        self.sync, self.lost = (
+            choice(("close", "close", None, None, "background")),
+            self.random.random() < 0.2,
+        )
         self.trusted = self.sync == "close" or 0 not in self.cut  # a save that returns is kept
 
     def __str__(self):
-        return str({key: value for key, value in vars(self).items() if key not in ("random", "disks")})
+        return str(
+            {key: value for key, value in vars(self).items() if key not in ("random", "disks")}
+        )
 
     def stop(self, operation):
         key = self.layout, self.during

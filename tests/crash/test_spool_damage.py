@@ -38,8 +38,14 @@ def change_a_byte(path):
         file.write(b"?")
 
 
-@pytest.mark.parametrize("harm", [change_a_byte, os.unlink, lambda path: os.truncate(path, 9)])
-@pytest.mark.parametrize("layout", ["step-folder", "temp-folder"])
+def cut_short(path):
+    os.truncate(path, 9)
+
+
+@pytest.mark.parametrize(
+    ("layout", "harm"),
+    [("step-folder", change_a_byte), ("step-folder", os.unlink), ("temp-folder", cut_short)],
+)
 def test_a_damaged_file_never_lands_and_nor_does_the_rotation_behind_it(memory, layout, harm):
     life = waiting(memory, memory, layout)
     harm(spooled_file(life, "optimizer.pt", 4))

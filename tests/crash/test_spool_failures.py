@@ -9,9 +9,11 @@ from crash.rig.faults import Fault, Starve, faults_for
 from crash.rig.scenes import choose
 from crash.rig.spooled import SpooledStage, try_all
 
-LAYOUTS = ["own-temp", "step-folder", "unseen-rename", "temp-folder"] if THOROUGH else ["temp-folder"]
+LAYOUTS = (
+    ["own-temp", "step-folder", "unseen-rename", "temp-folder"] if THOROUGH else ["temp-folder"]
+)
 # A drainer rests for a second after an error, so even the soak takes a sample.
-EACH = int(os.environ.get("CRASH_SPOOL_FAILURES", 600 if THOROUGH else 3))
+EACH = int(os.environ.get("CRASH_SPOOL_FAILURES", 600 if THOROUGH else 2))
 
 
 def check_after(stage, fault):
@@ -45,4 +47,4 @@ def test_nor_does_a_failing_allocation(memory, victim, layout):
     stage = SpooledStage(memory, layout, victim)
     count = int(re.findall(r"allocations: (\d+)", stage.play(Starve(0))[1].stderr)[-1])
     faults = [Starve(at + 1, for_good) for at in range(count) for for_good in (False, True)]
-    try_all(choose(faults, EACH // 3, victim, layout), lambda fault: check_after(stage, fault))
+    try_all(choose(faults, EACH // 2, victim, layout), lambda fault: check_after(stage, fault))

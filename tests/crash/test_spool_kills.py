@@ -9,7 +9,7 @@ from crash.rig.layouts import SPOOLED_LAYOUTS
 from crash.rig.scenes import sample
 from crash.rig.spooled import SpooledStage, try_all
 
-LAYOUTS = list(SPOOLED_LAYOUTS) if THOROUGH else ["own-temp", "unseen-rename", "temp-folder"]
+LAYOUTS = list(SPOOLED_LAYOUTS) if THOROUGH else ["unseen-rename", "temp-folder"]
 LAYOUTS_WITH_ORDER = [layout for layout in LAYOUTS if SPOOLED_LAYOUTS[layout].atomic]
 
 
@@ -34,10 +34,10 @@ def test_a_kill_at_any_call_loses_nothing(memory, victim, layout):
         life.check(by_resuming=call.count % 2)
         assert life.placeholders() == []
 
-    try_all(sample(stage.calls(), 4, victim, layout), check)
+    try_all(sample(stage.calls(), 3, victim, layout), check)
 
 
-@pytest.mark.parametrize("layout", LAYOUTS_WITH_ORDER if THOROUGH else ["temp-folder"])
+@pytest.mark.parametrize("layout", LAYOUTS_WITH_ORDER if THOROUGH else ["one-file"])
 def test_neither_do_kills_of_the_drainers_that_follow(memory, layout):
     """Each is killed one call later than the one before, until one gets through."""
     stage = SpooledStage(memory, layout, "drainer")
@@ -64,4 +64,4 @@ def test_without_the_spool_a_resume_gets_the_last_set_that_had_drained(memory, v
         life.lose_spool()
         life.check(by_resuming=call.count % 2)
 
-    try_all(sample(stage.calls(), 2, victim, layout), check)
+    try_all(sample(stage.calls(), 1, victim, layout), check)

@@ -1,4 +1,4 @@
-"""Writers, readers and the drainer at the same time. Also run with the drainer of the TSan build."""
+"""Writers, readers and the drainer at the same time. Also run with the TSan build's drainer."""
 
 import contextlib
 
@@ -47,6 +47,8 @@ def test_a_reader_never_finds_a_name_missing_torn_or_older(memory, tmp_path, dra
     assert [path.read_text() for path in tmp_path.glob("race.*")] == []
     assert [number_of(folder / name) for name in WAYS] == [ROUNDS] * 4
     ckptsafe("-C", folder, "verify")
-    stored = {(file["path"], file["xxh128"]) for version in log(folder) for file in version["files"]}
+    stored = {
+        (file["path"], file["xxh128"]) for version in log(folder) for file in version["files"]
+    }
     assert {(name, content_hash(name, n + 1)) for name in WAYS for n in range(ROUNDS)} <= stored
     assert spool.names_in("stale") == []
