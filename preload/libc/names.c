@@ -3,6 +3,7 @@
 #include "preload/libc/wrapper.h"
 #include "preload/name_handler.h"
 #include "preload/room_handler.h"
+#include "preload/spool/spool_lookups.h"
 #include "preload/spool/spool_names.h"
 #include "preload/spool/spool_waits.h"
 
@@ -27,6 +28,7 @@ static int make_rename(void *context);
     ({                                                \
         int offered = NOT_OURS;                       \
         if (spool_is_set()) {                         \
+            spool_lookup_end();                       \
             GUARD(guard);                             \
             offered = guard.entered ? call : offered; \
         }                                             \

@@ -5,6 +5,7 @@
 #include "preload/guard.h"
 #include "preload/sidecars.h"
 #include "preload/spool/going_direct.h"
+#include "preload/spool/spool_lookups.h"
 #include "preload/spool/spool_places.h"
 #include "preload/spool/spool_waits.h"
 #include "preload/spool/spooled_files.h"
@@ -254,6 +255,7 @@ static int move_to_lowest(int fd, int flags)
 
 int spool_opening_open(const struct request *request)
 {
+    spool_lookup_end(); /* a signal handler may have come between it and its call */
     bool wanted = may_be_spooled(request);
     GUARD(guard);
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;

@@ -38,9 +38,10 @@ static int find_place(const struct spool *spool, const struct sight *folder, int
 {
     const struct sight *moved = (flags & PLACE_FOLDER) ? &name->sight : folder;
     struct stat status;
-    if (stat(folder->real, &status) < 0 || !S_ISDIR(status.st_mode) ||
-        faccessat(AT_FDCWD, folder->real, W_OK | X_OK, AT_EACCESS) < 0 ||
-        !path_is_plain(name->sight.path + 1))
+    if (stat(folder->real, &status) < 0 ||
+        faccessat(AT_FDCWD, folder->real, W_OK | X_OK, AT_EACCESS) < 0)
+        return error_is_trouble(-errno) ? -errno : 0;
+    if (!S_ISDIR(status.st_mode) || !path_is_plain(name->sight.path + 1))
         return 0;
     name->device = status.st_dev;
     name->in_sticky_folder = status.st_mode & S_ISVTX;

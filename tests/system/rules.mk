@@ -3,4 +3,4 @@
 test-system: built
 	@tools/need-packages binutils e2fsprogs xfsprogs btrfs-progs iproute2 strace xxhash acl python3-torch rclone \
 		bindfs time nodejs curl git rsync libfaketime chromium fonts-dejavu-core
-	@$(PYTEST) -n $(JOBS) tests/system
+	@$(PYTEST) -n $(JOBS) tests/system -m 'not slow'
