@@ -73,6 +73,11 @@ struct process owner_process(const struct spool_entry *entry)
     return process;
 }
 
+bool owner_is_of_earlier_boot(const struct spool_entry *entry)
+{
+    return owner_process(entry).host.boot != host_self().boot;
+}
+
 bool owner_is_alive(const struct spool *spool, const char *owner)
 {
     struct process process;

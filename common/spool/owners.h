@@ -13,6 +13,7 @@ int owner_introduce(const struct spool *spool);
 void owner_after_fork(void);
 
 struct process owner_process(const struct spool_entry *entry);
+bool owner_is_of_earlier_boot(const struct spool_entry *entry);
 /* One in another container cannot be seen, but for as long as it lives it has a lock on its file.
  */
 bool owner_is_alive(const struct spool *spool, const char *owner);

@@ -101,3 +101,14 @@ class Cut:
 def test_no_power_cut_loses_a_save_that_was_synced_or_had_drained(disks, spool, directory):
     pair = disks(spool, directory)
     try_all([Cut(pair, f"{SEED} {spool} {directory} {n}") for n in range(CUTS_EACH)], Cut.play)
+
+
+@pytest.mark.parametrize(("settings", "resumed"), [({}, 2), ({"sync": "close"}, 4)])
+def test_only_a_spool_that_is_synced_keeps_what_had_not_drained(disk, settings, resumed):
+    disk = disk("xfs")
+    life = SpooledLife(disk.point / "out", disk.point / "spool", "three-files", **settings)
+    life.save(2, trusted=False)
+    disk.cut()
+    disk.reboot()
+    life.resumable = {resumed}
+    life.check(stale=not settings)

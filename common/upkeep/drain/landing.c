@@ -92,7 +92,11 @@ static int remove_copy(struct landing *landing)
 static int make_copy(struct landing *landing)
 {
     struct drain_turn *turn = landing->turn;
-    int result = staged_copy_make(turn, &landing->copy);
+    /* Without a hash, nothing shows what a power cut has done to it. */
+    bool unproven = !(turn->entry.flags & SPOOLED_HASHED) &&
+                    (turn->entry.flags & SPOOLED_RECORDED) &&
+                    owner_is_of_earlier_boot(&turn->entry);
+    int result = unproven ? -EBADMSG : staged_copy_make(turn, &landing->copy);
     if (result == -EAGAIN && !owner_is_alive(turn->spool, turn->entry.owner))
         result = -EBADMSG;
     if (result != -EBADMSG || !(turn->entry.flags & SPOOLED_TEMP))
@@ -105,14 +109,14 @@ static int land_save(struct landing *landing, struct program_call call)
 {
     const struct spool_entry *entry = &landing->turn->entry;
     TRY(make_copy(landing));
-    int result;
-    if (entry->flags & SPOOLED_RECORDED) {
+    int result = stale_entry_check(landing->turn); /* the log would make a store that has gone */
+    if (result == 0 && (entry->flags & SPOOLED_RECORDED)) {
         AUTO_EVENT_BATCH struct event_batch batch = event_batch_open(entry->dir);
         event_batch_save(&batch, path_below(entry->dir, entry->path),
                          entry->flags & SPOOLED_MINOR ? EVENT_MINOR : 0, landing->copy.fd,
                          landing->copy.path);
         result = event_batch_commit(&batch, entry->path, call);
-    } else {
+    } else if (result == 0) {
         result = program_call_make(call);
     }
     if (result < 0)
@@ -125,6 +129,8 @@ static int check_source(const struct spool_entry *entry)
 {
     struct stamp from, to;
     TRY(stamp_at(AT_FDCWD, entry->path, &from));
+    if (S_ISREG(from.mode) && from.size < entry->after.size && owner_is_of_earlier_boot(entry))
+        return -EBADMSG; /* it went direct, and was never synced */
     if (from.mode)
         return 0;
     TRY(stamp_at(AT_FDCWD, entry->to, &to));

@@ -58,7 +58,7 @@ static int look_at_target(struct spool *spool, const char *target, struct stamp 
 static bool is_older_than(const struct spool_entry *entry, const char *target)
 {
     struct stat status;
-    return owner_process(entry).host.boot != host_self().boot && disk_at(entry->dir).local &&
+    return owner_is_of_earlier_boot(entry) && disk_at(entry->dir).local &&
            lstat(target, &status) == 0 && nanoseconds(status.st_ctim) <= entry->time;
 }
 
@@ -81,6 +81,7 @@ static int check_target(const struct drain_turn *turn, const struct spool_entry 
 
 int stale_entry_check(const struct drain_turn *turn)
 {
+    TRY(drain_turn_check_filesystem(turn));
     TRY(check_fence(turn));
     if (turn->entry.flags & SPOOLED_AFTER_GAP)
         return -EBADMSG;

@@ -13,10 +13,10 @@
 #define FIRST_NUMBER ((uint64_t)1 << 40)
 #define LOG_MAX GIB
 
-/* After a reboot, the mount point may be all that is there. A store is proof enough, since a
- * container has other mount points. */
-static int check_filesystem(const struct spool_entry *entry)
+/* A store is proof enough, since a container has other mount points. */
+int drain_turn_check_filesystem(const struct drain_turn *turn)
 {
+    const struct spool_entry *entry = &turn->entry;
     int mounted = store_exists(entry->dir) ? true : spool_entry_is_mounted(entry);
     return mounted ? MIN(mounted, 0) : -ENODEV;
 }
@@ -40,7 +40,7 @@ int drain_turn_begin(struct drain_turn *turn)
     turn->proxy = (struct writer_proxy){owner_process(entry), buf_text(&turn->launch), entry->began,
                                         entry->ended, entry->time};
     writer_log_act_for(&turn->proxy);
-    TRY(check_filesystem(entry));
+    TRY(drain_turn_check_filesystem(turn));
     int result = entry->log ? store_open(entry->dir, false, &turn->store) : 0;
     if (result < 0)
         store_close(&turn->store);

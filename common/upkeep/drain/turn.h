@@ -24,6 +24,8 @@ int drain_turn_begin(struct drain_turn *turn);
 void drain_turn_end(struct drain_turn *turn);
 #define AUTO_DRAIN_TURN CLEANUP(drain_turn_end)
 
+/* -ENODEV if the bare mount point is all that is there. */
+int drain_turn_check_filesystem(const struct drain_turn *turn);
 /* Before anything is logged. It ends the events that a killed drainer has left open. */
 int drain_turn_take_over_log(struct drain_turn *turn, bool landed);
 /* Writes the entry back with these flags set and those cleared, and keeps what others have set. */
