@@ -27,5 +27,6 @@ test-crash: crash-tools
 soak: crash-tools
 	@CRASH_CUTS=$(SOAK_CUTS) CRASH_THOROUGH=1 && export CRASH_CUTS CRASH_THOROUGH && \
 		$(PYTEST) -n $(JOBS) tests/crash
-	@GUEST_THOROUGH=1 $(MAKE) --no-print-directory test-quota
+	@$(PYTEST) -n $(JOBS) tests/system tests/cluster -m slow
+	@GUEST_THOROUGH=1 $(MAKE) --no-print-directory test-quota test-nfs
 	@$(MAKE) --no-print-directory test-writers

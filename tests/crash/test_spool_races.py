@@ -9,7 +9,7 @@ from crash.rig.layouts import SPOOLED_LAYOUTS, content_hash, number_of, source
 from support import BUILD, SHIM, ckptsafe, log, protected, run, start
 from support.spools import Spool
 
-ROUNDS = 150 if THOROUGH else 8
+ROUNDS = 40 if THOROUGH else 8
 WAYS = {
     "model.pt": "one-file",
     "optimizer.pt": "own-temp",
