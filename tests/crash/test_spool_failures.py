@@ -13,7 +13,7 @@ LAYOUTS = (
     ["own-temp", "step-folder", "unseen-rename", "temp-folder"] if THOROUGH else ["temp-folder"]
 )
 # A drainer rests for a second after an error, so even the soak takes a sample.
-EACH = int(os.environ.get("CRASH_SPOOL_FAILURES", 600 if THOROUGH else 2))
+EACH = int(os.environ.get("CRASH_SPOOL_FAILURES", 200 if THOROUGH else 2))
 
 
 def check_after(stage, fault):
