@@ -5,6 +5,7 @@
 #include "preload/guard.h"
 #include "preload/sidecars.h"
 #include "preload/spool/going_direct.h"
+#include "preload/spool/own_saves.h"
 #include "preload/spool/spool_lookups.h"
 #include "preload/spool/spool_places.h"
 #include "preload/spool/spool_waits.h"
@@ -204,6 +205,8 @@ static int open_directly(const struct request *request, const struct spooled_nam
         spool_waits_for_other_hosts(place, false);
     if (name->sight.touched || name->sight.diverted)
         TRY(spool_waits_for_path(request->dir, request->path, follow));
+    if (place->protection == PROTECTED && !(request->flags & O_TRUNC))
+        own_saves_recognise(place->path);
     return NOT_SPOOLED;
 }
 

@@ -3,6 +3,7 @@
 #include "preload/file_table.h"
 #include "preload/sidecars.h"
 #include "preload/spool/going_direct.h"
+#include "preload/spool/own_saves.h"
 #include "preload/spool/spool_waits.h"
 #include "save/completeness.h"
 #include "spool/owners.h"
@@ -147,6 +148,7 @@ int spooled_file_queue(struct spool *spool, struct open_file *file, struct spool
     bool announced = (entry->flags & SPOOLED_RECORDED) ||
                      ((save->place.name != NAME_TEMP || is_text(file)) && store_exists(entry->dir));
     TRY(queuing_file(spool, entry, reader, announced));
+    own_saves_note(entry);
     file->spooled.queued = entry->after;
     file->spooled.flags = entry->flags;
     save->event.number = 0; /* the announcement has taken its place */

@@ -150,6 +150,15 @@ def test_a_drained_file_has_the_group_and_mode_that_its_folder_and_predecessor_g
     assert os.getxattr("out/old.pt", "user.label") == b"kept"
 
 
+def test_an_append_goes_on_with_the_save_that_was_spooled(spool):
+    spool.run("""
+        for epoch in 1, 2:
+            save(f'out/model-{epoch}.pt', epoch)
+            with open(f'out/model-{epoch}.pt', 'ab') as file: file.write(state(epoch))
+    """)
+    assert [version["epoch"] for version in log("out")] == [2, 1]
+
+
 def test_step_folders_of_an_unknown_shape_still_share_one_history(spool):
     spool.run("for step in 1, 2, 3: save(f'out/policy_{step}00/model.pt', step)")
     spool.drain()
