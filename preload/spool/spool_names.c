@@ -176,7 +176,9 @@ static int remove_folder(struct change *change, struct at at)
     int empty = is_empty(&change->spool, name->sight.path);
     if (!empty)
         return -ENOTEMPTY;
-    if (empty < 0 || !may_remove(name))
+    /* Other ranks would announce their next saves in a store that is about to go. */
+    if (empty < 0 || !may_remove(name) ||
+        (store_exists(name->sight.path) && launcher_has_other_ranks()))
         return MUST_WAIT;
     struct spool_entry entry = queuing_entry(SPOOL_RMDIR, &name->place);
     return queue_change(change, &entry, NULL, name->place.has_store);

@@ -142,7 +142,8 @@ assert load("out/model.pt") == 1 and sorted(os.listdir("out")) == ["model.pt", "
 
 def test_a_program_without_a_spool_makes_no_call_for_one():
     trace = "strace", "-f", "-o", "calls"
-    protected(*trace, *program("save('out/a.pt', 1); os.listdir('out'); os.remove('out/a.pt')"))
+    code = "save('out/a.pt', 1); os.listdir('out'); os.remove('out/a.pt')"
+    protected(*trace, *program(code), env={"CKPTSAFE_KEEPER": "off"})
     calls = Path("calls").read_text()
     assert "out/.ckptsafe" in calls
     assert ".ckptsafe-spool" not in calls

@@ -154,7 +154,7 @@ def test_an_append_goes_on_with_the_save_that_was_spooled(spool):
     spool.run("""
         for epoch in 1, 2:
             save(f'out/model-{epoch}.pt', epoch)
-            with open(f'out/model-{epoch}.pt', 'ab') as file: file.write(state(epoch))
+            with open(f'out/model-{epoch}.pt', 'ab') as file: file.write(b'.')
     """)
     assert [version["epoch"] for version in log("out")] == [2, 1]
 
