@@ -1,4 +1,5 @@
 /* ckptsafe recover: the last complete checkpoint back after a crash. */
+#include "cli/drain_progress.h"
 #include "cli/history_lookup.h"
 #include "cli/invocation.h"
 #include "cli/output.h"
@@ -32,12 +33,17 @@ static int recover(struct history **history, struct recovery *recovery)
 }
 
 /* A program that has a spool waits at each file for the live writers of other hosts. */
-static int recover_once_drained(struct history **history, struct recovery *recovery)
+static int recover_once_drained(struct history **history, struct recovery *recovery,
+                                struct buf *why)
 {
+    AUTO_DRAIN_PROGRESS struct drain_progress progress = {0};
+    struct drain_goal goal = {.step = drain_progress_step, .context = &progress};
     const struct undrained *undrained = &recovery->undrained;
     int done = recover(history, recovery), more = 0;
-    if (done >= 0 && store_spools_await_ended(*history, undrained))
+    if (done >= 0 && (undrained->here || undrained->ended_by)) {
+        TRY(store_spools_await_undrained(*history, undrained, goal, why));
         TRY(more = recover(history, recovery));
+    }
     if (*undrained->host && (undrained->ended_by || !settings()->spool))
         notice(NOTICE_WARNING,
                "'%s' may be out of date here: host '%s' has newer saves in its spool%s",
@@ -55,12 +61,14 @@ static int run_recover(const struct invocation *call)
     AUTO_HISTORY struct history *history = NULL;
     AUTO_FREE char *scope = NULL;
     AUTO_FREE char *above = lookup_directory_above(call->dir, &scope);
-    lookup_await_spools(automatic ? AWAIT_UNSEEN : AWAIT_ALL);
+    lookup_await_spools(!automatic ? AWAIT_ALL : settings()->spool ? AWAIT_UNSEEN : AWAIT_LATER);
     TRY(lookup_history(above ? above : call->dir, &history, call->why));
     struct meter meter;
     struct recovery recovery = {automatic, .pace = meter_start(&meter, "recovering", 0)};
-    int done = recover_once_drained(&history, &recovery);
+    int done = recover_once_drained(&history, &recovery, call->why);
     meter_end(&meter);
+    if (done < 0 && call->why->length) /* a drain has failed, and said why */
+        return done;
     int next_door =
         done > 0 && recovery.spread ? neighbour_recovery_run(history, recovery.spread) : 0;
     done = next_door < 0 ? next_door : done;

@@ -148,7 +148,7 @@ void spooled_writers_report(const struct history *history, const struct logs *lo
             continue;
         if (here) {
             undrained->here =
-                undrained->here ||
+                undrained->here || !settings()->spool ||
                 (ended && (history_awaits_recovery(history) || run_spans_hosts(logs, log)));
             continue;
         }

@@ -18,7 +18,7 @@ int spooled_writers_tell_losses(const struct history *history, const struct logs
 struct undrained {
     char host[72];    /* another that has some; or empty */
     int64_t ended_by; /* all that ended writers have left on other hosts is earlier; or 0 */
-    bool here;        /* recovery may depend on what an ended writer has left on this host */
+    bool here;        /* this host has some that recovery depends on, or that are unseen */
 };
 
 void spooled_writers_report(const struct history *history, const struct logs *logs,

@@ -68,24 +68,25 @@ int store_spools_await(struct history *history, enum awaited_writers which, stru
                        struct buf *why)
 {
     AUTO_STRINGS strings dirs = {0};
-    store_spools_find(history, &dirs); /* the fold reports a store that cannot be read */
+    if (which != AWAIT_LATER) /* the fold reports a store that cannot be read */
+        store_spools_find(history, &dirs);
     goal.dir = history->store.dir_path;
     VEC_EACH (dir, &dirs)
         TRY(await_spool(*dir, which, goal, why));
     return 0;
 }
 
-bool store_spools_await_ended(struct history *history, const struct undrained *undrained)
+int store_spools_await_undrained(struct history *history, const struct undrained *undrained,
+                                 struct drain_goal goal, struct buf *why)
 {
-    AUTO_BUF struct buf why = {0};
     if (undrained->ended_by)
-        notice_once(undrained->host, "'%s': waiting for host '%s' to drain its spool",
-                    history->store.dir_path, undrained->host);
+        notice(NOTICE_WARNING, "'%s': waiting for host '%s' to drain its spool",
+               history->store.dir_path, undrained->host);
     /* This host's first, which starts its drainer: theirs may be waiting for ours. */
-    bool drained = undrained->here &&
-                   store_spools_await(history, AWAIT_ENDED, (struct drain_goal){0}, &why) == 0;
+    if (undrained->here)
+        TRY(store_spools_await(history, settings()->spool ? AWAIT_ENDED : AWAIT_ALL, goal, why));
     if (undrained->ended_by)
         other_spools_await(&history->store,
                            (struct spooled_elsewhere){.before = undrained->ended_by});
-    return drained || undrained->ended_by;
+    return 0;
 }

@@ -9,6 +9,7 @@
 int store_spools_find(struct history *history, strings *dirs);
 
 enum awaited_writers {
+    AWAIT_LATER,  /* does not even look, since a fold will show whether there are any */
     AWAIT_NONE,   /* only sees to it that a drainer runs, unless the keeper is off */
     AWAIT_UNSEEN, /* all of a spool other than the one that is set, which the caller cannot see */
     AWAIT_ENDED,
@@ -22,6 +23,7 @@ int store_spools_await(struct history *history, enum awaited_writers which, stru
 int store_spools_problem(const struct spool *spool, const struct backlog *left, int error,
                          struct buf *why);
 
-/* After a recovery: waits for what ended writers have left in spools, on other hosts for as long as
- * those show life. Returns whether there was any, so that recovery must look again. */
-bool store_spools_await_ended(struct history *history, const struct undrained *undrained);
+/* After a recovery, which must then look again: waits for `undrained`, on other hosts for as long
+ * as those show life. */
+int store_spools_await_undrained(struct history *history, const struct undrained *undrained,
+                                 struct drain_goal goal, struct buf *why);

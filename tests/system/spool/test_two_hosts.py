@@ -6,8 +6,8 @@ from pathlib import Path
 from select import select
 
 import pytest
-from support import wait_for
-from support.saves import epoch_in
+from support import SHIM, need_tool, run, wait_for
+from support.saves import epoch_in, program
 from support.shard_ranks import saves, torchrun
 from support.spool_hosts import BRIEF, PATIENT, Hosts, drainer_until, markers
 from support.spools import tree
@@ -145,6 +145,7 @@ class Job:
 
 POINTERS = {
     "latest": "print('checkpoint-2', file=open('out/latest', 'w'))",
+    "tracker.txt": "print(2, file=open('out/tracker.txt', 'w'))",
     "last": "os.symlink('checkpoint-2', 'out/last')",
     "checkpoint-2/.metadata": "save('out/checkpoint-2/.metadata.tmp', 2);"
     "os.rename('out/checkpoint-2/.metadata.tmp', 'out/checkpoint-2/.metadata')",
@@ -259,3 +260,52 @@ def test_when_one_host_is_lost_the_other_s_later_shards_go_back(hosts, folder, e
     done = job.fast.run(f"print(os.listdir('out') and [load(path) for path in {shards}])", BRIEF)
     assert done.stdout == "[2, 2]\n" and done.stderr.count("host 'slow', and are lost") == 1
     assert not {"latest", "checkpoint-3", "checkpoint-4"} & set(tree()), done.stderr
+
+
+RANK = """
+rank, other = int(os.environ["RANK"]), 1 - int(os.environ["RANK"])
+def barrier():
+    os.write(sending, b".")
+    os.read(hearing, 1)
+sending, hearing = (os.open(f"to-{each}", os.O_RDWR) for each in (other, rank))
+for epoch in range(1, 16):
+    if rank == 0:
+        shutil.rmtree("out/last", ignore_errors=True)
+    barrier()
+    for folder in f"out/tmp-checkpoint-{epoch}", "out/last":
+        save(f"{folder}/model_rank{rank}.pt", epoch)
+    barrier()
+    if rank == 0:
+        os.rename(f"out/tmp-checkpoint-{epoch}", f"out/checkpoint-{epoch}")
+        print(epoch, file=open("out/latest", "w"))
+        shutil.rmtree(f"out/checkpoint-{epoch - 2}", ignore_errors=True)
+    barrier()
+    if epoch % 3 == rank:
+        assert int(open("out/latest").read()) == epoch
+        for folder in f"out/checkpoint-{epoch}", "out/last":
+            assert load(f"{folder}/model_rank{other}.pt") == epoch, (folder, epoch)
+    barrier()
+"""
+
+
+@pytest.mark.slow
+def test_two_hosts_that_drain_to_a_slow_mount_never_wait_for_each_other_for_ever(hosts):
+    for name in "disk", "out":
+        os.mkdir(name)
+    run(need_tool("bindfs"), "--write-rate=50M", "disk", "out")
+    for number in 0, 1:
+        os.mkfifo(f"to-{number}")
+    both = [hosts.boot(name, held=False) for name in ("first", "second")]
+    argv = "env", f"LD_PRELOAD={SHIM}", *program(RANK)
+    ranks = [host.start(*argv, env=torchrun(number)) for number, host in enumerate(both)]
+    wait_for(lambda: any(rank.poll() is not None for rank in ranks), "a rank to end")
+    for rank in sorted(ranks, key=lambda rank: rank.returncode is None):
+        assert (rank.communicate()[1], rank.returncode) == ("", 0)
+    assert [host.drain().stderr for host in both] == ["", ""]
+    kept = {str(path): epoch_in(path) for path in Path("out").glob("[cl]*/*.pt")}
+    folders = {"checkpoint-14": 14, "checkpoint-15": 15, "last": 15}
+    assert kept == {
+        f"out/{folder}/model_rank{rank}.pt": folders[folder]
+        for folder in folders
+        for rank in (0, 1)
+    }
