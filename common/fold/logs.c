@@ -168,12 +168,13 @@ bool log_spool_may_be_here(const struct log *log)
 static bool has_outlived(const struct spool *spool, const struct log *log)
 {
     struct statx status;
-    int64_t last = 0;
+    int64_t first = INT64_MAX;
     VEC_EACH (logged, &log->events)
-        last = MAX(last, logged->event.time);
+        if ((logged->event.flags & EVENT_SPOOLED) && logged->event.state == EVENT_OPEN)
+            first = MIN(first, logged->event.time);
     return log->local && statx(spool->root, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
            (status.stx_mask & STATX_BTIME) &&
-           status.stx_btime.tv_sec * SECOND + status.stx_btime.tv_nsec < last;
+           status.stx_btime.tv_sec * SECOND + status.stx_btime.tv_nsec < first;
 }
 
 enum spool_finding { SPOOL_UNREACHED, SPOOL_HAS_NONE, SPOOL_HAS_ENTRIES };
