@@ -482,7 +482,7 @@ SCENES = (
     saves_that_wait_for_each_other_keep_their_order_whatever_the_clocks,
     a_save_costs_the_server_few_calls,
     idle_keepers_make_under_a_call_a_second,
-    *(SPOOL_SCENES if asked("thorough") else SPOOL_SCENES[:2]),
+    *(SPOOL_SCENES if asked("thorough") else SPOOL_SCENES[:1]),
     a_save_outlasts_a_power_cut_on_the_server,
 )
 

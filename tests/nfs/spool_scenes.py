@@ -152,7 +152,7 @@ def a_spooled_save_crosses_the_wire_once_and_costs_few_calls(a, _):
     assert saves[-1][1] < 4 * BIG / 100 and 4 * BIG < drains[-1][1] < 4 * BIG * 1.02
 
 
-# Those after the first two are for the soak.
+# Those after the first are for the soak.
 SPOOL_SCENES = (
     a_resume_gets_what_had_drained_and_the_stale_spool_never_lands,
     ranks_with_spools_read_each_other_s_saves_after_a_barrier,
