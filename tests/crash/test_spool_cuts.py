@@ -110,5 +110,6 @@ def test_only_a_spool_that_is_synced_keeps_what_had_not_drained(disk, settings, 
     life.save(2, trusted=False)
     disk.cut()
     disk.reboot()
+    assert ("lost" in life.recover().stderr) == (resumed == 2)
     life.resumable = {resumed}
     life.check(stale=not settings)

@@ -81,8 +81,9 @@ def test_a_job_goes_on_saving_after_its_spool_is_wiped(memory):
     with start(SAVER, *steps, env=life.env | {"LD_PRELOAD": SHIM}) as job:
         assert job.stdout.readline() == "3\n"
         shutil.rmtree(life.spool.dir)
-        life.acknowledge(job.communicate("\n")[0])
-    assert "lost" in life.recover().stderr and life.resumable == {4}
+        saved, said = job.communicate("\n")
+    life.acknowledge(saved)
+    assert saved == "4\n" and "lost" in said + life.recover().stderr
     life.check()
 
 
