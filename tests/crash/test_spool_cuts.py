@@ -21,7 +21,7 @@ CUTS_EACH = int(os.environ.get("CRASH_SPOOL_CUTS", 2000 if THOROUGH else 10)) //
 class Cut:
     """A job saves twice, and the spool drains. The power goes somewhere in that."""
 
-    lengths = {}  # in calls, of each layout's job and drainer
+    lengths = {}  # in calls, as far as known, of each layout's job and drainer
 
     def __init__(self, disks, seed):
         self.disks, self.random = disks, random.Random(seed)
@@ -41,10 +41,10 @@ class Cut:
 
     def stop(self, operation):
         key = self.layout, self.during
-        done = operation(Fault("kill", self.random.randint(1, self.lengths.get(key, 999) + 3)))
-        self.hit = done.hit
-        if not done.hit:
-            self.lengths[key] = max(call.count for call in done.calls)
+        length = self.lengths.get(key, 100)
+        done = operation(Fault("kill", self.random.randint(1, length * 6 // 5)))
+        reached, self.hit = max(call.count for call in done.calls), done.hit
+        self.lengths[key] = max(length, reached * 3 // 2) if done.hit else reached
 
     def write_some_back(self):
         """The kernel may have written any of the spool's files."""
