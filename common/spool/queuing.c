@@ -112,12 +112,12 @@ static int queue_entry(struct spool *spool, struct spool_entry *given, int fd, c
     struct spool_entry entry = *given, outdated = {0};
     bool durable = must_be_durable(&entry);
     TRY(owner_introduce(spool));
+    if (durable && fd >= 0) /* first, or the wait would pass for a pause between two files */
+        TRY(file_sync(fd));
     entry.ended = entry.time = clock_wall();
     entry.began = entry.began ? entry.began : entry.ended;
     int result = announced ? announce(spool, &entry, &arena) : 0;
     entry.log = announced ? entry.log : NULL;
-    if (result == 0 && durable && fd >= 0)
-        result = file_sync(fd);
     if (result < 0 || (result = take_turn(spool, &entry, target, &outdated, &arena)) < 0) {
         end_announcement(&entry);
         return result;
@@ -143,7 +143,7 @@ int queuing_file(struct spool *spool, struct spool_entry *entry, int fd, bool an
     uint64_t size;
     TRY(sys_result(fstat(fd, &status)));
     entry->after = stamp_of(&status);
-    if (must_be_durable(entry)) /* the disk works while we hash and announce */
+    if (must_be_durable(entry)) /* the disk works while we hash */
         sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     if (!(entry->flags & (SPOOLED_HASHED | SPOOLED_GROWING))) {
         TRY(hash_file(fd, &entry->hash, &size));
