@@ -1,4 +1,4 @@
-"""A spool in the test's folder, programs that use it, and what becomes of it when a host is lost."""
+"""A spool in the test's folder, programs that use it, and the loss of its host."""
 
 import os
 from pathlib import Path

@@ -72,7 +72,8 @@ def test_calls_on_names_that_wait_fail_as_they_would_on_real_ones(spool):
         save('out/checkpoint-1/model.pt', 1); save('out/checkpoint-1/gone.pt', 1)
         os.remove('out/checkpoint-1/gone.pt'); os.chdir('out')
         for call in '''open('checkpoint-1/model.pt', 'xb') | os.mkdir('checkpoint-1/model.pt')
-            | os.rmdir('checkpoint-1') | os.remove('checkpoint-1') | os.rmdir('checkpoint-1/model.pt')
+            | os.rmdir('checkpoint-1') | os.remove('checkpoint-1')
+            | os.rmdir('checkpoint-1/model.pt')
             | os.remove('checkpoint-1/gone.pt') | os.stat('checkpoint-1/gone.pt')
             | open('checkpoint-1/gone.pt', 'r+b') | os.rename('checkpoint-1/gone.pt', 'x.pt')
             | os.symlink('x', 'checkpoint-1/model.pt') | os.listdir('checkpoint-1/model.pt')
@@ -94,7 +95,8 @@ def test_calls_on_names_that_wait_fail_as_they_would_on_real_ones(spool):
 
 def test_a_folder_that_is_yet_to_be_renamed_can_be_entered_and_held(spool):
     done = spool.run("""
-        save('out/tmp-checkpoint-1/model.pt', 1); held = os.open('out/tmp-checkpoint-1', os.O_RDONLY)
+        save('out/tmp-checkpoint-1/model.pt', 1)
+        held = os.open('out/tmp-checkpoint-1', os.O_RDONLY)
         os.rename('out/tmp-checkpoint-1', 'out/checkpoint-1'); os.fsync(os.open('out', os.O_RDONLY))
         print(os.listdir('out'), os.listdir(held), os.stat('model.pt', dir_fd=held).st_size > 0)
         os.chdir('out/checkpoint-1'); print(load('model.pt'), load('../checkpoint-1/./model.pt'))
@@ -168,7 +170,9 @@ def test_step_folders_of_an_unknown_shape_still_share_one_history(spool):
 STEP = "for name in 'model.pt', 'optimizer.pt': save(f'{folder}/{name}', epoch)"
 PATTERNS = {
     "fixed names": "save('out/model.pt', epoch); save('out/optimizer.pt', epoch)",
-    "temp and rename": "save('out/model.pt.tmp', epoch); os.replace('out/model.pt.tmp', 'out/model.pt')",
+    "temp and rename": """
+        save('out/model.pt.tmp', epoch); os.replace('out/model.pt.tmp', 'out/model.pt')
+    """,
     "mkstemp left open": """
         fd, temp = tempfile.mkstemp(dir='out'); save(temp, epoch); os.replace(temp, 'out/model.pt')
     """,
@@ -217,7 +221,9 @@ PATTERNS = {
     """,
 }
 WAITING_PATTERNS = {
-    "hard link": "save(f'out/{epoch}.pt', epoch); os.link(f'out/{epoch}.pt', f'out/best-{epoch}.pt')",
+    "hard link": """
+        save(f'out/{epoch}.pt', epoch); os.link(f'out/{epoch}.pt', f'out/best-{epoch}.pt')
+    """,
     "append": "save('out/model.pt', epoch); open('out/model.pt', 'ab').close()",
     "written after its fsync": """
         with open('out/model.pt', 'wb') as file:
