@@ -15,9 +15,7 @@
 #include "sys/path.h"
 #include "sys/room.h"
 
-#include <limits.h>
 #include <stdio.h>
-#include <sys/xattr.h>
 
 #define RESERVE_FROM (8 * MIB)
 
@@ -49,22 +47,9 @@ static int log_open(struct save *save)
     return 0;
 }
 
-/* Writing over a file leaves the labels that people and tools have put on it. */
-static void inherit_attributes(int fd, const char *old)
-{
-    AUTO_FREE char *names = malloc(XATTR_LIST_MAX);
-    ssize_t length = names ? llistxattr(old, names, XATTR_LIST_MAX) : 0;
-    for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
-        AUTO_FREE char *value = str_starts(names + at, "user.") ? malloc(XATTR_SIZE_MAX) : NULL;
-        ssize_t size = value ? lgetxattr(old, names + at, value, XATTR_SIZE_MAX) : -1;
-        if (size >= 0)
-            fsetxattr(fd, names + at, value, size, 0);
-    }
-}
-
 void staged_save_inherit(int fd, const char *old, const struct access *access)
 {
-    inherit_attributes(fd, old);
+    file_copy_labels(old, fd);
     access_apply(fd, access);
 }
 

@@ -1,5 +1,6 @@
 #include "sys/access.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <sys/xattr.h>
 
@@ -71,4 +72,16 @@ bool access_same_readers(const struct access *a, const struct access *b)
     if ((a->mode & 0044) == 0044)
         return true;
     return (a->mode & 0044) ? a->gid == b->gid : a->uid == b->uid;
+}
+
+void file_copy_labels(const char *old, int fd)
+{
+    AUTO_FREE char *names = malloc(XATTR_LIST_MAX);
+    ssize_t length = names ? llistxattr(old, names, XATTR_LIST_MAX) : 0;
+    for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
+        AUTO_FREE char *value = str_starts(names + at, "user.") ? malloc(XATTR_SIZE_MAX) : NULL;
+        ssize_t size = value ? lgetxattr(old, names + at, value, XATTR_SIZE_MAX) : -1;
+        if (size >= 0)
+            fsetxattr(fd, names + at, value, size, 0);
+    }
 }

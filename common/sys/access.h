@@ -26,3 +26,7 @@ mode_t access_first_mode(const struct access *access);
 int access_apply(int fd, const struct access *access);
 /* Whether the two let the same people read. */
 bool access_same_readers(const struct access *a, const struct access *b);
+
+/* Gives `fd` the labels that people and tools have put on the file `old`, as writing over it would
+ * leave them. */
+void file_copy_labels(const char *old, int fd);

@@ -42,6 +42,10 @@ static bool look_up(int dir, const char *path, bool follow)
            (result = view_find(&current->spool, dir, path, follow, &current->sight)) == 0 &&
            unseen_renames_await(&current->spool, false, current->sight.path) > 0)
         sight_free(&current->sight);
+    if (result == -ELOOP) { /* which the kernel will say once the symlinks are real */
+        spool_unlock(&current->spool);
+        spool_waits_for_path(dir, path, follow);
+    }
     return result == 0 && current->spool.locked;
 }
 

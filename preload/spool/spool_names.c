@@ -383,11 +383,17 @@ static int rename_name(struct change *change, struct at from, struct at to, unsi
     bool folder = S_ISDIR(source->stamp.mode);
     if (folder)
         TRY(find(change, from, PLACE_FOLDER, source));
-    else if (spooled_name_is_open(source))
-        TRY(queue_open_source(change, from));
     if (!source->stamp.mode && source->sight.touched)
         return -ENOENT;
     TRY(find(change, to, folder ? PLACE_FOLDER : 0, target));
+    if (!flags && source->sight.touched && str_equal(source->sight.path, target->sight.path))
+        return 0;
+    if (spooled_name_is_open(source))
+        TRY(queue_open_source(change, from));
+    if (folder && S_ISDIR(target->stamp.mode) && !flags &&
+        !str_equal(source->sight.path, target->sight.path) &&
+        !is_empty(&change->spool, target->sight.path))
+        return -ENOTEMPTY;
     if (!source->stamp.mode)
         spool_waits_for_other_hosts(&source->place, false);
     if (source->device && target->device && source->device != target->device)
@@ -416,8 +422,10 @@ int spool_names_rename(struct at from, struct at to, unsigned flags)
         TRY(spool_waits_for_path(from.dir, from.path, false));
     }
     result = conclude(result, &change, to);
-    if ((result == 0 || result == NOT_OURS) && S_ISDIR(change.name.stamp.mode) &&
-        change.to.sight.path && !path_within(change.name.sight.path, change.to.sight.path))
+    bool will_work = result == NOT_OURS && change.to.device &&
+                     (!change.to.stamp.mode || (S_ISDIR(change.to.stamp.mode) && !flags));
+    if ((result == 0 || will_work) && S_ISDIR(change.name.stamp.mode) &&
+        !path_within(change.name.sight.path, change.to.sight.path))
         move_open_entries(&change.spool, change.name.sight.path, change.to.sight.path);
     return result;
 }

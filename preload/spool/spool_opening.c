@@ -51,7 +51,7 @@ static bool starts_file(const struct request *request, const struct spooled_name
     if (request->flags & (O_APPEND | O_DIRECT | O_NOATIME))
         return false;
     if (name->stamp.mode)
-        return S_ISREG(name->stamp.mode) && (request->flags & O_TRUNC) &&
+        return S_ISREG(name->stamp.mode) && (request->flags & O_TRUNC) && !is_exclusive(request) &&
                (name->stamp.mode & 0600) == 0600 &&
                (name->stamp.uid == geteuid() ||
                 faccessat(AT_FDCWD, name->sight.real, W_OK, AT_EACCESS) == 0);
@@ -167,6 +167,8 @@ static int open_in_spool(struct spool *spool, const struct request *request,
         name->place = TAKE(file->save.place, (struct place){0});
         return fd;
     }
+    if (name->stamp.mode)
+        file_copy_labels(name->sight.real, fd);
     file->save.hasher = hasher_new();
     return follow_descriptor(file, fd);
 }

@@ -61,6 +61,7 @@ static int find_goal(struct spool *spool, int dir, const char *path, bool follow
     const struct spool_entry *last = NULL;
     SPOOL_LOCKED(spool, false);
     int result = view_find(spool, dir, path, follow, &sight);
+    *turn = result == -ELOOP ? spool->queue->last_turn : 0;
     if (result < 0)
         return error_is_trouble(result) ? result : 0;
     VEC_EACH (entry, &spool->queue->entries)

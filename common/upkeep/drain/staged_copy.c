@@ -8,6 +8,8 @@
 #include "sys/clock.h"
 #include "sys/path.h"
 
+#include <sys/xattr.h>
+
 #define BLOCK MIB
 #define WRITE_BACK_EVERY (8 * MIB)
 
@@ -105,6 +107,18 @@ int staged_copy_make(struct drain_turn *turn, struct staged_copy *copy)
     return staged_copy_follow(turn, copy);
 }
 
+/* An ACL is the program's own unless the spool's folder hands one down. */
+static void follow_attributes(const struct drain_turn *turn, const struct staged_copy *copy)
+{
+    struct access access;
+    AUTO_FREE char *file = spool_file_path(turn->spool, &turn->entry);
+    if (file)
+        file_copy_labels(file, copy->fd);
+    if (access_of(copy->source, &access) == 0 && access.acl_length &&
+        fgetxattr(turn->spool->root, "system.posix_acl_default", NULL, 0) <= 0)
+        fsetxattr(copy->fd, "system.posix_acl_access", access.acl, access.acl_length, 0);
+}
+
 int staged_copy_follow(const struct drain_turn *turn, struct staged_copy *copy)
 {
     struct stat now, made;
@@ -118,6 +132,8 @@ int staged_copy_follow(const struct drain_turn *turn, struct staged_copy *copy)
                         strerror(errno));
     if (now.st_mode != shown->st_mode)
         fchmod(copy->fd, now.st_mode & 07777);
+    if (nanoseconds(now.st_ctim) != nanoseconds(shown->st_ctim))
+        follow_attributes(turn, copy);
     if (timed)
         futimens(copy->fd, (struct timespec[]){now.st_atim, now.st_mtim});
     copy->shown = now;

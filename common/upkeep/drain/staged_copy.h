@@ -17,7 +17,8 @@ struct staged_copy {
  * -EBADMSG if the source is missing or damaged. -EAGAIN if the program has written over it since it
  * got its turn, in which case a later save stands for it. */
 int staged_copy_make(struct drain_turn *turn, struct staged_copy *copy);
-/* Passes on what the program has changed of the source's mode, owner and times meanwhile. */
+/* Passes on what the program has changed of the source's mode, owner, labels, ACL and times
+ * meanwhile. */
 int staged_copy_follow(const struct drain_turn *turn, struct staged_copy *copy);
 void staged_copy_close(struct staged_copy *copy);
 #define AUTO_STAGED_COPY CLEANUP(staged_copy_close)
