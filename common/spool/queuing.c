@@ -68,7 +68,11 @@ static int take_turn(struct spool *spool, struct spool_entry *entry, const char 
     const struct spool_entry *earlier = find_outdated(spool->queue, entry);
     struct spool_entry old = earlier ? *earlier : (struct spool_entry){0}, queued = *entry;
     TRY(spool_entry_keep(&old, arena));
-    queued.before = earlier ? old.before : entry->before;
+    if (earlier) { /* it makes the file as that one would have */
+        queued.before = old.before;
+        queued.mode = old.mode;
+        queued.made = old.made;
+    }
     queued.flags &= ~(SPOOLED_OPEN | SPOOLED_RENAMING | SPOOLED_PLACEHOLDER);
     TRY(queue_put(spool->queue, spool->root, &queued));
     entry->flags = queued.flags;

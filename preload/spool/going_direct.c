@@ -49,6 +49,7 @@ static int create_file(struct open_file *file)
 static int fill_file(const struct open_file *file, int reader, int fd)
 {
     struct room_tries tries = {.saving = true};
+    AUTO_FREE char *path = NULL;
     struct stat status;
     int result;
     TRY(sys_result(fstat(reader, &status)));
@@ -58,6 +59,8 @@ static int fill_file(const struct open_file *file, int reader, int fd)
     TRY(result);
     if ((status.st_mode & 07777) != file->spooled.made)
         fchmod(fd, status.st_mode & 07777);
+    if (path_of_fd(reader, &path) == 0)
+        file_copy_labels(path, fd);
     futimens(fd, (struct timespec[]){status.st_atim, status.st_mtim});
     return file_flush(fd);
 }

@@ -1,6 +1,5 @@
 #include "preload/spool/spool_names.h"
 
-#include "preload/close_handler.h"
 #include "preload/file_table.h"
 #include "preload/folder_cache.h"
 #include "preload/libc/wrapper.h"
@@ -133,7 +132,7 @@ static int unlink_name(struct change *change, struct at at)
         return name->sight.diverted ? MUST_WAIT : NOT_OURS;
     if (S_ISDIR(name->stamp.mode))
         return -EISDIR;
-    if (!may_remove(name))
+    if (!may_remove(name) || spooled_name_is_being_written(name))
         return MUST_WAIT;
     struct spool_entry entry = queuing_entry(SPOOL_DELETE, &name->place);
     return queue_change(change, &entry, NULL, name->place.has_store);
@@ -213,7 +212,7 @@ static int make_symlink(struct change *change, const char *target, struct at at)
 {
     struct spooled_name *name = &change->name;
     TRY(find(change, at, 0, name));
-    if (name->stamp.mode)
+    if (name->stamp.mode || file_table_stages(name->sight.path))
         return waits(name) ? -EEXIST : NOT_OURS;
     /* It may be made under a passing name, and then be renamed. */
     if (!waits(name) && !(name->place.allowed && name->place.has_store &&
@@ -303,11 +302,9 @@ static int rename_file(struct change *change)
 {
     struct spooled_name *from = &change->name, *to = &change->to;
     struct spool_entry entry = queuing_entry(SPOOL_RENAME, &to->place);
-    bool spooled = from->sight.kind == SIGHT_SPOOLED;
     AUTO_CLOSE int fd = S_ISREG(from->stamp.mode) ? open_source(change) : -1;
-    if (S_ISDIR(to->stamp.mode) ||
-        (!spooled && file_table_find_writer(from->device, from->stamp.inode) >= 0) ||
-        (fd < 0 && !S_ISLNK(from->stamp.mode)))
+    if (S_ISDIR(to->stamp.mode) || spooled_name_is_being_written(from) ||
+        spooled_name_is_being_written(to) || (fd < 0 && !S_ISLNK(from->stamp.mode)))
         return MUST_WAIT;
     if (fd >= 0) {
         if (from->stamp.size >= LOOKS_SIZE_MIN)
@@ -321,7 +318,6 @@ static int rename_file(struct change *change)
     }
     if (spool_entry_is_major(&entry))
         sidecars_before_save(&to->place);
-    close_handler_before_replacing(to->place.path);
     entry.path = from->sight.path;
     entry.to = to->place.path;
     entry.after = from->stamp;
@@ -418,6 +414,7 @@ int spool_names_rename(struct at from, struct at to, unsigned flags)
         return NOT_OURS;
     int result = rename_name(&change, from, to, flags);
     if (result == MUST_WAIT) {
+        spooled_file_make_real(change.name.sight.path);
         spool_waits_for_other_hosts(&change.name.place, true);
         TRY(spool_waits_for_path(from.dir, from.path, false));
     }

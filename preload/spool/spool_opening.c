@@ -1,6 +1,5 @@
 #include "preload/spool/spool_opening.h"
 
-#include "preload/close_handler.h"
 #include "preload/folder_cache.h"
 #include "preload/guard.h"
 #include "preload/sidecars.h"
@@ -76,10 +75,6 @@ static int flags_for_temp(struct spool *spool, const struct request *request,
                       ? place->has_store && spool_waits_is_behind(spool, place, true)
                       : place->has_store || path_suggests_checkpoint(place->path) ||
                             text_mentions(base, ".pt .safetensors");
-    /* A descriptor of the real file would not see what is written in the spool. */
-    if (name->sight.kind != SIGHT_SPOOLED && name->stamp.mode &&
-        file_table_find_writer(name->device, name->stamp.inode) >= 0)
-        return GOES_DIRECT;
     if (wanted || name->sight.touched)
         return SPOOLED_TEMP | SPOOLED_NAMED;
     return in_folder || may_become_text(base) || disk_at(place->dir).local ? GOES_DIRECT : MAY_GROW;
@@ -96,7 +91,7 @@ static int flags_for(struct spool *spool, const struct request *request, struct 
 {
     struct place *place = &name->place;
     if (!place->allowed || place->name == NAME_IGNORED || !starts_file(request, name) ||
-        file_table_stages(place->path))
+        file_table_stages(place->path) || spooled_name_is_being_written(name))
         return GOES_DIRECT;
     if (place->protection == IF_KNOWN_FORMAT && holds_known_format(name))
         place_take_for_checkpoint(place);
@@ -149,7 +144,6 @@ static int open_in_spool(struct spool *spool, const struct request *request,
     if (place->name == NAME_CHECKPOINT && place->folder == FOLDER_TEMP)
         folder_note_staged_file(place);
     sidecars_forget(path_base(place->path));
-    close_handler_before_replacing(place->path);
     AUTO_OPEN_FILE struct open_file *file = open_file_new(OPEN_SPOOLED);
     if (!file)
         return -ENOMEM;
@@ -201,6 +195,8 @@ static int open_directly(const struct request *request, const struct spooled_nam
                          bool follow)
 {
     const struct place *place = &name->place;
+    if (!(request->flags & O_TRUNC))
+        spooled_file_make_real(name->sight.path);
     if (place->allowed && place->protection == PROTECTED && (request->flags & (O_TRUNC | O_EXCL)))
         spool_waits_for_directory(place->dir);
     if (place->protection >= IF_NEAR_A_SAVE && !(request->flags & O_TRUNC))

@@ -1,5 +1,6 @@
 #include "preload/spool/spool_places.h"
 
+#include "preload/close_handler.h"
 #include "preload/new_places.h"
 #include "preload/spool/spool_waits.h"
 #include "preload/subcommands.h"
@@ -92,4 +93,12 @@ int spooled_name_find(struct spool *spool, int dir, const char *path, int flags,
     if (error_is_trouble(result)) /* the change goes direct, and may concern any directory */
         spool_waits_for_directory("");
     return result;
+}
+
+bool spooled_name_is_being_written(const struct spooled_name *name)
+{
+    if (!name->stamp.mode || name->sight.kind == SIGHT_SPOOLED)
+        return false;
+    close_handler_before_replacing(name->sight.path);
+    return file_table_find_writer(name->device, name->stamp.inode) >= 0;
 }

@@ -19,6 +19,10 @@ int spooled_name_find(struct spool *spool, int dir, const char *path, int flags,
 void spooled_name_free(struct spooled_name *name);
 #define AUTO_SPOOLED_NAME CLEANUP(spooled_name_free)
 
+/* Whether this process writes the real file. A change of its name then cannot be put off: the
+ * descriptor would miss it, or the drainer would take the writes for newer work. */
+bool spooled_name_is_being_written(const struct spooled_name *name);
+
 static inline bool spooled_name_is_open(const struct spooled_name *name)
 {
     return name->sight.kind == SIGHT_SPOOLED && (name->sight.flags & SPOOLED_OPEN);

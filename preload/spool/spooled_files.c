@@ -77,6 +77,13 @@ struct open_file *spooled_file_find_queued(const char *path)
     return find_file(0, path);
 }
 
+void spooled_file_make_real(const char *path)
+{
+    AUTO_OPEN_FILE struct open_file *file = path ? spooled_file_find_queued(path) : NULL;
+    if (file)
+        going_direct(file, -1);
+}
+
 int spooled_file_open_by_name(const struct open_file *file)
 {
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;

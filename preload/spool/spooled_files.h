@@ -14,6 +14,9 @@ struct open_file *spooled_file_find(uint64_t id);
 /* Likewise, one that has got its turn under this path while it is open. */
 struct open_file *spooled_file_find_queued(const char *path);
 
+/* Before the real file at that path is used: such a file goes direct, so that they are one. */
+void spooled_file_make_real(const char *path);
+
 /* For one whose descriptors were closed unseen. */
 int spooled_file_open_by_name(const struct open_file *file);
 

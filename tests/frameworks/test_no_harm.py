@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from frameworks.catalogue import WORKLOADS
 from support import OFFLINE, SHIM, log, protected, pyenv, run, snapshot
+from support.spools import Spool
 from support.saves import program
 
 SEEDS = int(os.environ.get("NO_HARM_SEEDS", 200))
@@ -33,6 +34,31 @@ def test_random_operations_give_the_same_results_errors_and_tree(first):
             assert got[number] == line, "\n".join(expected[:number])
     assert snapshot("shimmed", modes=True) == snapshot("plain", modes=True)
     assert log(f"shimmed/seed-{first}-files")
+
+
+@pytest.mark.parametrize(
+    "seeds", [(0, 19), pytest.param((20, 149), marks=pytest.mark.slow)], ids=str
+)
+def test_random_operations_give_the_same_through_a_spool(seeds):
+    argv = [sys.executable, WORKLOADS / "random_operations.py", *seeds]
+    os.mkdir("plain")
+    os.mkdir("spooled")
+    spool = Spool()
+    plain, spooled = run(*argv, cwd="plain"), protected(*argv, cwd="spooled", env=spool.env)
+    spool.drain()
+
+    compared = 0
+    for expected, got in zip(by_seed(plain.stdout), by_seed(spooled.stdout), strict=True):
+        pairs = zip(expected, got, strict=False)
+        first = next(((line, other) for line, other in pairs if line != other), None)
+        # A sequence knows an open file by its inode number, which changes when it drains.
+        if first and first[0].endswith("-> skipped"):
+            continue
+        assert (first, len(got)) == (None, len(expected)), "\n".join(expected)
+        folder = f"seed-{expected[0].split()[1]}-files"
+        assert snapshot(f"spooled/{folder}", modes=True) == snapshot(f"plain/{folder}", modes=True)
+        compared += 1
+    assert compared > 0.9 * (seeds[1] - seeds[0])
 
 
 def failures_of_cpython_s(suite, preload, folder):

@@ -4,6 +4,7 @@
 #include "spool/losses.h"
 #include "spool/owners.h"
 #include "spool/unseen_renames.h"
+#include "store/names.h"
 #include "sys/clock.h"
 #include "sys/nfs.h"
 #include "sys/path.h"
@@ -74,6 +75,9 @@ static int check_target(const struct drain_turn *turn, const struct spool_entry 
         ((entry->flags & SPOOLED_STARTED) && spool_stamps_agree(&now, &entry->after)) ||
         is_older_than(entry, target))
         return 0;
+    /* A log may go on being written after its deletion, which says nothing of the checkpoints. */
+    if (entry->kind == SPOOL_DELETE && name_classify(path_base(target)) < NAME_COMPANION)
+        return STALE_ENTRY;
     if (!owner_is_alive(turn->spool, entry->owner) && !has_other_hosts(turn))
         return STALE_RUN;
     return now.mtime > entry->time ? STALE_ENTRY : 0;

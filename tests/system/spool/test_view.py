@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from support import log, messages, need_root, run, snapshot, wait_for
+from support import log, messages, need_root, need_tool, run, snapshot, wait_for
 from support.saves import epoch_in, program, wait_until_paused
 from support.spools import Spool, tree
 
@@ -150,6 +150,27 @@ def test_a_drained_file_has_the_group_and_mode_that_its_folder_and_predecessor_g
     assert modes() == {"new.pt": "-rw-r-----", "old.pt": "-rw----r--"}
     assert {os.stat(f"out/{name}").st_gid for name in tree()} == {1234}
     assert os.getxattr("out/old.pt", "user.label") == b"kept"
+
+
+def test_labels_and_an_acl_that_are_set_on_a_waiting_file_drain_with_it(spool):
+    need_tool("setfacl")
+    spool.run("""
+        save('out/model.pt', 1); os.setxattr('out/model.pt', 'user.label', b'best')
+        subprocess.run(['setfacl', '-m', 'u:1234:r', 'out/model.pt'], check=True)
+    """)
+    assert tree() == []
+    spool.drain()
+    assert os.getxattr("out/model.pt", "user.label") == b"best"
+    assert "user:1234:r--" in run("getfacl", "-n", "out/model.pt").stdout
+
+
+def test_a_log_that_is_written_after_its_deletion_holds_no_checkpoint_back(spool):
+    os.makedirs("out/checkpoint-1")
+    with open("out/checkpoint-1/eval.log", "w") as others:
+        spool.run("save('out/checkpoint-2/model.pt', 2); os.remove('out/checkpoint-1/eval.log')")
+        others.write("more")
+    spool.drain(status=None)
+    assert epoch_in("out/checkpoint-2/model.pt") == 2
 
 
 def test_an_append_goes_on_with_the_save_that_was_spooled(spool):
