@@ -49,6 +49,8 @@ int announcement_end(const struct store *store, const struct spool_entry *entry,
 {
     AUTO_BUF struct buf record = {0};
     struct event event = event_of(entry);
+    if (!entry->event)
+        return 0;
     event.state = event.flags & EVENT_UNNAMED ? EVENT_CANCELLED : state;
     event_put(&record, &event);
     int result = log_append(store, entry->log, &record);

@@ -14,6 +14,10 @@
 /* In this time a new drainer has taken its lock. */
 #define START_TAKES (1 * SECOND)
 #define STARTS_IN_VAIN_MAX 10
+#define CALLS_END_AFTER (20 * MILLISECOND)
+#define REST (2 * MILLISECOND)
+#define RESTS_SAVED_UP (500 * MILLISECOND)
+#define TIME_PER_REST 4
 #define DEATH_TAKES_AT_MOST (30 * SECOND)
 
 /* What the file holds. Only a drainer that runs can vouch for it. */
@@ -47,6 +51,26 @@ int drainer_start(const struct spool *spool)
     return command ? spawn_detached(
                          (char *[]){command, "-C", "/", "keeper", "--spool", spool->dir, NULL})
                    : -ENOENT;
+}
+
+void drainer_ask_to_give_way(const struct spool *spool)
+{
+    struct timespec now = timespec_of(clock_wall());
+    futimens(spool->root, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, now});
+}
+
+void drainer_give_way(const struct spool *spool)
+{
+    static int64_t rested_until; /* as if each rest had been followed by its share of work */
+    struct stat status;
+    for (int64_t now, age; fstat(spool->root, &status) == 0; clock_sleep(REST)) {
+        now = clock_steady();
+        age = clock_age(nanoseconds(status.st_mtim));
+        if (age < 0 || age > CALLS_END_AFTER || rested_until > now)
+            return;
+        rested_until =
+            MAX(rested_until, now - TIME_PER_REST * RESTS_SAVED_UP) + TIME_PER_REST * REST;
+    }
 }
 
 int drainer_claim(const struct spool *spool)

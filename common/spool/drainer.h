@@ -14,6 +14,12 @@ int drainer_start(const struct spool *spool);
 /* For a process that must do its work for a moment: kills it, and returns as drainer_claim(). */
 int drainer_displace(const struct spool *spool);
 
+/* A program's small calls to the slow filesystem would each queue behind the drain's writes. So the
+ * program asks before it makes some, and the drainer rests between its blocks until they are over,
+ * but never for more than a part of its time. */
+void drainer_ask_to_give_way(const struct spool *spool);
+void drainer_give_way(const struct spool *spool);
+
 /* The drainer's end: a descriptor that holds the lock, or -EAGAIN. */
 int drainer_claim(const struct spool *spool);
 /* Before an entry's turn, and with 0 after it. Only then has a wait for that entry ended: its file

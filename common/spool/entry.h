@@ -43,7 +43,7 @@ struct spool_entry {
     uint32_t mount;    /* how much of `dir` is that filesystem's mount point */
     const char *file;  /* what a save or a symlink has in files/ */
     const char *owner; /* see owners.h */
-    const char *log;   /* in which it is announced, as the event `event`; or NULL */
+    const char *log; /* in which it is announced, as the event `event` unless that is 0; or NULL */
     uint64_t event;
     int64_t began, ended, time; /* as an event's */
     struct stamp before;        /* what its target was, to the program */

@@ -3,6 +3,7 @@
 #include "save/completeness.h"
 #include "save/first_saves.h"
 #include "spool/announcements.h"
+#include "spool/drainer.h"
 #include "spool/owners.h"
 #include "spool/view.h"
 #include "store/log/run_trail.h"
@@ -90,6 +91,7 @@ static void end_announcement(const struct spool_entry *entry)
 
 static int announce(const struct spool *spool, struct spool_entry *entry, struct arena *arena)
 {
+    drainer_ask_to_give_way(spool);
     AUTO_WRITER_LOG struct writer_log log = writer_log_open(entry->dir);
     AUTO_FREE char *file = entry->file ? spool_file_path(spool, entry) : NULL;
     TRY(announcement_make(&log, entry, arena));
@@ -109,6 +111,23 @@ static bool must_be_durable(const struct spool_entry *entry)
            !(entry->kind == SPOOL_SAVE && name_classify(path_base(entry->path)) == NAME_TEMP);
 }
 
+/* Of the files of a step folder that are deleted one after the other, only the first is announced.
+ * The rest take its log, by which they are given up with it. Returns whether this is such a one. */
+static int follows_deletion(struct spool *spool, struct spool_entry *entry, struct arena *arena)
+{
+    if (entry->kind != SPOOL_DELETE || !strchr(path_below(entry->dir, entry->path), '/'))
+        return false;
+    SPOOL_LOCKED(spool, false);
+    const struct spool_entry *last =
+        spool->queue->entries.count ? VEC_LAST(&spool->queue->entries) : NULL;
+    if (!last || last->kind != SPOOL_DELETE || !last->log ||
+        !str_equal(last->owner, entry->owner) || !path_same_folder(last->path, entry->path) ||
+        !(entry->log = arena_text(arena, last->log)))
+        return false;
+    entry->began = entry->ended = last->ended + MAX(time_span(last->time, entry->time), 1);
+    return true;
+}
+
 static int queue_entry(struct spool *spool, struct spool_entry *given, int fd, const char *target,
                        bool announced)
 {
@@ -120,7 +139,8 @@ static int queue_entry(struct spool *spool, struct spool_entry *given, int fd, c
         TRY(file_sync(fd));
     entry.ended = entry.time = clock_wall();
     entry.began = entry.began ? entry.began : entry.ended;
-    int result = announced ? announce(spool, &entry, &arena) : 0;
+    bool covered = announced && follows_deletion(spool, &entry, &arena) > 0;
+    int result = announced && !covered ? announce(spool, &entry, &arena) : 0;
     entry.log = announced ? entry.log : NULL;
     if (result < 0 || (result = take_turn(spool, &entry, target, &outdated, &arena)) < 0) {
         end_announcement(&entry);

@@ -243,6 +243,16 @@ int store_folder(const struct store *store, const char *name)
     return TAKE(fd, -1);
 }
 
+int store_open_to_list(const char *dir, struct store *store)
+{
+    *store = STORE_CLOSED;
+    if (!(store->path = store_path_for(dir)))
+        return -ENOMEM;
+    TRY(store->root = file_open_at(AT_FDCWD, store->path, O_PATH | O_DIRECTORY | O_NOFOLLOW, 0));
+    store->disk = disk_of(store->root);
+    return 0;
+}
+
 int store_list(const struct store *store, const char *folder, strings *names)
 {
     int result = dir_list_at(store->root, folder, names);

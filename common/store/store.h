@@ -42,6 +42,8 @@ bool store_exists(const char *dir);
 /* -ENOENT if there is none and `create` is false; -EPROTONOSUPPORT if its format is newer. With
  * `create`, which is how each save opens it, what NFS has cached will do. */
 int store_open(const char *dir, bool create, struct store *store);
+/* Only as far as store_list() needs, which costs a file server less. */
+int store_open_to_list(const char *dir, struct store *store);
 /* Whether it is the last store that this process has made. */
 bool store_was_made_here(const struct store *store);
 void store_close(struct store *store);

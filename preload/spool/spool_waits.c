@@ -23,6 +23,8 @@ bool spool_waits_open(struct spool *spool)
     if (result < 0)
         notice_once("", "saves go direct, as '%s' cannot be a spool: %s", settings()->spool,
                     spool_strerror(result));
+    else
+        drainer_ask_to_give_way(spool);
     return result == 0;
 }
 
@@ -181,7 +183,7 @@ bool spool_waits_for_other_hosts(const struct place *place, bool inside)
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
     struct spooled_elsewhere which = {place->relative, .inside = inside};
     if (!spool_is_set() || !place->allowed || !place->has_store ||
-        store_open(place->dir, false, &store) < 0 || !other_spools_count(&store, which))
+        store_open_to_list(place->dir, &store) < 0 || !other_spools_count(&store, which))
         return false;
     /* Theirs may be waiting for ours. */
     if (spool_open(settings()->spool, false, &spool) == 0)
@@ -208,7 +210,7 @@ bool spool_waits_is_behind(struct spool *spool, const struct place *place, bool 
 {
     AUTO_STORE struct store store = STORE_CLOSED;
     return queuing_is_behind(spool, place->dir, major) ||
-           (place->has_store && store_open(place->dir, false, &store) == 0 &&
+           (place->has_store && store_open_to_list(place->dir, &store) == 0 &&
             other_spools_count(&store, (struct spooled_elsewhere){0}));
 }
 

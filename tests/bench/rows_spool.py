@@ -15,7 +15,9 @@ def slow_mount(folder, megabytes_a_second):
     point.mkdir()
     rate = megabytes_a_second * 10**6
     with tempfile.TemporaryDirectory(dir=folder.parent.parent) as server:
-        run("bindfs", f"--write-rate={rate}", f"--read-rate={rate}", server, point)
+        # In writes of 4 KiB, it cannot be fast at any limit.
+        options = ("-o", "big_writes") if megabytes_a_second > 50 else ()
+        run("bindfs", *options, f"--write-rate={rate}", f"--read-rate={rate}", server, point)
         try:
             yield point
         finally:

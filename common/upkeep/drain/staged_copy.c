@@ -10,7 +10,7 @@
 
 #include <sys/xattr.h>
 
-#define BLOCK MIB
+#define BLOCK (128 * KIB)
 #define WRITE_BACK_EVERY (8 * MIB)
 
 void staged_copy_close(struct staged_copy *copy)
@@ -57,6 +57,7 @@ static int copy_bytes(struct drain_turn *turn, struct staged_copy *copy)
     if (!block || !hasher)
         return -ENOMEM;
     for (uint64_t at = 0, length; (length = MIN(BLOCK, size - at)); at += length) {
+        drainer_give_way(turn->spool);
         turn->pace(turn);
         int result = file_read_exact(copy->source, block, length, at);
         TRY(result == -ENODATA ? -EBADMSG : result);

@@ -173,6 +173,17 @@ def test_a_log_that_is_written_after_its_deletion_holds_no_checkpoint_back(spool
     assert epoch_in("out/checkpoint-2/model.pt") == 2
 
 
+def test_the_deletions_of_a_step_folder_are_announced_once(spool):
+    for name in "model.pt", "optimizer.pt", "scheduler.pt":
+        spool.run(f"save('out/checkpoint-1/{name}', 1)")
+    spool.drain()
+    spool.run("save('out/checkpoint-2/model.pt', 2); shutil.rmtree('out/checkpoint-1')")
+    assert len(list(Path("out/.ckptsafe/logs").glob("*.spooled.*"))) == 3  # with the save and rmdir
+    assert len(tree()) == 5
+    spool.drain()
+    assert tree() == ["checkpoint-2", "checkpoint-2/model.pt"]
+
+
 def test_an_append_goes_on_with_the_save_that_was_spooled(spool):
     spool.run("""
         for epoch in 1, 2:
