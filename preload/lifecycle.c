@@ -113,6 +113,7 @@ __attribute__((constructor)) static void start_shim(int argc, char **argv)
     completeness_listen(subcommands_check_compressed);
     copy_handler_start();
     if (spool_is_set()) {
+        disk_remember_all_shared();
         drainer_listen(subcommands_program);
         spool_waits_at_start();
     }

@@ -34,23 +34,34 @@ static uint64_t device_of(int fd)
                : 0;
 }
 
+static bool remembers_all_shared;
+
+void disk_remember_all_shared(void)
+{
+    remembers_all_shared = true;
+}
+
 struct disk disk_of(int fd)
 {
-    static const struct kind *nfs;
-    static uint64_t nfs_devices[7];
-    const struct kind *kind = __atomic_load_n(&nfs, __ATOMIC_RELAXED);
-    uint64_t device = kind ? device_of(fd) : 0;
-    if (device &&
-        __atomic_load_n(&nfs_devices[device % COUNT_OF(nfs_devices)], __ATOMIC_RELAXED) == device)
-        return kind->disk;
+    /* Each is a device and then, in its lowest byte, a row of KINDS. */
+    static uint64_t known[7];
+    static bool any_known;
+    uint64_t device = __atomic_load_n(&any_known, __ATOMIC_RELAXED) ? device_of(fd) : 0;
+    uint64_t slot = __atomic_load_n(&known[device % COUNT_OF(known)], __ATOMIC_RELAXED);
+    if (device && slot >> 8 == device)
+        return KINDS[slot & 0xff].disk;
     struct statfs status = {0};
+    const struct kind *kind = KINDS;
     fstatfs(fd, &status);
-    for (kind = KINDS; kind->magic && kind->magic != (uint32_t)status.f_type;)
+    while (kind->magic && kind->magic != (uint32_t)status.f_type)
         kind++;
-    if (kind->disk.nfs && (device = device_of(fd))) {
-        file_shun_delegations();
-        __atomic_store_n(&nfs, kind, __ATOMIC_RELAXED);
-        __atomic_store_n(&nfs_devices[device % COUNT_OF(nfs_devices)], device, __ATOMIC_RELAXED);
+    bool remembered = kind->disk.nfs || (remembers_all_shared && kind->magic && !kind->disk.local);
+    if (remembered && (device = device_of(fd))) {
+        if (kind->disk.nfs)
+            file_shun_delegations();
+        __atomic_store_n(&known[device % COUNT_OF(known)], device << 8 | (uint64_t)(kind - KINDS),
+                         __ATOMIC_RELAXED);
+        __atomic_store_n(&any_known, true, __ATOMIC_RELAXED);
     }
     return kind->disk;
 }

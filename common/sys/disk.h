@@ -19,7 +19,9 @@ struct disk {
     enum sync_reach reach;
 };
 
-/* A file server is asked only once. `fd` may have O_PATH. */
+/* From now on any shared filesystem is asked only once. For a program's start. */
+void disk_remember_all_shared(void);
+/* An NFS server is asked only once. `fd` may have O_PATH. */
 struct disk disk_of(int fd);
 struct disk disk_at(const char *folder);
 

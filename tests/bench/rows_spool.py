@@ -133,14 +133,17 @@ def spool_drain(table, folder, rounds):
             def drain(slow=slow):
                 protected(*python(FILL, slow / "model.pt", 256), env=held)
                 os.sync()
+                wake_memory()
                 return timed(ckptsafe, "drain", env=held)
 
             def copy(slow=slow):
                 (slow / "copy").unlink(missing_ok=True)
                 os.sync()
+                wake_memory()
                 return timed(run, "cp", folder / "source", slow / "copy")
 
-            times = interleave(max(3, rounds // 7), {"drain": drain, "cp": copy}, warm_up=0)
+            turns = max(3, rounds // 7) * (3 if rate > 50 else 1)
+            times = interleave(turns, {"drain": drain, "cp": copy}, warm_up=0)
             work = f"the drain of 256 MiB to {rate} MB/s"
             table.gain(work, times["drain"], "`cp`, which syncs nothing", times["cp"], 0.9)
             if rate == 400:
