@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import pytest
 from frameworks.catalogue import WORKLOADS
 from support import OFFLINE, SHIM, log, protected, pyenv, run, snapshot
-from support.spools import Spool
 from support.saves import program
+from support.spools import Spool
 
 SEEDS = int(os.environ.get("NO_HARM_SEEDS", 200))
 BATCH = 25
