@@ -5,6 +5,7 @@
 #include "preload/room_handler.h"
 #include "preload/spool/spool_lookups.h"
 #include "preload/spool/spool_names.h"
+#include "preload/spool/spool_renames.h"
 #include "preload/spool/spool_waits.h"
 
 #include <fcntl.h>
@@ -100,7 +101,7 @@ WRAP(int, renameat2,
      (int from_dir, const char *from_path, int to_dir, const char *to_path, unsigned flags))
 {
     struct at from = {from_dir, from_path}, to = {to_dir, to_path};
-    OFFER_TO_SPOOL(spool_names_rename(from, to, flags));
+    OFFER_TO_SPOOL(spool_renames_rename(from, to, flags));
     return HANDLE(name_handler_rename, CALL(make_rename, from, to, flags), from, to, flags);
 }
 

@@ -1,4 +1,4 @@
-/* Calls that make, move or remove a name, with a spool. Such a change takes its turn if its name
+/* Calls that make or remove a name, with a spool. Such a change takes its turn if its name
  * waits in the spool, or if it is a checkpoint's and others wait before it, here or on another
  * host. So a rotation comes after its successor, and a pointer after its target. One that the spool
  * cannot stand in for waits for the drain.
@@ -13,4 +13,3 @@ int spool_names_rmdir(struct at name);
 int spool_names_mkdir(struct at name);
 int spool_names_symlink(const char *target, struct at name);
 int spool_names_link(struct at from, struct at to);
-int spool_names_rename(struct at from, struct at to, unsigned flags);
