@@ -64,7 +64,8 @@ def break_a_set(job, last):
 def stop_holding_the_lease(host, *args, **env):
     """Starts a command that is stopped when it has just taken the ledger's lease."""
     logs = f"{host.folder}/out/.ckptsafe/logs"
-    stop = "-e", "trace=getdents64", "-P", logs, "-e", "inject=getdents64:signal=STOP:when=1"
+    # Its first listing, of two calls, looks for spools to drain before it takes the lease.
+    stop = "-e", "trace=getdents64", "-P", logs, "-e", "inject=getdents64:signal=STOP:when=3"
     argv = "strace", "-o", "/run/trace", *stop, CKPTSAFE, "-C", "out", *args
     command = host.start(*argv, protected=False, **env)
     trace = Path(f"/proc/{host.init.pid}/root/run/trace")
