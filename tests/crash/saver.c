@@ -11,6 +11,7 @@
  * stdout: what came before it is acknowledged die -            be killed in the middle of the next
  * write or update wait -           until stdin has a line or ends */
 #include "sys/base.h"
+#include "sys/raw_call.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -59,8 +60,11 @@ static int write_with(int flags, char **paths)
 
 static int rename_unseen(const char *from, const char *to)
 {
-    long result = SYS_rename;
-    __asm__ volatile("syscall" : "+a"(result) : "D"(from), "S"(to) : "rcx", "r11", "memory");
+#ifdef SYS_rename
+    long result = RAW_CALL(SYS_rename, from, to, 0, 0);
+#else
+    long result = RAW_CALL(SYS_renameat, AT_FDCWD, from, AT_FDCWD, to);
+#endif
     errno = (int)-result;
     return result < 0 ? -1 : 0;
 }
