@@ -1,6 +1,6 @@
 #include "spool/losses.h"
 
-#include "store/stamp.h"
+#include "store/record.h"
 #include "sys/clock.h"
 #include "sys/nfs.h"
 #include "sys/notice.h"
@@ -8,22 +8,12 @@
 /* Later, the lack of its log says as much. */
 #define KEPT_FOR (30 * 24 * 3600 * SECOND)
 
-static void remove_old(int folder)
-{
-    AUTO_STRINGS strings names = {0};
-    struct stamp stamp;
-    dir_list_at(folder, ".", &names);
-    VEC_EACH (name, &names)
-        if (stamp_at(folder, *name, &stamp) == 0 && clock_age(stamp.mtime) > KEPT_FOR)
-            unlinkat(folder, *name, 0);
-}
-
 int loss_record(const struct store *store, const char *log, int64_t from, int64_t until)
 {
     AUTO_BUF struct buf text = {0};
     AUTO_CLOSE int folder = store_folder(store, FOLDER_LOST);
     TRY(folder);
-    remove_old(folder);
+    store_remove_old_files(folder, KEPT_FOR);
     record_begin(&text, "lost");
     record_put_number(&text, "from", from);
     record_put_number(&text, "until", until);

@@ -11,6 +11,7 @@
 
 #define FOLDER_NOTICES "host-notices"
 #define NOTICES_MAX (64 * KIB)
+/* Each boot and each container is another host, so their files would pile up. */
 #define KEPT_FOR (SECOND * 3600 * 24 * 7)
 
 struct posted {
@@ -34,17 +35,6 @@ static void postings_free(struct postings *postings)
 
 #define AUTO_POSTINGS CLEANUP(postings_free)
 
-/* Each boot and each container is another host, so their files would pile up. */
-static void remove_old_files(int folder)
-{
-    AUTO_STRINGS strings names = {0};
-    struct stamp stamp;
-    dir_list_at(folder, ".", &names);
-    VEC_EACH (name, &names)
-        if (stamp_at(folder, *name, &stamp) == 0 && clock_age(stamp.mtime) > KEPT_FOR)
-            unlinkat(folder, *name, 0);
-}
-
 static int open_own_file(const struct store *store)
 {
     char name[24];
@@ -55,7 +45,7 @@ static int open_own_file(const struct store *store)
     snprintf(name, sizeof name, "%08x%08x", here.boot, here.space);
     stamp_at(folder, name, &stamp);
     if (!stamp.size)
-        remove_old_files(folder);
+        store_remove_old_files(folder, KEPT_FOR);
     return store_open_file(store, folder, name,
                            O_CREAT | O_APPEND | (stamp.size > NOTICES_MAX ? O_TRUNC : 0));
 }

@@ -5,6 +5,7 @@
 #include "store/space/history_index.h"
 #include "store/space/removed_dirs.h"
 #include "store/stamp.h"
+#include "sys/clock.h"
 #include "sys/nfs.h"
 #include "sys/path.h"
 #include "sys/process.h"
@@ -257,6 +258,16 @@ int store_list(const struct store *store, const char *folder, strings *names)
 {
     int result = dir_list_at(store->root, folder, names);
     return result == -ENOENT && !names->count ? 0 : result;
+}
+
+void store_remove_old_files(int folder, int64_t age)
+{
+    AUTO_STRINGS strings names = {0};
+    struct stamp stamp;
+    dir_list_at(folder, ".", &names);
+    VEC_EACH (name, &names)
+        if (stamp_at(folder, *name, &stamp) == 0 && clock_age(stamp.mtime) > age)
+            unlinkat(folder, *name, 0);
 }
 
 int store_open_file(const struct store *store, int folder, const char *name, int flags)

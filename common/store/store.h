@@ -62,6 +62,8 @@ const char *store_strerror(int error);
 int store_folder(const struct store *store, const char *name);
 /* The names in one of them now; none if it is missing. */
 int store_list(const struct store *store, const char *folder, strings *names);
+/* Removes the files in such a folder that were last written more than `age` ago. */
+void store_remove_old_files(int folder, int64_t age);
 /* Opens a file of the store's own for writing. A new one is as open to others as the store is. */
 int store_open_file(const struct store *store, int folder, const char *name, int flags);
 /* Writes a whole small file in place, not durably. */
