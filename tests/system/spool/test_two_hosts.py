@@ -93,7 +93,8 @@ def test_a_resume_waits_for_a_host_that_still_drains_what_a_killed_job_has_left(
     assert resume.answer() == "(3, 3)" and "lost" not in resume.leave()
 
 
-def test_a_live_keeper_replaces_a_killed_drainer_and_both_end_with_the_work(hosts):
+def host_with_a_stopped_drainer(hosts):
+    """Its job has left, with epoch 1 drained and epoch 2 in the spool."""
     host = hosts.boot("old", held=False)
     job = host.rank()
     job.do(SAVE % [1])
@@ -101,19 +102,18 @@ def test_a_live_keeper_replaces_a_killed_drainer_and_both_end_with_the_work(host
     host.stop_drainer()
     job.do(SAVE % [2])
     job.leave()
+    return host
+
+
+def test_a_live_keeper_replaces_a_killed_drainer_and_both_end_with_the_work(hosts):
+    host = host_with_a_stopped_drainer(hosts)
     host.signal(signal.SIGKILL, "--spool")
     wait_for(lambda: not host.processes("keeper"), "the keeper and the drainer to end")
     assert (epochs(), markers(), len(saves())) == ((2, 2), [], 2)
 
 
 def test_the_next_command_finishes_the_drain_after_a_kill_of_keeper_and_drainer(hosts):
-    host = hosts.boot("old", held=False)
-    job = host.rank()
-    job.do(SAVE % [1])
-    host.drain()
-    host.stop_drainer()
-    job.do(SAVE % [2])
-    job.leave()
+    host = host_with_a_stopped_drainer(hosts)
     host.signal(signal.SIGSTOP, "keeper")
     host.signal(signal.SIGKILL, "keeper")
     assert epochs() == (1, 1)
