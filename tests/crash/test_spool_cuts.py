@@ -128,7 +128,7 @@ def test_a_job_that_outlives_its_spool_s_disk_goes_direct_and_is_never_overwritt
         assert job.stdout.readline() == "3\n"
         disk.cut()
         saved, said = job.communicate("\n")
-    assert saved == "4\n" and "saves go direct" in said
+    assert saved == "4\n" and "saves go direct" in said, (job.returncode, said)
     life.acknowledge(saved)
     disk.reboot()
     life.check(stale=True)
