@@ -131,7 +131,7 @@ int lookup_drain_into(const char *given, struct buf *why)
 {
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
     AUTO_FREE char *dir = settings()->spool ? lookup_future_path(given) : NULL;
-    return dir && spool_open(settings()->spool, false, &spool) == 0
+    return dir && spool_open(settings()->spool, false, &spool) == 0 && !spool_failure(spool.dir)
                ? drain_wait(&spool, (struct drain_goal){.dir = dir}, why)
                : 0;
 }

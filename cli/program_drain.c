@@ -19,8 +19,10 @@ struct waiting {
 void program_drain_check_spool(void)
 {
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
-    int result = settings()->spool ? spool_open(settings()->spool, true, &spool) : 0;
-    if (result < 0)
+    if (!settings()->spool)
+        return;
+    int result = spool_open(settings()->spool, true, &spool);
+    if (result < 0 || (result = spool_failure(settings()->spool)) < 0)
         notice(NOTICE_WARNING, "saves will go direct, as '%s' cannot be a spool: %s",
                settings()->spool, spool_strerror(result));
 }
@@ -131,6 +133,27 @@ static void find_spools(struct run_trail *trail, strings *dirs)
     }
 }
 
+/* What a process has given up itself does not count: it has said so, and gone on to later saves. */
+static int check_none_is_out_of_reach(const struct program_drain *drain, const char *dir)
+{
+    AUTO_HISTORY struct history *history = NULL;
+    AUTO_LOGS struct logs logs = {0};
+    if (has_markers(dir) && history_open(dir, false, &history) == 0)
+        logs_load_spooling(history, &logs);
+    VEC_EACH (each, &logs.all) {
+        const struct log *log = *each;
+        if (!log->ended || !log->spooled || log->spool_here || log->spool_user != geteuid() ||
+            !run_trail_has_writer(drain->trail, log->id))
+            continue;
+        int error = spool_failure(log->spool);
+        problem_say(drain->why, "the last saves to '%s' cannot drain from the spool in '%s': %s",
+                    dir, log->spool, error ? strerror(-error) : "it has gone");
+        return problem_hint(drain->why, "if the spool comes back, run `ckptsafe drain`; else a "
+                                        "resume gets the last checkpoint that had drained");
+    }
+    return 0;
+}
+
 int program_drain_await(struct program_drain *drain)
 {
     AUTO_STRINGS strings dirs = {0};
@@ -143,6 +166,13 @@ int program_drain_await(struct program_drain *drain)
         sighandler_t before = signal(SIGPIPE, SIG_IGN);
         drain->error = await_entries(drain, &spool);
         signal(SIGPIPE, before);
+        if (drain->error && !drain->interrupted && spool_failure(*dir)) {
+            drain->error = 0;
+            buf_free(drain->why);
+        }
     }
+    VEC_EACH (directory, &drain->trail->directories)
+        if (!drain->error && directory->saved)
+            drain->error = check_none_is_out_of_reach(drain, directory->path);
     return drain->error;
 }

@@ -7,6 +7,8 @@
 #include "preload/libc/allocator.h"
 #include "preload/open_handler.h"
 #include "preload/sidecars.h"
+#include "preload/spool/lost_changes.h"
+#include "preload/spool/lost_spool.h"
 #include "preload/spool/spool_listings.h"
 #include "preload/spool/spool_waits.h"
 #include "preload/subcommands.h"
@@ -91,6 +93,8 @@ static void in_fork_child(void)
     if (spool_is_set()) {
         spool_after_fork();
         owner_after_fork();
+        lost_spool_after_fork();
+        lost_changes_after_fork();
         spool_listings_after_fork();
     }
     guard_inside = inside;

@@ -53,6 +53,13 @@ void open_file_cancel(struct open_file *file)
     file_table_update_index(file);
 }
 
+void open_file_withdraw_spooled(struct open_file *file)
+{
+    if (!(file->save.event.flags & EVENT_UNNAMED))
+        file->save.event.flags |= EVENT_SPOOLED;
+    save_cancel(&file->save);
+}
+
 int open_file_synced(struct open_file *file, int fd)
 {
     struct save *save = &file->save;

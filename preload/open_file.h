@@ -128,6 +128,9 @@ void open_file_note_other_writers(struct open_file *file, FILE *stream);
 
 /* The same for each of its descriptors. */
 void open_file_note_streams(struct open_file *file);
+/* Cancels the event of a SPOOLED file. What that found under the name was the spool's view, so
+ * history must not take it for the real file. */
+void open_file_withdraw_spooled(struct open_file *file);
 /* Opens a SPOOLED file to read, by one of its descriptors: the drainer may have taken its name. */
 int open_file_spooled_reader(const struct open_file *file);
 

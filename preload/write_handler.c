@@ -4,6 +4,7 @@
 #include "preload/guard.h"
 #include "preload/libc/wrapper.h"
 #include "preload/open_handler.h"
+#include "preload/spool/going_direct.h"
 #include "preload/spool/growing_temp_files.h"
 #include "preload/spool/spool_waits.h"
 #include "preload/spool/spooled_files.h"
@@ -171,10 +172,17 @@ static ssize_t after_change(int fd, const struct iovec *parts, int count, ssize_
     return result < 0 ? result : written;
 }
 
-bool write_handler_made_room(struct room_tries *tries, int error, int fd, uint64_t bytes)
+static bool has_left_failed_spool(int fd, int error)
+{
+    GUARD(guard);
+    AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    return file && file->state == OPEN_SPOOLED && going_direct_after_error(file, error);
+}
+
+bool write_handler_has_mended(struct room_tries *tries, int error, int fd, uint64_t bytes)
 {
     if (!error_is_no_room(error))
-        return false;
+        return file_table_state(fd) == OPEN_SPOOLED && has_left_failed_spool(fd, error);
     {
         GUARD(guard);
         AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
@@ -201,7 +209,7 @@ static ssize_t write_part(int fd, const struct iovec *parts, int count, off_t of
     ssize_t written;
     do
         written = room_handler_write_once(fd, parts, count, offset);
-    while (written < 0 && write_handler_made_room(&tries, (int)written, fd, coming));
+    while (written < 0 && write_handler_has_mended(&tries, (int)written, fd, coming));
     return after_change(fd, parts, count, written, offset, false);
 }
 
@@ -304,6 +312,8 @@ int write_handler_synced(int fd, int result)
 {
     GUARD(guard);
     AUTO_OPEN_FILE struct open_file *file = guard.entered ? file_table_get(fd) : NULL;
+    if (file && file->state == OPEN_SPOOLED && going_direct_after_error(file, result))
+        result = file_sync(fd);
     result = file ? open_file_redo_writes(file, fd, 0, result) : result;
     if (!file || file->state < OPEN_SPOOLED)
         return result;

@@ -17,8 +17,8 @@ void write_handler_after_other(int fd, ssize_t written, bool copied);
 void write_handler_after_async(int fd, const void *bytes, int error);
 /* The file may change at any time from now on, as it does behind a stream. */
 void write_handler_may_change(int fd);
-/* For a call that has failed for want of room: whether to try it again. */
-bool write_handler_made_room(struct room_tries *tries, int error, int fd, uint64_t bytes);
+/* For a call that has failed: whether to try it again, since it now has room or another disk. */
+bool write_handler_has_mended(struct room_tries *tries, int error, int fd, uint64_t bytes);
 /* Before stdio is handed bytes for the file. */
 void write_handler_before_fwrite(int fd, uint64_t bytes);
 /* Stands in for sendfile() where a copy of the writes is kept. Else NOT_OURS. */

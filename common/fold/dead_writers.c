@@ -408,7 +408,7 @@ static int undo_placeholder(const struct traces *traces)
 static int resolve_event(struct traces *traces)
 {
     struct event *event = traces->event;
-    bool seemed_done = is_done(traces);
+    bool seemed_done = is_done(traces), outlived = logged_is_declared_lost(traces->logged);
     if (is_unfinished(event) && (event->flags & EVENT_UNNAMED) && event->link)
         TRY(undo_placeholder(traces));
     TRY(live_stamp(traces->history, event->path, &traces->live));
@@ -419,6 +419,8 @@ static int resolve_event(struct traces *traces)
         if ((event->flags & EVENT_CUT) && is_done(traces) && is_proven_broken(traces))
             completeness_warn(event->path, "the rest of it never came");
     }
+    if (outlived && event->state == EVENT_FAILED)
+        event->flags |= EVENT_LOST;
     if (!is_background_save(event))
         return 0;
     if (is_done(traces) && !copy_is_sound(traces))
@@ -459,7 +461,9 @@ static int resolve_log(struct history *history, struct logs *logs, struct log *l
     AUTO_BUF struct buf outcomes = {0};
     VEC_EACH (logged, &log->events) {
         struct event *event = &logged->event;
-        if ((event->flags & EVENT_RESOLVED) || !(is_unfinished(event) || is_background_save(event)))
+        if ((event->flags & EVENT_RESOLVED) ||
+            !(is_unfinished(event) || is_background_save(event)) ||
+            (log->fate != FATE_DEAD && !logged_is_declared_lost(logged)))
             continue;
         int result = resolve_event(&(struct traces){history, logs, logged, event,
                                                     .overtaken = is_overtaken(logs, logged)});
@@ -479,7 +483,7 @@ static int resolve_log(struct history *history, struct logs *logs, struct log *l
 int dead_writers_resolve(struct history *history, struct logs *logs)
 {
     VEC_EACH (log, &logs->all)
-        if ((*log)->fate == FATE_DEAD)
+        if ((*log)->fate == FATE_DEAD || (*log)->given_up)
             TRY(resolve_log(history, logs, *log));
     return 0;
 }

@@ -26,6 +26,8 @@
  *   T2  Otherwise.                                                                    cancelled
  *
  *   The announcement of a change in a spool that has been given up (spooled_writers.h)
+ *   If its own writer has given it up and gone on, that writer may be alive, and a failed one is
+ *   marked lost.
  *   A1  It is of a file for history, and the drainer had not begun to log it.         failed
  *   A2  Otherwise.                                                                    cancelled
  *

@@ -4,7 +4,7 @@
 #include "ledger/record_reading.h"
 #include "ledger/record_writing.h"
 #include "spool/markers.h"
-#include "spool/owners.h"
+#include "spool/writer_search.h"
 #include "store/settings.h"
 #include "sys/clock.h"
 #include "sys/nfs.h"
@@ -94,6 +94,8 @@ static int read_records(struct log *log, struct record_reader reader, uint64_t b
             log->death_offset = log->death_offset ? log->death_offset : logged.offset;
             if (!TAKE(log->end_noted, true))
                 note_life(log, record_number(&record, "seen"));
+        } else if (str_equal(record.type, "spool_lost")) {
+            log->lost_events = record_number(&record, "events");
         } else if (str_equal(record.type, "launch")) {
             read_launch(log, &record);
         }
@@ -164,37 +166,6 @@ bool log_spool_may_be_here(const struct log *log)
                           (log->origin.host && str_equal(log->origin.host, host)));
 }
 
-/* Whether the writer used this very spool, on this boot, so that nothing in it can be lost. */
-static bool has_outlived(const struct spool *spool, const struct log *log)
-{
-    struct statx status;
-    int64_t first = INT64_MAX;
-    VEC_EACH (logged, &log->events)
-        if ((logged->event.flags & EVENT_SPOOLED) && logged->event.state == EVENT_OPEN)
-            first = MIN(first, logged->event.time);
-    return log->local && statx(spool->root, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
-           (status.stx_mask & STATX_BTIME) &&
-           status.stx_btime.tv_sec * SECOND + status.stx_btime.tv_nsec < first;
-}
-
-enum spool_finding { SPOOL_UNREACHED, SPOOL_HAS_NONE, SPOOL_HAS_ENTRIES };
-
-/* A path in a log is trusted only as far as to look for this user's own spool there. */
-static enum spool_finding look_in_spool(const struct log *log)
-{
-    AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
-    int result =
-        log_spool_may_be_here(log) ? spool_open_locked(log->spool, false, &spool) : -ENOENT;
-    if (result < 0)
-        return error_is_trouble(result) ? SPOOL_HAS_ENTRIES : SPOOL_UNREACHED;
-    VEC_EACH (entry, &spool.queue->entries) {
-        struct process owner = owner_process(entry);
-        if (process_equal(&owner, &log->process))
-            return SPOOL_HAS_ENTRIES;
-    }
-    return has_outlived(&spool, log) ? SPOOL_HAS_NONE : SPOOL_UNREACHED;
-}
-
 static int read_log_again(struct logs *logs, struct log *log, int fd)
 {
     log->events.count = 0;
@@ -211,12 +182,14 @@ int logs_read_again(const struct store *store, struct logs *logs, struct log *lo
     return read_log_again(logs, log, fd);
 }
 
-static bool has_announcements(const struct log *log)
+/* The time of the first one that is open and not known to be lost, or INT64_MAX. */
+static int64_t first_announcement(const struct log *log)
 {
+    int64_t first = INT64_MAX;
     VEC_EACH (logged, &log->events)
-        if ((logged->event.flags & EVENT_SPOOLED) && logged->event.state == EVENT_OPEN)
-            return true;
-    return false;
+        if (event_is_open_announcement(&logged->event) && !logged_is_declared_lost(logged))
+            first = MIN(first, logged->event.time);
+    return first;
 }
 
 /* A container that has started anew is another host with the same spool. The drain may have ended
@@ -224,13 +197,18 @@ static bool has_announcements(const struct log *log)
 static int judge_spool(struct logs *logs, struct log *log, int fd, bool seen_dead)
 {
     log->ended = log->fate == FATE_DEAD;
-    bool doubtful = log->ended || (log->fate == FATE_UNSURE && has_announcements(log));
-    enum spool_finding found = doubtful ? look_in_spool(log) : SPOOL_UNREACHED;
+    int64_t first = first_announcement(log);
+    bool doubtful = log->ended || (log->fate == FATE_UNSURE && first < INT64_MAX);
+    enum spool_finding found =
+        doubtful && log_spool_may_be_here(log)
+            ? writer_search(log->spool, &log->process, log->local ? first : 0)
+            : SPOOL_UNREACHED;
     log->spool_here = found == SPOOL_HAS_ENTRIES;
     if (log->ended && !log->spool_here)
         TRY(read_log_again(logs, log, fd));
     /* A kill can come between an announcement and its entry. */
-    log->spooled = log->spool_here || (found == SPOOL_UNREACHED && has_announcements(log));
+    log->spooled =
+        log->spool_here || (found == SPOOL_UNREACHED && first_announcement(log) < INT64_MAX);
     if (log->spool_here)
         log->fate = FATE_ALIVE;
     else if (log->spooled && log->ended && !seen_dead) /* its host may not be */
@@ -441,7 +419,7 @@ void logs_retire(struct history *history, const struct logs *logs)
         VEC_EACH (logged, &(*log)->events)
             spent &= logged->taken;
         if (spent && (*log)->spool)
-            markers_remove_of(&history->store, (*log)->id);
+            markers_remove_of(&history->store, (*log)->id, INT64_MAX);
         if (spent)
             unlinkat(folder, (*log)->id, 0);
     }

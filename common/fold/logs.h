@@ -60,7 +60,8 @@ struct log {
     uint64_t start; /* from where it has been read */
     uint64_t end;   /* of its last event's record */
     uint64_t exit_offset, death_offset;
-    int64_t drained; /* when the change was announced that a drainer has last logged */
+    uint64_t lost_events; /* how many it had logged when it found its spool lost */
+    int64_t drained;      /* when the change was announced that a drainer has last logged */
 };
 
 struct logs {
@@ -96,12 +97,23 @@ static inline bool log_is_active(const struct log *log)
 /* Whether it names a spool, which may be on this host. */
 bool log_spool_may_be_here(const struct log *log);
 
+static inline bool event_is_open_announcement(const struct event *event)
+{
+    return (event->flags & EVENT_SPOOLED) && event->state == EVENT_OPEN;
+}
+
+/* Whether it announces a change that its own writer has since given up. */
+static inline bool logged_is_declared_lost(const struct logged *logged)
+{
+    return event_is_open_announcement(&logged->event) &&
+           logged->event.number <= logged->log->lost_events;
+}
+
 /* Whether it announces a change that the drainer has not begun to log. */
 static inline bool logged_waits_in_spool(const struct logged *logged)
 {
-    const struct event *event = &logged->event;
-    return (event->flags & EVENT_SPOOLED) && event->state == EVENT_OPEN &&
-           event->ended != logged->log->drained;
+    return event_is_open_announcement(&logged->event) &&
+           logged->event.ended != logged->log->drained;
 }
 
 /* An event that changed no name, and is of interest only for what it saw. */

@@ -42,24 +42,45 @@ const struct logged *spooled_first_of(const struct log *log, const struct logged
 enum spooled_standing spooled_standing_of(const struct logged *logged, const struct logged *first)
 {
     const struct event *event = &logged->event;
-    bool announces = (event->flags & EVENT_SPOOLED) && event->state == EVENT_OPEN;
-    if (announces && !logged_waits_in_spool(logged))
+    if (event_is_open_announcement(event) && !logged_waits_in_spool(logged))
         return STANDS_UNSEEN;
     if (!first || logged == first || event_is_inert(event) || event->ended < first->event.ended)
         return STANDS_AS_LOGGED;
     return event->began < first->event.ended ? STANDS_PENDING : STANDS_UNSEEN;
 }
 
+/* Whatever its own clock says, a later writer then comes after the loss. */
+static int64_t time_of_loss(const struct store *store)
+{
+    int64_t now = MAX(store_clock_read(store), clock_wall()) + 1;
+    store_clock_write(store, now);
+    return now;
+}
+
+static int take_declared_loss(const struct store *store, struct log *log)
+{
+    int64_t first = INT64_MAX, last = 0;
+    VEC_EACH (logged, &log->events)
+        if (logged_is_declared_lost(logged)) {
+            first = MIN(first, logged->event.ended);
+            last = MAX(last, logged->event.ended);
+        }
+    if (!last)
+        return 0;
+    TRY(loss_record_declared(store, log->id, first, time_of_loss(store)));
+    markers_remove_of(store, log->id, last);
+    log->given_up = true;
+    return 0;
+}
+
 /* A drainer logs a change and then looks for the loss. So one of the two sees the other. */
 static int give_up(const struct store *store, struct logs *logs, struct log *log)
 {
     const struct logged *first = spooled_first_of(log, NULL);
-    int64_t now = MAX(store_clock_read(store), clock_wall()) + 1;
-    /* Whatever its own clock says, a later writer then comes after the loss. */
-    store_clock_write(store, now);
-    TRY(loss_record(store, log->id, first ? first->event.ended : log->drained, now));
+    TRY(loss_record(store, log->id, first ? first->event.ended : log->drained,
+                    time_of_loss(store)));
     TRY(logs_read_again(store, logs, log));
-    markers_remove_of(store, log->id);
+    markers_remove_of(store, log->id, INT64_MAX);
     log->spooled = false;
     log->given_up = true;
     return 0;
@@ -164,6 +185,7 @@ int spooled_writers_judge(struct history *history, struct logs *logs, bool decid
 {
     VEC_EACH (each, &logs->all) {
         struct log *log = *each;
+        TRY(take_declared_loss(&history->store, log));
         if (!log->spooled || log->fate != FATE_DEAD)
             continue;
         if (decide && !may_drain_unseen(history, log))

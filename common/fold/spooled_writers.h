@@ -3,7 +3,7 @@
  * Such a writer counts as alive until they have drained, and its run stands still at the first of
  * them: the fold sees the run as it was at that moment. If the spool is out of reach and its host
  * is dead, only a fold that must decide gives it up. Until then the host may come back and finish.
- */
+ * A writer that outlives its spool says so in its log, and any fold gives up what was in it. */
 #pragma once
 
 #include "fold/logs.h"

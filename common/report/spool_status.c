@@ -20,7 +20,7 @@ static int add_own(struct spool_status *status, const char *spool_dir, const cha
 {
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
     struct own_spool own = {.dir = arena_text(&status->texts, spool_dir)};
-    if (spool_open(spool_dir, false, &spool) < 0)
+    if (spool_open(spool_dir, false, &spool) < 0 || spool_failure(spool_dir))
         return 0;
     TRY(own.dir ? drainer_backlog(&spool, &(struct drain_goal){.dir = dir}, &own.backlog)
                 : -ENOMEM);

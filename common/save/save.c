@@ -47,11 +47,15 @@ void save_drop_running_hash(struct save *save)
     save->kept.incomplete = true;
 }
 
-bool save_use_running_hash(struct save *save, int fd)
+bool save_running_hash_covers(const struct save *save, int fd)
 {
     struct stat status;
-    bool covers =
-        save->hasher && fstat(fd, &status) == 0 && (uint64_t)status.st_size == save->hashed;
+    return save->hasher && fstat(fd, &status) == 0 && (uint64_t)status.st_size == save->hashed;
+}
+
+bool save_use_running_hash(struct save *save, int fd)
+{
+    bool covers = save_running_hash_covers(save, fd);
     if (covers) {
         save->event.hash = hasher_result(save->hasher);
         save->event.flags |= EVENT_HASHED;

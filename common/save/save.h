@@ -80,6 +80,7 @@ int save_open_reader(const struct save *save);
 
 /* Bytes have come that the running hash does not cover. */
 void save_drop_running_hash(struct save *save);
+bool save_running_hash_covers(const struct save *save, int fd);
 /* Gives the event the running hash, if that covers the whole file. Returns whether it does. */
 bool save_use_running_hash(struct save *save, int fd);
 /* For a staged or a temp file: as lost_writes_redo(). `hash` may be that of all of it. */

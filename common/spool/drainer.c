@@ -53,10 +53,10 @@ int drainer_start(const struct spool *spool)
                    : -ENOENT;
 }
 
-void drainer_ask_to_give_way(const struct spool *spool)
+int drainer_ask_to_give_way(const struct spool *spool)
 {
     struct timespec now = timespec_of(clock_wall());
-    futimens(spool->root, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, now});
+    return sys_result(futimens(spool->root, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, now}));
 }
 
 void drainer_give_way(const struct spool *spool)

@@ -17,7 +17,7 @@ int drainer_displace(const struct spool *spool);
 /* A program's small calls to the slow filesystem would each queue behind the drain's writes. So the
  * program asks before it makes some, and the drainer rests between its blocks until they are over,
  * but never for more than a part of its time. */
-void drainer_ask_to_give_way(const struct spool *spool);
+int drainer_ask_to_give_way(const struct spool *spool);
 void drainer_give_way(const struct spool *spool);
 
 /* The drainer's end: a descriptor that holds the lock, or -EAGAIN. */

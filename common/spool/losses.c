@@ -1,5 +1,6 @@
 #include "spool/losses.h"
 
+#include "store/log/log_append.h"
 #include "store/record.h"
 #include "sys/clock.h"
 #include "sys/nfs.h"
@@ -21,6 +22,21 @@ int loss_record(const struct store *store, const char *log, int64_t from, int64_
     TRY(store_put_shared(store, folder, log, &text, PUT_DURABLE));
     TRY(file_sync(folder));
     return file_sync(store->root);
+}
+
+int loss_declare(const struct store *store, const char *log, uint64_t events)
+{
+    AUTO_BUF struct buf record = {0};
+    record_begin(&record, "spool_lost");
+    record_put_number(&record, "events", (int64_t)events);
+    record_end(&record);
+    return log_append(store, log, &record);
+}
+
+int loss_record_declared(const struct store *store, const char *log, int64_t from, int64_t until)
+{
+    AUTO_FREE char *name = str_format("%s.%llx", log, (unsigned long long)from);
+    return name ? loss_record(store, name, from, until) : -ENOMEM;
 }
 
 static int list_losses(const struct store *store, strings *names)

@@ -6,6 +6,10 @@
 
 /* Durably. Its entries from the time `from` on are lost, as was found at `until`. */
 int loss_record(const struct store *store, const char *log, int64_t from, int64_t until);
+/* By a writer that goes on: of its events up to this number, those that still wait are lost. */
+int loss_declare(const struct store *store, const char *log, uint64_t events);
+/* As loss_record(), for those. It leaves the writer's later entries alone. */
+int loss_record_declared(const struct store *store, const char *log, int64_t from, int64_t until);
 /* 1 or 0. */
 int loss_includes(const struct store *store, const char *log);
 /* Whether any writer has lost an entry from before `time`, and had not been given up by then. */

@@ -60,13 +60,15 @@ void marker_remove(const struct store *store, const struct spool_entry *entry)
     unlinkat(store->root, name_of(entry).text, 0);
 }
 
-void markers_remove_of(const struct store *store, const char *log)
+void markers_remove_of(const struct store *store, const char *log, int64_t time)
 {
+    struct marker marker;
     AUTO_STRINGS strings names = {0};
     AUTO_FREE char *prefix = str_format("%s" MARKER_WORD, log);
     AUTO_CLOSE int folder = prefix ? dir_open_at(store->root, FOLDER_LOGS) : -1;
     if (folder >= 0)
         dir_list_prefixed_at(folder, ".", prefix, &names);
     VEC_EACH (name, &names)
-        unlinkat(folder, *name, 0);
+        if (marker_parse(*name, &marker) && marker.time <= time)
+            unlinkat(folder, *name, 0);
 }

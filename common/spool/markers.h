@@ -22,4 +22,5 @@ int marker_make(const struct store *store, const struct spool_entry *entry);
 /* As a sign that the drain goes on. */
 void marker_touch(const struct store *store, const struct spool_entry *entry);
 void marker_remove(const struct store *store, const struct spool_entry *entry);
-void markers_remove_of(const struct store *store, const char *log);
+/* Those of the log up to that time. */
+void markers_remove_of(const struct store *store, const char *log, int64_t time);

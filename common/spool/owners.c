@@ -7,9 +7,11 @@
 #include "sys/path.h"
 
 #define OWNER_FILE_MAX MIB
+#define NO_USER ((uid_t)-1)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct writer_id self;
+static uid_t introduced_as = NO_USER; /* another user has another spool */
 
 const char *owner_self(void)
 {
@@ -28,6 +30,7 @@ void owner_after_fork(void)
 {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     *self.text = '\0';
+    introduced_as = NO_USER;
 }
 
 /* The paths as they were resolved, since the program may have changed its directory. */
@@ -63,7 +66,31 @@ int owner_introduce(const struct spool *spool)
     if (result < 0 || (result = file_write_all(fd, text.data, text.length)) < 0 ||
         (result = file_sync(fd)) < 0 || (result = file_sync(folder)) < 0)
         unlinkat(folder, name, 0);
+    else
+        __atomic_store_n(&introduced_as, geteuid(), __ATOMIC_RELAXED);
     return result;
+}
+
+static bool has_entries(const struct queue *queue, const char *owner)
+{
+    VEC_EACH (entry, &queue->entries)
+        if (str_equal(entry->owner, owner))
+            return true;
+    return false;
+}
+
+int owner_is_forgotten(struct spool *spool)
+{
+    struct stamp stamp;
+    if (__atomic_load_n(&introduced_as, __ATOMIC_RELAXED) != geteuid())
+        return false;
+    const char *own = owner_self();
+    AUTO_FREE char *name = path_join(SPOOL_OWNERS, own);
+    TRY(name ? stamp_at(spool->root, name, &stamp) : -ENOMEM);
+    if (stamp.mode)
+        return false;
+    SPOOL_LOCKED(spool, false);
+    return !has_entries(spool->queue, own);
 }
 
 struct process owner_process(const struct spool_entry *entry)
@@ -106,14 +133,6 @@ int owner_become(const struct spool *spool, const char *owner, struct buf *launc
     settings_reload();
     buf_puts(launch, text.data + reader.offset);
     return launch->error;
-}
-
-static bool has_entries(const struct queue *queue, const char *owner)
-{
-    VEC_EACH (entry, &queue->entries)
-        if (str_equal(entry->owner, owner))
-            return true;
-    return false;
 }
 
 bool owners_sweep(const struct spool *spool)

@@ -10,6 +10,8 @@ const char *owner_self(void);
 bool owner_is_named(void);
 /* Sees to it that its file is there, durably. */
 int owner_introduce(const struct spool *spool);
+/* Whether that file has gone, and every entry of this process with it. It takes the lock. */
+int owner_is_forgotten(struct spool *spool);
 void owner_after_fork(void);
 
 struct process owner_process(const struct spool_entry *entry);

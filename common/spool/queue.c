@@ -103,11 +103,12 @@ int queue_read(struct queue *queue, int root)
 {
     struct stat status;
     char checksum[sizeof queue->first_checksum] = "";
-    AUTO_CLOSE int fd = file_open_regular(root, FILE_QUEUE, &status);
+    AUTO_CLOSE int fd = file_open_at(root, FILE_QUEUE, O_RDWR | O_NOFOLLOW | O_NONBLOCK, 0);
     if (fd == -ENOENT)
         queue_free(queue);
     if (fd < 0)
         return fd == -ENOENT ? 0 : fd;
+    TRY(sys_result(fstat(fd, &status)));
     TRY(file_read_upto(fd, checksum, sizeof checksum, 0));
     if (memcmp(checksum, queue->first_checksum, sizeof checksum) != 0 ||
         (uint64_t)status.st_size < queue->seen.size)

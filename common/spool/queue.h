@@ -22,7 +22,7 @@ struct queue {
     struct arena texts;      /* they last until the file is replaced */
 };
 
-/* Takes in what is new. */
+/* Takes in what is new. It fails on a disk that has turned read-only, where nothing can drain. */
 int queue_read(struct queue *queue, int root);
 void queue_free(struct queue *queue);
 

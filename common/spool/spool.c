@@ -16,6 +16,7 @@
 /* Taken after the folder's lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct queue queue;
+static bool abandoned;
 
 /* The name keeps the shim out: see place_find(). */
 static char *own_path(const char *dir, const char *rest)
@@ -29,6 +30,8 @@ int spool_open(const char *dir, bool create, struct spool *spool)
     *spool = (struct spool){strdup(dir), own_path(dir, ""), .root = -1};
     if (!spool->dir || !spool->path)
         return -ENOMEM;
+    if (spool_is_abandoned())
+        return -EIO;
     AUTO_CLOSE int root = dir_open_at(AT_FDCWD, spool->path);
     if (root == -ENOENT && create) {
         dir_make_all(dir);
@@ -66,6 +69,26 @@ const char *spool_strerror(int error)
     return error == -EPERM     ? "its folder there is not private to this user"
            : error == -EREMOTE ? "it is not on a local disk"
                                : strerror(-error);
+}
+
+/* One that has no queue yet shows it only when it is changed. */
+int spool_failure(const char *dir)
+{
+    AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
+    int result = spool_open_locked(dir, false, &spool);
+    if (result == 0 && !spool.queue->seen.mode)
+        result = sys_result(futimens(spool.root, NULL));
+    return spool_error_is_failure(result) ? result : 0;
+}
+
+void spool_abandon(void)
+{
+    __atomic_store_n(&abandoned, true, __ATOMIC_RELAXED);
+}
+
+bool spool_is_abandoned(void)
+{
+    return __atomic_load_n(&abandoned, __ATOMIC_RELAXED);
 }
 
 /* flock() lets readers that overlap keep a writer out for ever. So a writer that must wait shows
@@ -156,6 +179,8 @@ int spool_drop(struct spool *spool, const struct spool_entry *entry)
 enum spool_glance spool_glance(const char *dir, const char *path)
 {
     struct stamp now;
+    if (spool_is_abandoned())
+        return SPOOL_EMPTY;
     AUTO_FREE char *file = own_path(dir, "/" FILE_QUEUE);
     int result = file ? stamp_at(AT_FDCWD, file, &now) : -ENOMEM;
     if (result < 0 || !now.mode)

@@ -40,6 +40,18 @@ void spool_close(struct spool *spool);
 /* strerror(), with those meanings. */
 const char *spool_strerror(int error);
 
+/* Whether it is the error of a disk that can no longer be read, or no longer be written. */
+static inline bool spool_error_is_failure(int error)
+{
+    return error == -EIO || error == -EROFS || error == -EUCLEAN || error == -ENXIO;
+}
+
+/* Tries the spool in `dir` afresh, and returns such an error or 0. It takes the lock. */
+int spool_failure(const char *dir);
+/* From now on, to this process and those that it forks, any spool is empty and fails to open. */
+void spool_abandon(void);
+bool spool_is_abandoned(void);
+
 /* Also brings `queue` up to date. A thread may have one spool locked at a time. */
 int spool_lock(struct spool *spool, bool exclusive);
 /* Both, for a spool that exists. */

@@ -3,6 +3,7 @@
 #include "preload/libc/wrapper.h"
 #include "preload/name_handler.h"
 #include "preload/room_handler.h"
+#include "preload/spool/lost_changes.h"
 #include "preload/spool/spool_lookups.h"
 #include "preload/spool/spool_names.h"
 #include "preload/spool/spool_renames.h"
@@ -37,6 +38,18 @@ static int make_rename(void *context);
             return wrapper_result(offered);           \
     })
 
+static bool has_cleared_way(struct at name, int error)
+{
+    AUTO_STRINGS strings paths = {0};
+    if ((error != -EEXIST && error != -ENOTEMPTY) || !spool_is_set() ||
+        !lost_changes_in_the_way(name, error, &paths))
+        return false;
+    VEC_EACH (path, &paths)
+        if (name_handler_unlink(HERE(*path), CALL(make_unlink, .to = HERE(*path))) == -EISDIR)
+            name_handler_rmdir(HERE(*path), CALL(make_unlink, .to = HERE(*path), AT_REMOVEDIR));
+    return true;
+}
+
 /* libc leaves errno alone when a call works, so we do too. */
 #define HANDLE(handler, made, ...)                                                          \
     ({                                                                                      \
@@ -47,8 +60,9 @@ static int make_rename(void *context);
         int result;                                                                         \
         do                                                                                  \
             result = guard_may_enter() ? handler(__VA_ARGS__, own) : own.make(own.context); \
-        while (error_is_no_room(result) &&                                                  \
-               room_handler_retry_name(&tries, result, to_name.dir, to_name.path));         \
+        while (error_is_no_room(result)                                                     \
+                   ? room_handler_retry_name(&tries, result, to_name.dir, to_name.path)     \
+                   : has_cleared_way(to_name, result));                                     \
         errno = saved;                                                                      \
         wrapper_result(result);                                                             \
     })
@@ -102,7 +116,10 @@ WRAP(int, renameat2,
 {
     struct at from = {from_dir, from_path}, to = {to_dir, to_path};
     OFFER_TO_SPOOL(spool_renames_rename(from, to, flags));
-    return HANDLE(name_handler_rename, CALL(make_rename, from, to, flags), from, to, flags);
+    int renamed = HANDLE(name_handler_rename, CALL(make_rename, from, to, flags), from, to, flags);
+    if (spool_is_set() && (renamed == 0 || errno == ENOENT))
+        lost_changes_follow_rename(from, to, renamed == 0);
+    return renamed;
 }
 
 ALIAS(int, renameat, (int from_dir, const char *from, int to_dir, const char *to),

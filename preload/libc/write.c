@@ -64,16 +64,16 @@ WRAP(ssize_t, writev, (int fd, const struct iovec *parts, int count))
     }
 
 /* A call that changes `fd`, by up to `length` bytes, without our seeing them. */
-#define OTHER(name, arguments, length, copies)                                         \
-    ({                                                                                 \
-        bool followed = file_table_follows_writes(fd);                                 \
-        if (followed)                                                                  \
-            write_handler_before_other(fd);                                            \
-        ssize_t result =                                                               \
-            RETRY_FOR_ROOM(NEXT(name) arguments, write_handler_made_room, fd, length); \
-        if (followed)                                                                  \
-            write_handler_after_other(fd, result < 0 ? last_error() : result, copies); \
-        result;                                                                        \
+#define OTHER(name, arguments, length, copies)                                          \
+    ({                                                                                  \
+        bool followed = file_table_follows_writes(fd);                                  \
+        if (followed)                                                                   \
+            write_handler_before_other(fd);                                             \
+        ssize_t result =                                                                \
+            RETRY_FOR_ROOM(NEXT(name) arguments, write_handler_has_mended, fd, length); \
+        if (followed)                                                                   \
+            write_handler_after_other(fd, result < 0 ? last_error() : result, copies);  \
+        result;                                                                         \
     })
 
 #define SENDFILE(name)                                                                             \

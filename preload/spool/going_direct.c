@@ -2,6 +2,7 @@
 
 #include "preload/file_table.h"
 #include "preload/guard.h"
+#include "preload/spool/lost_spool.h"
 #include "preload/spool/spool_waits.h"
 #include "save/commit.h"
 #include "save/room/room_requests.h"
@@ -13,8 +14,10 @@
 
 void going_direct_tell(const char *path, int error)
 {
-    notice_once("", "'%s' is saved at the speed of its own disk, as the spool cannot take it: %s",
-                path, error_is_no_room(error) ? "it has too little room" : strerror(-error));
+    if (!lost_spool_has_failed())
+        notice_once("",
+                    "'%s' is saved at the speed of its own disk, as the spool cannot take it: %s",
+                    path, error_is_no_room(error) ? "it has too little room" : strerror(-error));
 }
 
 /* It may have been renamed, or its folder. */
@@ -30,7 +33,7 @@ static int find_place(struct open_file *file, const char *path)
         place_take_for_checkpoint(&place);
     if (place.protection == PROTECTED || (file->spooled.flags & SPOOLED_PLACEHOLDER))
         spool_waits_for_directory(place.dir);
-    save_cancel(save);
+    open_file_withdraw_spooled(file);
     place_free(&save->place);
     save->place = TAKE(place, (struct place){0});
     save->event = (struct event){0};
@@ -46,7 +49,19 @@ static int create_file(struct open_file *file)
                               file->spooled.mode);
 }
 
-static int fill_file(const struct open_file *file, int reader, int fd)
+/* A disk that has failed may give zeros for the bytes that it could not write. */
+static int check_bytes(struct open_file *file, int reader)
+{
+    const struct save *save = &file->save;
+    if (!lost_spool_has_failed())
+        return 0;
+    open_file_note_streams(file);
+    struct hash hash = save->hasher ? hasher_result(save->hasher) : (struct hash){{0}};
+    struct written_file written = {.hash = &hash, .size = save->hashed};
+    return save->hasher && lost_writes_check(&written, reader) == 0 ? 0 : -EIO;
+}
+
+static int fill_file(struct open_file *file, int reader, int fd)
 {
     struct room_tries tries = {.saving = true};
     AUTO_FREE char *path = NULL;
@@ -57,6 +72,7 @@ static int fill_file(const struct open_file *file, int reader, int fd)
         result = file_copy_bytes(reader, &status, fd);
     while (room_retry(&tries, result, file->save.place.dir, status.st_size));
     TRY(result);
+    TRY(check_bytes(file, reader));
     if ((status.st_mode & 07777) != file->spooled.made)
         fchmod(fd, status.st_mode & 07777);
     if (path_of_fd(reader, &path) == 0)
@@ -131,7 +147,11 @@ int going_direct_as(struct open_file *file, int reader, const char *path)
         entry.flags &= ~SPOOLED_RENAMING;
         spool_put(&spool, &entry);
     }
-    int result = path ? move_file(file, path, reader < 0 ? own : reader) : -ENOMEM;
+    if (!open)
+        lost_spool_has_failed();
+    if (own != -EBADF && reader < 0) /* or the file is closed, and `reader` has the reason */
+        reader = own;
+    int result = path ? move_file(file, path, reader == -1 ? -EBADF : reader) : -ENOMEM;
     if (result < 0)
         notice(NOTICE_LOSS, "cannot move '%s' out of the spool: %s", file->save.place.path,
                strerror(-result));
@@ -143,6 +163,12 @@ int going_direct_as(struct open_file *file, int reader, const char *path)
 int going_direct(struct open_file *file, int reader)
 {
     return going_direct_as(file, reader, NULL);
+}
+
+bool going_direct_after_error(struct open_file *file, int error)
+{
+    return spool_error_is_failure(error) && !file->spooled.nameless && !file->save.error &&
+           lost_spool_has_failed() && going_direct(file, -1) == 0;
 }
 
 void going_direct_before_call(int fd)

@@ -12,6 +12,9 @@
 int going_direct(struct open_file *file, int reader);
 /* The same for one that has been renamed to `path`, which its entry may not say. */
 int going_direct_as(struct open_file *file, int reader, const char *path);
+/* After a call on it has failed: it goes direct if the spool's disk has failed, and its bytes are
+ * proven sound. Returns whether it did. */
+bool going_direct_after_error(struct open_file *file, int error);
 /* For a descriptor, outside a guard. It does nothing to a file in another state. */
 void going_direct_before_call(int fd);
 /* Says, once, that the spool cannot take this save. */

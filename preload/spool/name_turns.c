@@ -3,6 +3,7 @@
 #include "preload/file_table.h"
 #include "preload/folder_cache.h"
 #include "preload/spool/going_direct.h"
+#include "preload/spool/lost_changes.h"
 #include "preload/spool/spool_waits.h"
 #include "preload/spool/spooled_files.h"
 #include "spool/queuing.h"
@@ -65,6 +66,8 @@ int name_turn_take(struct name_turn *change, struct spool_entry *entry, const ch
     if (spool_room_await_turn(&change->spool, entry->dir) < 0 ||
         queuing_change(&change->spool, entry, target, announced && relative) < 0)
         return MUST_WAIT;
+    bool removes = entry->kind == SPOOL_DELETE || entry->kind == SPOOL_RMDIR;
+    lost_changes_note(entry, removes ? &change->name.stamp : NULL);
     spool_waits_wake_drainer(&change->spool);
     return 0;
 }

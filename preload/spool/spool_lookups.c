@@ -1,7 +1,9 @@
 #include "preload/spool/spool_lookups.h"
 
 #include "preload/guard.h"
+#include "preload/spool/lost_spool.h"
 #include "preload/spool/spool_waits.h"
+#include "spool/owners.h"
 #include "spool/unseen_renames.h"
 #include "sys/file.h"
 #include "sys/path.h"
@@ -45,6 +47,10 @@ static bool look_up(int dir, const char *path, bool follow)
     if (result == -ELOOP) { /* which the kernel will say once the symlinks are real */
         spool_unlock(&current->spool);
         spool_waits_for_path(dir, path, follow);
+    }
+    if (spool_error_is_failure(result) && owner_is_named()) { /* its own files are not seen */
+        spool_unlock(&current->spool);
+        lost_spool_has_failed();
     }
     return result == 0 && current->spool.locked;
 }

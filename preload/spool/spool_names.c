@@ -8,6 +8,13 @@
 #include "store/store.h"
 #include "sys/file.h"
 
+static int queue_removal(struct name_turn *change, enum spool_kind kind)
+{
+    const struct spooled_name *name = &change->name;
+    struct spool_entry entry = queuing_entry(kind, &name->place);
+    return name_turn_take(change, &entry, NULL, name->place.has_store);
+}
+
 static int unlink_name(struct name_turn *change, struct at at)
 {
     struct spooled_name *name = &change->name;
@@ -26,8 +33,7 @@ static int unlink_name(struct name_turn *change, struct at at)
         return -EISDIR;
     if (!name_turn_may_remove(name) || spooled_name_is_being_written(name))
         return MUST_WAIT;
-    struct spool_entry entry = queuing_entry(SPOOL_DELETE, &name->place);
-    return name_turn_take(change, &entry, NULL, name->place.has_store);
+    return queue_removal(change, SPOOL_DELETE);
 }
 
 int spool_names_unlink(struct at name)
@@ -53,8 +59,7 @@ static int remove_folder(struct name_turn *change, struct at at)
     if (empty < 0 || !name_turn_may_remove(name) ||
         (store_exists(name->sight.path) && launcher_has_other_ranks()))
         return MUST_WAIT;
-    struct spool_entry entry = queuing_entry(SPOOL_RMDIR, &name->place);
-    return name_turn_take(change, &entry, NULL, name->place.has_store);
+    return queue_removal(change, SPOOL_RMDIR);
 }
 
 int spool_names_rmdir(struct at name)

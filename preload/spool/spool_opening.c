@@ -157,7 +157,7 @@ static int open_in_spool(struct spool *spool, const struct request *request,
     bool logged = (flags & (SPOOLED_RECORDED | SPOOLED_NAMED)) == SPOOLED_RECORDED;
     int fd = logged ? log_open(file, &entry, &log) : 0;
     if (fd < 0 || (fd = spooled_file_create(spool, file, &entry, request->flags)) < 0) {
-        save_cancel(&file->save);
+        open_file_withdraw_spooled(file);
         name->place = TAKE(file->save.place, (struct place){0});
         return fd;
     }

@@ -1,5 +1,6 @@
 #include "preload/spool/spool_waits.h"
 
+#include "preload/spool/lost_spool.h"
 #include "spool/drainer.h"
 #include "spool/losses.h"
 #include "spool/other_spools.h"
@@ -20,12 +21,23 @@ static bool found_no_drainer; /* at the start of this process, for the entries t
 bool spool_waits_open(struct spool *spool)
 {
     int result = spool_open(settings()->spool, true, spool);
+    if (spool_error_is_failure(result < 0 ? result : drainer_ask_to_give_way(spool)) &&
+        lost_spool_has_failed()) {
+        spool_close(spool);
+        return false;
+    }
     if (result < 0)
         notice_once("", "saves go direct, as '%s' cannot be a spool: %s", settings()->spool,
                     spool_strerror(result));
     else
-        drainer_ask_to_give_way(spool);
+        lost_spool_check_for_deletion(spool);
     return result == 0;
+}
+
+/* A spool that has failed holds nothing to wait for. */
+static int unless_failed(int result)
+{
+    return result < 0 && lost_spool_has_failed() ? 0 : result;
 }
 
 void spool_waits_wake_drainer(const struct spool *spool)
@@ -47,7 +59,7 @@ void spool_waits_wake_drainer(const struct spool *spool)
 static int await(struct spool *spool, struct drain_goal goal)
 {
     struct backlog left = {0};
-    int result = drainer_await(spool, goal, &left);
+    int result = unless_failed(drainer_await(spool, goal, &left));
     spool_notices_pass_on(spool);
     if (result < 0)
         notice(NOTICE_LOSS, "the spool in '%s' does not drain: %s%s%s", spool->dir,
@@ -81,8 +93,9 @@ int spool_waits_for_path(int dir, const char *path, bool follow)
     uint64_t turn = 0;
     if (!path || spool_glance(settings()->spool, path) == SPOOL_EMPTY)
         return 0;
-    TRY(spool_open(settings()->spool, false, &spool));
-    TRY(find_goal(&spool, dir, path, follow, &within, &turn));
+    int result = spool_open(settings()->spool, false, &spool);
+    if (result < 0 || (result = find_goal(&spool, dir, path, follow, &within, &turn)) < 0)
+        return unless_failed(result);
     return turn ? await(&spool, (struct drain_goal){within, .turn = turn}) : 0;
 }
 
@@ -91,7 +104,9 @@ int spool_waits_for_directory(const char *dir)
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
     if (!spool_is_set() || spool_glance(settings()->spool, "") == SPOOL_EMPTY)
         return 0;
-    TRY(spool_open(settings()->spool, false, &spool));
+    int result = spool_open(settings()->spool, false, &spool);
+    if (result < 0)
+        return unless_failed(result);
     return await(&spool, (struct drain_goal){dir, .owner = owner_is_named() ? owner_self() : NULL});
 }
 

@@ -1,6 +1,7 @@
 /* When a protected program starts the drainer, and when it waits for it. Whatever the spool cannot
  * stand in for is done on the real files, once those are as the program sees them. All of it is for
- * use inside a guard. An error is one that the drain has met, and has been told. */
+ * use inside a guard. An error is one that the drain has met, and has been told. A spool that has
+ * failed (lost_spool.h) gives none. */
 #pragma once
 
 #include "spool/spool.h"

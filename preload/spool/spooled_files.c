@@ -3,6 +3,7 @@
 #include "preload/file_table.h"
 #include "preload/sidecars.h"
 #include "preload/spool/going_direct.h"
+#include "preload/spool/lost_changes.h"
 #include "preload/spool/own_saves.h"
 #include "preload/spool/spool_waits.h"
 #include "save/completeness.h"
@@ -145,17 +146,18 @@ int spooled_file_queue(struct spool *spool, struct open_file *file, struct spool
                        int reader)
 {
     struct save *save = &file->save;
-    if (save_use_running_hash(save, reader) && !(entry->flags & SPOOLED_GROWING)) {
-        entry->hash = save->event.hash;
+    if (save_running_hash_covers(save, reader) && !(entry->flags & SPOOLED_GROWING)) {
+        entry->hash = hasher_result(save->hasher);
         entry->flags |= SPOOLED_HASHED;
     }
-    save->event.flags &= ~EVENT_HASHED;
     if (is_too_big_for_text(file, reader))
         entry->flags &= ~(SPOOLED_RECORDED | SPOOLED_MINOR);
     bool announced = (entry->flags & SPOOLED_RECORDED) ||
                      ((save->place.name != NAME_TEMP || is_text(file)) && store_exists(entry->dir));
     TRY(queuing_file(spool, entry, reader, announced));
+    free(TAKE(save->hasher, NULL));
     own_saves_note(entry);
+    lost_changes_note(entry, NULL);
     file->spooled.queued = entry->after;
     file->spooled.flags = entry->flags;
     save->event.number = 0; /* the announcement has taken its place */
@@ -201,7 +203,7 @@ static int queue_if_sound(struct open_file *file, int reader, enum occasion occa
     if (result == -ENOENT ? fstat(reader, &status) == 0 && (!status.st_nlink || !file->written) &&
                                 file_exists_at(spool.root, FILE_QUEUE)
                           : result == 0 && entry.turn && stamp_still_fits(&entry.after, reader)) {
-        save_cancel(&file->save);
+        open_file_withdraw_spooled(file);
         return file->spooled.nameless = true;
     }
     TRY(result);
@@ -265,7 +267,7 @@ void spooled_file_give_up(struct open_file *file, int error)
         save->event.path = save->place.relative;
         writer_log_add(&log, &save->event, EVENT_FAILED);
     } else {
-        save_cancel(save);
+        open_file_withdraw_spooled(file);
     }
     file->spooled.nameless = true;
 }

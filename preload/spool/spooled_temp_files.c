@@ -179,7 +179,10 @@ int spooled_temp_file_finish(struct open_file *file, int reader)
     if (found && !str_equal(path, entry.path) && !file->save.error &&
         take_name(file, &entry, path) == 0 && spooled_file_queue(&spool, file, &entry, reader) == 0)
         return 0;
-    if ((result = going_direct_as(file, reader, path)) < 0)
-        spooled_file_give_up(file, result);
+    if ((result = going_direct_as(file, reader, path)) == 0)
+        return 0;
+    spooled_file_give_up(file, result);
+    if (temp_file_is_renamed_unseen(path_base(path)))
+        unlink(path);
     return result;
 }

@@ -9,6 +9,7 @@
  *
  *   none     only log
  *   kill     kill every process before the call
+ *   stop     stop this program, and so the command, before the call, until SIGCONT
  *   skip     report success without making the call
  *   short    read or write half of what was asked
  *   ERRNO    fail with this number
@@ -226,6 +227,8 @@ static void enter(struct task *task)
         for (size_t i = 0; i < TASKS_MAX; i++)
             if (tasks[i].id)
                 kill(tasks[i].id, SIGKILL);
+    } else if (str_equal(plan.action, "stop")) {
+        raise(SIGSTOP);
     } else if (str_equal(plan.action, "short")) {
         if ((task->hit = task->length_register != NULL)) {
             task->length = *task->length_register;
@@ -239,7 +242,7 @@ static void enter(struct task *task)
 
 static void leave(struct task *task)
 {
-    if (task->hit) {
+    if (task->hit && !str_equal(plan.action, "stop")) {
         if (str_equal(plan.action, "short"))
             *task->length_register = task->length;
         else

@@ -115,20 +115,3 @@ def test_only_a_spool_that_is_synced_keeps_what_had_not_drained(disk, settings, 
     assert ("lost" in life.recover().stderr) == (resumed == 2)
     life.resumable = {resumed}
     life.check(stale=not settings)
-
-
-@pytest.mark.parametrize("layout", ["three-files", "step-folder"])
-def test_a_job_that_outlives_its_spool_s_disk_goes_direct_and_is_never_overwritten(
-    disk, memory, layout
-):
-    disk = disk("xfs")
-    life = SpooledLife(memory / "out", disk.point / "spool", layout, sync="close")
-    steps = *life.save_steps(1), "wait", "-", *life.save_steps(1)
-    with start(SAVER, *steps, env=life.env | {"LD_PRELOAD": SHIM}) as job:
-        assert job.stdout.readline() == "3\n"
-        disk.cut()
-        saved, said = job.communicate("\n")
-    assert saved == "4\n" and "saves go direct" in said, (job.returncode, said)
-    life.acknowledge(saved)
-    disk.reboot()
-    life.check(stale=True)

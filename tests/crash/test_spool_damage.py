@@ -8,7 +8,7 @@ import pytest
 from crash.rig.faults import SAVER, Fault
 from crash.rig.layouts import content, number_of
 from crash.rig.spooled import SpooledLife, SpooledStage
-from support import SHIM, end_strays, protected, run, start, wait_for
+from support import end_strays, protected, run, wait_for
 from support.big_saves import fill_up
 
 
@@ -73,18 +73,6 @@ def test_entries_whose_owner_has_no_file_are_set_aside_and_hold_nothing_up(memor
     assert "damaged" in life.command("drain", fault=Fault()).stderr
     life.kept, life.resumable = {1, 2}, {2}
     life.check(stale=True)
-
-
-def test_a_job_goes_on_saving_after_its_spool_is_wiped(memory):
-    life = SpooledLife(memory / "out", memory / "spool", "three-files")
-    steps = *life.save_steps(1), "wait", "-", *life.save_steps(1)
-    with start(SAVER, *steps, env=life.env | {"LD_PRELOAD": SHIM}) as job:
-        assert job.stdout.readline() == "3\n"
-        shutil.rmtree(life.spool.dir)
-        saved, said = job.communicate("\n")
-    life.acknowledge(saved)
-    assert saved == "4\n" and "lost" in said + life.recover().stderr
-    life.check()
 
 
 @pytest.mark.parametrize("kind", ["tmpfs", "ext4"])

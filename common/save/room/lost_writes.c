@@ -92,6 +92,11 @@ static int check_hash(int fd, const struct written_file *file, bool rewrite)
     return hash_equal(hasher_result(hasher), *file->hash) ? 0 : -EBADMSG;
 }
 
+int lost_writes_check(const struct written_file *file, int fd)
+{
+    return check_hash(fd, file, false);
+}
+
 static bool has_copy(const struct written_file *file)
 {
     return file->kept && file->kept->keeps && !file->kept->incomplete;

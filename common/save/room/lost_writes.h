@@ -46,6 +46,9 @@ struct written_file {
  * be as it was written, and else `error`. `fd`, unless negative, forgets the error. */
 int lost_writes_redo(const struct written_file *file, int fd, int error);
 
+/* 0 if the open file begins with the bytes that `file` has the hash of. */
+int lost_writes_check(const struct written_file *file, int fd);
+
 /* A temp file is synced only at its rename, so the hash of the last that was closed is kept. */
 void lost_writes_note_closed(const char *path, struct hash hash, uint64_t size);
 /* For the file `path`, which is open as `fd`. */

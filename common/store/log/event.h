@@ -48,7 +48,7 @@ enum event_flag {
     EVENT_REWRITING = 1 << 16, /* it is being written anew from its start, and not to its end yet */
     EVENT_OVER_CUT = 1 << 17,  /* it replaces a file that was incomplete itself */
     EVENT_CUT = 1 << 18,       /* it was left incomplete, as the rest may be yet to come */
-    EVENT_LOST = 1 << 19,      /* its writer took it for done, and a power cut has undone it */
+    EVENT_LOST = 1 << 19,      /* its writer took it for done, but a disk has not kept it */
     EVENT_SPOOLED = 1 << 20,   /* it announces a change that waits in a spool */
     EVENT_DRAINED = 1 << 21,   /* a drainer has logged it, with the times of its announcement */
 };

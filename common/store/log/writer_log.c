@@ -335,6 +335,16 @@ bool writer_log_exists_in(const char *dir)
     return find_writer(dir) != NULL;
 }
 
+void writer_log_each(void (*visit)(const struct store *store, const char *id, uint64_t events))
+{
+    LOCKED(&lock);
+    for (const struct writer *writer = writers; writer; writer = writer->next) {
+        AUTO_STORE struct store store = STORE_CLOSED;
+        if (*writer->id.text && store_open(writer->dir, false, &store) == 0)
+            visit(&store, writer->id.text, __atomic_load_n(&writer->events, __ATOMIC_RELAXED));
+    }
+}
+
 bool writer_log_is_impossible_in(const char *dir)
 {
     return !writer_log_exists_in(dir) && object_store_holds(dir);

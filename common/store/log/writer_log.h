@@ -62,6 +62,8 @@ bool writer_log_made_room(const struct writer_log *log, const struct event *even
                           unsigned *idle);
 /* Whether this process has a log in the directory's store. */
 bool writer_log_exists_in(const char *dir);
+/* Visits each log of this process that is still there, with the number of its last event. */
+void writer_log_each(void (*visit)(const struct store *store, const char *id, uint64_t events));
 /* On a mount that can only upload whole files, which it says once. */
 bool writer_log_is_impossible_in(const char *dir);
 /* The absolute path of a checkpoint that this process has opened to read. */

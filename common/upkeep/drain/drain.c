@@ -321,8 +321,9 @@ static bool work_until_idle(struct drain *drain)
         worked_at = outcome == MOVED_ON || outcome == WAITING ? now : worked_at;
         if (now - tidied_at > SECOND || (outcome == MOVED_ON && !working) ||
             (!working && !stays_for_others)) {
-            bool owners = tidy_up(spool) > 0, copies = spool_copies_sweep(spool);
-            stays_for_others = copies || (owners && (open || now - worked_at < LINGER));
+            int owners = tidy_up(spool);
+            bool copies = spool_copies_sweep(spool) && !spool_error_is_failure(owners);
+            stays_for_others = copies || (owners > 0 && (open || now - worked_at < LINGER));
             tidied_at = now;
         }
         if (!working && !(drain->stays && stays_for_others))

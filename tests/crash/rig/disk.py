@@ -12,12 +12,14 @@ from support.mounts import make_filesystem
 
 FS_IOC_SHUTDOWN = 0x8004587D
 NOLOGFLUSH = 2
+MEGABYTES = 320
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
 class Disk:
     def __init__(self, point, kind, new_boot):
-        self.point = make_filesystem(point, kind, 320)
+        self.point = make_filesystem(point, kind, MEGABYTES)
+        self.kind = kind
         self.image = self.point.with_suffix(".img")
         self.new_boot = new_boot
 
@@ -30,6 +32,7 @@ class Disk:
         assert device.startswith("loop"), f"{self.point} is no loop mount"
         backing = Path(f"/sys/block/{device}/loop/backing_file").read_text().strip()
         assert os.path.samefile(backing, self.image), f"{self.point} is not of {self.image}"
+        return device
 
     def commit_journal(self):
         """What any other program's fsync does: names become durable ahead of their data."""
@@ -46,13 +49,33 @@ class Disk:
         finally:
             os.close(fd)
 
-    def reboot(self):
+    def turn_read_only(self):
+        """What an ext4 does when it meets an error, as most systems mount it."""
+        run("mount", "-o", "remount,errors=remount-ro", self.point)
+        fd = os.open(self.point, os.O_RDONLY)
+        try:
+            Path("/sys/fs/ext4", self._prove_own(fd), "trigger_fs_error").write_text("a test")
+        finally:
+            os.close(fd)
+
+    def _unmount(self):
         def is_off():
             end_strays()  # a keeper may just be starting
             return run("umount", self.point, status=None).returncode == 0
 
         wait_for(is_off, "the unmount")
+
+    def renew(self):
+        self._unmount()
+        self.point.rmdir()
+        make_filesystem(self.point, self.kind, MEGABYTES)
+
+    def remount(self):
+        self._unmount()
         run("mount", "-o", "loop", self.image, self.point)
+
+    def reboot(self):
+        self.remount()
         self.new_boot()
 
 

@@ -3,12 +3,16 @@
 import dataclasses
 import errno
 import functools
+import os
 import re
 import shutil
+import signal
+import subprocess
 import tempfile
+from collections.abc import Callable
 from typing import NamedTuple
 
-from support import BUILD, run
+from support import BUILD, run, start
 
 from . import TALLY
 
@@ -44,16 +48,36 @@ class Fault:
     at: int | str = 0
     among: str = "changes"
 
+    def launch(self, *argv, env):
+        return run(*argv, env=env, status=None, timeout=HANG)
+
     def run(self, argv, preload, env):
         """The finished process, with its `calls`."""
         with tempfile.NamedTemporaryFile("r") as log:
             plan = (log.name, preload, self.action, self.at, self.among)
-            done = run(BUILD / "crash" / "fault", *plan, *argv, env=env, status=None, timeout=HANG)
+            done = self.launch(BUILD / "crash" / "fault", *plan, *argv, env=env)
             done.calls = [parse_call(line) for line in log]
         done.hit = next((call for call in done.calls if call.hit), None)
         TALLY["kills" if self.action == "kill" else "failing calls"] += bool(done.hit)
         assert "fault: crashed" not in done.stderr, f"{self} {done.hit}\n{done.stderr}"
         return done
+
+
+@dataclasses.dataclass(frozen=True)
+class Meanwhile(Fault):
+    """`event` happens just before the call, and the program goes on."""
+
+    action: str = "stop"
+    event: Callable = dataclasses.field(default=None, repr=False)
+
+    def launch(self, *argv, env):
+        with start(*argv, env=env) as process:
+            change = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            self.event()
+            if change.si_code == os.CLD_STOPPED:
+                process.send_signal(signal.SIGCONT)
+            output = process.communicate(timeout=HANG)
+        return subprocess.CompletedProcess(argv, process.returncode, *output)
 
 
 def faults_for(call):

@@ -9,7 +9,7 @@ from support import CKPTSAFE, end_strays, strays, wait_for
 from support.spools import Spool
 
 from .faults import NO_FAULT, Fault
-from .layouts import SPOOLED_LAYOUTS
+from .layouts import SPOOLED_LAYOUTS, source
 from .life import Life
 from .xxh import xxh64
 
@@ -101,6 +101,20 @@ class SpooledLife(Life):
         shutil.rmtree(self.spool.dir, ignore_errors=True)
         self.kept, self.resumable = set(range(1, drained + 1)), {drained}
 
+    def check_files(self, *, by_resuming):
+        """All that does not need the spool."""
+        super().check(whole=False, by_resuming=by_resuming)
+
+    def check_after_loss(self, done, by_resuming):
+        """The job has outlived its spool. Each save that it began after that must be kept."""
+        later = done.calls[done.calls.index(done.hit) :] if done.hit else []
+        first = {source(self.layout.names[0], number).name: number for number in self.resumable}
+        begun = {first.get(Path(call.path).name) for call in later if call.name == "openat"}
+        self.acknowledge(" ".join(n for n in done.stdout.split() if int(n) in begun))
+        self.check_files(by_resuming=by_resuming)
+        assert self.placeholders() == []
+        assert list(self.folder.glob(".ckptsafe/logs/*.spooled.*")) == []
+
     def check_nothing_is_left(self):
         wait_for(lambda: not strays(), "the drainer's end")
         end_strays()
@@ -117,7 +131,7 @@ class SpooledLife(Life):
 
     def check(self, *, by_resuming=False, stale=False):
         """With `stale`, saves may have been set aside."""
-        super().check(whole=False, by_resuming=by_resuming)
+        self.check_files(by_resuming=by_resuming)
         self.check_nothing_is_left()
         self.check_no_twins()
         assert stale or self.spool.names_in("stale") == []

@@ -84,6 +84,13 @@ print(hashlib.md5(data).hexdigest())
     assert hashlib.md5(Path("out/model.pt").read_bytes()).hexdigest() == done.stdout.strip()
 
 
+def test_history_has_the_unprotected_file_that_a_save_replaces_after_it_has_gone_direct():
+    run(*program("save('out/model.pt', 1)"))
+    spool = Spool(spool_max="2M")
+    spool.run(BIG + "save_big('out/model.pt', big(2, 3))")
+    assert [version["epoch"] for version in log("out")] == [2, 1]
+
+
 def test_a_spool_that_someone_else_fills_in_mid_save_fails_no_save(filesystem):
     disk = filesystem("tmpfs", 32)
     done = Spool(disk).run(
