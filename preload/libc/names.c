@@ -26,16 +26,16 @@ static int make_symlink(void *context);
 static int make_link(void *context);
 static int make_rename(void *context);
 
-#define OFFER_TO_SPOOL(call)                          \
-    ({                                                \
-        int offered = NOT_OURS;                       \
-        if (spool_is_set()) {                         \
-            spool_lookup_end();                       \
-            GUARD(guard);                             \
-            offered = guard.entered ? call : offered; \
-        }                                             \
-        if (offered != NOT_OURS)                      \
-            return wrapper_result(offered);           \
+#define OFFER_TO_SPOOL(name, call)                                  \
+    ({                                                              \
+        int offered = NOT_OURS;                                     \
+        if (spool_is_set()) {                                       \
+            spool_lookup_end();                                     \
+            GUARD(guard);                                           \
+            offered = guard.entered ? call : offered;               \
+        }                                                           \
+        if (offered != NOT_OURS && !has_cleared_way(name, offered)) \
+            return wrapper_result(offered);                         \
     })
 
 static bool has_cleared_way(struct at name, int error)
@@ -70,7 +70,7 @@ static bool has_cleared_way(struct at name, int error)
 WRAP(int, unlinkat, (int dir, const char *path, int flags))
 {
     struct at name = {dir, path};
-    OFFER_TO_SPOOL((flags & AT_REMOVEDIR ? spool_names_rmdir : spool_names_unlink)(name));
+    OFFER_TO_SPOOL(name, (flags & AT_REMOVEDIR ? spool_names_rmdir : spool_names_unlink)(name));
     return HANDLE((flags & AT_REMOVEDIR ? name_handler_rmdir : name_handler_unlink),
                   CALL(make_unlink, .to = name, flags), name);
 }
@@ -87,7 +87,7 @@ WRAP(int, remove, (const char *path))
 WRAP(int, mkdirat, (int dir, const char *path, mode_t mode))
 {
     struct at name = {dir, path};
-    OFFER_TO_SPOOL(spool_names_mkdir(name));
+    OFFER_TO_SPOOL(name, spool_names_mkdir(name));
     return HANDLE(name_handler_mkdir, CALL(make_mkdir, .to = name, mode), name);
 }
 
@@ -96,7 +96,7 @@ ALIAS(int, mkdir, (const char *path, mode_t mode), wrap_mkdirat(AT_FDCWD, path, 
 WRAP(int, symlinkat, (const char *target, int dir, const char *path))
 {
     struct at name = {dir, path};
-    OFFER_TO_SPOOL(spool_names_symlink(target, name));
+    OFFER_TO_SPOOL(name, spool_names_symlink(target, name));
     return HANDLE(name_handler_symlink, CALL(make_symlink, HERE(target), name, 0), target, name);
 }
 
@@ -105,21 +105,26 @@ ALIAS(int, symlink, (const char *target, const char *path), wrap_symlinkat(targe
 WRAP(int, linkat, (int from_dir, const char *from_path, int to_dir, const char *to_path, int flags))
 {
     struct at from = {from_dir, from_path}, to = {to_dir, to_path};
-    OFFER_TO_SPOOL(spool_names_link(from, to));
+    OFFER_TO_SPOOL(to, spool_names_link(from, to));
     return HANDLE(name_handler_link, CALL(make_link, from, to, flags), from, to);
 }
 
 ALIAS(int, link, (const char *from, const char *to), wrap_linkat(AT_FDCWD, from, AT_FDCWD, to, 0));
 
+static int rename_name(struct at from, struct at to, unsigned flags)
+{
+    OFFER_TO_SPOOL(to, spool_renames_rename(from, to, flags));
+    return HANDLE(name_handler_rename, CALL(make_rename, from, to, flags), from, to, flags);
+}
+
 WRAP(int, renameat2,
      (int from_dir, const char *from_path, int to_dir, const char *to_path, unsigned flags))
 {
     struct at from = {from_dir, from_path}, to = {to_dir, to_path};
-    OFFER_TO_SPOOL(spool_renames_rename(from, to, flags));
-    int renamed = HANDLE(name_handler_rename, CALL(make_rename, from, to, flags), from, to, flags);
-    if (spool_is_set() && (renamed == 0 || errno == ENOENT))
-        lost_changes_follow_rename(from, to, renamed == 0);
-    return renamed;
+    int result = rename_name(from, to, flags);
+    if (spool_is_set() && (result == 0 || errno == ENOENT))
+        lost_changes_follow_rename(from, to, result == 0);
+    return result;
 }
 
 ALIAS(int, renameat, (int from_dir, const char *from, int to_dir, const char *to),

@@ -141,7 +141,8 @@ void lost_changes_follow_rename(struct at from, struct at to, bool worked)
 {
     GUARD(guard);
     AUTO_STRINGS strings paths = {0};
-    unsigned losses = guard.entered ? count_losses() : 0;
+    bool matters = !worked || __atomic_load_n(&changes.count, __ATOMIC_RELAXED);
+    unsigned losses = guard.entered && matters ? count_losses() : 0;
     AUTO_FREE char *folder = losses && worked ? resolve(from) : NULL,
                    *now = folder ? resolve(to) : NULL;
     if (now)

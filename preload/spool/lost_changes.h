@@ -16,6 +16,6 @@ void lost_changes_after_fork(void);
 /* For a call that has failed with `error` on this name: the paths to remove before it is made
  * again, in order. Returns whether there are any. */
 bool lost_changes_in_the_way(struct at name, int error, strings *paths);
-/* After a rename that has not gone through the spool. If it has not `worked`, for want of its
- * source, a loss that explains that is told. */
+/* After a rename. If it has not `worked`, for want of its source, a loss that explains that is
+ * told. */
 void lost_changes_follow_rename(struct at from, struct at to, bool worked);

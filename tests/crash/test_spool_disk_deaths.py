@@ -78,7 +78,7 @@ def check_death(death, case):
 @pytest.mark.parametrize("how", DEATHS)
 def test_at_any_call_only_a_save_whose_bytes_die_with_the_spool_fails(death, how):
     death, cases = death(how), []
-    for layout in os.environ.get("L", "").split() or LAYOUTS:
+    for layout in LAYOUTS:
         calls = [call for call in death.life(layout).save(3, Fault(among="all")).calls if call.count]
         cases += [(layout, call) for call in choose(calls, EACH, how, layout)]
     try_all(cases, functools.partial(check_death, death))
