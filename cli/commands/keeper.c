@@ -40,7 +40,8 @@ static int run_drainer(const struct invocation *call, const char *dir)
 {
     hold_back_preemption_signals();
     AUTO_SPOOL struct spool spool = SPOOL_CLOSED;
-    int result = spool_open(dir, false, &spool);
+    AUTO_FREE char *absolute = *dir == '/' ? strdup(dir) : realpath(dir, NULL);
+    int result = absolute ? spool_open(absolute, false, &spool) : last_error();
     if (result < 0 || (result = sys_result(chdir("/"))) < 0 ||
         (result = installed_command() ? drain_serve(&spool, installed_command()) : -ENOENT) < 0)
         return problem_say(call->why, "cannot drain '%s': %s", dir, spool_strerror(result));

@@ -17,7 +17,7 @@ struct change {
     struct stamp removed; /* zeros for a file that is made */
     unsigned losses;      /* that there had been before it */
 };
-/* The latest, at least as many as a spool holds. */
+/* The latest, at least as many as a spool holds. One that is forgotten has an empty path. */
 static VEC(struct change) changes;
 
 static void forget(struct change *change)
@@ -57,6 +57,12 @@ void lost_changes_after_fork(void)
     memset(&changes, 0, sizeof changes);
 }
 
+static bool has_changes(void)
+{
+    LOCKED(&lock);
+    return changes.count;
+}
+
 static char *resolve(struct at name)
 {
     AUTO_FREE char *trimmed = path_trimmed(name.path);
@@ -85,7 +91,7 @@ static bool is_back(const struct change *change)
 bool lost_changes_in_the_way(struct at name, int error, strings *paths)
 {
     GUARD(guard);
-    unsigned losses = guard.entered ? count_losses() : 0;
+    unsigned losses = guard.entered && has_changes() ? count_losses() : 0;
     AUTO_FREE char *path = losses ? resolve(name) : NULL;
     bool in_the_way = error == -ENOTEMPTY;
     if (!path)
@@ -141,8 +147,7 @@ void lost_changes_follow_rename(struct at from, struct at to, bool worked)
 {
     GUARD(guard);
     AUTO_STRINGS strings paths = {0};
-    bool matters = !worked || __atomic_load_n(&changes.count, __ATOMIC_RELAXED);
-    unsigned losses = guard.entered && matters ? count_losses() : 0;
+    unsigned losses = guard.entered && (!worked || has_changes()) ? count_losses() : 0;
     AUTO_FREE char *folder = losses && worked ? resolve(from) : NULL,
                    *now = folder ? resolve(to) : NULL;
     if (now)

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
+from pathlib import Path
 
 from rig import MIB, interleave, timed, wake_memory, worker
 from support import CKPTSAFE, ckptsafe, end_strays, mounts, protected, python, run
@@ -124,6 +126,14 @@ def peak_memory(target, megabytes, settings):
     return [int(done.stderr.split()[-1]) * 1024 // MIB for done in (save, drain)]
 
 
+def settle(target):
+    """Removes the last round's folder, so that both sides write into memory just as fresh."""
+    for old in set(target.parent.iterdir()) - {target}:
+        shutil.rmtree(old)
+    os.sync()
+    wake_memory()
+
+
 def spool_drain(table, folder, rounds):
     held = spool_in(folder) | {"CKPTSAFE_KEEPER": "off"}
     run(*python(FILL, folder / "source", 256))
@@ -131,16 +141,15 @@ def spool_drain(table, folder, rounds):
         with slow_mount(folder, rate) as slow:
 
             def drain(slow=slow):
-                protected(*python(FILL, slow / "model.pt", 256), env=held)
-                os.sync()
-                wake_memory()
+                target = Path(tempfile.mkdtemp(prefix="run", dir=slow))
+                protected(*python(FILL, target / "model.pt", 256), env=held)
+                settle(target)
                 return timed(ckptsafe, "drain", env=held)
 
             def copy(slow=slow):
-                (slow / "copy").unlink(missing_ok=True)
-                os.sync()
-                wake_memory()
-                return timed(run, "cp", folder / "source", slow / "copy")
+                target = Path(tempfile.mkdtemp(prefix="run", dir=slow))
+                settle(target)
+                return timed(run, "cp", folder / "source", target / "copy")
 
             turns = max(3, rounds // 7) * (3 if rate > 50 else 1)
             times = interleave(turns, {"drain": drain, "cp": copy}, warm_up=0)

@@ -6,6 +6,7 @@ import os
 import random
 import re
 import shutil
+import sys
 
 import pytest
 from crash.rig import SEED, THOROUGH
@@ -13,7 +14,7 @@ from crash.rig.faults import SAVER, Fault, Meanwhile
 from crash.rig.layouts import number_of, source
 from crash.rig.scenes import choose
 from crash.rig.spooled import SpooledLife, try_all
-from support import CKPTSAFE, SHIM, start
+from support import CKPTSAFE, OFFLINE, ROOT, SHIM, ckptsafe, log, start
 
 LAYOUTS = ("three-files", "step-folder", "own-temp", "unseen-rename", "temp-folder", "stdio")
 DEATHS = {"xfs cut": "xfs", "ext4 cut": "ext4", "read-only": "ext4", "deleted": "ext4"}
@@ -61,7 +62,9 @@ def check_death(death, case):
     ending = random.Random(f"{SEED} {layout} {call.count}").choice(("stays", "returns", "is new"))
     try:
         life = death.life(layout)
-        done = life.save(3, Meanwhile(at=call.count, among="all", event=death.strike), trusted=False)
+        done = life.save(
+            3, Meanwhile(at=call.count, among="all", event=death.strike), trusted=False
+        )
         print(layout, call, ending, done.returncode, done.stdout, done.stderr)
         if done.returncode:
             assert re.search(f"{LOSES_ITS_BYTES}|{LOSES_ITS_NAME}", done.stderr), done.stderr
@@ -79,7 +82,9 @@ def check_death(death, case):
 def test_at_any_call_only_a_save_whose_bytes_die_with_the_spool_fails(death, how):
     death, cases = death(how), []
     for layout in LAYOUTS:
-        calls = [call for call in death.life(layout).save(3, Fault(among="all")).calls if call.count]
+        calls = [
+            call for call in death.life(layout).save(3, Fault(among="all")).calls if call.count
+        ]
         cases += [(layout, call) for call in choose(calls, EACH, how, layout)]
     try_all(cases, functools.partial(check_death, death))
 
@@ -104,7 +109,9 @@ def test_history_goes_on_while_the_job_does_and_the_loss_is_told(death, how):
 def test_a_lost_removal_is_made_again_only_where_it_is_in_the_way(death, how):
     death = death(how)
     life = death.life("temp-folder")
-    first, second, latest = (life.folder / name for name in ("checkpoint-1", "checkpoint-2", "latest"))
+    first, second, latest = (
+        life.folder / name for name in ("checkpoint-1", "checkpoint-2", "latest")
+    )
     before = ["write", source("optimizer.pt", 9), life.folder / "other.pt"]
     for path in *first.iterdir(), *second.iterdir(), second, latest:
         before += ["remove", path]
@@ -189,3 +196,28 @@ def test_a_save_moves_off_a_read_only_disk_only_if_its_hash_proves_it_sound(deat
         death.strike()
         said = job.communicate("\n")[1]
     assert number_of(path) == number and bool(job.returncode) == (number == 2), said
+
+
+TRAINER_WAITS_AT_4 = """
+import kit, runpy
+trained = kit.trained
+kit.trained = lambda step, arrays: trained(step, arrays) or (step == 4 and input())
+runpy.run_module("with_trainer")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", DEATHS)
+def test_a_real_trainer_goes_on_saving_and_rotating(death, how):
+    death = death(how)
+    env = {"LD_PRELOAD": SHIM, "CKPTSAFE_SPOOL": death.spool, "CKPTSAFE_KEEPER": "off"}
+    env |= {"PYTHONPATH": ROOT / "tests/frameworks/workloads", "HF_HUB_OFFLINE": 1}
+    argv = *OFFLINE, sys.executable, "-c", TRAINER_WAITS_AT_4, 6
+    with start(*argv, env=env, cwd=death.folder.parent) as job:
+        assert any(line.startswith("trained 4") for line in job.stdout)
+        death.strike()
+        said = job.communicate("\n")[1]
+    assert job.returncode == 0, said
+    ckptsafe("-C", death.folder, "recover")
+    assert [version["step"] for version in log(death.folder)][:3] == [6, 5, 4]
+    assert sorted(path.name for path in death.folder.glob("c*")) == ["checkpoint-5", "checkpoint-6"]

@@ -159,3 +159,10 @@ def test_setting_a_save_aside_keeps_it_and_the_checkpoint_that_it_was_to_succeed
     (file,) = json.loads(spool.command("drain", "--set-aside", "--json").stdout)["set_aside"]
     assert (epoch_in(file), epoch_in("out/checkpoint-1/model.pt"), spool.waiting()) == (2, 1, [])
     assert report("out", "status", env=spool.env)["spools"][0]["stale"] == [file]
+
+
+def test_a_drainer_that_is_given_a_relative_path_finds_the_files():
+    spool = Spool()
+    spool.run("save('out/model.pt', 1)")
+    spool.command("keeper", "--spool", spool.dir.name)
+    assert (epoch_in("out/model.pt"), spool.names_in("stale")) == (1, [])

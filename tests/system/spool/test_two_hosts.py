@@ -1,6 +1,7 @@
 """Hosts with names, process ids and spools of their own, which share one directory."""
 
 import os
+import shutil
 import signal
 from pathlib import Path
 from select import select
@@ -121,15 +122,20 @@ def test_the_next_command_finishes_the_drain_after_a_kill_of_keeper_and_drainer(
     assert (epochs(), markers()) == ((2, 2), [])
 
 
+def look_for_a_checkpoint(ranks):
+    """As a job does at its start. A later first look would take a host with no keeper for dead."""
+    os.mkdir("out")
+    for rank in ranks:
+        assert rank.value("os.path.exists('out/model.pt')") == "False"
+
+
 class Job:
     """Rank 0's host drains at once, and rank 1's only when it is told to."""
 
     def __init__(self, hosts, timeout=PATIENT):
         self.fast, self.slow = hosts.boot("fast", held=False), hosts.boot("slow")
         self.ranks = self.fast.rank(torchrun(0) | timeout), self.slow.rank(torchrun(1) | timeout)
-        os.mkdir("out")
-        for rank in self.ranks:
-            assert rank.value("os.path.exists('out/model.pt')") == "False"
+        look_for_a_checkpoint(self.ranks)
 
     def save(self, folder, epoch):
         for number, rank in reversed(list(enumerate(self.ranks))):
@@ -169,6 +175,41 @@ def test_a_pointer_and_a_rotation_wait_for_the_shards_of_a_slower_host(hosts, po
     job.drain()
     shards = [f"checkpoint-2/model_rank{rank}.pt" for rank in (0, 1)]
     assert tree() == sorted(["checkpoint-2", *shards, pointer])
+
+
+def test_a_pointer_waits_for_the_slowest_of_three_hosts(hosts):
+    nodes = [hosts.boot(f"node{rank}", held=rank > 0) for rank in range(3)]
+    ranks = [node.rank(torchrun(rank, ranks=3) | PATIENT) for rank, node in enumerate(nodes)]
+    shards = [f"model_rank{rank}.pt" for rank in range(3)]
+    look_for_a_checkpoint(ranks)
+    for rank, shard in zip(ranks, shards, strict=True):
+        rank.save(f"out/checkpoint-2/{shard}", 2)
+    ranks[0].do(POINTERS["latest"])
+    nodes[1].drain()
+    nodes[0].run("save('other/model.pt', 1)")
+    wait_for(Path("other/model.pt").exists, "the drainer to come by")
+    assert "latest" not in tree()
+    nodes[2].drain()
+    nodes[0].drain()
+    assert tree() == ["checkpoint-2", *(f"checkpoint-2/{shard}" for shard in shards), "latest"]
+
+
+def test_no_host_waits_for_a_spool_that_its_own_rank_has_outlived(hosts):
+    job = Job(hosts)
+    for epoch in 1, 2, 3:
+        job.save(f"out/checkpoint-{epoch}", epoch)
+        job.ranks[0].do(f"print('checkpoint-{epoch}', file=open('out/latest', 'w'))")
+        if epoch == 2:
+            shutil.rmtree(job.slow.spool.dir)
+        else:
+            job.slow.drain()
+            job.fast.command("drain", status=None)
+        assert Path("out/latest").read_text() != "checkpoint-2\n"
+    job.save("out/checkpoint-4", 4)
+    job.ranks[0].do("print('checkpoint-4', file=open('out/latest', 'w'))")
+    job.drain()
+    assert (Path("out/latest").read_text(), markers()) == ("checkpoint-4\n", [])
+    assert "has been deleted" in job.ranks[1].leave()
 
 
 def test_a_folder_gets_its_name_once_it_has_every_host_s_shard(hosts):
