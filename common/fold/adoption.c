@@ -172,6 +172,9 @@ static int adopt_live(struct adoption *adoption, const char *path)
     if (cut && !known && !adoption->thorough)
         return 0;
     TRY(live_read(history, path, &entry));
+    /* What has been read may be that save. The next fold gets both it and what it has replaced. */
+    if (logs_have_news_of(&history->store, adoption->logs, path))
+        return 0;
     int result;
     if (only_restamped(adoption, path, &entry, &result))
         return result;

@@ -363,6 +363,30 @@ bool logs_need_tag(const struct logs *logs, const char *tag)
     return log && !is_taken(log, record_digits(&number, 10));
 }
 
+static bool has_news_of(const struct store *store, const struct log *log, const char *path)
+{
+    AUTO_BUF struct buf text = {0};
+    AUTO_CLOSE int folder = dir_open_at(store->root, FOLDER_LOGS);
+    AUTO_CLOSE int fd = folder < 0 ? folder : file_open_regular(folder, log->id, NULL);
+    struct event event;
+    if (fd < 0 || file_load_fd(fd, log->end, LOG_MAX, &text) < 0)
+        return false;
+    struct record_reader reader = {.text = text.data, .length = text.length};
+    for (struct record record; record_next(&reader, &record);)
+        if (event_get(&record, &event) && str_equal(event.path, path) && !event_is_inert(&event) &&
+            (event.state == EVENT_INTENT || event.state == EVENT_DONE))
+            return true;
+    return false;
+}
+
+bool logs_have_news_of(const struct store *store, const struct logs *logs, const char *path)
+{
+    VEC_EACH (log, &logs->all)
+        if (log_is_active(*log) && has_news_of(store, *log, path))
+            return true;
+    return false;
+}
+
 void logged_take(struct logged *logged)
 {
     logged->taken = logged->log->changed = true;

@@ -124,6 +124,9 @@ bool logs_need_tag(const struct logs *logs, const char *tag);
 /* Whether a save that is not finished has this staged name. */
 bool logs_have_open(const struct logs *logs, const char *staged);
 
+/* Whether a writer has logged a change of this path since its log was read. */
+bool logs_have_news_of(const struct store *store, const struct logs *logs, const char *path);
+
 void logged_take(struct logged *logged);
 /* Stages the cursor of each log that is new, or had events taken. */
 int logs_stage_cursors(struct history *history, struct logs *logs);
