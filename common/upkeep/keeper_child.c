@@ -78,6 +78,18 @@ void keeper_child_dismiss(struct keeper_child *child, bool by_force)
     *child = (struct keeper_child){0};
 }
 
+static int open_and_pack(const struct store *store, struct history **history, struct upkeep *upkeep)
+{
+    int result = *history ? 0 : history_open(store->dir_path, false, history);
+    if (result == 0)
+        result = upkeep_pack(*history, upkeep);
+    if (result < 0 || (*history)->stale)
+        history_cleanup(history);
+    else
+        spent_copies_remove(*history, true);
+    return result;
+}
+
 static int take_turn(const struct store *store, struct history **history)
 {
     struct throttle throttle;
@@ -89,13 +101,10 @@ static int take_turn(const struct store *store, struct history **history)
     AUTO_UPKEEP struct upkeep upkeep = {.pace = drain_first_start(&drain_first, pace),
                                         .yielding = true,
                                         .repeated = *history != NULL};
-    int result = *history ? 0 : history_open(store->dir_path, false, history);
-    if (result == 0)
-        result = upkeep_pack(*history, &upkeep);
-    if (result < 0 || (*history)->stale)
-        history_cleanup(history);
-    else
-        spent_copies_remove(*history, true);
+    /* The store is away for a moment while a program swaps its directory for a new one. */
+    int result = open_and_pack(store, history, &upkeep);
+    if (result == -ENOENT && store_in_place(store))
+        result = open_and_pack(store, history, &upkeep);
     if (result == -EAGAIN) {
         clock_sleep(PAUSE_BEFORE_RETRY);
         return EX_TEMPFAIL;
