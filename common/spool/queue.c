@@ -109,6 +109,8 @@ int queue_read(struct queue *queue, int root)
     if (fd < 0)
         return fd == -ENOENT ? 0 : fd;
     TRY(sys_result(fstat(fd, &status)));
+    if (!S_ISREG(status.st_mode))
+        return -EINVAL;
     TRY(file_read_upto(fd, checksum, sizeof checksum, 0));
     if (memcmp(checksum, queue->first_checksum, sizeof checksum) != 0 ||
         (uint64_t)status.st_size < queue->seen.size)
